@@ -1,0 +1,1 @@
+//! wavesim's wavefront engine, hardware stack, sanitizers and cycle model.

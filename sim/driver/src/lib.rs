@@ -1,0 +1,1 @@
+//! wavesim as a library: open a kernel, launch it, read the results.

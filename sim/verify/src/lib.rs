@@ -1,0 +1,1 @@
+//! wavesim's judges: reference interpreter, checker, bisector, fuzzer and shrinker.

@@ -1,0 +1,1 @@
+//! wavesim's terminal debugger.
