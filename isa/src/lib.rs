@@ -1,1 +1,12 @@
-//! Chips, instruction tables, encodings, listings and object files of AMD's R600-family and GCN GPUs.
+//! Chips, instruction tables, encodings, listings and object files of AMD's
+//! R600-family and GCN GPUs.
+//!
+//! This crate knows what the bits mean and nothing about executing or compiling them.
+
+pub mod chip;
+mod stage;
+mod suggest;
+
+pub use chip::{Chip, ChipError, Family, Target, WaveSize};
+pub use stage::Stage;
+pub use suggest::Suggestion;
