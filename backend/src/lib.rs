@@ -1,1 +1,13 @@
 //! wavesim's compiler: LLVM MIR and IR in, R600-family and GCN machine code out.
+
+mod error;
+pub mod gcn;
+pub mod generic;
+pub mod mir;
+mod options;
+mod pass;
+pub mod r600;
+
+pub use error::{CompileError, ErrorKind, SyntaxError};
+pub use options::{Bug, Options, StackRule, Workarounds};
+pub use pass::{Context, Pass};

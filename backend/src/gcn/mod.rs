@@ -1,0 +1,5 @@
+//! The GCN backend.
+
+mod vocabulary;
+
+pub use vocabulary::*;

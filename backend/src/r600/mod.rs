@@ -1,0 +1,5 @@
+//! The R600-family backend.
+
+mod vocabulary;
+
+pub use vocabulary::*;
