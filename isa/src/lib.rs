@@ -4,6 +4,7 @@
 //! This crate knows what the bits mean and nothing about executing or compiling them.
 
 pub mod chip;
+pub mod gcn;
 mod stage;
 mod suggest;
 

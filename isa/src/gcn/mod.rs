@@ -1,0 +1,20 @@
+//! The GCN and RDNA instruction set.
+//!
+//! An [`Op`] is a row of the instruction table, and an [`Inst`] is an operation with its
+//! operands. The table covers gfx6 to gfx12; gfx6 and gfx10.3 have encodings.
+
+mod inst;
+mod operand;
+mod table;
+mod wait;
+
+pub use inst::{
+    Address, CachePolicy, Controls, Dpp, DppPattern, Export, ExportTarget, Form, Image, ImageFlags,
+    Inst, Interpolation, Output, Scale, Unused,
+};
+pub use operand::{Modifiers, Operand, Select, Source, Special};
+pub use table::{
+    Access, Atomic, AtomicOp, Class, Cond, Encoding, Flags, Format, ImageOp, Op, Part, Row, Space,
+    Stride, Type, Unit, Width,
+};
+pub use wait::{Counter, WaitCounts};

@@ -1,0 +1,75 @@
+//! The rows of the image instructions, which are decoded and listed but not executed.
+
+use std::fmt;
+
+use super::{Class, Encoding, Flags, Format, Op, Row};
+
+/// One image instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImageOp(u8);
+
+/// The opcode, which is the same on both generations, and the name after `IMAGE_`.
+#[rustfmt::skip]
+const ROWS: &[(u8, &str)] = &[
+    (0x00, "LOAD"), (0x01, "LOAD_MIP"), (0x02, "LOAD_PCK"),
+    (0x03, "LOAD_PCK_SGN"), (0x04, "LOAD_MIP_PCK"), (0x05, "LOAD_MIP_PCK_SGN"),
+    (0x08, "STORE"), (0x09, "STORE_MIP"), (0x0a, "STORE_PCK"),
+    (0x0b, "STORE_MIP_PCK"), (0x0e, "GET_RESINFO"), (0x0f, "ATOMIC_SWAP"),
+    (0x10, "ATOMIC_CMPSWAP"), (0x11, "ATOMIC_ADD"), (0x12, "ATOMIC_SUB"),
+    (0x14, "ATOMIC_SMIN"), (0x15, "ATOMIC_UMIN"), (0x16, "ATOMIC_SMAX"),
+    (0x17, "ATOMIC_UMAX"), (0x18, "ATOMIC_AND"), (0x19, "ATOMIC_OR"),
+    (0x1a, "ATOMIC_XOR"), (0x1b, "ATOMIC_INC"), (0x1c, "ATOMIC_DEC"),
+    (0x1d, "ATOMIC_FCMPSWAP"), (0x1e, "ATOMIC_FMIN"), (0x1f, "ATOMIC_FMAX"),
+    (0x20, "SAMPLE"), (0x21, "SAMPLE_CL"), (0x22, "SAMPLE_D"),
+    (0x23, "SAMPLE_D_CL"), (0x24, "SAMPLE_L"), (0x25, "SAMPLE_B"),
+    (0x26, "SAMPLE_B_CL"), (0x27, "SAMPLE_LZ"), (0x28, "SAMPLE_C"),
+    (0x29, "SAMPLE_C_CL"), (0x2a, "SAMPLE_C_D"), (0x2b, "SAMPLE_C_D_CL"),
+    (0x2c, "SAMPLE_C_L"), (0x2d, "SAMPLE_C_B"), (0x2e, "SAMPLE_C_B_CL"),
+    (0x2f, "SAMPLE_C_LZ"), (0x30, "SAMPLE_O"), (0x31, "SAMPLE_CL_O"),
+    (0x32, "SAMPLE_D_O"), (0x33, "SAMPLE_D_CL_O"), (0x34, "SAMPLE_L_O"),
+    (0x35, "SAMPLE_B_O"), (0x36, "SAMPLE_B_CL_O"), (0x37, "SAMPLE_LZ_O"),
+    (0x38, "SAMPLE_C_O"), (0x39, "SAMPLE_C_CL_O"), (0x3a, "SAMPLE_C_D_O"),
+    (0x3b, "SAMPLE_C_D_CL_O"), (0x3c, "SAMPLE_C_L_O"), (0x3d, "SAMPLE_C_B_O"),
+    (0x3e, "SAMPLE_C_B_CL_O"), (0x3f, "SAMPLE_C_LZ_O"), (0x40, "GATHER4"),
+    (0x41, "GATHER4_CL"), (0x44, "GATHER4_L"), (0x45, "GATHER4_B"),
+    (0x46, "GATHER4_B_CL"), (0x47, "GATHER4_LZ"), (0x48, "GATHER4_C"),
+    (0x49, "GATHER4_C_CL"), (0x4c, "GATHER4_C_L"), (0x4d, "GATHER4_C_B"),
+    (0x4e, "GATHER4_C_B_CL"), (0x4f, "GATHER4_C_LZ"), (0x50, "GATHER4_O"),
+    (0x51, "GATHER4_CL_O"), (0x54, "GATHER4_L_O"), (0x55, "GATHER4_B_O"),
+    (0x56, "GATHER4_B_CL_O"), (0x57, "GATHER4_LZ_O"), (0x58, "GATHER4_C_O"),
+    (0x59, "GATHER4_C_CL_O"), (0x5c, "GATHER4_C_L_O"), (0x5d, "GATHER4_C_B_O"),
+    (0x5e, "GATHER4_C_B_CL_O"), (0x5f, "GATHER4_C_LZ_O"), (0x60, "GET_LOD"),
+    (0x68, "SAMPLE_CD"), (0x69, "SAMPLE_CD_CL"), (0x6a, "SAMPLE_C_CD"),
+    (0x6b, "SAMPLE_C_CD_CL"), (0x6c, "SAMPLE_CD_O"), (0x6d, "SAMPLE_CD_CL_O"),
+    (0x6e, "SAMPLE_C_CD_O"), (0x6f, "SAMPLE_C_CD_CL_O"),
+];
+
+pub(super) fn all() -> impl Iterator<Item = Op> {
+    (0..ROWS.len() as u8).map(|index| Op::Image(ImageOp(index)))
+}
+
+impl ImageOp {
+    fn name(self) -> &'static str {
+        ROWS[usize::from(self.0)].1
+    }
+
+    /// The operand widths depend on the instruction's controls, so the row has no types.
+    pub(super) fn row(self) -> Row {
+        let flags = match self.name() {
+            name if name.starts_with("STORE") => Flags::STORES,
+            name if name.starts_with("ATOMIC") => Flags::LOADS | Flags::STORES,
+            _ => Flags::LOADS,
+        };
+        Row::new(&[], None, Class::Vmem, flags)
+    }
+
+    pub(super) fn encoding(self) -> Encoding {
+        Encoding { format: Format::Mimg, opcode: ROWS[usize::from(self.0)].0.into() }
+    }
+}
+
+impl fmt::Display for ImageOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "IMAGE_{}", self.name())
+    }
+}

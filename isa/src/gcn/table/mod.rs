@@ -1,0 +1,179 @@
+//! The instruction table: one row for each operation, on every generation.
+//!
+//! Most rows are listed in [`list`]. Compares, memory accesses and image instructions are
+//! products of a few small tables, so their [`Op`]s carry the factors.
+
+mod compare;
+mod image;
+mod list;
+mod memory;
+mod row;
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+pub use compare::Cond;
+pub use image::ImageOp;
+pub use list::Op;
+pub use memory::{Access, Atomic, AtomicOp, Part, Space, Stride, Width};
+pub use row::{Class, Encoding, Flags, Format, Row, Type, Unit};
+
+use crate::chip::GcnGeneration;
+use compare::Compare;
+
+/// A generation that has encodings: a column of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Column {
+    Gfx6,
+    Gfx10,
+}
+
+impl Column {
+    pub(crate) fn of(generation: GcnGeneration) -> Option<Self> {
+        match generation {
+            GcnGeneration::Gfx6 => Some(Self::Gfx6),
+            GcnGeneration::Gfx10_3 => Some(Self::Gfx10),
+            _ => None,
+        }
+    }
+}
+
+/// One generation's part of a listed row.
+#[derive(Clone, Copy)]
+struct Cell {
+    encoding: Encoding,
+    /// The assembler's name, where it is not the MIR name in lower case.
+    mnemonic: Option<&'static str>,
+}
+
+/// A listed row.
+struct Entry {
+    name: &'static str,
+    alias: Option<&'static str>,
+    cells: [Option<Cell>; 2],
+    row: Row,
+}
+
+/// Where an operation's row comes from.
+enum Origin {
+    Listed(&'static Entry),
+    Compare(Compare),
+    Memory(Space, Access),
+    Image(ImageOp),
+}
+
+static BY_NAME: LazyLock<FxHashMap<String, Op>> = LazyLock::new(|| {
+    let aliases = Op::all().filter_map(|op| Some((op.alias()?, op)));
+    Op::all().map(|op| (op.to_string(), op)).chain(aliases).collect()
+});
+
+impl Op {
+    /// Every operation that some generation has.
+    pub fn all() -> impl Iterator<Item = Self> {
+        let products = compare::all().chain(memory::all()).chain(image::all());
+        Self::LISTED.iter().copied().chain(products)
+    }
+
+    /// The operation with this MIR name or alias, given without the suffix of a form.
+    pub fn named(name: &str) -> Option<Self> {
+        BY_NAME.get(name).copied()
+    }
+
+    /// A second MIR name, which another generation or LLVM version uses.
+    pub fn alias(self) -> Option<String> {
+        match self.origin() {
+            Origin::Listed(entry) => entry.alias.map(str::to_owned),
+            Origin::Memory(space, access) => memory::alias(space, access),
+            Origin::Compare(_) | Origin::Image(_) => None,
+        }
+    }
+
+    /// Operand types, latency class and properties.
+    pub fn row(self) -> Row {
+        match self.origin() {
+            Origin::Listed(entry) => entry.row,
+            Origin::Compare(compare) => compare.row(),
+            Origin::Memory(space, access) => memory::row(space, access),
+            Origin::Image(image) => image.row(),
+        }
+    }
+
+    /// How a generation encodes the operation; `None` if it lacks the operation or its
+    /// machine code is not modelled.
+    pub fn encoding(self, generation: GcnGeneration) -> Option<Encoding> {
+        self.encoding_in(Column::of(generation)?)
+    }
+
+    pub(crate) fn encoding_in(self, column: Column) -> Option<Encoding> {
+        match self.origin() {
+            Origin::Listed(entry) => Some(entry.cells[column as usize]?.encoding),
+            Origin::Compare(compare) => compare.encoding(column),
+            Origin::Memory(space, access) => memory::encoding(space, access, column),
+            Origin::Image(image) => Some(image.encoding()),
+        }
+    }
+
+    /// The assembler's name on a generation, without the suffix of a form.
+    pub fn mnemonic(self, generation: GcnGeneration) -> String {
+        let name = match self.origin() {
+            Origin::Listed(entry) => {
+                let cell = Column::of(generation).and_then(|column| entry.cells[column as usize]);
+                cell.and_then(|cell| cell.mnemonic).unwrap_or(entry.name).to_owned()
+            }
+            _ => self.to_string().trim_end_matches("_RTN").to_owned(),
+        };
+        name.to_ascii_lowercase()
+    }
+
+    /// The operation that gives the same result with its first two sources exchanged.
+    /// A generation may lack it.
+    pub fn commuted(self) -> Option<Self> {
+        match self {
+            Self::VCmp(cond, ty) => Some(Self::VCmp(cond.swapped(), ty)),
+            Self::VCmpx(cond, ty) => Some(Self::VCmpx(cond.swapped(), ty)),
+            Self::SCmp(cond, ty) => Some(Self::SCmp(cond.swapped(), ty)),
+            _ if self.row().has(Flags::COMMUTES) => Some(self),
+            _ => list::REVERSED.iter().find_map(|&(forward, reversed)| {
+                (self == forward).then_some(reversed).or((self == reversed).then_some(forward))
+            }),
+        }
+    }
+}
+
+/// The name in MIR, without the suffix of a form.
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.origin() {
+            Origin::Listed(entry) => f.write_str(entry.name),
+            Origin::Compare(compare) => compare.fmt(f),
+            Origin::Memory(space, access) => memory::write_name(f, space, access),
+            Origin::Image(image) => image.fmt(f),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_finds_its_own_row() {
+        for op in Op::all() {
+            for name in op.alias().into_iter().chain([op.to_string()]) {
+                assert_eq!(Op::named(&name), Some(op), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn commuting_twice_changes_nothing() {
+        assert_eq!(Op::V_SUB_F32.commuted(), Some(Op::V_SUBREV_F32));
+        assert_eq!(Op::VCmp(Cond::Nlt, Type::F32).commuted(), Op::named("V_CMP_NGT_F32"));
+        assert_eq!(Op::S_SUB_I32.commuted(), None);
+        for op in Op::all() {
+            assert!(op.commuted().is_none_or(|other| other.commuted() == Some(op)), "{op}");
+        }
+    }
+}
