@@ -7,6 +7,7 @@ pub mod mir;
 mod options;
 mod pass;
 pub mod r600;
+pub mod structurize;
 
 pub use error::{CompileError, ErrorKind, SyntaxError};
 pub use options::{Bug, Options, StackRule, Workarounds};
