@@ -3,6 +3,7 @@
 mod error;
 pub mod gcn;
 pub mod generic;
+pub mod ir;
 pub mod mir;
 mod options;
 mod pass;

@@ -1,5 +1,10 @@
 //! Generic MIR: the portable form of a kernel, and the passes that both families share.
 
+mod abi;
+mod builder;
 mod opcode;
 
+pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
+pub(crate) use abi::intrinsic_stem;
+pub(crate) use builder::{Builder, Values, align_at};
 pub use opcode::{Class, Opcode};

@@ -1,4 +1,5 @@
 //! The generic operations: LLVM's `G_*` opcodes and our neutral `G_GPU_*` ones.
+//! Generic code also has `COPY`, and `G_PHI`, which is read as `PHI`.
 //!
 //! Each row's comment gives its operands as MIR writes them, definitions first, and its exact
 //! meaning. Operands are virtual registers unless marked `#` (an immediate). Types carry only
@@ -25,7 +26,7 @@ pub enum Class {
     CrossLane,
     /// Does more than define its results.
     Effect,
-    /// Says where control goes: a branch, a return, or a PHI.
+    /// Says where control goes: a branch or a return.
     Control,
 }
 
@@ -376,8 +377,6 @@ opcodes! {
     // Control. A block that ends in no branch falls through; with no successor it is
     // unreachable.
 
-    /// `d = (a, %bb)...`: the value for the block that control came from.
-    Phi = "G_PHI", Control;
     /// `%bb`: jumps.
     Br = "G_BR", Control;
     /// `c, %bb`: jumps if `c`.

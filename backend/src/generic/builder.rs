@@ -1,0 +1,186 @@
+//! Makes generic instructions exactly as asked, with no folding.
+
+use smallvec::SmallVec;
+
+use super::Opcode;
+use crate::mir::{
+    AddressSpace, Function, Inst, InstFlags, IntPredicate, Line, MemFlags, MemOperand, Operand,
+    StackObject, Ty, VReg,
+};
+
+/// A few values: the results of an instruction, or the parts of something wider.
+pub(crate) type Values = SmallVec<[VReg; 2]>;
+
+impl Function {
+    /// The type of a generic register.
+    pub(crate) fn ty(&self, value: VReg) -> Ty {
+        self[value].ty.unwrap_or(Ty::scalar(32 * u16::from(self[value].class.dwords())))
+    }
+}
+
+/// Collects new instructions for a function. The caller puts them in a block.
+pub(crate) struct Builder<'f> {
+    pub function: &'f mut Function,
+    pub insts: Vec<Inst>,
+    /// The line that new instructions are attributed to.
+    pub line: Line,
+}
+
+impl<'f> Builder<'f> {
+    pub fn new(function: &'f mut Function) -> Self {
+        Self { function, insts: Vec::new(), line: Line::NONE }
+    }
+
+    pub fn ty(&self, value: VReg) -> Ty {
+        self.function.ty(value)
+    }
+
+    /// Adds an instruction that defines registers which exist already.
+    pub fn define(
+        &mut self,
+        opcode: impl Into<crate::mir::Opcode>,
+        results: &[VReg],
+        inputs: impl IntoIterator<Item = Operand>,
+    ) -> &mut Inst {
+        let operands = results.iter().map(|&result| Operand::def(result)).chain(inputs);
+        self.insts.push_mut(Inst::new(opcode, operands).at(self.line))
+    }
+
+    pub fn copy(&mut self, to: VReg, from: VReg) {
+        self.insts.push(Inst::copy(to, from).at(self.line));
+    }
+
+    pub fn value(&mut self, opcode: Opcode, ty: Ty, inputs: impl IntoIterator<Item = Operand>) -> VReg {
+        let result = self.function.new_value(ty);
+        self.define(opcode, &[result], inputs);
+        result
+    }
+
+    pub fn op(&mut self, opcode: Opcode, ty: Ty, sources: &[VReg]) -> VReg {
+        self.value(opcode, ty, sources.iter().map(|&source| source.into()))
+    }
+
+    /// Adds flags to the last instruction.
+    pub fn flag(&mut self, flags: InstFlags) {
+        if let Some(inst) = self.insts.last_mut() {
+            inst.flags |= flags;
+        }
+    }
+
+    /// A scalar or pointer constant, sign-extended or truncated to its type.
+    pub fn constant(&mut self, ty: Ty, value: i64) -> VReg {
+        self.value(Opcode::Constant, ty, [Operand::int(ty.bits() as u16, value)])
+    }
+
+    /// An operation on a value and a constant of its element's size.
+    pub fn with_constant(&mut self, opcode: Opcode, value: VReg, constant: i64) -> VReg {
+        let ty = self.ty(value);
+        let constant = self.constant(Ty::scalar(ty.element_bits() as u16), constant);
+        self.op(opcode, ty, &[value, constant])
+    }
+
+    pub fn compare(&mut self, predicate: IntPredicate, a: VReg, b: VReg) -> VReg {
+        self.value(Opcode::ICmp, Ty::S1, [Operand::IntPredicate(predicate), a.into(), b.into()])
+    }
+
+    /// Truncates each element to `bits`, or widens it with `extension`.
+    pub fn resize(&mut self, value: VReg, bits: u32, extension: Opcode) -> VReg {
+        let from = self.ty(value);
+        let to = Ty::scalar(bits as u16).vector(from.elements());
+        match from.element_bits().cmp(&bits) {
+            std::cmp::Ordering::Less => self.op(extension, to, &[value]),
+            std::cmp::Ordering::Equal => value,
+            std::cmp::Ordering::Greater => self.op(Opcode::Trunc, to, &[value]),
+        }
+    }
+
+    /// The same bits as another type of the same size.
+    pub fn reinterpret(&mut self, value: VReg, to: Ty) -> VReg {
+        let from = self.ty(value);
+        let integers = |ty: Ty| Ty::scalar(ty.element_bits() as u16).vector(ty.elements());
+        if from == to {
+            value
+        } else if from.address_space().is_some() {
+            let address = self.op(Opcode::PtrToInt, integers(from), &[value]);
+            self.reinterpret(address, to)
+        } else if to.address_space().is_some() {
+            let address = self.reinterpret(value, integers(to));
+            self.op(Opcode::IntToPtr, to, &[address])
+        } else {
+            self.op(Opcode::Bitcast, to, &[value])
+        }
+    }
+
+    /// A value made of the low bits of equal scalars side by side, the first least significant.
+    pub fn pack(&mut self, parts: &[VReg], ty: Ty) -> VReg {
+        let whole = match *parts {
+            [only] => only,
+            _ => {
+                let bits: u32 = parts.iter().map(|&part| self.ty(part).bits()).sum();
+                self.op(Opcode::MergeValues, Ty::scalar(bits as u16), parts)
+            }
+        };
+        let exact = self.resize(whole, ty.bits(), Opcode::ZExt);
+        self.reinterpret(exact, ty)
+    }
+
+    /// Cuts a value into scalars of type `part`, the last filled up with zeros.
+    pub fn unpack(&mut self, value: VReg, part: Ty) -> Values {
+        let bits = self.ty(value).bits();
+        let scalar = self.reinterpret(value, Ty::scalar(bits as u16));
+        let whole = self.resize(scalar, bits.next_multiple_of(part.bits()), Opcode::ZExt);
+        if bits <= part.bits() {
+            return Values::from_slice(&[whole]);
+        }
+        let parts: Values =
+            (0..bits.div_ceil(part.bits())).map(|_| self.function.new_value(part)).collect();
+        self.define(Opcode::UnmergeValues, &parts, [whole.into()]);
+        parts
+    }
+
+    pub fn offset_pointer(&mut self, pointer: VReg, offset: i64) -> VReg {
+        if offset == 0 { pointer } else { self.with_constant(Opcode::PtrAdd, pointer, offset) }
+    }
+
+    pub fn load(&mut self, ty: Ty, pointer: VReg, memory: MemOperand) -> VReg {
+        let result = self.function.new_value(ty);
+        self.define(Opcode::Load, &[result], [pointer.into()]).memory.push(memory);
+        result
+    }
+
+    pub fn store(&mut self, value: VReg, pointer: VReg, memory: MemOperand) {
+        self.define(Opcode::Store, &[], [value.into(), pointer.into()]).memory.push(memory);
+    }
+
+    /// A fence of the strongest ordering and the widest scope.
+    pub fn fence(&mut self) {
+        const SEQUENTIALLY_CONSISTENT: i64 = 7;
+        const SYSTEM: i64 = 1;
+        self.define(Opcode::Fence, &[], [SEQUENTIALLY_CONSISTENT, SYSTEM].map(Operand::Imm));
+    }
+
+    /// A new private variable, as a pointer of type `ty`.
+    pub fn stack_object(&mut self, size: u32, align: u32, ty: Ty) -> VReg {
+        let object = self.function.frame.push(StackObject { size, align, ..StackObject::default() });
+        let private = Ty::pointer(AddressSpace::PRIVATE, 32);
+        let address = self.value(Opcode::FrameIndex, private, [Operand::Frame(object)]);
+        if ty == private { address } else { self.op(Opcode::AddrSpaceCast, ty, &[address]) }
+    }
+
+    /// Writes the word `value` at `offset` within a private variable.
+    pub fn store_private(&mut self, value: VReg, object: VReg, offset: u32) {
+        let pointer = self.offset_pointer(object, offset.into());
+        let space = self.ty(object).address_space().unwrap_or(AddressSpace::PRIVATE);
+        self.store(value, pointer, MemOperand { flags: MemFlags::STORE, bits: 32, align: 4, space });
+    }
+
+    /// `bytes` bytes from `offset` within a kernel argument.
+    pub fn argument(&mut self, ty: Ty, index: usize, offset: u32, bytes: u32) -> VReg {
+        self.value(Opcode::Argument, ty, [index as i64, offset.into(), bytes.into()].map(Operand::Imm))
+    }
+}
+
+/// The alignment of an address `offset` bytes after one that has alignment `align`.
+pub(crate) fn align_at(align: u32, offset: u64) -> u32 {
+    1 << (u64::from(align.max(1)) | offset).trailing_zeros()
+}
