@@ -50,7 +50,12 @@ impl<'f> Builder<'f> {
         self.insts.push(Inst::copy(to, from).at(self.line));
     }
 
-    pub fn value(&mut self, opcode: Opcode, ty: Ty, inputs: impl IntoIterator<Item = Operand>) -> VReg {
+    pub fn value(
+        &mut self,
+        opcode: Opcode,
+        ty: Ty,
+        inputs: impl IntoIterator<Item = Operand>,
+    ) -> VReg {
         let result = self.function.new_value(ty);
         self.define(opcode, &[result], inputs);
         result
@@ -161,7 +166,8 @@ impl<'f> Builder<'f> {
 
     /// A new private variable, as a pointer of type `ty`.
     pub fn stack_object(&mut self, size: u32, align: u32, ty: Ty) -> VReg {
-        let object = self.function.frame.push(StackObject { size, align, ..StackObject::default() });
+        let object =
+            self.function.frame.push(StackObject { size, align, ..StackObject::default() });
         let private = Ty::pointer(AddressSpace::PRIVATE, 32);
         let address = self.value(Opcode::FrameIndex, private, [Operand::Frame(object)]);
         if ty == private { address } else { self.op(Opcode::AddrSpaceCast, ty, &[address]) }
@@ -171,12 +177,20 @@ impl<'f> Builder<'f> {
     pub fn store_private(&mut self, value: VReg, object: VReg, offset: u32) {
         let pointer = self.offset_pointer(object, offset.into());
         let space = self.ty(object).address_space().unwrap_or(AddressSpace::PRIVATE);
-        self.store(value, pointer, MemOperand { flags: MemFlags::STORE, bits: 32, align: 4, space });
+        self.store(
+            value,
+            pointer,
+            MemOperand { flags: MemFlags::STORE, bits: 32, align: 4, space },
+        );
     }
 
     /// `bytes` bytes from `offset` within a kernel argument.
     pub fn argument(&mut self, ty: Ty, index: usize, offset: u32, bytes: u32) -> VReg {
-        self.value(Opcode::Argument, ty, [index as i64, offset.into(), bytes.into()].map(Operand::Imm))
+        self.value(
+            Opcode::Argument,
+            ty,
+            [index as i64, offset.into(), bytes.into()].map(Operand::Imm),
+        )
     }
 }
 

@@ -4,7 +4,7 @@ mod abi;
 mod builder;
 mod opcode;
 
-pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
 pub(crate) use abi::intrinsic_stem;
+pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
 pub(crate) use builder::{Builder, Values, align_at};
 pub use opcode::{Class, Opcode};

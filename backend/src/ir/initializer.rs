@@ -59,7 +59,11 @@ fn initialize(global: &mut Global, value: &Typed<'_>, budget: &mut u64) -> Resul
     Ok(())
 }
 
-fn options<'a>(outline: &Outline<'a>, cursor: &mut Cursor<'a>, global: &mut Global) -> Result<(), Error> {
+fn options<'a>(
+    outline: &Outline<'a>,
+    cursor: &mut Cursor<'a>,
+    global: &mut Global,
+) -> Result<(), Error> {
     while cursor.on_same_line() {
         if cursor.eat("align") {
             global.align = alignment(cursor)?;
@@ -90,7 +94,8 @@ impl Image {
                 Err(Problem::NotModelled("packed_vector_initialiser".to_owned()))
             }
             Value::Bits(bits) => {
-                let extended = bits.to_le_bytes().into_iter().chain(std::iter::repeat((bits >> 127) as u8));
+                let extended =
+                    bits.to_le_bytes().into_iter().chain(std::iter::repeat((bits >> 127) as u8));
                 let mut bytes: Vec<u8> = extended.take(ty.store_size() as usize).collect();
                 if let (Some(top), Some(scalar)) = (bytes.last_mut(), ty.element()) {
                     *top &= u8::MAX >> (scalar.bits().next_multiple_of(8) - scalar.bits());
@@ -98,7 +103,9 @@ impl Image {
                 self.copy(at, &bytes)
             }
             Value::Bytes(bytes) => self.copy(at, bytes),
-            Value::Members(members) => offsets.zip(members).try_for_each(|(at, m)| self.write(at, m)),
+            Value::Members(members) => {
+                offsets.zip(members).try_for_each(|(at, m)| self.write(at, m))
+            }
             Value::Splat(element) => offsets.into_iter().try_for_each(|at| self.write(at, element)),
             Value::Local(_) | Value::Global(_) | Value::Expression(_) => {
                 let unknown = || Problem::NotModelled("expression_in_an_initialiser".to_owned());
@@ -108,7 +115,9 @@ impl Image {
                         self.pointers.push(GlobalPointer { at: at as u32, size, target, offset });
                         Ok(())
                     }
-                    (None, bits) => self.write(at, &Typed { ty: ty.clone(), value: Value::Bits(bits.into()) }),
+                    (None, bits) => {
+                        self.write(at, &Typed { ty: ty.clone(), value: Value::Bits(bits.into()) })
+                    }
                 }
             }
         }
@@ -116,7 +125,9 @@ impl Image {
 
     fn copy(&mut self, at: u64, bytes: &[u8]) -> Result<(), Problem> {
         let place = self.bytes.get_mut(at as usize..at as usize + bytes.len());
-        place.ok_or(Problem::Invalid("the initialiser does not match its type"))?.copy_from_slice(bytes);
+        place
+            .ok_or(Problem::Invalid("the initialiser does not match its type"))?
+            .copy_from_slice(bytes);
         Ok(())
     }
 }
@@ -133,7 +144,8 @@ fn address(constant: &Typed<'_>) -> Option<(Option<String>, i64)> {
     match &**operation {
         Operation::Plain { opcode, operands, .. } => {
             use Opcode::{AddrSpaceCast, Bitcast, IntToPtr, PtrToInt};
-            matches!(opcode, AddrSpaceCast | Bitcast | IntToPtr | PtrToInt).then(|| address(&operands[0]))?
+            matches!(opcode, AddrSpaceCast | Bitcast | IntToPtr | PtrToInt)
+                .then(|| address(&operands[0]))?
         }
         Operation::ElementPointer { element, base, indices } => {
             let (target, start) = address(base)?;
@@ -161,7 +173,9 @@ pub(super) fn element_offset<'i, 'a>(
         };
         if let Some(member) = if position == 0 { Some(ty.clone()) } else { ty.repeated_member() } {
             match number {
-                Some(number) => constant = constant.wrapping_add(number.wrapping_mul(member.size() as i64)),
+                Some(number) => {
+                    constant = constant.wrapping_add(number.wrapping_mul(member.size() as i64))
+                }
                 None => scaled.push((index, member.size())),
             }
             ty = member;

@@ -1,6 +1,6 @@
 //! Textual LLVM IR, of versions 14 to 22.
 //!
-//! [`read`] translates a module to generic MIR, as llc's IR translator would and with no
+//! [`import`] translates a module to generic MIR, as llc's IR translator would and with no
 //! optimisation. [`declarations`] reads only what MIR needs from the IR embedded in it.
 //! Neither interprets what it has no use for: attributes, metadata and debug information
 //! are skipped by their brackets.
@@ -46,17 +46,22 @@ pub fn declarations(
         let head = signature::Head::parse(&outline, definition)?;
         signatures.insert(definition.name.text_of_name(), head.signature);
     }
-    Ok(Declarations { globals: initializer::globals(&outline)?, triple: outline.triple, signatures })
+    Ok(Declarations {
+        globals: initializer::globals(&outline)?,
+        triple: outline.triple,
+        signatures,
+    })
 }
 
 /// Translates `text` to generic MIR, for the triple that [`declarations`] would choose.
 ///
 /// A function that uses something not modelled becomes one unknown instruction that names
 /// it, so that the other functions can still be compiled.
-pub fn read(text: &str, hint: &TargetHint) -> Result<Module, SyntaxError> {
+pub fn import(text: &str, hint: &TargetHint) -> Result<Module, SyntaxError> {
     let tokens = lexer::tokenize(text, 1)?;
     let outline = Outline::parse(&tokens, hint)?;
-    let functions = outline.functions.iter().map(|function| translate::function(&outline, function));
+    let functions =
+        outline.functions.iter().map(|function| translate::function(&outline, function));
     Ok(Module {
         functions: functions.collect::<Result<_, _>>()?,
         globals: initializer::globals(&outline)?.into(),

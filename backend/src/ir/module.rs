@@ -158,7 +158,8 @@ impl<'a> Outline<'a> {
             if tokens[0].kind == Kind::Global {
                 variables.push(symbol.text_of_name());
             }
-            reached.extend(tokens.iter().filter(|t| t.kind == Kind::Global && seen.insert(t.name())));
+            reached
+                .extend(tokens.iter().filter(|t| t.kind == Kind::Global && seen.insert(t.name())));
         }
         variables
     }

@@ -30,7 +30,8 @@ impl<'a> Head<'a> {
         let returns = result.leaves().map_err(|problem| definition.name.error(problem))?;
         cursor.expect_kind(Kind::Global, "a function's name")?;
         cursor.expect("(")?;
-        let parameters = cursor.list(")", |cursor| parameter(&outline.types, cursor, convention))?;
+        let parameters =
+            cursor.list(")", |cursor| parameter(&outline.types, cursor, convention))?;
         let (formals, params) = parameters.into_iter().flatten().unzip();
         let mut signature = Signature {
             convention,

@@ -59,12 +59,21 @@ pub(super) enum Operation<'a> {
         operands: Vec<Typed<'a>>,
         result: Type,
     },
-    ElementPointer { element: Type, base: Typed<'a>, indices: Vec<Typed<'a>> },
+    ElementPointer {
+        element: Type,
+        base: Typed<'a>,
+        indices: Vec<Typed<'a>>,
+    },
     Shuffle([Typed<'a>; 3]),
     ExtractValue(Typed<'a>, Vec<u64>),
     InsertValue(Typed<'a>, Typed<'a>, Vec<u64>),
     Phi(Type, Vec<(Typed<'a>, Token<'a>)>),
-    Alloca { ty: Type, count: u64, align: Option<u32>, space: AddressSpace },
+    Alloca {
+        ty: Type,
+        count: u64,
+        align: Option<u32>,
+        space: AddressSpace,
+    },
     Load(Type, Typed<'a>, Access),
     Store(Typed<'a>, Typed<'a>, Access),
     /// The pointer, then the data.
@@ -73,7 +82,11 @@ pub(super) enum Operation<'a> {
     Call(Call<'a>),
     Jump(Token<'a>),
     Branch(Typed<'a>, [Token<'a>; 2]),
-    Switch { value: Typed<'a>, default: Token<'a>, cases: Vec<(Typed<'a>, Token<'a>)> },
+    Switch {
+        value: Typed<'a>,
+        default: Token<'a>,
+        cases: Vec<(Typed<'a>, Token<'a>)>,
+    },
     Return(Option<Typed<'a>>),
     Unreachable,
     /// A call that says something to the optimiser or the debugger, and does nothing.
@@ -209,9 +222,9 @@ impl<'a> Types<'a> {
         Ok(match (token.kind, token.text) {
             (Kind::Local, _) => Value::Local(token),
             (Kind::Global, _) => Value::Global(token),
-            (Kind::Number, text) => {
-                Value::Bits(number(text, ty).ok_or_else(|| before.expected("a number of its type"))?)
-            }
+            (Kind::Number, text) => Value::Bits(
+                number(text, ty).ok_or_else(|| before.expected("a number of its type"))?,
+            ),
             (_, "true") => Value::Bits(1),
             (_, "false" | "null" | "none" | "zeroinitializer") => Value::Zero,
             (_, "undef" | "poison") => Value::Undefined,
@@ -458,14 +471,24 @@ impl<'a> Types<'a> {
             }
             "cmpxchg" => {
                 let operands = self.operands::<3>(cursor)?.into();
-                Operation::Atomic(Opcode::AtomicCmpXchgWithSuccess, operands, access(cursor, atomic)?)
+                Operation::Atomic(
+                    Opcode::AtomicCmpXchgWithSuccess,
+                    operands,
+                    access(cursor, atomic)?,
+                )
             }
             _ => {
                 let kind = cursor.expect_kind(Kind::Word, "an atomic operation")?;
-                let opcode = Opcode::from_name(&format!("G_ATOMICRMW_{}", kind.text.to_uppercase()));
-                let unknown = || kind.error(Problem::NotModelled(format!("atomicrmw_{}", kind.text)));
+                let opcode =
+                    Opcode::from_name(&format!("G_ATOMICRMW_{}", kind.text.to_uppercase()));
+                let unknown =
+                    || kind.error(Problem::NotModelled(format!("atomicrmw_{}", kind.text)));
                 let opcode = opcode.ok_or_else(unknown)?;
-                Operation::Atomic(opcode, self.operands::<2>(cursor)?.into(), access(cursor, atomic)?)
+                Operation::Atomic(
+                    opcode,
+                    self.operands::<2>(cursor)?.into(),
+                    access(cursor, atomic)?,
+                )
             }
         })
     }
@@ -549,7 +572,8 @@ fn flags(cursor: &mut Cursor<'_>) -> Result<InstFlags, Error> {
 /// Takes the scope, orderings and alignment of an access. Every ordering is kept as the
 /// strongest, so which one is named does not matter.
 fn access(cursor: &mut Cursor<'_>, flags: MemFlags) -> Result<Access, Error> {
-    const ORDERINGS: [&str; 6] = ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
+    const ORDERINGS: [&str; 6] =
+        ["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
     if cursor.eat("syncscope") {
         cursor.skip()?;
     }
@@ -571,7 +595,9 @@ fn number(text: &str, ty: &Type) -> Option<i128> {
         return hexadecimal(digits).map(i128::from);
     }
     match ty {
-        Type::Scalar(Scalar::Integer(_)) => text.parse().or(text.parse::<u128>().map(|n| n as i128)).ok(),
+        Type::Scalar(Scalar::Integer(_)) => {
+            text.parse().or(text.parse::<u128>().map(|n| n as i128)).ok()
+        }
         Type::Scalar(Scalar::Float(bits)) => {
             let double = match text.strip_prefix("0x") {
                 Some(digits) => f64::from_bits(hexadecimal(digits)?),
@@ -593,5 +619,7 @@ fn single(double: f64) -> u32 {
         return (double as f32).to_bits();
     }
     let payload = double.to_bits() >> (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS);
-    f32::INFINITY.to_bits() | (payload as u32 & !(1 << 31)) | u32::from(double.is_sign_negative()) << 31
+    f32::INFINITY.to_bits()
+        | (payload as u32 & !(1 << 31))
+        | u32::from(double.is_sign_negative()) << 31
 }

@@ -80,8 +80,6 @@ pub(super) struct Leaf {
 pub(super) type Leaves = SmallVec<[Leaf; 1]>;
 
 impl Type {
-    pub const BOOL: Self = Self::Scalar(Scalar::Integer(1));
-
     fn array(length: u64, element: Self) -> Self {
         Self::Aggregate(Rc::new(Aggregate {
             size: length.saturating_mul(element.size()),
@@ -132,7 +130,11 @@ impl Type {
             Scalar::Pointer { space, bits } => Ty::pointer(space, bits as u16),
             scalar => Ty::scalar(scalar.bits() as u16),
         };
-        Some(if let Self::Vector(length, _) = *self { element.vector(length as u16) } else { element })
+        Some(if let Self::Vector(length, _) = *self {
+            element.vector(length as u16)
+        } else {
+            element
+        })
     }
 
     /// The same shape, scalar or vector, of another element.
@@ -226,7 +228,11 @@ impl Type {
             Self::Aggregate(_) => (0..)
                 .map_while(|index| self.member(index))
                 .for_each(|field| field.ty.collect_leaves(offset + field.offset, leaves)),
-            _ => leaves.extend(self.low_level().map(|ty| Leaf { ty, offset, is_float: self.is_float() })),
+            _ => leaves.extend(self.low_level().map(|ty| Leaf {
+                ty,
+                offset,
+                is_float: self.is_float(),
+            })),
         }
     }
 }
@@ -322,7 +328,11 @@ impl<'a> Types<'a> {
     }
 
     /// Reads `N x type` and the closing bracket.
-    fn repetition(&self, cursor: &mut Cursor<'a>, close: &'static str) -> Result<(u64, Type), Error> {
+    fn repetition(
+        &self,
+        cursor: &mut Cursor<'a>,
+        close: &'static str,
+    ) -> Result<(u64, Type), Error> {
         let length = cursor.number()?;
         cursor.expect("x")?;
         let element = self.parse(cursor)?;

@@ -8,8 +8,15 @@ use crate::mir::{InstFlags, MemFlags, MemOperand, Operand, Ty, VReg};
 
 /// Whether an intrinsic only tells the optimiser or the debugger something.
 pub(in crate::ir) fn is_annotation(name: &str) -> bool {
-    const PREFIXES: [&str; 7] =
-        ["dbg.", "lifetime.", "assume", "experimental.noalias.", "donothing", "sideeffect", "prefetch"];
+    const PREFIXES: [&str; 7] = [
+        "dbg.",
+        "lifetime.",
+        "assume",
+        "experimental.noalias.",
+        "donothing",
+        "sideeffect",
+        "prefetch",
+    ];
     name.strip_prefix("llvm.").is_some_and(|name| PREFIXES.iter().any(|p| name.starts_with(p)))
 }
 
@@ -100,7 +107,9 @@ impl<'a> Translator<'a, '_, '_> {
         let results = self.new_values(&call.result)?;
         let name = call.callee.text_of_name();
         let stem = crate::generic::intrinsic_stem(&name);
-        if let Some(stem) = stem && self.generic_intrinsic(stem, call, &results, &arguments)? {
+        if let Some(stem) = stem
+            && self.generic_intrinsic(stem, call, &results, &arguments)?
+        {
             self.build.flag(call.flags);
             return Ok(results);
         }
@@ -126,38 +135,55 @@ impl<'a> Translator<'a, '_, '_> {
     }
 
     /// Translates a target-independent intrinsic, or says that it is not one.
-    fn generic_intrinsic(&mut self, stem: &str, call: &Call<'a>, results: &[VReg], arguments: &[VReg]) -> Result<bool, Error> {
-        let literal = |index: usize| call.arguments.get(index).and_then(|(value, _)| value.integer());
+    fn generic_intrinsic(
+        &mut self,
+        stem: &str,
+        call: &Call<'a>,
+        results: &[VReg],
+        arguments: &[VReg],
+    ) -> Result<bool, Error> {
+        let literal =
+            |index: usize| call.arguments.get(index).and_then(|(value, _)| value.integer());
         let is_set = |index| literal(index).is_some_and(|flag| flag != 0);
-        let reads = |values: &[VReg]| values.iter().map(|&value| value.into()).collect::<Vec<Operand>>();
+        let reads =
+            |values: &[VReg]| values.iter().map(|&value| value.into()).collect::<Vec<Operand>>();
         let (opcode, inputs) = match (stem, arguments) {
             ("ctlz", [value, _]) if is_set(1) => (Opcode::CtlzZeroUndef, reads(&[*value])),
             ("ctlz", [value, _]) => (Opcode::Ctlz, reads(&[*value])),
             ("cttz", [value, _]) if is_set(1) => (Opcode::CttzZeroUndef, reads(&[*value])),
             ("cttz", [value, _]) => (Opcode::Cttz, reads(&[*value])),
             ("is.fpclass", &[value, _]) => {
-                let mask = literal(1).ok_or_else(|| self.invalid("the classes must be constant"))?;
+                let mask =
+                    literal(1).ok_or_else(|| self.invalid("the classes must be constant"))?;
                 (Opcode::IsFpClass, vec![value.into(), Operand::Imm(mask)])
             }
             ("fmuladd", &[a, b, c]) => {
                 let product = self.build.op(Opcode::FMul, self.build.ty(a), &[a, b]);
                 self.build.flag(call.flags | InstFlags::CONTRACT);
-                self.build.define(Opcode::FAdd, results, reads(&[product, c])).flags = InstFlags::CONTRACT;
+                self.build.define(Opcode::FAdd, results, reads(&[product, c])).flags =
+                    InstFlags::CONTRACT;
                 return Ok(true);
             }
-            ("memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline", &[to, from, length, _]) => {
+            (
+                "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline",
+                &[to, from, length, _],
+            ) => {
                 let opcode = match stem {
                     "memmove" => Opcode::MemMove,
                     "memset" | "memset.inline" => Opcode::MemSet,
                     _ => Opcode::MemCpy,
                 };
-                let align = |index: usize| call.arguments.get(index).and_then(|(_, a)| a.align).unwrap_or(1);
+                let align = |index: usize| {
+                    call.arguments.get(index).and_then(|(_, a)| a.align).unwrap_or(1)
+                };
                 let flags = if is_set(3) { MemFlags::VOLATILE } else { MemFlags::empty() };
                 self.transfer(opcode, [to, from, length], [align(0), align(1)], flags)?;
                 return Ok(true);
             }
             _ => match (direct(stem), reduction(stem), arguments) {
-                (Some((opcode, count)), ..) => (opcode, reads(arguments.get(..count).unwrap_or(arguments))),
+                (Some((opcode, count)), ..) => {
+                    (opcode, reads(arguments.get(..count).unwrap_or(arguments)))
+                }
                 (_, Some(opcode), [start @ .., vector]) => {
                     (Opcode::Hint, reads(&[self.reduce(opcode, start.first().copied(), *vector)]))
                 }
@@ -176,12 +202,25 @@ impl<'a> Translator<'a, '_, '_> {
     }
 
     /// Makes a `G_MEMCPY` or one of its relatives.
-    fn transfer(&mut self, opcode: Opcode, operands: [VReg; 3], aligns: [u32; 2], flags: MemFlags) -> Result<(), Error> {
+    fn transfer(
+        &mut self,
+        opcode: Opcode,
+        operands: [VReg; 3],
+        aligns: [u32; 2],
+        flags: MemFlags,
+    ) -> Result<(), Error> {
         let sides = if opcode == Opcode::MemSet { 1 } else { 2 };
         let mut memory = smallvec::SmallVec::new();
-        for (side, direction) in [MemFlags::STORE, MemFlags::LOAD].into_iter().enumerate().take(sides) {
+        for (side, direction) in
+            [MemFlags::STORE, MemFlags::LOAD].into_iter().enumerate().take(sides)
+        {
             let space = self.space_of(operands[side])?;
-            memory.push(MemOperand { flags: flags | direction, bits: 8, align: aligns[side], space });
+            memory.push(MemOperand {
+                flags: flags | direction,
+                bits: 8,
+                align: aligns[side],
+                space,
+            });
         }
         let inputs = operands.map(Operand::from).into_iter().chain([Operand::Imm(0)]);
         self.build.define(opcode, &[], inputs).memory = memory;

@@ -56,7 +56,11 @@ impl<'a> Translator<'a, '_, '_> {
         Ok(())
     }
 
-    pub(super) fn phi(&mut self, ty: &Type, incoming: &[(Typed<'a>, Token<'a>)]) -> Result<Values, Error> {
+    pub(super) fn phi(
+        &mut self,
+        ty: &Type,
+        incoming: &[(Typed<'a>, Token<'a>)],
+    ) -> Result<Values, Error> {
         let results = self.new_values(ty)?;
         let mut inputs = vec![Operands::new(); results.len()];
         for (value, label) in incoming {

@@ -22,15 +22,22 @@ use super::{Error, Problem};
 use crate::generic::{Builder, Opcode, Values};
 use crate::mir::{self, Block, Function, Inst, Line, Operand, Ty, VReg};
 
-pub(super) fn function<'a>(outline: &Outline<'a>, definition: &Definition<'a>) -> Result<Function, Error> {
+pub(super) fn function<'a>(
+    outline: &Outline<'a>,
+    definition: &Definition<'a>,
+) -> Result<Function, Error> {
     let head = Head::parse(outline, definition)?;
     let new = || Function::new(definition.name.text_of_name(), head.signature.clone());
     let mut function = new();
-    match Translator::new(&outline.types, &mut function, definition.name).body(&head, definition.body) {
+    match Translator::new(&outline.types, &mut function, definition.name)
+        .body(&head, definition.body)
+    {
         Err(Error { problem: Problem::NotModelled(what), line, .. }) => {
             let mut function = new();
             let (entry, what) = (function.append_block(), function.symbols.intern(&what));
-            function[entry].insts.push(Inst::new(mir::Opcode::Unknown(what), []).at(Line::new(line)));
+            function[entry]
+                .insts
+                .push(Inst::new(mir::Opcode::Unknown(what), []).at(Line::new(line)));
             function[entry].insts.push(Inst::new(Opcode::Return, [Operand::Imm(0)]));
             Ok(function)
         }
@@ -158,11 +165,15 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
     fn begin_block(&mut self, label: Option<Token<'a>>) -> Result<(), Error> {
         let (name, at) = (self.defined_name(label), self.at);
         let block = self.named_block(name, at);
-        block.undefined_at.take().ok_or_else(|| at.error(Problem::Redefined(at.name().to_owned())))?;
+        block
+            .undefined_at
+            .take()
+            .ok_or_else(|| at.error(Problem::Redefined(at.name().to_owned())))?;
         let block = block.what;
         let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '.' | '_');
         if let Some(label) = label.filter(|label| label.name().chars().all(is_plain)) {
-            self.build.function[block].name = Some(self.build.function.symbols.intern(label.name()));
+            self.build.function[block].name =
+                Some(self.build.function.symbols.intern(label.name()));
         }
         self.enter(block);
         Ok(())
@@ -199,7 +210,8 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
                 seen.clear();
                 let edge = |from| self.switch_edges.get(&(from, block)).copied().unwrap_or(from);
                 let incoming = phi.incoming().filter(|&(_, from)| seen.insert(from));
-                let incoming = incoming.flat_map(|(&value, from)| [value.into(), edge(from).into()]);
+                let incoming =
+                    incoming.flat_map(|(&value, from)| [value.into(), edge(from).into()]);
                 phi.operands = [phi.operands[0]].into_iter().chain(incoming).collect();
             }
         }
@@ -282,7 +294,8 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
             &Value::Bits(bits) => values.push(self.literal(self.low_level(ty)?, bits)),
             Value::Zero => values.extend(self.leaf_types(ty)?.map(|ty| self.literal(ty, 0))),
             Value::Undefined => {
-                let undefined = self.leaf_types(ty)?.map(|ty| self.build.op(Opcode::ImplicitDef, ty, &[]));
+                let undefined =
+                    self.leaf_types(ty)?.map(|ty| self.build.op(Opcode::ImplicitDef, ty, &[]));
                 values.extend(undefined);
             }
             Value::Bytes(bytes) => {

@@ -36,17 +36,25 @@ impl<'a> Translator<'a, '_, '_> {
             }
             Operation::Alloca { ty, count, align, space } => {
                 let too_large = Problem::TooLarge("a variable", u32::MAX.into(), "bytes");
-                let size = ty.size().saturating_mul(*count).try_into().map_err(|_| self.at.error(too_large))?;
+                let size = ty
+                    .size()
+                    .saturating_mul(*count)
+                    .try_into()
+                    .map_err(|_| self.at.error(too_large))?;
                 let pointer = self.low_level(&self.types.pointer(*space))?;
                 Ok(one(self.build.stack_object(size, align.unwrap_or(ty.align() as u32), pointer)))
             }
             Operation::Load(ty, pointer, access) => {
                 let places = self.places(ty, pointer, *access)?.into_iter();
-                Ok(places.map(|(ty, pointer, memory)| self.build.load(ty, pointer, memory)).collect())
+                Ok(places
+                    .map(|(ty, pointer, memory)| self.build.load(ty, pointer, memory))
+                    .collect())
             }
             Operation::Store(value, pointer, access) => {
                 let values = self.operand(value)?;
-                for (value, (_, pointer, memory)) in values.into_iter().zip(self.places(&value.ty, pointer, *access)?) {
+                for (value, (_, pointer, memory)) in
+                    values.into_iter().zip(self.places(&value.ty, pointer, *access)?)
+                {
                     self.build.store(value, pointer, memory);
                 }
                 Ok(Values::new())
@@ -68,7 +76,9 @@ impl<'a> Translator<'a, '_, '_> {
                 self.branch(condition, targets);
                 Ok(Values::new())
             }
-            Operation::Switch { value, default, cases } => self.switch(value, *default, cases).map(nothing),
+            Operation::Switch { value, default, cases } => {
+                self.switch(value, *default, cases).map(nothing)
+            }
             Operation::Return(value) => self.ret(value.as_ref()).map(nothing),
             Operation::Unreachable => {
                 self.end_block(&[]);
@@ -96,10 +106,13 @@ impl<'a> Translator<'a, '_, '_> {
             results.push(match (opcode, &sources[..]) {
                 (Opcode::Bitcast, &[source]) if self.build.ty(source) == ty => source,
                 // In MIR, a vector of one element is that element.
-                (Opcode::ExtractVectorElt, &[vector, _]) if !self.build.ty(vector).is_vector() => vector,
+                (Opcode::ExtractVectorElt, &[vector, _]) if !self.build.ty(vector).is_vector() => {
+                    vector
+                }
                 (Opcode::InsertVectorElt, &[_, element, _]) if !ty.is_vector() => element,
                 _ => {
-                    let inputs = predicate.into_iter().chain(sources.into_iter().map(Operand::from));
+                    let inputs =
+                        predicate.into_iter().chain(sources.into_iter().map(Operand::from));
                     let value = self.build.value(opcode, ty, inputs);
                     self.build.flag(flags);
                     value
@@ -109,12 +122,18 @@ impl<'a> Translator<'a, '_, '_> {
         Ok(results)
     }
 
-    fn element_pointer(&mut self, element: &Type, base: &Typed<'a>, indices: &[Typed<'a>]) -> Result<VReg, Error> {
+    fn element_pointer(
+        &mut self,
+        element: &Type,
+        base: &Typed<'a>,
+        indices: &[Typed<'a>],
+    ) -> Result<VReg, Error> {
         let (constant, scaled) = element_offset(element, indices).map_err(|p| self.at.error(p))?;
         let mut pointer = self.single(base)?;
         let mut ty = self.build.ty(pointer);
         let vectors = indices.iter().filter_map(|index| index.ty.low_level());
-        if let Some(vector) = vectors.into_iter().find(|index| index.is_vector() && !ty.is_vector()) {
+        if let Some(vector) = vectors.into_iter().find(|index| index.is_vector() && !ty.is_vector())
+        {
             ty = ty.vector(vector.elements());
             pointer = self.build.op(Opcode::BuildVector, ty, &vec![pointer; ty.elements().into()]);
         }
@@ -130,7 +149,8 @@ impl<'a> Translator<'a, '_, '_> {
     }
 
     fn shuffle(&mut self, [first, second, mask]: &[Typed<'a>; 3]) -> Result<VReg, Error> {
-        let index = |index: &Typed<'a>| index.integer().map_or("undef".to_owned(), |n| n.to_string());
+        let index =
+            |index: &Typed<'a>| index.integer().map_or("undef".to_owned(), |n| n.to_string());
         let length = self.low_level(&mask.ty)?.elements();
         let indices = match &mask.value {
             Value::Members(indices) => indices.iter().map(index).collect(),
@@ -140,7 +160,11 @@ impl<'a> Translator<'a, '_, '_> {
         };
         let mask = Operand::ShuffleMask(self.build.function.symbols.intern(&indices.join(", ")));
         let inputs = [self.single(first)?.into(), self.single(second)?.into(), mask];
-        Ok(self.build.value(Opcode::ShuffleVector, self.low_level(&first.ty)?.vector(length), inputs))
+        Ok(self.build.value(
+            Opcode::ShuffleVector,
+            self.low_level(&first.ty)?.vector(length),
+            inputs,
+        ))
     }
 
     /// Which of an aggregate's leaves belong to the member at `path`.
@@ -159,7 +183,12 @@ impl<'a> Translator<'a, '_, '_> {
     }
 
     /// The type, address and memory operand of each leaf of a value in memory.
-    fn places(&mut self, ty: &Type, pointer: &Typed<'a>, access: Access) -> Result<Vec<(Ty, VReg, MemOperand)>, Error> {
+    fn places(
+        &mut self,
+        ty: &Type,
+        pointer: &Typed<'a>,
+        access: Access,
+    ) -> Result<Vec<(Ty, VReg, MemOperand)>, Error> {
         let pointer = self.single(pointer)?;
         let space = self.space_of(pointer)?;
         let align = access.align.unwrap_or(ty.align() as u32);
@@ -171,8 +200,14 @@ impl<'a> Translator<'a, '_, '_> {
         Ok(ty.leaves().map_err(|problem| self.at.error(problem))?.into_iter().map(place).collect())
     }
 
-    fn atomic(&mut self, opcode: Opcode, operands: &[Typed<'a>], access: Access) -> Result<Values, Error> {
-        let [(ty, pointer, memory)] = self.places(&operands[1].ty, &operands[0], access)?[..] else {
+    fn atomic(
+        &mut self,
+        opcode: Opcode,
+        operands: &[Typed<'a>],
+        access: Access,
+    ) -> Result<Values, Error> {
+        let [(ty, pointer, memory)] = self.places(&operands[1].ty, &operands[0], access)?[..]
+        else {
             return Err(self.invalid("expected a scalar or a vector"));
         };
         let mut inputs = Operands::from_slice(&[pointer.into()]);
@@ -180,7 +215,8 @@ impl<'a> Translator<'a, '_, '_> {
             inputs.push(self.single(data)?.into());
         }
         let stored = (opcode == Opcode::AtomicCmpXchgWithSuccess).then_some(Ty::S1);
-        let results: Values = [ty].into_iter().chain(stored).map(|ty| self.build.function.new_value(ty)).collect();
+        let results: Values =
+            [ty].into_iter().chain(stored).map(|ty| self.build.function.new_value(ty)).collect();
         self.build.define(opcode, &results, inputs).memory.push(memory);
         Ok(results)
     }
