@@ -1,0 +1,305 @@
+//! The MessagePack note of an object: HSA's list of kernels and their arguments, and
+//! PAL's hardware stages and register values.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::registers::{self, Setting};
+use super::{Abi, Entry, EntryKind, Function, Object, ObjectError};
+use crate::{Target, WaveSize};
+
+/// A value that the runtime appends to a kernel's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hidden {
+    /// The number of whole work-groups along an axis.
+    BlockCount(u8),
+    /// The size of a whole work-group along an axis.
+    GroupSize(u8),
+    /// The size of the last, partial work-group along an axis, or 0.
+    Remainder(u8),
+    /// The first work-item's id along an axis.
+    GlobalOffset(u8),
+    /// The number of dimensions of the grid.
+    GridDimensions,
+    /// The bytes of local memory allocated at the launch.
+    DynamicLdsSize,
+    /// The upper half of the flat address of private memory.
+    PrivateBase,
+    /// The upper half of the flat address of local memory.
+    SharedBase,
+    /// The address of the queue.
+    QueuePtr,
+    /// Padding, or a service of the runtime, such as `printf`'s buffer. It is zero.
+    Unused,
+}
+
+/// What a kernel expects in an [`Argument`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentKind {
+    /// The value itself.
+    Value,
+    /// The address of a buffer in global or constant memory.
+    Buffer,
+    /// The address of local memory that the launch allocates, at this alignment.
+    Local(u32),
+    /// An image, sampler, pipe or queue.
+    Opaque,
+    /// A value that the runtime supplies.
+    Hidden(Hidden),
+}
+
+/// The `.value_kind` of each kind of argument.
+const KINDS: [(&str, ArgumentKind); 22] = {
+    use ArgumentKind::Hidden as H;
+    [
+        ("by_value", ArgumentKind::Value),
+        ("global_buffer", ArgumentKind::Buffer),
+        ("dynamic_shared_pointer", ArgumentKind::Local(1)),
+        ("image", ArgumentKind::Opaque),
+        ("hidden_block_count_x", H(Hidden::BlockCount(0))),
+        ("hidden_block_count_y", H(Hidden::BlockCount(1))),
+        ("hidden_block_count_z", H(Hidden::BlockCount(2))),
+        ("hidden_group_size_x", H(Hidden::GroupSize(0))),
+        ("hidden_group_size_y", H(Hidden::GroupSize(1))),
+        ("hidden_group_size_z", H(Hidden::GroupSize(2))),
+        ("hidden_remainder_x", H(Hidden::Remainder(0))),
+        ("hidden_remainder_y", H(Hidden::Remainder(1))),
+        ("hidden_remainder_z", H(Hidden::Remainder(2))),
+        ("hidden_global_offset_x", H(Hidden::GlobalOffset(0))),
+        ("hidden_global_offset_y", H(Hidden::GlobalOffset(1))),
+        ("hidden_global_offset_z", H(Hidden::GlobalOffset(2))),
+        ("hidden_grid_dims", H(Hidden::GridDimensions)),
+        ("hidden_dynamic_lds_size", H(Hidden::DynamicLdsSize)),
+        ("hidden_private_base", H(Hidden::PrivateBase)),
+        ("hidden_shared_base", H(Hidden::SharedBase)),
+        ("hidden_queue_ptr", H(Hidden::QueuePtr)),
+        ("hidden_none", H(Hidden::Unused)),
+    ]
+};
+
+impl ArgumentKind {
+    /// The kind with this `.value_kind`. `align` matters to local memory alone.
+    pub(super) fn named(name: &str, align: u32) -> Self {
+        match KINDS.iter().find(|(known, _)| *known == name) {
+            Some((_, Self::Local(_))) => Self::Local(align),
+            Some(&(_, kind)) => kind,
+            None if name.starts_with("hidden_") => Self::Hidden(Hidden::Unused),
+            None => Self::Opaque,
+        }
+    }
+
+    /// Its `.value_kind`.
+    pub(super) fn name(self) -> &'static str {
+        let key = if let Self::Local(_) = self { Self::Local(1) } else { self };
+        KINDS.iter().find(|(_, kind)| *kind == key).map_or("hidden_none", |(name, _)| name)
+    }
+}
+
+/// One slot of the kernel-argument segment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    /// Its name in the source, if that was kept.
+    pub name: Option<String>,
+    /// Its byte offset in the segment.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+    /// What it holds.
+    pub kind: ArgumentKind,
+}
+
+/// The whole note. Keys that say nothing about execution are skipped.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct Metadata {
+    #[serde(rename = "amdhsa.kernels", skip_serializing_if = "Option::is_none")]
+    kernels: Option<Vec<Kernel>>,
+    #[serde(rename = "amdhsa.target", skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(rename = "amdhsa.version", skip_serializing_if = "Option::is_none")]
+    version: Option<[u32; 2]>,
+    #[serde(rename = "amdpal.pipelines", skip_serializing_if = "Vec::is_empty")]
+    pipelines: Vec<Pipeline>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Kernel {
+    #[serde(rename = ".args")]
+    arguments: Vec<Slot>,
+    #[serde(rename = ".group_segment_fixed_size")]
+    lds_bytes: u32,
+    #[serde(rename = ".kernarg_segment_align")]
+    kernarg_align: u32,
+    #[serde(rename = ".kernarg_segment_size")]
+    kernarg_bytes: u32,
+    #[serde(rename = ".max_flat_workgroup_size")]
+    max_group_size: u32,
+    #[serde(rename = ".name")]
+    name: String,
+    #[serde(rename = ".private_segment_fixed_size")]
+    scratch_bytes: u32,
+    #[serde(rename = ".sgpr_count")]
+    sgprs: u32,
+    #[serde(rename = ".symbol")]
+    symbol: String,
+    #[serde(rename = ".vgpr_count")]
+    vgprs: u32,
+    #[serde(rename = ".wavefront_size")]
+    lanes: u32,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Slot {
+    #[serde(rename = ".name", skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(rename = ".offset")]
+    offset: u32,
+    #[serde(rename = ".pointee_align", skip_serializing_if = "Option::is_none")]
+    pointee_align: Option<u32>,
+    #[serde(rename = ".size")]
+    size: u32,
+    #[serde(rename = ".value_kind")]
+    kind: String,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Pipeline {
+    #[serde(rename = ".hardware_stages")]
+    stages: BTreeMap<String, HardwareStage>,
+    /// Values by dword address.
+    #[serde(rename = ".registers")]
+    registers: BTreeMap<u32, u32>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+struct HardwareStage {
+    #[serde(rename = ".entry_point")]
+    entry_point: String,
+    /// Where LLVM 20 and later put the function's name.
+    #[serde(rename = ".entry_point_symbol", skip_serializing_if = "Option::is_none")]
+    symbol: Option<String>,
+    #[serde(rename = ".scratch_memory_size")]
+    scratch_bytes: u32,
+    #[serde(rename = ".sgpr_count")]
+    sgprs: u32,
+    #[serde(rename = ".vgpr_count")]
+    vgprs: u32,
+}
+
+impl Metadata {
+    /// Adds a kernel's arguments and exact register counts to what its descriptor gave.
+    pub(super) fn complete(&self, name: &str, entry: &mut Entry) {
+        let Some(kernel) = self.kernels.iter().flatten().find(|kernel| kernel.name == name) else {
+            return;
+        };
+        let argument = |slot: &Slot| Argument {
+            name: slot.name.clone(),
+            offset: slot.offset,
+            size: slot.size,
+            kind: ArgumentKind::named(&slot.kind, slot.pointee_align.unwrap_or(1)),
+        };
+        entry.arguments = Some(kernel.arguments.iter().map(argument).collect());
+        entry.config.sgprs = kernel.sgprs;
+        entry.config.vgprs = kernel.vgprs;
+    }
+
+    /// The entry point that a PAL pipeline makes of the function `name`.
+    pub(super) fn pal_entry(&self, name: &str, target: &Target) -> Option<Entry> {
+        self.pipelines.iter().find_map(|pipeline| pipeline.entry(name, target))
+    }
+
+    /// The note of an object, if it has anything to say.
+    pub(super) fn encode(object: &Object) -> Result<Option<Vec<u8>>, ObjectError> {
+        const CODE_OBJECT_V5: [u32; 2] = [1, 2];
+        let mut metadata = Self::default();
+        let described = object.entries().filter(|(_, entry)| entry.arguments.is_some());
+        let kernels: Vec<_> = described.map(|(f, e)| Kernel::new(f, e, &object.target)).collect();
+        if object.abi == Abi::Pal {
+            // A pipeline has room for one function of each stage.
+            let pipeline = |(function, entry)| Pipeline::new(function, entry, &object.target);
+            metadata.pipelines = object.entries().map(pipeline).collect();
+        } else if kernels.is_empty() {
+            return Ok(None);
+        }
+        if !kernels.is_empty() {
+            metadata.kernels = Some(kernels);
+            metadata.target = Some(format!("{}--{}", object.abi, object.processor()));
+            metadata.version = Some(CODE_OBJECT_V5);
+        }
+        Ok(Some(rmp_serde::to_vec_named(&metadata)?))
+    }
+}
+
+impl Kernel {
+    fn new(function: &Function, entry: &Entry, target: &Target) -> Self {
+        const KERNARG_ALIGN: u32 = 16;
+        const MAX_GROUP_SIZE: u32 = 1024;
+        let slot = |argument: &Argument| Slot {
+            name: argument.name.clone(),
+            offset: argument.offset,
+            pointee_align: match argument.kind {
+                ArgumentKind::Local(align) => Some(align),
+                _ => None,
+            },
+            size: argument.size,
+            kind: argument.kind.name().to_owned(),
+        };
+        let config = &entry.config;
+        Self {
+            arguments: entry.arguments.iter().flatten().map(slot).collect(),
+            lds_bytes: config.lds_bytes,
+            kernarg_align: KERNARG_ALIGN,
+            kernarg_bytes: config.kernarg_bytes,
+            max_group_size: MAX_GROUP_SIZE,
+            name: function.name.clone(),
+            scratch_bytes: config.scratch_bytes,
+            sgprs: config.sgprs,
+            symbol: format!("{}.kd", function.name),
+            vgprs: config.vgprs,
+            lanes: config.wave.unwrap_or(target.wave()).lanes(),
+        }
+    }
+}
+
+impl Pipeline {
+    fn new(function: &Function, entry: &Entry, target: &Target) -> Self {
+        let stage = HardwareStage {
+            entry_point: function.name.clone(),
+            symbol: None,
+            scratch_bytes: entry.config.scratch_bytes,
+            sgprs: entry.config.sgprs,
+            vgprs: entry.config.vgprs,
+        };
+        let (name, _) = registers::stage_row(entry.kind.stage());
+        let settings = registers::write(Some(entry), target);
+        Self {
+            stages: BTreeMap::from([(name.to_owned(), stage)]),
+            registers: settings.into_iter().map(|(address, value)| (address / 4, value)).collect(),
+        }
+    }
+
+    fn entry(&self, function: &str, target: &Target) -> Option<Entry> {
+        let runs = |stage: &HardwareStage| {
+            stage.symbol.as_ref().unwrap_or(&stage.entry_point) == function
+        };
+        let (name, described) = self.stages.iter().find(|(_, stage)| runs(stage))?;
+        let &(_, rsrc1, stage) = registers::STAGES.iter().find(|row| row.0 == name)?;
+        let settings: Vec<Setting> =
+            self.registers.iter().map(|(&index, &value)| (index.wrapping_mul(4), value)).collect();
+        let wave = registers::wave_size(&settings, stage, target);
+        let mut entry = registers::read(&settings, rsrc1, wave, target)?;
+        // LLVM sets the 32-lane switch for shaders and not for kernels, whose size stays open.
+        if entry.kind != EntryKind::Kernel {
+            entry.config.wave = wave.or(Some(WaveSize::W64));
+        }
+        entry.config.scratch_bytes = described.scratch_bytes;
+        entry.config.sgprs = described.sgprs;
+        entry.config.vgprs = described.vgprs;
+        Some(entry)
+    }
+}

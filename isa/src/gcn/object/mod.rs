@@ -1,0 +1,302 @@
+//! GCN object files: functions, the state that each entry point starts in, and data.
+//!
+//! An [`Object`] is what is left of a file once the differences between the Mesa, HSA
+//! and PAL conventions are read away. It is read from and written to ELF, and
+//! [linked](Object::link) into an [`Image`] to be run.
+
+mod config;
+mod descriptor;
+mod link;
+mod metadata;
+mod read;
+mod registers;
+mod write;
+
+use std::fmt;
+
+pub use config::{Config, FloatMode, UserSgprs};
+pub use link::{Image, Placement, Relocation, RelocationKind};
+pub use metadata::{Argument, ArgumentKind, Hidden};
+
+use crate::{Stage, Target, WaveSize};
+
+/// The most bytes of code and data in one object.
+pub const MAX_IMAGE_BYTES: u32 = 256 << 20;
+
+/// Entry points start at a multiple of this many bytes.
+const ENTRY_ALIGNMENT: u32 = 256;
+
+/// The driver that code was compiled for: the operating system of its triple.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Abi {
+    /// `amdgcn-mesa-mesa3d`: a header in front of each kernel.
+    #[default]
+    Mesa,
+    /// `amdgcn-amd-amdhsa`: kernel descriptors, and metadata that lists the arguments.
+    Hsa,
+    /// `amdgcn-amd-amdpal`: register values in the metadata.
+    Pal,
+    /// `amdgcn--`: register values in a section, and the grid in front of the arguments.
+    Bare,
+}
+
+impl Abi {
+    /// Every ABI.
+    pub const ALL: [Self; 4] = [Self::Mesa, Self::Hsa, Self::Pal, Self::Bare];
+
+    /// The target triple.
+    pub fn triple(self) -> &'static str {
+        match self {
+            Self::Mesa => "amdgcn-mesa-mesa3d",
+            Self::Hsa => "amdgcn-amd-amdhsa",
+            Self::Pal => "amdgcn-amd-amdpal",
+            Self::Bare => "amdgcn-unknown-unknown",
+        }
+    }
+
+    /// The ABI that a triple asks for.
+    pub fn of_triple(triple: &str) -> Self {
+        let named = |part: &str| match part {
+            "mesa3d" => Some(Self::Mesa),
+            "amdhsa" => Some(Self::Hsa),
+            "amdpal" => Some(Self::Pal),
+            _ => None,
+        };
+        triple.split('-').find_map(named).unwrap_or(Self::Bare)
+    }
+
+    /// Where the first explicit argument lies in the kernel-argument segment.
+    pub fn first_argument_offset(self) -> u32 {
+        if self == Self::Bare { 36 } else { 0 }
+    }
+
+    /// The alignment of the hidden arguments, which follow the explicit ones.
+    pub fn hidden_argument_alignment(self) -> u32 {
+        if self == Self::Hsa { 8 } else { 4 }
+    }
+}
+
+impl fmt::Display for Abi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.triple())
+    }
+}
+
+/// How an entry point receives its inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EntryKind {
+    /// A kernel: arguments in memory, found through user SGPRs.
+    Kernel,
+    /// A shader: arguments in registers.
+    Shader(Stage),
+}
+
+impl EntryKind {
+    /// The hardware stage that runs it.
+    pub fn stage(self) -> Stage {
+        match self {
+            Self::Kernel => Stage::Compute,
+            Self::Shader(stage) => stage,
+        }
+    }
+}
+
+/// What makes a function launchable.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// Kernel or shader.
+    pub kind: EntryKind,
+    /// Its resources and initial registers.
+    pub config: Config,
+    /// A kernel's arguments, hidden ones included, where the file lists them.
+    pub arguments: Option<Vec<Argument>>,
+}
+
+/// A kernel, a shader, or a function that they call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// Its symbol.
+    pub name: String,
+    /// The byte offset of its first instruction in the text section.
+    pub offset: u32,
+    /// Its instruction words.
+    pub code: Vec<u32>,
+    /// Literals to fill in, at byte offsets from the first instruction.
+    pub relocations: Vec<Relocation>,
+    /// `None` for a function that can only be called.
+    pub entry: Option<Entry>,
+}
+
+impl Function {
+    /// The byte offset in the text section just past its last instruction.
+    pub fn end(&self) -> u32 {
+        self.offset.saturating_add((self.code.len() as u32).saturating_mul(4))
+    }
+}
+
+/// A named range of [`Data`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variable {
+    /// Its symbol.
+    pub name: String,
+    /// Its byte offset in the section.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+}
+
+/// A variable in local memory whose address the compiler left to the loader.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LdsVariable {
+    /// Its symbol.
+    pub name: String,
+    /// Its size in bytes.
+    pub size: u32,
+    /// Its alignment in bytes.
+    pub align: u32,
+}
+
+/// A section of data.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Data {
+    /// The initial contents.
+    pub bytes: Vec<u8>,
+    /// The parts that have names.
+    pub variables: Vec<Variable>,
+    /// Addresses to fill in.
+    pub relocations: Vec<Relocation>,
+    /// Its distance from the start of the text section, if a linker has fixed that.
+    pub linked_at: Option<u32>,
+}
+
+impl Data {
+    /// Appends a variable, and gives its offset.
+    pub fn add(&mut self, name: &str, bytes: &[u8], align: u32) -> u32 {
+        let offset = self.append(bytes, align);
+        self.variables.push(Variable { name: name.to_owned(), offset, size: bytes.len() as u32 });
+        offset
+    }
+
+    fn append(&mut self, bytes: &[u8], align: u32) -> u32 {
+        let offset = self.bytes.len().next_multiple_of(align.clamp(1, link::PAGE) as usize);
+        self.bytes.resize(offset, 0);
+        self.bytes.extend_from_slice(bytes);
+        offset as u32
+    }
+}
+
+/// The contents of one object file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Object {
+    /// The chip, at the wavefront size of the first entry point that records one.
+    pub target: Target,
+    /// The convention that it follows.
+    pub abi: Abi,
+    /// Its functions, in address order.
+    pub functions: Vec<Function>,
+    /// Read-only data: the section `.rodata`.
+    pub constants: Data,
+    /// Writable data: the section `.data`.
+    pub globals: Data,
+    /// Local memory that the loader allocates.
+    pub lds_variables: Vec<LdsVariable>,
+}
+
+impl Object {
+    /// An object with nothing in it.
+    pub fn new(target: Target, abi: Abi) -> Self {
+        Self {
+            target,
+            abi,
+            functions: Vec::new(),
+            constants: Data::default(),
+            globals: Data::default(),
+            lds_variables: Vec::new(),
+        }
+    }
+
+    /// Appends a function, aligned and with room for its header.
+    pub fn add_function(
+        &mut self,
+        name: &str,
+        code: Vec<u32>,
+        relocations: Vec<Relocation>,
+        entry: Option<Entry>,
+    ) {
+        let offset = self.offset_after(self.functions.last(), entry.as_ref());
+        self.functions.push(Function { name: name.to_owned(), offset, code, relocations, entry });
+    }
+
+    /// The kernels and shaders.
+    pub fn entries(&self) -> impl Iterator<Item = (&Function, &Entry)> {
+        self.functions.iter().filter_map(|function| Some((function, function.entry.as_ref()?)))
+    }
+
+    /// Where a function goes that follows `previous`.
+    fn offset_after(&self, previous: Option<&Function>, entry: Option<&Entry>) -> u32 {
+        let end = previous.map_or(0, Function::end).min(MAX_IMAGE_BYTES);
+        entry.map_or(end, |entry| end.next_multiple_of(ENTRY_ALIGNMENT) + self.header_bytes(entry))
+    }
+
+    /// The size of what lies between an entry point's symbol and its first instruction.
+    fn header_bytes(&self, entry: &Entry) -> u32 {
+        match (self.abi, entry.kind) {
+            (Abi::Mesa, EntryKind::Kernel) => descriptor::HEADER_BYTES as u32,
+            _ => 0,
+        }
+    }
+
+    /// Takes the target's wavefront size from the entry points.
+    fn adopt_wave_size(&mut self) -> Result<(), ObjectError> {
+        let recorded: Option<WaveSize> = self.entries().find_map(|(_, entry)| entry.config.wave);
+        if let Some(wave) = recorded {
+            self.target = self.target.clone().with_wave(wave)?;
+        }
+        Ok(())
+    }
+}
+
+/// Why an object could not be read, written or linked.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ObjectError {
+    /// The ELF structure is damaged.
+    #[error("malformed ELF file: {0}")]
+    Elf(#[from] object::read::Error),
+    /// The ELF structure could not be built.
+    #[error("cannot write the ELF file: {0}")]
+    Build(#[from] object::build::Error),
+    /// The file is for another processor.
+    #[error("not an object file for a GCN chip")]
+    NotGcn,
+    /// The header names a chip that is not in the table.
+    #[error("the ELF header names no known GCN chip (EF_AMDGPU_MACH is {0:#x})")]
+    UnknownChip(u8),
+    /// The file asks for something that its chip does not have.
+    #[error(transparent)]
+    Chip(#[from] crate::ChipError),
+    /// The metadata note could not be decoded.
+    #[error("malformed metadata: {0}")]
+    Metadata(#[from] rmp_serde::decode::Error),
+    /// The metadata note could not be encoded.
+    #[error("cannot write the metadata: {0}")]
+    MetadataEncoding(#[from] rmp_serde::encode::Error),
+    /// A symbol, header, descriptor or relocation reaches past its section.
+    #[error("`{0}` lies outside its section")]
+    OutOfSection(String),
+    /// Two functions share instructions.
+    #[error("`{0}` overlaps the function before it")]
+    Overlap(String),
+    /// A relocation type that compilers do not emit.
+    #[error("relocations of type {0} are not modelled")]
+    UnknownRelocation(u32),
+    /// A relocation names a symbol that the file does not define.
+    #[error("`{0}` is used but not defined; link the file with its libraries first")]
+    Undefined(String),
+    /// The code and data exceed [`MAX_IMAGE_BYTES`].
+    #[error("the code and data exceed the limit of {} MiB", MAX_IMAGE_BYTES >> 20)]
+    TooLarge,
+    /// A linked file has lost the relocations that an object needs.
+    #[error("a linked code object cannot be written out again")]
+    AlreadyLinked,
+}
