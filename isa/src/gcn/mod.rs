@@ -4,6 +4,7 @@
 //! operands. The table covers gfx6 to gfx12; gfx6 and gfx10.3 have encodings.
 
 mod inst;
+pub mod object;
 mod operand;
 mod table;
 mod wait;
