@@ -5,6 +5,7 @@
 
 pub mod chip;
 pub mod gcn;
+pub mod r600;
 mod stage;
 mod suggest;
 
