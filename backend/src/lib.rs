@@ -1,5 +1,6 @@
 //! wavesim's compiler: LLVM MIR and IR in, R600-family and GCN machine code out.
 
+pub mod analysis;
 mod error;
 pub mod gcn;
 pub mod generic;
