@@ -9,6 +9,7 @@ pub mod mir;
 mod options;
 mod pass;
 pub mod r600;
+mod regalloc;
 pub mod structurize;
 
 pub use error::{CompileError, ErrorKind, SyntaxError};

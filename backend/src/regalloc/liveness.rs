@@ -1,0 +1,228 @@
+//! Where each unit holds a value that may still be read.
+//!
+//! Each unit is followed backwards from its own reads, so the cost is the size of the answer.
+
+use std::ops::Range;
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use super::Registers;
+use super::units::{self, Unit, Units};
+use crate::analysis::Cfg;
+use crate::mir::{Block, Common, Function, Inst, PhysReg, RegFlags};
+
+/// A moment in the laid-out function. An instruction reads at an even point and writes at the next.
+pub(super) type Point = u32;
+
+/// Disjoint spans of points, in order. A span that begins at a write is never joined to the one
+/// before it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lifetime(SmallVec<[Range<Point>; 1]>);
+
+impl Lifetime {
+    pub fn spans(&self) -> &[Range<Point>] {
+        &self.0
+    }
+
+    fn span_at(&self, point: Point) -> Option<&Range<Point>> {
+        self.0.get(self.0.partition_point(|span| span.end <= point)).filter(|s| s.start <= point)
+    }
+
+    pub fn covers(&self, point: Point) -> bool {
+        self.span_at(point).is_some()
+    }
+
+    /// Whether a value from before `point` is still needed there.
+    pub fn passes_through(&self, point: Point) -> bool {
+        self.span_at(point).is_some_and(|span| span.start < point)
+    }
+
+    /// Adds a span, joining it with those that it overlaps.
+    pub fn insert(&mut self, span: Range<Point>) {
+        let first = self.0.partition_point(|other| other.end <= span.start);
+        let end = self.0.partition_point(|other| other.start < span.end);
+        let joined = (self.0.drain(first..end))
+            .fold(span, |span, other| span.start.min(other.start)..span.end.max(other.end));
+        self.0.insert(first, joined);
+    }
+}
+
+/// What an instruction does to a unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Access {
+    Read,
+    Write,
+    /// Written with the value of another unit.
+    CopyOf(Unit),
+    /// The old value ends, but nothing is written.
+    Undefine,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Event {
+    pub point: Point,
+    pub access: Access,
+    block: Block,
+}
+
+/// The lifetime of every register of a function without `PHI`s. With them, only the lifetimes of
+/// physical registers are right.
+pub(crate) struct Liveness {
+    pub(super) units: Units,
+    pub(super) lifetimes: Vec<Lifetime>,
+    /// What happens to each unit, in order.
+    pub(super) events: Vec<SmallVec<[Event; 2]>>,
+    blocks: SecondaryMap<Block, Range<Point>>,
+}
+
+impl Liveness {
+    /// Analyses `function`.
+    pub fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
+        let units = Units::new(function);
+        let events = vec![SmallVec::new(); units.count()];
+        let mut this = Self { units, lifetimes: Vec::new(), events, blocks: SecondaryMap::new() };
+        let mut point = 0;
+        for &block in &function.layout {
+            let start = point;
+            for inst in &function[block].insts {
+                point += 2;
+                this.record(inst, block, point, registers.clobbers(inst));
+            }
+            // The block's start and end have points of their own, like empty instructions.
+            point += 4;
+            this.blocks[block] = start..point;
+        }
+        let mut walk = Walk { cfg, blocks: &this.blocks, marks: SecondaryMap::new() };
+        let units = this.events.iter().enumerate();
+        this.lifetimes = units.map(|(unit, events)| walk.lifetime(unit, events)).collect();
+        this
+    }
+
+    fn record(&mut self, inst: &Inst, block: Block, read: Point, clobbers: &[PhysReg]) {
+        let mut note = |unit: Unit, point, access| {
+            self.events[unit].push(Event { point, access, block });
+        };
+        for operand in inst.regs() {
+            if !operand.is_undef() && (!operand.is_def() || units::is_half(operand)) {
+                self.units.of(operand).for_each(|unit| note(unit, read, Access::Read));
+            }
+        }
+        let copied = self.units.plain_copy(inst).map(|(_, from)| self.units.of(from).start);
+        for (index, operand) in inst.defs().enumerate() {
+            let written = self.units.of(operand);
+            for unit in written.clone() {
+                let access = match copied {
+                    Some(from) if index == 0 => Access::CopyOf(from + unit - written.start),
+                    _ if inst.is(Common::ImplicitDef) => Access::Undefine,
+                    _ => Access::Write,
+                };
+                if operand.flags.contains(RegFlags::EARLY_CLOBBER) {
+                    note(unit, read, Access::Write);
+                    note(unit, read + 1, Access::Read);
+                } else {
+                    note(unit, read + 1, access);
+                }
+            }
+            if let Some(vreg) = operand.reg.virtual_reg().filter(|_| operand.is_undef()) {
+                let rest = self.units.of_vreg(vreg).filter(|unit| !written.contains(unit));
+                rest.for_each(|unit| note(unit, read + 1, Access::Undefine));
+            }
+        }
+        for unit in clobbers.iter().flat_map(|&reg| units::physical(reg)) {
+            note(unit, read + 1, Access::Write);
+        }
+    }
+
+    /// The point at which instruction `index` of `block` writes.
+    pub(super) fn write_point(&self, block: Block, index: usize) -> Point {
+        self.blocks[block].start + 2 * index as Point + 3
+    }
+
+    /// Whether any of `reg` is needed just before instruction `index` of `block`, or at the block's
+    /// end if `index` is its length.
+    pub fn is_live_before(&self, reg: PhysReg, block: Block, index: usize) -> bool {
+        let point = self.write_point(block, index) - 1;
+        units::physical(reg).any(|unit| self.lifetimes[unit].passes_through(point))
+    }
+
+    /// The physical dwords that are needed on entry to each block.
+    pub fn physical_live_ins(&self, layout: &[Block]) -> SecondaryMap<Block, Vec<PhysReg>> {
+        let mut live_ins: SecondaryMap<Block, Vec<PhysReg>> = SecondaryMap::new();
+        for (reg, lifetime) in units::physical_dwords().zip(&self.lifetimes) {
+            for span in lifetime.spans() {
+                let first = layout.partition_point(|&b| self.blocks[b].start < span.start);
+                let covered =
+                    layout[first..].iter().take_while(|&&b| self.blocks[b].start < span.end);
+                covered.for_each(|&block| live_ins[block].push(reg));
+            }
+        }
+        live_ins
+    }
+}
+
+/// For each block, the last unit for which it had each property.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    touches: Option<Unit>,
+    writes: Option<Unit>,
+    live_out: Option<Unit>,
+}
+
+struct Walk<'a> {
+    cfg: &'a Cfg,
+    blocks: &'a SecondaryMap<Block, Range<Point>>,
+    marks: SecondaryMap<Block, Marks>,
+}
+
+impl Walk<'_> {
+    fn lifetime(&mut self, unit: Unit, events: &[Event]) -> Lifetime {
+        let by_block = || events.chunk_by(|a, b| a.block == b.block);
+        let mut live_in = Vec::new();
+        for local in by_block() {
+            let marks = &mut self.marks[local[0].block];
+            marks.touches = Some(unit);
+            marks.writes = local.iter().any(|e| e.access != Access::Read).then_some(unit);
+            if local[0].access == Access::Read {
+                live_in.push(local[0].block);
+            }
+        }
+        let mut spans: SmallVec<[Range<Point>; 1]> = SmallVec::new();
+        while let Some(block) = live_in.pop() {
+            for &before in self.cfg.predecessors(block) {
+                let marks = &mut self.marks[before];
+                if marks.live_out.replace(unit) != Some(unit) && marks.writes != Some(unit) {
+                    live_in.push(before);
+                    if marks.touches != Some(unit) {
+                        spans.push(self.blocks[before].clone());
+                    }
+                }
+            }
+        }
+        by_block().for_each(|local| self.local_spans(unit, local, &mut spans));
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by(|next, last| {
+            let continues = next.start < last.end || next.start == last.end && next.start % 2 == 0;
+            if continues {
+                last.end = last.end.max(next.end);
+            }
+            continues
+        });
+        Lifetime(spans)
+    }
+
+    /// Adds the spans of one block in which the unit is read or written.
+    fn local_spans(&self, unit: Unit, events: &[Event], spans: &mut SmallVec<[Range<Point>; 1]>) {
+        let block = events[0].block;
+        let Range { start, end } = self.blocks[block];
+        let mut needed_until = (self.marks[block].live_out == Some(unit)).then_some(end);
+        for &Event { point, access, .. } in events.iter().rev() {
+            match access {
+                Access::Read => needed_until = needed_until.or(Some(point + 1)),
+                Access::Undefine => spans.extend(needed_until.take().map(|end| point..end)),
+                _ => spans.push(point..needed_until.take().unwrap_or(point + 1)),
+            }
+        }
+        spans.extend(needed_until.map(|end| start..end));
+    }
+}
