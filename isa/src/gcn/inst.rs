@@ -305,6 +305,14 @@ pub struct Export {
     pub valid_mask: bool,
 }
 
+impl Export {
+    /// Whether the source with this index holds a channel that is exported.
+    pub fn reads(&self, index: usize) -> bool {
+        let channels = if self.compressed { 0b11 << (2 * index) } else { 1 << index };
+        u32::from(self.enabled) & channels != 0
+    }
+}
+
 /// Where an export goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ExportTarget {

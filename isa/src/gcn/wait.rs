@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 
 use super::{Class, Flags, Inst, Op, Space};
-use crate::chip::GcnGeneration;
+use crate::chip::{BitRun, GcnGeneration};
 
 /// A counter of operations that have been issued and have not completed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,9 +19,6 @@ pub enum Counter {
     /// Scalar memory and messages, from gfx12.
     Km,
 }
-
-/// A run of bits in the immediate of `s_waitcnt`: the first, and how many.
-type Bits = (u32, u32);
 
 impl Counter {
     /// Every counter.
@@ -52,18 +49,13 @@ impl Counter {
     }
 
     /// The counter's bits in the immediate of `s_waitcnt`, the low ones first.
-    fn fields(self, generation: GcnGeneration) -> &'static [Bits] {
-        use GcnGeneration::*;
-        match (self, generation) {
-            (Self::Vm, Gfx6 | Gfx7 | Gfx8) => &[(0, 4)],
-            (Self::Vm, Gfx9 | Gfx10_1 | Gfx10_3) => &[(0, 4), (14, 2)],
-            (Self::Vm, Gfx11 | Gfx12) => &[(10, 6)],
-            (Self::Exp, Gfx11 | Gfx12) => &[(0, 3)],
-            (Self::Exp, _) => &[(4, 3)],
-            (Self::Lgkm, Gfx6 | Gfx7 | Gfx8 | Gfx9) => &[(8, 4)],
-            (Self::Lgkm, Gfx10_1 | Gfx10_3) => &[(8, 6)],
-            (Self::Lgkm, Gfx11 | Gfx12) => &[(4, 6)],
-            (Self::Vs | Self::Km, _) => &[],
+    fn fields(self, generation: GcnGeneration) -> &'static [BitRun] {
+        let fields = &generation.traits().wait_fields;
+        match self {
+            Self::Vm => &fields.vm,
+            Self::Exp => &fields.exp,
+            Self::Lgkm => &fields.lgkm,
+            Self::Vs | Self::Km => &[],
         }
     }
 

@@ -1,67 +1,22 @@
-//! The SI vocabulary of MIR: opcodes and special registers.
+//! The SI vocabulary of MIR: opcodes, their operands, and special registers.
+//!
+//! An [`Opcode`] is a row of the instruction table in one of its forms, or a [`Pseudo`].
+//! Its explicit operands are named by [`Field`]s, in the order that LLVM 22 writes them;
+//! [`normalize`] brings other versions to that order. [`lower`] is the one way from an
+//! instruction of MIR to one of the instruction set.
 
-use std::fmt;
+mod layout;
+mod lower;
+mod machine;
+mod opcode;
+mod operands;
+mod pseudo;
+mod special;
 
-use crate::mir::{Function, Inst};
-
-/// An SI instruction or pseudo-instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Opcode {
-    /// `S_ENDPGM`
-    End,
-}
-
-impl Opcode {
-    /// The opcode that MIR calls `name`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        (name == "S_ENDPGM").then_some(Self::End)
-    }
-
-    /// Whether it belongs to the run of branches and their kind that closes a block.
-    pub fn is_terminator(self) -> bool {
-        self == Self::End
-    }
-
-    /// Whether control never reaches the next instruction.
-    pub fn never_falls_through(self) -> bool {
-        self == Self::End
-    }
-}
-
-/// MIR's name.
-impl fmt::Display for Opcode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("S_ENDPGM")
-    }
-}
-
-/// A register outside the register files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Special {
-    /// `$mode`
-    Mode,
-}
-
-impl Special {
-    /// The register that MIR calls `name`, without the `$`.
-    pub fn from_name(name: &str) -> Option<Self> {
-        (name == "mode").then_some(Self::Mode)
-    }
-}
-
-/// MIR's name, without the `$`.
-impl fmt::Display for Special {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("mode")
-    }
-}
-
-/// Brings an instruction that was just read to the one form that passes see.
-pub fn normalize(_inst: &mut Inst) -> Result<(), crate::CompileError> {
-    Ok(())
-}
-
-/// Checks an instruction's operands against its opcode, for the verifier.
-pub fn verify(_function: &Function, _inst: &Inst) -> Result<(), crate::CompileError> {
-    Ok(())
-}
+pub use layout::{Field, Layout};
+pub use lower::{Resolve, lower, lower_operand};
+pub use machine::{Machine, Tags};
+pub use opcode::Opcode;
+pub use operands::{SiInst, SourceBits, normalize, verify};
+pub use pseudo::{Indirect, Pseudo, Spill, SpillBank};
+pub use special::Special;

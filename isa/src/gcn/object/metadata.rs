@@ -284,9 +284,8 @@ impl Pipeline {
     }
 
     fn entry(&self, function: &str, target: &Target) -> Option<Entry> {
-        let runs = |stage: &HardwareStage| {
-            stage.symbol.as_ref().unwrap_or(&stage.entry_point) == function
-        };
+        let runs =
+            |stage: &HardwareStage| stage.symbol.as_ref().unwrap_or(&stage.entry_point) == function;
         let (name, described) = self.stages.iter().find(|(_, stage)| runs(stage))?;
         let &(_, rsrc1, stage) = registers::STAGES.iter().find(|row| row.0 == name)?;
         let settings: Vec<Setting> =

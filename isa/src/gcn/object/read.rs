@@ -170,7 +170,8 @@ impl Reader<'_> {
         for section in self.sections.iter() {
             let mut entries = Vec::new();
             if let Some((rels, _)) = section.rel(Le, self.bytes)? {
-                entries.extend(rels.iter().map(|r| (r.r_offset(Le), r.r_sym(Le), r.r_type(Le), None)));
+                entries
+                    .extend(rels.iter().map(|r| (r.r_offset(Le), r.r_sym(Le), r.r_type(Le), None)));
             } else if let Some((relas, _)) = section.rela(Le, self.bytes)? {
                 entries.extend(relas.iter().map(|r| {
                     (r.r_offset(Le), r.r_sym(Le, false), r.r_type(Le, false), Some(r.r_addend(Le)))
@@ -181,9 +182,11 @@ impl Reader<'_> {
             let table = self.sections.symbol_table_by_index(Le, self.bytes, section.link(Le))?;
             for (offset, symbol, number, addend) in entries {
                 let place = if self.linked {
-                    self.places.keys().filter_map(|&index| self.place(index, offset)).find(|place| {
-                        (place.offset as usize) < self.merged[place.kind as usize].bytes.len()
-                    })
+                    self.places.keys().filter_map(|&index| self.place(index, offset)).find(
+                        |place| {
+                            (place.offset as usize) < self.merged[place.kind as usize].bytes.len()
+                        },
+                    )
                 } else {
                     self.place(section.info_link(Le), offset)
                 };
@@ -273,7 +276,8 @@ impl Reader<'_> {
 
     /// The contents of `.AMDGPU.config`, where each function's settings start with PGM_RSRC1.
     fn settings(&self) -> Result<Vec<Vec<Setting>>, ObjectError> {
-        let Some((_, section)) = self.sections.section_by_name(Le, CONFIG_SECTION.as_bytes()) else {
+        let Some((_, section)) = self.sections.section_by_name(Le, CONFIG_SECTION.as_bytes())
+        else {
             return Ok(Vec::new());
         };
         let (pairs, _) = section.data(Le, self.bytes)?.as_chunks();
@@ -304,7 +308,8 @@ impl Reader<'_> {
             let limit = extents.get(index + 1).map_or(text.bytes.len(), |next| next.start as usize);
             let mut bytes = &text.bytes[*start as usize..limit];
             if *size != 0 {
-                bytes = bytes.get(..*size as usize).ok_or(ObjectError::OutOfSection(name.clone()))?;
+                bytes =
+                    bytes.get(..*size as usize).ok_or(ObjectError::OutOfSection(name.clone()))?;
             }
             let mut offset = *start;
             let mut entry = if *has_header {

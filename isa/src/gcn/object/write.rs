@@ -36,10 +36,20 @@ impl Object {
             let settings = entries.flat_map(|entry| registers::write(entry, &self.target));
             let words = settings.flat_map(|(register, value)| [register, value]);
             let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
-            writer.add_section(CONFIG_SECTION, elf::SHT_PROGBITS, 4, SectionData::Data(bytes.into()));
+            writer.add_section(
+                CONFIG_SECTION,
+                elf::SHT_PROGBITS,
+                4,
+                SectionData::Data(bytes.into()),
+            );
         }
         if let Some(metadata) = Metadata::encode(self)? {
-            writer.add_section(".note", elf::SHT_NOTE, 4, SectionData::Note(note(&metadata).into()));
+            writer.add_section(
+                ".note",
+                elf::SHT_NOTE,
+                4,
+                SectionData::Note(note(&metadata).into()),
+            );
         }
         writer.finish()
     }
@@ -58,7 +68,8 @@ impl Object {
         let described = |kind| self.abi == Abi::Hsa && kind == EntryKind::Kernel;
         for (function, entry) in self.entries().filter(|(_, entry)| described(entry.kind)) {
             let record = descriptor::write_descriptor(&entry.config, &self.target);
-            let start = data.add(&format!("{}.kd", function.name), &record, DESCRIPTOR_BYTES as u32);
+            let start =
+                data.add(&format!("{}.kd", function.name), &record, DESCRIPTOR_BYTES as u32);
             data.relocations.push(Relocation {
                 offset: start + ENTRY_OFFSET as u32,
                 kind: RelocationKind::Rel64,
@@ -146,7 +157,13 @@ impl Writer {
         let id = section.id();
         self.add_symbol(name, elf::STT_SECTION, Some(id), 0, 0);
         for variable in data.variables {
-            self.add_symbol(&variable.name, elf::STT_OBJECT, Some(id), variable.offset, variable.size);
+            self.add_symbol(
+                &variable.name,
+                elf::STT_OBJECT,
+                Some(id),
+                variable.offset,
+                variable.size,
+            );
         }
         self.relocations.push((name, id, data.relocations));
         id
@@ -169,7 +186,8 @@ impl Writer {
                 text.bytes.extend(descriptor::write_header(&entry.config, &object.target));
             }
             text.bytes.extend(function.code.iter().flat_map(|word| word.to_le_bytes()));
-            let placed = |r: &Relocation| Relocation { offset: function.offset + r.offset, ..r.clone() };
+            let placed =
+                |r: &Relocation| Relocation { offset: function.offset + r.offset, ..r.clone() };
             text.relocations.extend(function.relocations.iter().map(placed));
             let kind = if headed.is_some() { STT_AMDGPU_HSA_KERNEL } else { elf::STT_FUNC };
             symbols.push((&function.name, kind, start, function.end() - start));

@@ -258,11 +258,11 @@ table! {
     S_BITCMP0_B64          [Sopc 0x0e]  [=]          (U64, U32), Salu, SCC;
     S_BITCMP1_B64          [Sopc 0x0f]  [=]          (U64, U32), Salu, SCC;
 
-    // The last source of these is a 16-bit constant; a first one is the destination.
+    // The last source of these is a 16-bit constant.
     S_MOVK_I32             [Sopk 0x00]  [=]          (I32) -> I32, Salu;
     S_CMOVK_I32            [Sopk 0x02]  [=]          (I32) -> I32, Salu, READS_SCC | MERGES;
-    S_ADDK_I32             [Sopk 0x0f]  [=]          (I32, I32) -> I32, Salu, SCC;
-    S_MULK_I32             [Sopk 0x10]  [=]          (I32, I32) -> I32, Salu;
+    S_ADDK_I32             [Sopk 0x0f]  [=]          (I32, I32) -> I32, Salu, SCC | IN_PLACE;
+    S_MULK_I32             [Sopk 0x10]  [=]          (I32, I32) -> I32, Salu, IN_PLACE;
 
     // Scalar floats, from gfx11.5.
     S_ADD_F32              []           []           (F32, F32) -> F32, Salu, COMMUTES;
@@ -397,6 +397,7 @@ table! {
     V_ACCVGPR_MOV_B32      []           []           (U32) -> U32, Valu, ONE_FORM;
     V_CNDMASK_B32          [Vop2 0x00]  [Vop2 0x01]  (U32, U32, Mask) -> U32, Valu, SIGN_MODS;
     V_CNDMASK_B16          []           []           (U16, U16, Mask) -> U16, Valu, SIGN_MODS;
+    V_CNDMASK_B64          []           []           (U64, U64, Mask) -> U64, Wide, ONE_FORM;
     V_MOVRELD_B32          [Vop1 0x42]  [=]          (U32) -> U32, Valu, READS_M0 | RELATIVE_DST;
     V_MOVRELS_B32          [Vop1 0x43]  [=]          (U32) -> U32, Valu, READS_M0 | RELATIVE_SRC;
     V_MOVRELSD_B32         [Vop1 0x44]  [=]          (U32) -> U32, Valu,
@@ -520,6 +521,8 @@ table! {
     V_LSHLREV_B64          []           [Vop3 0x2ff] (U32, U64) -> U64, Wide;
     V_LSHRREV_B64          []           [Vop3 0x300] (U32, U64) -> U64, Wide;
     V_ASHRREV_I64          []           [Vop3 0x301] (U32, I64) -> I64, Wide;
+    V_ADD_U64              []           []           (U64, U64) -> U64, Wide, COMMUTES;
+    V_SUB_U64              []           []           (U64, U64) -> U64, Wide;
     V_LSHL_ADD_U64         []           []           (U64, U32, U64) -> U64, Wide;
     V_MAD_U64_U32          []           [Vop3 0x176] (U32, U32, U64) -> U64, Multiply,
         CARRY | CLAMP | COMMUTES;

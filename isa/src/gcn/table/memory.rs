@@ -394,7 +394,9 @@ pub(super) fn row(space: Space, access: Access) -> Row {
                 CompareSwap | FCompareSwap => &[Type::bits(dwords.saturating_mul(2))],
                 _ => &[ty],
             };
-            Row::new(sources, returns.then_some(ty), class, Flags::LOADS | Flags::STORES)
+            let mut flags = Flags::LOADS | Flags::STORES;
+            flags.set(Flags::IN_PLACE, returns && space == Space::Buffer);
+            Row::new(sources, returns.then_some(ty), class, flags)
         }
     }
 }

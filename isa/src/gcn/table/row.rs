@@ -211,6 +211,8 @@ bitflags! {
         const STORES = 1 << 29;
         /// Takes float modifiers although it only moves bits.
         const SIGN_MODS = 1 << 30;
+        /// The first source and the destination start at the same register.
+        const IN_PLACE = 1 << 31;
     }
 }
 

@@ -1,0 +1,349 @@
+//! The explicit operands of each opcode, by name and in order.
+
+use smallvec::SmallVec;
+use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Row, Space, Type, Unit};
+
+use super::{Machine, Opcode, Pseudo, Tags};
+use Field::*;
+
+/// The name of an explicit operand. Those from [`Src0Mods`] on are settings: plain numbers
+/// that are seldom anything but their default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Field {
+    /// The result, or the data of a load.
+    Dst,
+    /// The second result: a lane mask, or the other register of a swap.
+    Carry,
+    /// What the unwritten lanes or bits of the result hold.
+    Old,
+    /// The first source, or the data of a store or atomic.
+    Src0,
+    /// The second source.
+    Src1,
+    /// The third source.
+    Src2,
+    /// The fourth source.
+    Src3,
+    /// The operation's own immediate.
+    Imm,
+    /// The block that it branches to.
+    Target,
+    /// The part of an address that differs by lane.
+    VectorAddress,
+    /// The scalar pointer or descriptor of an address.
+    Base,
+    /// The scalar offset of an address.
+    ScalarOffset,
+    /// The stack object of a spill.
+    Frame,
+    /// The number of a tuple's element.
+    Index,
+    /// The function that is called, if it is known.
+    Callee,
+    /// The [`SourceBits`](super::SourceBits) of the first source.
+    Src0Mods,
+    /// The [`SourceBits`](super::SourceBits) of the second source.
+    Src1Mods,
+    /// The [`SourceBits`](super::SourceBits) of the third source.
+    Src2Mods,
+    /// Whether the result is clamped.
+    Clamp,
+    /// The factor on the result.
+    Omod,
+    /// Unused: the sources' bits hold `op_sel`.
+    OpSel,
+    /// Unused: the sources' bits hold `op_sel_hi`.
+    OpSelHi,
+    /// Unused: the sources' bits hold `neg_lo`.
+    NegLo,
+    /// Unused: the sources' bits hold `neg_hi`.
+    NegHi,
+    /// SDWA's part of the destination.
+    DstSel,
+    /// What SDWA does to the other parts.
+    DstUnused,
+    /// SDWA's part of the first source.
+    Src0Sel,
+    /// SDWA's part of the second source.
+    Src1Sel,
+    /// DPP's pattern.
+    DppControl,
+    /// The rows that DPP writes.
+    RowMask,
+    /// The banks that DPP writes.
+    BankMask,
+    /// Whether DPP reads zero from a lane that it cannot read.
+    BoundCtrl,
+    /// A constant offset, in the encoding's unit.
+    Offset,
+    /// The second offset of a paired access.
+    Offset1,
+    /// The cache bits.
+    CachePolicy,
+    /// LLVM 14's request for a status word.
+    Tfe,
+    /// Whether the buffer is swizzled, which only keeps LLVM from merging accesses.
+    Swizzled,
+    /// Whether the access goes to the global data share.
+    Gds,
+    /// Where an export goes.
+    ExportTarget,
+    /// Whether an export carries the mask of live pixels.
+    ValidMask,
+    /// Whether an export holds halves.
+    Compressed,
+    /// The channels that an export has.
+    Enabled,
+    /// The attribute that is interpolated.
+    Attribute,
+    /// The channel of that attribute.
+    Channel,
+}
+
+impl Field {
+    /// The sources, in order.
+    pub const SOURCES: [Self; 4] = [Src0, Src1, Src2, Src3];
+    /// The modifiers of the first three sources, in order.
+    pub const MODIFIERS: [Self; 3] = [Src0Mods, Src1Mods, Src2Mods];
+
+    /// Whether it is a setting, which [`Opcode::build`] fills in itself.
+    pub fn is_setting(self) -> bool {
+        self >= Src0Mods
+    }
+}
+
+/// The explicit operands of an opcode, in order.
+pub type Layout = SmallVec<[Field; 16]>;
+
+/// The gfx8 operations whose successors with `op_sel` have a tag or an alias in their name.
+const WITHOUT_OP_SEL: [Op; 7] = [
+    Op::V_ADD_U16,
+    Op::V_SUB_U16,
+    Op::V_MAD_U16,
+    Op::V_MAD_I16,
+    Op::V_MAD_F16,
+    Op::V_FMA_F16,
+    Op::V_DIV_FIXUP_F16,
+];
+
+impl Opcode {
+    /// The explicit operands, in order. A call or return may have more after them.
+    pub fn layout(self) -> Layout {
+        match (self.equivalent(), self) {
+            (Some(machine), _) => machine.layout(),
+            (None, Self::Pseudo(pseudo)) => pseudo.row().fields.into(),
+            (None, Self::Machine(_)) => Layout::new(),
+        }
+    }
+
+    /// The layout with `count` operands that another version of LLVM gives the opcode.
+    pub(super) fn other_layout(self, count: usize) -> Option<Layout> {
+        let layout = self.layout();
+        if let Some(at) = layout.iter().position(|&field| field == Swizzled) {
+            let mut with_tfe = layout;
+            with_tfe.insert(at, Tfe);
+            return (with_tfe.len() == count).then_some(with_tfe);
+        }
+        let omissions: &[&[Field]] = match self {
+            Self::END => &[&[Imm]],
+            Self::Pseudo(Pseudo::V_SET_INACTIVE_B32) => &[&[Src0Mods, Src1Mods, Src2]],
+            Self::Machine(Machine { op: Op::BUFFER_WBL2, .. }) => &[&[Imm]],
+            Self::Machine(Machine { tags, .. }) if tags.intersects(Tags::TRUE16 | Tags::FAKE16) => {
+                &[&[OpSel], &[Src1Mods, OpSel], &[Src0Mods, Src1Mods, Src2Mods, OpSel]]
+            }
+            _ if layout.contains(&OpSelHi) => &[&[OpSel, OpSelHi]],
+            _ if layout.contains(&OpSel) => &[&[Omod]],
+            _ => &[],
+        };
+        let without = |omitted: &&[Field]| -> Layout {
+            layout.iter().copied().filter(|field| !omitted.contains(field)).collect()
+        };
+        omissions.iter().map(without).find(|layout| layout.len() == count)
+    }
+}
+
+/// Collects the fields whose condition holds.
+fn present<const N: usize>(fields: [(Field, bool); N]) -> impl Iterator<Item = Field> {
+    fields.into_iter().filter_map(|(field, present)| present.then_some(field))
+}
+
+impl Machine {
+    fn layout(self) -> Layout {
+        let row = self.op.row();
+        match (self.op, row.unit()) {
+            (Op::Memory(space, access), _) => self.memory_layout(space, access, &row),
+            (_, Unit::Lds) => self.lds_layout(&row, false),
+            (_, Unit::Export) => {
+                [ExportTarget, Src0, Src1, Src2, Src3, ValidMask, Compressed, Enabled][..].into()
+            }
+            (_, Unit::Valu) if row.class == Class::Interp => present([
+                (Dst, true),
+                (Old, row.has(Flags::MERGES)),
+                (if row.has(Flags::IMM) { Imm } else { Src0 }, true),
+                (Attribute, true),
+                (Channel, true),
+            ])
+            .collect(),
+            (_, Unit::Valu) => self.vector_layout(&row),
+            _ => scalar_layout(&row),
+        }
+    }
+
+    /// Whether a load fills half a register and names the other half's value.
+    fn merges(self, row: &Row) -> bool {
+        row.has(Flags::MERGES) && !self.tags.contains(Tags::TRUE16)
+    }
+
+    fn lds_layout(self, row: &Row, paired: bool) -> Layout {
+        present([
+            (Dst, row.dst.is_some()),
+            (VectorAddress, !matches!(self.op, Op::DS_APPEND | Op::DS_CONSUME)),
+            (Src0, row.src[0].is_some()),
+            (Src1, row.src[1].is_some()),
+            (Offset, true),
+            (Offset1, paired),
+            (Gds, !matches!(self.op, Op::DS_PERMUTE_B32 | Op::DS_BPERMUTE_B32)),
+            (Old, self.merges(row)),
+        ])
+        .collect()
+    }
+
+    fn memory_layout(self, space: Space, access: Access, row: &Row) -> Layout {
+        let has = |tags| self.tags.intersects(tags);
+        let (dst, data) = ((Dst, row.dst.is_some()), (Src0, row.src[0].is_some()));
+        let mut layout: Layout = match space {
+            Space::Lds => return self.lds_layout(row, access.pair_scale().is_some()),
+            Space::Scalar | Space::ScalarBuffer => {
+                present([dst, (Base, true), (ScalarOffset, has(Tags::SGPR))]).collect()
+            }
+            Space::Buffer => {
+                let vector = (VectorAddress, self.form != Form::Offset);
+                present([dst, data, vector, (Base, true), (ScalarOffset, true)]).collect()
+            }
+            Space::Flat | Space::Global => match (data.1, (Base, has(Tags::SADDR))) {
+                (true, base) => present([dst, (VectorAddress, true), data, base]).collect(),
+                (false, base) => present([dst, base, (VectorAddress, true)]).collect(),
+            },
+            Space::Scratch => {
+                let vector = (VectorAddress, !has(Tags::SADDR | Tags::ST));
+                present([dst, data, vector, (Base, has(Tags::SADDR | Tags::SVS))]).collect()
+            }
+        };
+        layout.extend(present([
+            (Offset, has(Tags::IMM) || !has(Tags::SGPR)),
+            (CachePolicy, true),
+            (Swizzled, space == Space::Buffer && !matches!(access, Access::Atomic(_))),
+            (Old, self.merges(row)),
+        ]));
+        layout
+    }
+
+    /// Whether it has VOP3's operands, so that its lane masks are explicit.
+    pub(super) fn is_wide(self) -> bool {
+        matches!(self.form, Form::E64 | Form::Plain) || self.tags.contains(Tags::VOP3)
+    }
+
+    fn has_op_sel(self, row: &Row) -> bool {
+        let legacy = self.tags.is_empty() && WITHOUT_OP_SEL.contains(&self.op);
+        self.tags.intersects(Tags::OPSEL | Tags::TRUE16) || (row.has(Flags::OP_SEL) && !legacy)
+    }
+
+    fn vector_layout(self, row: &Row) -> Layout {
+        let compare = row.dst == Some(Type::Mask);
+        let explicit_mask =
+            (self.is_wide() || self.form == Form::Sdwa) && !self.tags.contains(Tags::NOSDST);
+        let mut layout: Layout = present([
+            (Dst, row.dst.is_some() && (!compare || explicit_mask)),
+            (Carry, (row.has(Flags::CARRY) && self.is_wide()) || row.has(Flags::SWAPS)),
+            (Old, self.form == Form::Dpp && row.has_vector_dst() && !row.has(Flags::ACCUMULATES)),
+        ])
+        .collect();
+        for (index, ty) in row.sources().enumerate() {
+            if ty != Type::Mask && self.has_modifiers(row, index) {
+                layout.push(Field::MODIFIERS[index]);
+            }
+            if ty != Type::Mask || (self.is_wide() && !row.has(Flags::READS_VCC)) {
+                layout.push(Field::SOURCES[index]);
+            }
+        }
+        if row.dst.is_some() {
+            self.push_settings(row, &mut layout);
+        }
+        layout
+    }
+
+    fn has_modifiers(self, row: &Row, index: usize) -> bool {
+        let floats = row.sources().any(Type::is_float) || row.has(Flags::SIGN_MODS);
+        let accumulator = row.has(Flags::ACCUMULATES) && index == 2;
+        let class_mask = index == 1 && is_class_test(row) && row.src[0] != Some(Type::F16);
+        match self.form {
+            Form::Plain => row.has(Flags::PACKED),
+            Form::Sdwa => !accumulator,
+            _ if !self.is_wide() => self.form == Form::Dpp && floats && !accumulator,
+            _ if index == 1 && is_class_test(row) => !class_mask && !self.tags.is_empty(),
+            _ => floats || self.has_op_sel(row),
+        }
+    }
+
+    /// Adds what follows the sources of a vector ALU instruction.
+    fn push_settings(self, row: &Row, layout: &mut Layout) {
+        let compare = row.dst == Some(Type::Mask);
+        let old = (Old, row.has(Flags::MERGES | Flags::SWAPS));
+        let floats = row.has_floats() && !is_class_test(row);
+        match self.form {
+            Form::Plain if row.has(Flags::PACKED) => {
+                layout.extend(present([(Clamp, true), old, (OpSel, true), (OpSelHi, true)]));
+                if !row.has(Flags::MIXED) {
+                    layout.extend([NegLo, NegHi]);
+                }
+            }
+            Form::Plain => layout.extend(present([old])),
+            Form::Sdwa => layout.extend(present([
+                (Clamp, !self.tags.contains(Tags::NOSDST)),
+                (Omod, row.dst.is_some_and(Type::is_float)),
+                (DstSel, !compare),
+                (DstUnused, !compare),
+                (Src0Sel, true),
+                (Src1Sel, row.src[1].is_some()),
+            ])),
+            _ if self.is_wide() => layout.extend(present([
+                old,
+                (Clamp, floats || row.has(Flags::CLAMP) || self.aligns_with_op_sel(row)),
+                (Omod, floats && !compare && has_omod(row)),
+                (Imm, row.has(Flags::IMM)),
+                (OpSel, self.has_op_sel(row)),
+            ])),
+            _ => {}
+        }
+        if self.form == Form::Dpp {
+            layout.extend([DppControl, RowMask, BankMask, BoundCtrl]);
+        }
+    }
+
+    /// LLVM gives these a clamp operand, although they cannot saturate.
+    fn aligns_with_op_sel(self, row: &Row) -> bool {
+        matches!(self.op, Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32) && !self.tags.is_empty()
+            || (row.src[2].is_some() && self.tags.contains(Tags::OPSEL))
+    }
+}
+
+fn is_class_test(row: &Row) -> bool {
+    row.dst == Some(Type::Mask) && row.src[0] != row.src[1]
+}
+
+/// Every float result has the operand, and so does the result of a one-source conversion.
+fn has_omod(row: &Row) -> bool {
+    row.dst.is_some_and(Type::is_float) || row.src[1].is_none()
+}
+
+fn scalar_layout(row: &Row) -> Layout {
+    let mut layout: Layout = present([(Dst, row.dst.is_some())]).collect();
+    layout.extend(Field::SOURCES.into_iter().take(row.sources().count()));
+    layout.extend(present([
+        // A conditional move does not name the value that it may keep.
+        (Old, row.has(Flags::MERGES) && !row.has(Flags::READS_SCC)),
+        (Imm, row.has(Flags::IMM)),
+        (Target, row.has(Flags::TARGET)),
+    ]));
+    layout
+}
