@@ -3,3 +3,6 @@
 mod vocabulary;
 
 pub use vocabulary::*;
+
+/// The passes, in order.
+pub const PASSES: &[crate::Pass] = &[];

@@ -156,6 +156,11 @@ pub struct Progress {
     pub chip: String,
 }
 
+impl Progress {
+    /// How that comment starts.
+    pub(super) const COMMENT: &str = "# wavesim: after ";
+}
+
 /// A machine function. Index it with a [`Block`], [`VReg`], [`FrameIndex`] or [`Symbol`].
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -263,6 +268,13 @@ impl Function {
     /// The indices of an [`Operand::ShuffleMask`](super::Operand::ShuffleMask); none for `undef`.
     pub fn shuffle_mask(&self, mask: Symbol) -> impl Iterator<Item = Option<u32>> {
         self[mask].split(',').map(|index| index.trim().parse().ok())
+    }
+
+    /// The virtual registers that some instruction writes.
+    pub(super) fn written_vregs(&self) -> EntitySet<VReg> {
+        let mut written = EntitySet::with_capacity(self.vregs.len());
+        written.extend(self.insts().flat_map(Inst::defs).filter_map(|def| def.reg.virtual_reg()));
+        written
     }
 
     /// Reads the function's properties off its instructions.

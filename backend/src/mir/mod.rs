@@ -3,13 +3,20 @@
 //! [`read`] takes the text that `llc` or a person writes, `Display` prints it back, and
 //! [`verify`] checks the invariants that every pass must keep.
 
+mod dot;
 mod function;
 mod header;
 mod inst;
+mod keywords;
 mod module;
 mod operand;
+mod print;
+mod read;
 mod reg;
+#[cfg(test)]
+mod tests;
 mod ty;
+mod verify;
 
 pub use function::*;
 pub use header::Header;
@@ -17,5 +24,8 @@ pub use inst::*;
 pub use module::*;
 pub(crate) use operand::named_enum;
 pub use operand::*;
+pub use print::Shown;
+pub use read::read;
 pub use reg::*;
 pub use ty::*;
+pub use verify::verify;

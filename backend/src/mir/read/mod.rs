@@ -1,0 +1,127 @@
+//! Reads a `.mir` file.
+//!
+//! The file is cut into documents by lines. Only a function's header goes through a YAML parser;
+//! its body and the embedded IR are read from the original lines, so that errors and source maps
+//! point into the user's file.
+
+mod body;
+mod cursor;
+mod header;
+mod operand;
+mod run_line;
+
+use std::collections::BTreeMap;
+
+use wavesim_isa::Family;
+
+use super::{Function, Module, Progress, Signature, TargetHint};
+use crate::{SyntaxError, ir};
+use body::BodyReader;
+
+/// A line of the file with its number.
+#[derive(Clone, Copy)]
+struct SourceLine<'a> {
+    number: u32,
+    text: &'a str,
+}
+
+impl SourceLine<'_> {
+    fn error(self, message: impl Into<String>) -> SyntaxError {
+        let indent = self.text.chars().take_while(|c| c.is_whitespace()).count();
+        SyntaxError { line: self.number, column: indent as u32 + 1, message: message.into() }
+    }
+
+    /// Whether it starts a new key or document, and so ends a block of literal text.
+    fn is_top_level(self) -> bool {
+        self.text.starts_with(|c: char| !c.is_whitespace() && c != '#' && c != ';')
+    }
+
+    fn is_blank_or_comment(self) -> bool {
+        matches!(self.text.trim_start().chars().next(), None | Some('#'))
+    }
+}
+
+/// Reads MIR as `llc` or a person writes it. The result has not been verified.
+pub fn read(text: &str) -> Result<Module, SyntaxError> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let lines: Vec<_> =
+        (1..).zip(text.lines()).map(|(number, text)| SourceLine { number, text }).collect();
+    let mut module = Module { hint: run_line::target_hint(text), ..Module::default() };
+    let mut signatures = BTreeMap::new();
+    let mut narrow_pointers = module.hint.family() == Some(Family::R600);
+
+    for document in documents(&lines) {
+        if let Some(ir_lines) = embedded_ir(document) {
+            let text = ir_text(ir_lines);
+            let declarations = ir::declarations(&text, document[0].number + 1, &module.hint)?;
+            let of_ir = TargetHint { triple: declarations.triple, ..TargetHint::default() };
+            narrow_pointers = of_ir.family().map_or(narrow_pointers, |f| f == Family::R600);
+            module.hint.triple = module.hint.triple.or(of_ir.triple);
+            module.ir = Some(text.into());
+            module.globals = declarations.globals.into();
+            signatures = declarations.signatures;
+        } else {
+            let function = read_function(document, &signatures, narrow_pointers)?;
+            module.functions.push(function);
+        }
+    }
+    if module.functions.is_empty() {
+        let message = "no machine function: expected a YAML document with `name:` and `body:`";
+        return Err(SyntaxError { line: 1, column: 1, message: message.into() });
+    }
+    Ok(module)
+}
+
+/// The YAML documents that have content, each with its opening `---` if it has one.
+fn documents<'a, 'l>(lines: &'l [SourceLine<'a>]) -> impl Iterator<Item = &'l [SourceLine<'a>]> {
+    let has_content =
+        |line: &SourceLine<'_>| !line.is_blank_or_comment() && line.text.trim_end() != "---";
+    lines
+        .split(|line| line.text.trim_end() == "...")
+        .flat_map(|run| run.chunk_by(|_, next| !next.text.starts_with("---")))
+        .filter(move |document| document.iter().any(has_content))
+}
+
+fn embedded_ir<'a, 'l>(document: &'l [SourceLine<'a>]) -> Option<&'l [SourceLine<'a>]> {
+    let (first, rest) = document.split_first()?;
+    first.text.strip_prefix("---")?.trim_start().starts_with('|').then_some(rest)
+}
+
+/// The IR with its indentation, line for line; YAML comments become blank lines.
+fn ir_text(lines: &[SourceLine<'_>]) -> String {
+    lines
+        .iter()
+        .flat_map(|line| [if line.text.starts_with('#') { "" } else { line.text }, "\n"])
+        .collect()
+}
+
+fn read_function(
+    document: &[SourceLine<'_>],
+    signatures: &BTreeMap<String, Signature>,
+    narrow_pointers: bool,
+) -> Result<Function, SyntaxError> {
+    let Some(body_key) = document.iter().position(|line| line.text.starts_with("body:")) else {
+        let first = document.iter().find(|line| !line.is_blank_or_comment());
+        return Err(first.unwrap_or(&document[0]).error("this machine function has no `body:`"));
+    };
+    let after_key = &document[body_key + 1..];
+    let body = &after_key[..after_key.iter().take_while(|line| !line.is_top_level()).count()];
+    let header_lines = [&document[..body_key], &after_key[body.len()..]].concat();
+    let header = header::parse(&header_lines)?;
+
+    let name = header.get("name").text();
+    let name = name.ok_or_else(|| document[0].error("this machine function has no `name:`"))?;
+    let mut function = Function::new(name, signatures.get(name).cloned().unwrap_or_default());
+    function.info = header.get("machineFunctionInfo").clone();
+    function.frame_info = header.get("frameInfo").clone();
+    function.progress = header_lines.iter().find_map(|line| progress(line.text));
+
+    let mut reader = BodyReader::new(function, narrow_pointers);
+    header::declare(&header, &header_lines, &mut reader)?;
+    reader.read(body, header.get("tracksRegLiveness").parse().unwrap_or(false))
+}
+
+fn progress(line: &str) -> Option<Progress> {
+    let (pass, chip) = line.strip_prefix(Progress::COMMENT)?.trim().split_once(" for ")?;
+    Some(Progress { pass: pass.to_owned(), chip: chip.to_owned() })
+}

@@ -1,0 +1,152 @@
+//! The verifier, which runs on every input and between passes.
+//!
+//! It checks what passes and the engine rely on without looking again:
+//! - The layout has an entry, holds each block once, and holds every block that is named.
+//! - Every branch target is listed as a successor.
+//! - PHIs open their block, and have a value for each predecessor and for no other block.
+//! - Every virtual register has a class or a type, and is written somewhere unless read `undef`.
+//! - A sub-register lies within its register.
+//! - Each instruction has the operands that its opcode takes, and one family's opcodes are used.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::{Block, Common, Function, Inst, Line, Opcode, Operand, Reg, RegClass, SubReg, VReg};
+use crate::{CompileError, gcn, r600};
+
+/// Reports the first broken invariant.
+pub fn verify(function: &Function) -> Result<(), CompileError> {
+    let verifier = Verifier::new(function)?;
+    let mut first_of_family: Option<&Inst> = None;
+    for &block in &function.layout {
+        let phis = function[block].first_non_phi();
+        for (index, inst) in function[block].insts.iter().enumerate() {
+            verifier.operands(block, inst)?;
+            match inst.opcode {
+                Opcode::PHI if index >= phis => {
+                    Err(verifier
+                        .error(inst, "must come before the other instructions of its block"))
+                }
+                Opcode::PHI => verifier.phi(block, inst),
+                Opcode::Common(opcode) => verifier.common(opcode, inst),
+                Opcode::Generic(_) => Ok(()),
+                Opcode::R600(_) => r600::verify(function, inst),
+                Opcode::Gcn(_) => gcn::verify(function, inst),
+                Opcode::Unknown(_) => Ok(()),
+            }?;
+            if matches!(inst.opcode, Opcode::R600(_) | Opcode::Gcn(_)) {
+                verifier.same_family(first_of_family.get_or_insert(inst), inst)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Verifier<'a> {
+    function: &'a Function,
+    predecessors: SecondaryMap<Block, Vec<Block>>,
+    written: EntitySet<VReg>,
+}
+
+impl<'a> Verifier<'a> {
+    fn new(function: &'a Function) -> Result<Self, CompileError> {
+        let broken = |what: &str| Err(CompileError::invalid(Line::NONE, what));
+        let mut placed = EntitySet::with_capacity(function.blocks.len());
+        if function.layout.is_empty() || !function.layout.iter().all(|&b| placed.insert(b)) {
+            return broken("the layout is empty or holds a block twice");
+        }
+        let mut predecessors = SecondaryMap::<Block, Vec<Block>>::new();
+        for &block in &function.layout {
+            for &successor in &function[block].successors {
+                if !placed.contains(successor) {
+                    let (from, to) = (function.show(block), function.show(successor));
+                    return broken(&format!("{from} leads to {to}, which is not in the layout"));
+                }
+                predecessors[successor].push(block);
+            }
+        }
+        predecessors.values_mut().for_each(|blocks| blocks.sort_unstable());
+        Ok(Self { function, predecessors, written: function.written_vregs() })
+    }
+
+    fn error(&self, inst: &Inst, what: impl std::fmt::Display) -> CompileError {
+        CompileError::invalid(inst.line, format!("{} {what}", self.function.show(inst.opcode)))
+    }
+
+    fn same_family(&self, first: &Inst, inst: &Inst) -> Result<(), CompileError> {
+        if std::mem::discriminant(&first.opcode) == std::mem::discriminant(&inst.opcode) {
+            return Ok(());
+        }
+        let first = self.function.show(first.opcode);
+        Err(self.error(inst, format_args!("is for another family of chips than {first}")))
+    }
+
+    fn operands(&self, block: Block, inst: &Inst) -> Result<(), CompileError> {
+        let function = self.function;
+        if let Some(target) = inst.targets().find(|b| !function[block].successors.contains(b)) {
+            let target = function.show(target);
+            return Err(self.error(inst, format_args!("leads to {target}, which is no successor")));
+        }
+        for operand in inst.regs() {
+            let Reg::Virtual(vreg) = operand.reg else { continue };
+            let data = &function[vreg];
+            let problem = if !operand.is_undef() && !self.written.contains(vreg) {
+                "nothing writes"
+            } else if data.class == RegClass::Generic && data.ty.is_none() {
+                "has neither a class nor a type"
+            } else if operand.sub.is_some_and(|sub| !self.has_part(vreg, sub)) {
+                "is too small for that sub-register"
+            } else {
+                continue;
+            };
+            return Err(
+                self.error(inst, format_args!("names {}, which {problem}", function.show(vreg)))
+            );
+        }
+        Ok(())
+    }
+
+    fn has_part(&self, vreg: VReg, sub: SubReg) -> bool {
+        let class = self.function[vreg].class;
+        class == RegClass::Unknown || sub.first_dword() + sub.dwords() <= class.dwords()
+    }
+
+    fn phi(&self, block: Block, inst: &Inst) -> Result<(), CompileError> {
+        let result = inst.results().first().and_then(Operand::vreg);
+        if result.is_none() || inst.operands.len() != 1 + 2 * inst.incoming().count() {
+            return Err(self.error(inst, "takes pairs of a register and a block, for one result"));
+        }
+        let mut sources: Vec<_> = inst.incoming().map(|(_, source)| source).collect();
+        sources.sort_unstable();
+        let predecessors = &self.predecessors[block];
+        let missing_from = |these: &[Block], those: &[Block]| {
+            those.iter().find(|b| these.binary_search(b).is_err()).map(|&b| self.function.show(b))
+        };
+        if let Some(block) = missing_from(&sources, predecessors) {
+            return Err(self.error(inst, format_args!("has no value for the predecessor {block}")));
+        }
+        if let Some(block) = missing_from(predecessors, &sources) {
+            return Err(self.error(inst, format_args!("names {block}, which is no predecessor")));
+        }
+        Ok(())
+    }
+
+    fn common(&self, opcode: Common, inst: &Inst) -> Result<(), CompileError> {
+        use Operand::Reg;
+        let result = inst.results().first().and_then(Operand::vreg);
+        let is_part = |operand: &Operand, of: Option<VReg>| match *operand {
+            Operand::SubReg(sub) => of.is_none_or(|vreg| self.has_part(vreg, sub)),
+            _ => false,
+        };
+        let well_formed = match (opcode, inst.results(), inst.inputs()) {
+            (Common::Copy, [_], [Reg(_)]) => true,
+            (Common::ImplicitDef | Common::InitUndef | Common::Kill, ..) => true,
+            (Common::RegSequence, [_], parts) => {
+                parts.chunks(2).all(|pair| matches!(pair, [Reg(_), sub] if is_part(sub, result)))
+            }
+            (Common::InsertSubreg, [_], [Reg(_), Reg(_), sub]) => is_part(sub, result),
+            (Common::ExtractSubreg, [_], [whole @ Reg(_), sub]) => is_part(sub, whole.vreg()),
+            _ => false,
+        };
+        if well_formed { Ok(()) } else { Err(self.error(inst, "has the wrong operands")) }
+    }
+}
