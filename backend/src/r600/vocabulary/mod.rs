@@ -1,0 +1,54 @@
+//! The R600 vocabulary of MIR: opcodes, special registers, and typed views of LLVM's positional
+//! operands.
+//!
+//! [`Operation::of`] reads an instruction, `to_inst` on each view writes one, and `to_isa` gives
+//! the hardware's form of it, for emission and for executing MIR alike.
+
+mod alu;
+mod clause;
+mod memory;
+mod normalize;
+mod opcode;
+mod operation;
+mod reader;
+mod special;
+
+pub use alu::{Alu, Constant, Dest, Literal, Source, Value, groups};
+pub use clause::Clause;
+pub use memory::{Export, Fetch, FetchKind, Write, WriteTarget};
+pub use normalize::{normalize, verify};
+pub use opcode::{Opcode, Pseudo, StorePath, Width};
+pub use operation::{Element, Operation, Structure};
+pub use special::Special;
+use wavesim_isa::r600::Chan;
+
+use crate::mir::{PhysReg, RegFile, RegOperand, Symbol};
+
+/// Where the registers and globals that MIR names are in the hardware's terms.
+pub trait Placement {
+    /// The register and channel of the first dword of `reg`.
+    fn register(&mut self, reg: &RegOperand) -> (u32, Chan);
+    /// The address of a global.
+    fn global(&mut self, name: Symbol) -> u32;
+}
+
+/// One channel of one register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Channel {
+    /// The register.
+    pub gpr: u8,
+    /// The channel.
+    pub chan: Chan,
+}
+
+impl Channel {
+    /// The first dword of a physical register.
+    pub fn of(reg: PhysReg) -> Self {
+        Self { gpr: (reg.first / 4) as u8, chan: Chan::ALL[usize::from(reg.first % 4)] }
+    }
+
+    /// The physical register that is this channel alone.
+    pub fn reg(self) -> PhysReg {
+        PhysReg::new(RegFile::Gpr, 4 * u16::from(self.gpr) + self.chan as u16, 1)
+    }
+}

@@ -1,0 +1,103 @@
+//! Takes an instruction's positional operands one at a time, with an error for any that is amiss.
+
+use wavesim_isa::r600::{Component, Swizzle, XYZW};
+
+use super::{Opcode, Special};
+use crate::CompileError;
+use crate::mir::{Block, Inst, Operand, Reg, RegFile, RegOperand};
+
+pub(super) struct Reader<'a> {
+    inst: &'a Inst,
+    opcode: Opcode,
+    taken: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(inst: &'a Inst, opcode: Opcode) -> Self {
+        Self { inst, opcode, taken: 0 }
+    }
+
+    /// An error about the operand taken last.
+    pub fn expected(&self, what: &str) -> CompileError {
+        let message = format!("operand {} of {} must be {what}", self.taken, self.opcode);
+        CompileError::invalid(self.inst.line, message)
+    }
+
+    /// The next explicit operand.
+    pub fn peek(&self) -> Option<&'a Operand> {
+        let operand = self.inst.operands.get(self.taken);
+        operand.filter(|operand| !operand.reg().is_some_and(RegOperand::is_implicit))
+    }
+
+    /// Takes the next operand and converts it; `what` says what would have been right.
+    pub fn take<T>(
+        &mut self,
+        what: &str,
+        convert: impl FnOnce(&'a Operand) -> Option<T>,
+    ) -> Result<T, CompileError> {
+        let value = self.peek().and_then(convert);
+        self.taken += 1;
+        value.ok_or_else(|| self.expected(what))
+    }
+
+    pub fn number<T: TryFrom<i64>>(&mut self) -> Result<T, CompileError> {
+        self.take("a number that fits its field", |operand| operand.imm()?.try_into().ok())
+    }
+
+    pub fn flag(&mut self) -> Result<bool, CompileError> {
+        self.one_of(&[false, true])
+    }
+
+    /// The choice that the operand numbers.
+    pub fn one_of<T: Copy>(&mut self, choices: &[T]) -> Result<T, CompileError> {
+        let index: usize = self.number()?;
+        let choice = choices.get(index).copied();
+        choice.ok_or_else(|| self.expected(&format!("below {}", choices.len())))
+    }
+
+    pub fn swizzle(&mut self) -> Result<Swizzle, CompileError> {
+        let mut swizzle = XYZW;
+        for component in &mut swizzle {
+            let select = |operand: &Operand| Component::from_select(operand.imm()?.try_into().ok()?);
+            *component = self.take("a swizzle select", select)?;
+        }
+        Ok(swizzle)
+    }
+
+    pub fn block(&mut self) -> Result<Block, CompileError> {
+        self.take("a block", Operand::block)
+    }
+
+    /// A general register that is read.
+    pub fn input(&mut self) -> Result<RegOperand, CompileError> {
+        self.take("a register", |operand| operand.reg().copied().filter(|r| is_gpr(r) && !r.is_def()))
+    }
+
+    /// A general register that is written.
+    pub fn result(&mut self) -> Result<RegOperand, CompileError> {
+        self.take("a result", |operand| operand.reg().copied().filter(|r| is_gpr(r) && r.is_def()))
+    }
+
+    /// Takes the next operand if it is this special register.
+    pub fn skip(&mut self, special: Special) -> bool {
+        let found = self.peek().and_then(Operand::reg).is_some_and(|r| r.reg == special.into());
+        self.taken += usize::from(found);
+        found
+    }
+
+    pub fn finish(self) -> Result<(), CompileError> {
+        if self.peek().is_none() {
+            return Ok(());
+        }
+        let message = format!("{} has only {} operands", self.opcode, self.taken);
+        Err(CompileError::invalid(self.inst.line, message))
+    }
+}
+
+pub(super) fn is_gpr(operand: &RegOperand) -> bool {
+    match operand.reg {
+        Reg::Virtual(_) => true,
+        Reg::Physical(reg) => reg.file == RegFile::Gpr,
+        _ => false,
+    }
+}
