@@ -200,7 +200,8 @@ impl Source {
             _ => Value::of(reg),
         };
         let value = value.filter(|value| relative == matches!(value, Value::Indexed(_)));
-        let value = value.ok_or_else(|| reader.expected("the selector of a source that is modelled"))?;
+        let value =
+            value.ok_or_else(|| reader.expected("the selector of a source that is modelled"))?;
         Ok((Self { value, abs, neg }, matches!(value, Value::Literal(..)) && selector < 0))
     }
 

@@ -89,8 +89,14 @@ impl Fetch {
                 let (format, bytes) = self.format();
                 let mega_fetch = generation != R600Generation::Cayman;
                 let mega_fetch_count = if mega_fetch { bytes } else { 0 };
-                let fields =
-                    VertexFetch { src_chan, buffer, offset, mega_fetch, mega_fetch_count, ..format };
+                let fields = VertexFetch {
+                    src_chan,
+                    buffer,
+                    offset,
+                    mega_fetch,
+                    mega_fetch_count,
+                    ..format
+                };
                 (FetchOp::Vfetch, FetchOperands::Vertex(fields))
             }
         };
@@ -199,7 +205,8 @@ impl Write {
     /// The hardware's form of it, which leaves a result in the register of its data.
     pub fn to_isa(&self, generation: R600Generation, placement: &mut impl Placement) -> CfInst {
         let gpr = Gpr::new(placement.register(&self.data).0);
-        let payload = Payload { gpr, index_gpr: placement.register(&self.index).0, ..Payload::default() };
+        let payload =
+            Payload { gpr, index_gpr: placement.register(&self.index).0, ..Payload::default() };
         let mut write = isa::Write { payload, ..isa::Write::default() };
         if let WriteTarget::Store(_, width) = self.target {
             write.mask = (1 << width.dwords()) - 1;
@@ -210,7 +217,9 @@ impl Write {
         let (op, operands) = match self.target {
             WriteTarget::Store(StorePath::Ring, _) => (CfOp::MemRing, memory),
             WriteTarget::Store(StorePath::Export, _) => (CfOp::MemExport, memory),
-            WriteTarget::Store(StorePath::RatRaw, _) => (CfOp::MemRatCacheless, rat(RatOp::StoreRaw, 0)),
+            WriteTarget::Store(StorePath::RatRaw, _) => {
+                (CfOp::MemRatCacheless, rat(RatOp::StoreRaw, 0))
+            }
             WriteTarget::Store(StorePath::RatDword, _) => {
                 (CfOp::MemRatCacheless, rat(RatOp::StoreDword, 0))
             }
@@ -243,7 +252,8 @@ impl Export {
         let data = reader.input()?;
         let (format, operands) = if matches!(pseudo, Pseudo::Export | Pseudo::OldExport) {
             let (kind, base) = (reader.one_of(ExportKind::ALL)?, reader.number()?);
-            let export = isa::Export { kind, base, swizzle: reader.swizzle()?, ..Default::default() };
+            let export =
+                isa::Export { kind, base, swizzle: reader.swizzle()?, ..Default::default() };
             (CfFormat::Export, CfOperands::Export(export))
         } else {
             let (kind, base) = (reader.one_of(WriteKind::ALL)?, reader.number()?);
@@ -256,7 +266,8 @@ impl Export {
             _ => R600Generation::R700,
         };
         let number = Some(reader.number()?);
-        let op = CfOp::ALL.iter().find(|op| op.format() == format && op.opcode(generation) == number);
+        let op =
+            CfOp::ALL.iter().find(|op| op.format() == format && op.opcode(generation) == number);
         let op = *op.ok_or_else(|| reader.expected("the opcode of an export"))?;
         Ok(Self { data, op, operands, ends_program: reader.flag()? })
     }
@@ -275,7 +286,8 @@ impl Export {
                 (if old { Pseudo::OldExport } else { Pseudo::Export }, fields)
             }
         };
-        fields.extend([self.op.opcode(generation).unwrap_or(0).into(), u32::from(self.ends_program)]);
+        fields
+            .extend([self.op.opcode(generation).unwrap_or(0).into(), u32::from(self.ends_program)]);
         let fields = fields.into_iter().map(|field| Operand::Imm(field.into()));
         Inst::new(pseudo, std::iter::once(self.data.into()).chain(fields))
     }
@@ -292,7 +304,8 @@ impl Export {
     pub fn to_isa(&self, generation: R600Generation, placement: &mut impl Placement) -> CfInst {
         let mut operands = self.operands.clone();
         if let CfOperands::Export(isa::Export { payload, .. })
-        | CfOperands::Memory(MemoryWrite { write: isa::Write { payload, .. }, .. }) = &mut operands
+        | CfOperands::Memory(MemoryWrite { write: isa::Write { payload, .. }, .. }) =
+            &mut operands
         {
             payload.gpr = Gpr::new(placement.register(&self.data).0);
         }

@@ -47,7 +47,8 @@ pub(super) fn read_shorthand(reader: &mut Reader<'_>, pseudo: Pseudo) -> Result<
     let value = match pseudo {
         Pseudo::MoveImmediate => Value::Literal(Literal::read(reader)?, Chan::X),
         Pseudo::MoveConstant => Value::Constant(
-            reader.take("a constant's selector", |operand| Constant::from_selector(operand.imm()?))?,
+            reader
+                .take("a constant's selector", |operand| Constant::from_selector(operand.imm()?))?,
         ),
         _ => Value::read(reader)?,
     };
@@ -111,7 +112,8 @@ fn vector_operands(operation: &Operation) -> SmallVec<[(RegOperand, u8); 2]> {
                 WriteTarget::Store(_, width) => width.dwords(),
                 WriteTarget::Rat(..) => 4,
             };
-            let coordinates = matches!(write.target, WriteTarget::Rat(..)) && write.can_end_program();
+            let coordinates =
+                matches!(write.target, WriteTarget::Rat(..)) && write.can_end_program();
             let vectors = write.result.into_iter().chain([write.data]);
             let vectors = vectors.chain(coordinates.then_some(write.index));
             vectors.map(|vector| (vector, dwords)).collect()

@@ -134,7 +134,9 @@ impl Operation {
                 Self::Write(Write::read(reader, WriteTarget::Store(path, width))?)
             }
             Opcode::Rat(op) => Self::Write(Write::read(reader, WriteTarget::Rat(op, 0))?),
-            Opcode::Cf(op) if op.format() == CfFormat::Alu => Self::Clause(Clause::read(reader, op)?),
+            Opcode::Cf(op) if op.format() == CfFormat::Alu => {
+                Self::Clause(Clause::read(reader, op)?)
+            }
             Opcode::Cf(op) => {
                 let address = reader.peek().map_or(Ok(0), |_| reader.number())?;
                 Self::Cf { op, address, count: reader.peek().map_or(Ok(0), |_| reader.number())? }
@@ -153,7 +155,8 @@ impl Operation {
                 Self::JumpIf(target)
             }
             P::BranchIfInt | P::BranchIfFloat => {
-                let op = if pseudo == P::BranchIfInt { AluOp::PredSetneInt } else { AluOp::PredSetne };
+                let op =
+                    if pseudo == P::BranchIfInt { AluOp::PredSetneInt } else { AluOp::PredSetne };
                 Self::JumpUnlessZero(reader.block()?, op, Value::read(reader)?)
             }
             P::Return => Self::Return,
@@ -208,15 +211,17 @@ impl Operation {
 }
 
 fn read_vector(reader: &mut Reader<'_>) -> Result<RegOperand, CompileError> {
-    let is_vector = |r: &RegOperand| is_gpr(r) || matches!(r.reg, Reg::R600(Special::Vertical { .. }));
+    let is_vector =
+        |r: &RegOperand| is_gpr(r) || matches!(r.reg, Reg::R600(Special::Vertical { .. }));
     reader.take("a vector register", |operand| operand.reg().copied().filter(is_vector))
 }
 
 fn read_private_address(reader: &mut Reader<'_>) -> Result<(Option<Value>, Channel), CompileError> {
     let index = (!reader.skip(Special::NoIndex)).then(|| Value::read(reader)).transpose()?;
-    let gpr = reader.take("a register below 128: private memory lives in registers", |operand| {
-        u8::try_from(operand.imm()?).ok().filter(|&gpr| gpr < 128)
-    })?;
+    let gpr = reader
+        .take("a register below 128: private memory lives in registers", |operand| {
+            u8::try_from(operand.imm()?).ok().filter(|&gpr| gpr < 128)
+        })?;
     Ok((index, Channel { gpr, chan: reader.one_of(&Chan::ALL)? }))
 }
 

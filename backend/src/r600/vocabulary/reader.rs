@@ -58,7 +58,8 @@ impl<'a> Reader<'a> {
     pub fn swizzle(&mut self) -> Result<Swizzle, CompileError> {
         let mut swizzle = XYZW;
         for component in &mut swizzle {
-            let select = |operand: &Operand| Component::from_select(operand.imm()?.try_into().ok()?);
+            let select =
+                |operand: &Operand| Component::from_select(operand.imm()?.try_into().ok()?);
             *component = self.take("a swizzle select", select)?;
         }
         Ok(swizzle)
@@ -70,7 +71,9 @@ impl<'a> Reader<'a> {
 
     /// A general register that is read.
     pub fn input(&mut self) -> Result<RegOperand, CompileError> {
-        self.take("a register", |operand| operand.reg().copied().filter(|r| is_gpr(r) && !r.is_def()))
+        self.take("a register", |operand| {
+            operand.reg().copied().filter(|r| is_gpr(r) && !r.is_def())
+        })
     }
 
     /// A general register that is written.
