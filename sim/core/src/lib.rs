@@ -1,1 +1,37 @@
 //! wavesim's wavefront engine, hardware stack, sanitizers and cycle model.
+//!
+//! A [`Program`] runs over a [`Dispatch`] and a [`Memory`] in one of two ways. [`run`] goes flat
+//! out over threads. A [`Machine`] resumes one wavefront for one instruction and describes it in
+//! an [`Event`]; the sanitizers, the cycle model, the checker and the debugger sit on that.
+//!
+//! Everything outside the `r600` and `gcn` modules is shared by both families, which plug in
+//! through the traits of `family.rs`.
+
+mod context;
+mod dispatch;
+mod event;
+mod family;
+mod fault;
+mod grid;
+mod machine;
+mod memory;
+mod options;
+mod outcome;
+mod program;
+mod race;
+mod row;
+mod runner;
+mod simd;
+
+pub use dispatch::{Argument, Dispatch, LiveIn, MAX_GROUP_SIZE, MAX_WORK_ITEMS};
+pub use event::{Access, AccessKind, Event, ExportEvent, Space};
+pub use family::{LaneState, Pause, WaveState};
+pub use fault::{Fault, FaultKind, Place, RunError, Stop, WaveId};
+pub use machine::{Checkpoint, GroupSlot, Machine, WaveSlot, WaveStatus};
+pub use memory::{BufferId, MAX_BUFFER_BYTES, Memory, MemoryError, StrayAccess, undeclared_word};
+pub use options::{DEFAULT_MAX_STEPS, Options, OutOfBounds, Progress, Sanitize};
+pub use outcome::{Counts, Export, ExportTarget, LiveOut, Outcome, StackUse, Word};
+pub use program::{Level, OpId, Program, Register, Source};
+pub use row::{LaneMask, MAX_LANES, Row, Value, first_lanes, lanes};
+pub use runner::run;
+pub use simd::Simd;

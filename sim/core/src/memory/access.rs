@@ -1,0 +1,339 @@
+//! Loads, stores and atomics of a whole wavefront, for global and local memory alike.
+//!
+//! The usual access is of aligned dwords within one buffer. That is checked once for all lanes,
+//! after which the data moves in a tight loop. Anything else goes lane by lane.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::location::{Location, StrayAccess};
+use crate::context::Context;
+use crate::event::{Access, AccessKind, Space};
+use crate::fault::{FaultKind, Stop};
+use crate::options::OutOfBounds;
+use crate::row::{LaneMask, MAX_LANES, Row, Value, lanes};
+
+/// With no more lanes than this, going lane by lane beats checking a whole row.
+const FEW_LANES: u32 = 4;
+
+/// Each lane's byte address: `base + (high << 32) + (low + offset)`, the last sum wrapping at 32 bits.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Addresses<'a> {
+    pub(crate) base: u64,
+    pub(crate) high: Option<&'a Row>,
+    pub(crate) low: &'a Row,
+    pub(crate) offset: u32,
+    /// The lanes whose address is defined.
+    pub(crate) defined: LaneMask,
+}
+
+impl<'a> Addresses<'a> {
+    /// The 32-bit addresses in `low`, all defined.
+    pub(crate) fn new(low: &'a Row) -> Addresses<'a> {
+        Addresses { base: 0, high: None, low, offset: 0, defined: LaneMask::MAX }
+    }
+
+    #[inline]
+    pub(crate) fn lane(&self, lane: usize) -> u64 {
+        let high = self.high.map_or(0, |high| u64::from(high[lane]) << 32);
+        self.base.wrapping_add(high | u64::from(self.low[lane].wrapping_add(self.offset)))
+    }
+}
+
+/// One access by some lanes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Transfer<'a> {
+    /// Not [`Space::Private`]: a family keeps that itself and only calls [`Context::record`].
+    pub(crate) space: Space,
+    pub(crate) addresses: Addresses<'a>,
+    pub(crate) lanes: LaneMask,
+    /// Bytes for each lane, at any alignment: 1, 2 or a multiple of 4.
+    pub(crate) bytes: u32,
+}
+
+impl Transfer<'_> {
+    /// The byte offset and size of each dword, or of the one part of a dword.
+    fn pieces(&self) -> impl Iterator<Item = (u32, u32)> + use<> {
+        let size = self.bytes.min(4);
+        (0..self.bytes).step_by(4).map(move |offset| (offset, size))
+    }
+}
+
+impl Context<'_> {
+    /// Loads a row for each dword, zero-extending a smaller value. Only the lanes of the transfer
+    /// are meaningful in `out`. Returns the lanes in which the data is defined.
+    pub(crate) fn load(&mut self, transfer: &Transfer, out: &mut [Row]) -> Result<LaneMask, Stop> {
+        self.record(AccessKind::Load, transfer, &[], &[])?;
+        let defined = self.watch_local(AccessKind::Load, transfer, &[], &[])?;
+        let mut indices = Row::ZERO;
+        if let Some(words) = self.within_one_buffer(transfer, &mut indices) {
+            for (dword, row) in out.iter_mut().enumerate() {
+                gather(&words[dword..], &indices, transfer.lanes, row);
+            }
+        } else {
+            self.by_lane(AccessKind::Load, transfer, |location, lane, dword, bytes| {
+                out[dword][lane] = location.read(bytes);
+            })?;
+        }
+        Ok(defined & transfer.addresses.defined)
+    }
+
+    /// Loads 1, 2 or a multiple of 4 `bytes` once for the wavefront, through the constant cache.
+    /// Compilers widen such loads, so only the first byte need lie in a buffer; the rest read zero.
+    pub(crate) fn load_uniform(
+        &mut self,
+        address: u64,
+        address_defined: bool,
+        bytes: u32,
+        out: &mut [u32],
+    ) -> Result<(), Stop> {
+        let defined = LaneMask::from(address_defined);
+        let addresses = Addresses { base: address, defined, ..Addresses::new(&Row::ZERO) };
+        let transfer = Transfer { space: Space::Constant, addresses, lanes: 1, bytes };
+        self.record(AccessKind::Load, &transfer, &[], &[])?;
+        let first = self.memory.location(address, 1);
+        for (dword, (skipped, size)) in out.iter_mut().zip(transfer.pieces()) {
+            *dword = match first {
+                Location::Buffer(buffer, offset) => {
+                    match buffer.len.saturating_sub(offset + skipped) {
+                        0 => 0,
+                        left => buffer.read(offset + skipped, size.min(left)),
+                    }
+                }
+                Location::Undeclared(rest, _) => {
+                    Location::Undeclared(rest, address.wrapping_add(skipped.into())).read(size)
+                }
+                Location::Nowhere => 0,
+            };
+        }
+        match first {
+            Location::Nowhere => self.stray_access(AccessKind::Load, &transfer, 0),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores a row for each dword, or the low bytes of one row. `defined` has the defined lanes of
+    /// each row, or is empty if all are. Of lanes that store to one place, the highest wins.
+    pub(crate) fn store(
+        &mut self,
+        transfer: &Transfer,
+        data: &[Row],
+        defined: &[LaneMask],
+    ) -> Result<(), Stop> {
+        self.record(AccessKind::Store, transfer, data, defined)?;
+        // Compilers widen a store over padding, so only a wholly undefined one is reported.
+        let any_defined = defined.iter().copied().reduce(|a, b| a | b).unwrap_or(LaneMask::MAX);
+        self.require_defined(transfer.lanes, any_defined, "a store")?;
+        self.watch_local(AccessKind::Store, transfer, data, defined)?;
+        let mut indices = Row::ZERO;
+        if let Some(words) = self.within_one_buffer(transfer, &mut indices) {
+            for lane in lanes(transfer.lanes) {
+                for (word, row) in words[indices[lane] as usize..].iter().zip(data) {
+                    word.store(row[lane], Relaxed);
+                }
+            }
+            return Ok(());
+        }
+        self.by_lane(AccessKind::Store, transfer, |location, lane, dword, bytes| {
+            location.write(bytes, data[dword][lane]);
+        })
+    }
+
+    /// Replaces each lane's 4 or 8 bytes by `update(lane, old)`, in lane order, and leaves the old
+    /// dwords in `old`. `defined` has the lanes whose operands are; returns those whose `old` is.
+    ///
+    /// This is not atomic on the host: a launch with global atomics runs on one thread.
+    pub(crate) fn atomic(
+        &mut self,
+        transfer: &Transfer,
+        defined: LaneMask,
+        old: &mut [Row],
+        update: &mut dyn FnMut(usize, u64) -> u64,
+    ) -> Result<LaneMask, Stop> {
+        self.require_defined(transfer.lanes, defined, "an atomic operation")?;
+        let old_defined = self.watch_local(AccessKind::Atomic, transfer, &[], &[])?;
+        let mut new = [Row::ZERO; 2];
+        for lane in lanes(transfer.lanes) {
+            let one_lane = Transfer { lanes: 1 << lane, ..*transfer };
+            let mut value = 0;
+            self.by_lane(AccessKind::Atomic, &one_lane, |location, _, dword, bytes| {
+                old[dword][lane] = location.read(bytes);
+                value |= u64::from(old[dword][lane]) << (32 * dword);
+            })?;
+            let value = update(lane, value);
+            self.by_lane(AccessKind::Atomic, &one_lane, |location, _, dword, bytes| {
+                new[dword][lane] = (value >> (32 * dword)) as u32;
+                location.write(bytes, new[dword][lane]);
+            })?;
+        }
+        let new = &new[..old.len()];
+        self.record(AccessKind::Atomic, transfer, new, &[defined & old_defined; 2])?;
+        Ok(old_defined & transfer.addresses.defined)
+    }
+
+    /// When stepping, adds an access to the event and checks that its addresses are defined.
+    #[inline]
+    pub(crate) fn record(
+        &mut self,
+        kind: AccessKind,
+        transfer: &Transfer,
+        data: &[Row],
+        defined: &[LaneMask],
+    ) -> Result<(), Stop> {
+        let Some(event) = self.event.as_mut().filter(|_| transfer.lanes != 0) else {
+            return Ok(());
+        };
+        let start = event.data.len();
+        let defined = defined.iter().copied().chain(std::iter::repeat(LaneMask::MAX));
+        event.data.extend(data.iter().zip(defined).map(|(&row, defined)| Value { row, defined }));
+        event.accesses.push(Access {
+            kind,
+            space: transfer.space,
+            lanes: transfer.lanes,
+            bytes: transfer.bytes,
+            addresses: std::array::from_fn(|lane| transfer.addresses.lane(lane)),
+            address_defined: transfer.addresses.defined,
+            data: start..event.data.len(),
+        });
+        self.require_defined(transfer.lanes, transfer.addresses.defined, "an address")
+    }
+
+    /// Shows an access to local memory to the race detector. Returns the lanes that find
+    /// defined data there.
+    #[inline]
+    fn watch_local(
+        &mut self,
+        kind: AccessKind,
+        transfer: &Transfer,
+        data: &[Row],
+        defined: &[LaneMask],
+    ) -> Result<LaneMask, Stop> {
+        let Some(shadow) = self.local.shadow.as_mut().filter(|_| transfer.space == Space::Local)
+        else {
+            return Ok(LaneMask::MAX);
+        };
+        let seen = shadow.access(kind, transfer, self.first_item, self.op, data, defined);
+        if let Some(race) = seen.race {
+            let sources = self.program.sources();
+            let earlier = sources.get(race.earlier_op).map_or("", |source| source.text.trim());
+            self.report(FaultKind::Race, 1 << race.lane, || race.describe(earlier))?;
+        }
+        Ok(seen.defined)
+    }
+
+    #[inline]
+    fn locate(&self, space: Space, address: u64, bytes: u32) -> Location<'_> {
+        if space == Space::Local {
+            Location::find([&self.local.buffer], self.local.undeclared.as_ref(), address, bytes)
+        } else {
+            self.memory.location(address, bytes)
+        }
+    }
+
+    /// If every lane accesses aligned dwords of one buffer, returns its words and sets `indices`
+    /// to each lane's first. Lanes that take no part get index 0.
+    #[inline]
+    fn within_one_buffer(&self, transfer: &Transfer, indices: &mut Row) -> Option<&[AtomicU32]> {
+        let Transfer { addresses, lanes: mask, bytes, .. } = *transfer;
+        if self.simd.is_plain() || bytes % 4 != 0 || mask.count_ones() <= FEW_LANES {
+            return None;
+        }
+        let first = mask.trailing_zeros() as usize;
+        let Location::Buffer(buffer, offset) =
+            self.locate(transfer.space, addresses.lane(first), bytes)
+        else {
+            return None;
+        };
+        // Lanes that share the first one's high dword differ from it as their low dwords do.
+        let first_low = addresses.low[first].wrapping_add(addresses.offset);
+        let lowest = first_low.saturating_sub(offset);
+        let highest = first_low.saturating_add(buffer.len - bytes - offset);
+        let to_offset = offset.wrapping_sub(first_low);
+        let high = addresses.high.unwrap_or(&Row::ZERO);
+        let halves = [mask as u32, (mask >> 32) as u32];
+        let strays = self.simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut strays = 0;
+                for (half, bits) in halves.into_iter().enumerate() {
+                    for bit in 0..32 {
+                        let lane = 32 * half + bit;
+                        let taking_part = (bits >> bit & 1).wrapping_neg();
+                        let low = addresses.low[lane].wrapping_add(addresses.offset);
+                        let offset = low.wrapping_add(to_offset);
+                        let outside = low.wrapping_sub(lowest).saturating_sub(highest - lowest);
+                        strays |= (outside | offset & 3 | high[lane] ^ high[first]) & taking_part;
+                        indices[lane] = offset >> 2 & taking_part;
+                    }
+                }
+                strays
+            },
+        );
+        (strays == 0).then_some(&buffer.words)
+    }
+
+    /// Calls `visit(location, lane, dword, bytes)` for each dword of each lane, and reports those
+    /// that are out of bounds.
+    fn by_lane(
+        &mut self,
+        kind: AccessKind,
+        transfer: &Transfer,
+        mut visit: impl FnMut(&Location, usize, usize, u32),
+    ) -> Result<(), Stop> {
+        for lane in lanes(transfer.lanes) {
+            let start = transfer.addresses.lane(lane);
+            for (dword, (offset, bytes)) in transfer.pieces().enumerate() {
+                let location =
+                    self.locate(transfer.space, start.wrapping_add(offset.into()), bytes);
+                visit(&location, lane, dword, bytes);
+                if matches!(location, Location::Nowhere) {
+                    self.stray_access(kind, transfer, lane)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn stray_access(
+        &mut self,
+        kind: AccessKind,
+        transfer: &Transfer,
+        lane: usize,
+    ) -> Result<(), Stop> {
+        let address = transfer.addresses.lane(lane);
+        let stray = match transfer.space {
+            Space::Local => StrayAccess::new(kind, address, transfer.bytes, [&self.local.buffer]),
+            _ => StrayAccess::new(kind, address, transfer.bytes, self.memory.regions()),
+        };
+        self.out_of_bounds(1 << lane, || stray.to_string())
+    }
+
+    /// Reports an access outside its memory as the options ask. If this returns, it reads zero
+    /// and writes nothing.
+    #[cold]
+    pub(crate) fn out_of_bounds(
+        &mut self,
+        concerned: LaneMask,
+        message: impl FnOnce() -> String,
+    ) -> Result<(), Stop> {
+        match self.options.oob {
+            OutOfBounds::Fault => Err(self.fault(FaultKind::OutOfBounds, concerned, message())),
+            OutOfBounds::Warn => {
+                self.warn(FaultKind::OutOfBounds, concerned, message);
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Reads `words[indices[lane]]` for each half of the row that has a lane of `mask`.
+#[inline]
+fn gather(words: &[AtomicU32], indices: &Row, mask: LaneMask, out: &mut Row) {
+    const HALF: usize = MAX_LANES / 2;
+    for start in [0, HALF].into_iter().filter(|start| (mask >> start) as u32 != 0) {
+        for lane in start..start + HALF {
+            out[lane] = words[indices[lane] as usize].load(Relaxed);
+        }
+    }
+}

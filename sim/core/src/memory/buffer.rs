@@ -1,0 +1,88 @@
+//! A run of bytes that several host threads may read and write at once.
+//!
+//! Work-groups that race must not make the host unsound, so the bytes are held as atomic dwords
+//! with relaxed ordering, which costs nothing over plain loads and stores.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Bytes at an address.
+#[derive(Debug)]
+pub(crate) struct Buffer {
+    pub(crate) name: String,
+    pub(crate) base: u64,
+    pub(crate) len: u32,
+    pub(crate) words: Box<[AtomicU32]>,
+}
+
+/// The mask of the low `bytes` bytes of a dword.
+pub(crate) fn byte_mask(bytes: u32) -> u32 {
+    ((1u64 << (8 * bytes)) - 1) as u32
+}
+
+impl Buffer {
+    /// A copy of `bytes`, of which there are fewer than 2^32.
+    pub(crate) fn new(name: &str, base: u64, bytes: &[u8]) -> Buffer {
+        let (whole, rest) = bytes.as_chunks();
+        let mut last = [0; 4];
+        last[..rest.len()].copy_from_slice(rest);
+        let dwords = whole.iter().chain((!rest.is_empty()).then_some(&last));
+        let words = dwords.map(|&dword| AtomicU32::new(u32::from_le_bytes(dword))).collect();
+        Buffer { name: name.to_owned(), base, len: bytes.len() as u32, words }
+    }
+
+    pub(crate) fn dwords(&self) -> impl ExactSizeIterator<Item = u32> {
+        self.words.iter().map(|word| word.load(Relaxed))
+    }
+
+    pub(crate) fn bytes(&self) -> Vec<u8> {
+        let mut bytes = self.dwords().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened();
+        bytes.truncate(self.len as usize);
+        bytes
+    }
+
+    /// The offset of `address`, if all `bytes` from there lie in the buffer.
+    #[inline]
+    pub(crate) fn offset_of(&self, address: u64, bytes: u32) -> Option<u32> {
+        let offset = u32::try_from(address.checked_sub(self.base)?).ok()?;
+        (offset.checked_add(bytes)? <= self.len).then_some(offset)
+    }
+
+    /// Reads one to four bytes that lie in the buffer, at any alignment.
+    #[inline]
+    pub(crate) fn read(&self, offset: u32, bytes: u32) -> u32 {
+        let (index, skipped) = (offset as usize / 4, offset % 4);
+        let mut window = u64::from(self.words[index].load(Relaxed));
+        if skipped + bytes > 4 {
+            window |= u64::from(self.words[index + 1].load(Relaxed)) << 32;
+        }
+        (window >> (8 * skipped)) as u32 & byte_mask(bytes)
+    }
+
+    /// Writes the low one to four bytes of `value` within the buffer, at any alignment.
+    #[inline]
+    pub(crate) fn write(&self, offset: u32, bytes: u32, value: u32) {
+        let (index, skipped) = (offset as usize / 4, offset % 4);
+        if (skipped, bytes) == (0, 4) {
+            return self.words[index].store(value, Relaxed);
+        }
+        let mask = u64::from(byte_mask(bytes)) << (8 * skipped);
+        let value = u64::from(value) << (8 * skipped) & mask;
+        self.merge(index, mask as u32, value as u32);
+        if skipped + bytes > 4 {
+            self.merge(index + 1, (mask >> 32) as u32, (value >> 32) as u32);
+        }
+    }
+
+    /// Replaces some bits of a dword whose other bytes may belong to another work-group.
+    fn merge(&self, index: usize, mask: u32, value: u32) {
+        self.words[index].update(Relaxed, Relaxed, |old| old & !mask | value);
+    }
+}
+
+impl Clone for Buffer {
+    fn clone(&self) -> Buffer {
+        let words = self.dwords().map(AtomicU32::new).collect();
+        Buffer { name: self.name.clone(), base: self.base, len: self.len, words }
+    }
+}

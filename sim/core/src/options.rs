@@ -1,0 +1,80 @@
+//! The switches of a run.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::simd::Simd;
+
+/// The instructions after which a wavefront counts as endless, unless told otherwise.
+pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
+
+/// What an access outside every buffer does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OutOfBounds {
+    /// It stops the run.
+    #[default]
+    Fault,
+    /// It is a warning; a load gives zero and a store writes nothing.
+    Warn,
+}
+
+/// Whether the sanitizers run, and what their reports do.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sanitize {
+    /// Nothing is tracked, and every value counts as defined.
+    #[default]
+    Off,
+    /// Reports are warnings, and the run goes on.
+    Warn,
+    /// The first report stops the run.
+    Fault,
+}
+
+/// Is told how many work-groups are done and how many there are, from any thread.
+#[derive(Clone)]
+pub struct Progress(pub Arc<dyn Fn(u64, u64) + Send + Sync>);
+
+impl fmt::Debug for Progress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Progress")
+    }
+}
+
+/// How to run a program.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Host threads; 0 means one for each core. A sanitized run uses one.
+    pub threads: usize,
+    /// The most instructions that one wavefront may execute.
+    pub max_steps: u64,
+    /// Whether a hazard on which the sources disagree is a fault.
+    pub strict: bool,
+    /// A STACK_SIZE to use in place of the declared one.
+    pub stack_size: Option<u32>,
+    /// What an access outside every buffer does.
+    pub oob: OutOfBounds,
+    /// Whether the sanitizers run.
+    pub sanitize: Sanitize,
+    /// Run each lane in a wavefront of its own, at its usual position, whatever the program's level.
+    pub lanes_alone: bool,
+    /// The host's vector instructions.
+    pub simd: Simd,
+    /// Is told how far [`run`](crate::run) has come.
+    pub progress: Option<Progress>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            threads: 1,
+            max_steps: DEFAULT_MAX_STEPS,
+            strict: false,
+            stack_size: None,
+            oob: OutOfBounds::Fault,
+            sanitize: Sanitize::Off,
+            lanes_alone: false,
+            simd: Simd::best(),
+            progress: None,
+        }
+    }
+}

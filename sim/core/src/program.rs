@@ -1,0 +1,137 @@
+//! What the engine executes: a family's operations, and a plain source map over them.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use wavesim_isa::Target;
+
+use crate::family::Code;
+
+/// One instruction of a [`Program`], in listing order. Each slot of an R600 ALU group has its own.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct OpId(u32);
+entity_impl!(OpId, "op");
+
+/// One dword of a wavefront's registers. The family chooses the numbers; a [`Program`] names them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Register {
+    /// A value for each lane.
+    Vector(u32),
+    /// One value for the wavefront.
+    Scalar(u32),
+}
+
+/// Whether the lanes of a program can run together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    /// Divergent branches are still plain branches, so each lane runs in a wavefront of its own.
+    Lane,
+    /// Control flow is expressed with masks.
+    Wave,
+}
+
+/// Where an instruction came from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Source {
+    /// The instruction as a listing or as MIR shows it.
+    pub text: String,
+    /// For machine code, the address as the listing counts it: 64-bit words on R600, bytes on GCN.
+    pub address: Option<u32>,
+    /// The MIR line, from 1.
+    pub line: Option<u32>,
+    /// For MIR, the `N` of the `bb.N` that holds the instruction.
+    pub block: Option<u32>,
+    /// Whether executing this instruction means entering its block.
+    pub starts_block: bool,
+}
+
+/// A kernel or shader that is ready to run on one target. Clones share the code.
+#[derive(Clone)]
+pub struct Program {
+    name: Arc<str>,
+    target: Target,
+    level: Level,
+    code: Arc<dyn Code>,
+    sources: Arc<PrimaryMap<OpId, Source>>,
+}
+
+impl Program {
+    pub(crate) fn new(
+        name: &str,
+        target: &Target,
+        level: Level,
+        code: impl Code,
+        sources: PrimaryMap<OpId, Source>,
+    ) -> Program {
+        let (code, sources) = (Arc::new(code), Arc::new(sources));
+        Program { name: name.into(), target: target.clone(), level, code, sources }
+    }
+
+    /// The function's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The chip and wavefront size that the program runs on.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Whether the lanes run together.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Every instruction, in listing order.
+    pub fn sources(&self) -> &PrimaryMap<OpId, Source> {
+        &self.sources
+    }
+
+    /// The name of an instruction's operation, as its text spells it.
+    pub fn mnemonic(&self, op: OpId) -> &str {
+        let text = &self.sources[op].text;
+        let operation = text.split_once(" = ").map_or(text.as_str(), |(_, operation)| operation);
+        // Flags such as `nsw` and slot labels such as `x:` come first, and are plain lower case.
+        let is_name = |word: &&str| word.contains(|c: char| c == '_' || c.is_ascii_uppercase());
+        operation.split_whitespace().find(is_name).unwrap_or(operation)
+    }
+
+    /// Ties machine code to the MIR that it was compiled from, given the line at each address.
+    pub fn set_lines(&mut self, line_at: impl Fn(u32) -> Option<u32>) {
+        for source in Arc::make_mut(&mut self.sources).values_mut() {
+            source.line = source.address.and_then(&line_at);
+        }
+    }
+
+    /// The registers that the program uses, in the order in which to list them.
+    pub fn registers(&self) -> Vec<Register> {
+        self.code.registers()
+    }
+
+    /// The name of a register as MIR spells it, without the `$`.
+    pub fn register_name(&self, register: Register) -> String {
+        self.code.register_name(register)
+    }
+
+    /// The dwords of the register or tuple that MIR calls `name`, in any letter case.
+    pub fn registers_named(&self, name: &str) -> Option<Vec<Register>> {
+        self.code.registers_named(&name.trim_start_matches('$').to_ascii_lowercase())
+    }
+
+    /// The family's own form of the code, if it is a `T`.
+    pub fn code<T: Any>(&self) -> Option<&T> {
+        (&*self.code as &dyn Any).downcast_ref()
+    }
+
+    pub(crate) fn shared_code(&self) -> Arc<dyn Code> {
+        Arc::clone(&self.code)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({}, {} instructions)", self.name, self.sources.len())
+    }
+}
