@@ -323,4 +323,38 @@ impl CfInst {
     pub fn ends_program(&self) -> bool {
         self.end_of_program || self.op == CfOp::CfEnd
     }
+
+    /// Whether control never passes from it to the next instruction.
+    pub(super) fn ends_subroutine(&self) -> bool {
+        self.ends_program() || self.op == CfOp::Return
+    }
+
+    /// Where its clause is, if it has one that has been placed.
+    pub fn clause_address(&self) -> Option<Address> {
+        match &self.operands {
+            CfOperands::Alu(clause) => clause.address,
+            CfOperands::Fetch(clause) => clause.address,
+            _ => None,
+        }
+    }
+
+    pub(super) fn clause_address_mut(&mut self) -> Option<&mut Option<Address>> {
+        match &mut self.operands {
+            CfOperands::Alu(clause) => Some(&mut clause.address),
+            CfOperands::Fetch(clause) => Some(&mut clause.address),
+            _ => None,
+        }
+    }
+
+    /// A copy whose clause, if it has one, is empty.
+    pub(super) fn without_clause(&self) -> Self {
+        let operands = match &self.operands {
+            CfOperands::Alu(clause) => CfOperands::Alu(AluClause { groups: Vec::new(), ..*clause }),
+            CfOperands::Fetch(clause) => {
+                CfOperands::Fetch(FetchClause { insts: Vec::new(), ..*clause })
+            }
+            other => other.clone(),
+        };
+        Self { operands, ..*self }
+    }
 }

@@ -1,6 +1,6 @@
 //! A whole program as instructions.
 
-use super::CfInst;
+use super::{Address, CfFormat, CfInst, CfOperands, Select};
 
 /// Bits of a program that belong to no field of any instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,5 +25,71 @@ impl Code {
     /// The program of these instructions.
     pub fn new(cf: Vec<CfInst>) -> Self {
         Self { cf, stray: Vec::new() }
+    }
+
+    /// Gives an address to every clause that has none, as LLVM does: from the first even address
+    /// after the CF program, all fetch clauses and then all ALU clauses.
+    pub fn place_clauses(&mut self) {
+        let addresses = self.clause_addresses();
+        for (inst, placed) in self.cf.iter_mut().zip(addresses) {
+            if let Some(address) = inst.clause_address_mut() {
+                *address = placed;
+            }
+        }
+    }
+
+    /// For each CF instruction, the address that its clause has or would be given.
+    pub(super) fn clause_addresses(&self) -> Vec<Option<Address>> {
+        let size = |inst: &CfInst| match &inst.operands {
+            CfOperands::Alu(clause) => clause.size(),
+            CfOperands::Fetch(clause) => 2 * clause.insts.len(),
+            _ => 0,
+        };
+        let mut addresses: Vec<_> = self.cf.iter().map(CfInst::clause_address).collect();
+        let ends =
+            self.cf.iter().filter_map(|inst| Some(inst.clause_address()?.index() + size(inst)));
+        let mut next = ends.fold(self.cf.len(), usize::max).next_multiple_of(2);
+        for format in [CfFormat::Fetch, CfFormat::Alu] {
+            for (inst, address) in self.cf.iter().zip(&mut addresses) {
+                if inst.op.format() == format && address.is_none() {
+                    *address = Some(Address(next.try_into().unwrap_or(u32::MAX)));
+                    next += size(inst);
+                }
+            }
+        }
+        addresses
+    }
+
+    /// The highest register that an instruction names, plus one.
+    pub fn gprs_named(&self) -> u32 {
+        let mut highest = 0;
+        let mut name = |index: u32| highest = index.max(highest);
+        for inst in &self.cf {
+            let payload = match &inst.operands {
+                CfOperands::Alu(clause) => {
+                    for alu in clause.groups.iter().flat_map(|group| &group.insts) {
+                        name(if alu.writes_gpr() { alu.dest.gpr.index } else { 0 });
+                        for source in alu.sources() {
+                            name(if let Select::Gpr(index) = source.select { index } else { 0 });
+                        }
+                    }
+                    continue;
+                }
+                CfOperands::Fetch(clause) => {
+                    clause
+                        .insts
+                        .iter()
+                        .for_each(|fetch| name(fetch.dest.index.max(fetch.src.index)));
+                    continue;
+                }
+                CfOperands::Flow(_) | CfOperands::AluExtended(_) => continue,
+                CfOperands::Export(export) => export.payload,
+                CfOperands::Memory(memory) => memory.write.payload,
+                CfOperands::Rat(rat) => rat.write.payload,
+            };
+            name(payload.gpr.index.saturating_add(payload.burst.saturating_sub(1).into()));
+            name(payload.index_gpr);
+        }
+        highest.saturating_add(1)
     }
 }

@@ -2,19 +2,26 @@
 //!
 //! A program ([`Code`]) is a list of control-flow instructions ([`CfInst`]). Some run a clause:
 //! of fetches ([`FetchInst`]), or of groups ([`AluGroup`]) of up to five ALU instructions that
-//! issue together.
+//! issue together. An [`Object`] holds the words of several programs, and is read from and
+//! written to ELF files and listings.
 
 mod alu;
 mod cf;
 mod code;
+mod codec;
 mod fetch;
 mod field;
+mod object;
 mod operand;
+mod rules;
 mod table;
 
 pub use alu::*;
 pub use cf::*;
 pub use code::*;
+pub use codec::{DecodeError, EncodeError, InstError};
 pub use fetch::*;
+pub use object::{Config, Data, Image, Kernel, Object, ObjectError, Relocation};
 pub use operand::*;
+pub use rules::*;
 pub use table::*;

@@ -184,6 +184,24 @@ pub enum Select {
 impl Select {
     /// The index of the innermost counted loop.
     pub const LOOP_INDEX: Self = Self::Special(238);
+
+    /// Whether it is a constant read through a constant port.
+    pub fn is_buffer_constant(self) -> bool {
+        matches!(self, Self::Kcache { .. } | Self::Constant { .. } | Self::ConstantFile(_))
+    }
+
+    /// Whether an operand that reads it can be relative.
+    pub(super) fn is_indexable(self) -> bool {
+        matches!(self, Self::Gpr(_)) || self.is_buffer_constant()
+    }
+
+    /// Whether the channel of an operand that reads it matters.
+    pub(super) fn has_channels(self) -> bool {
+        !matches!(
+            self,
+            Self::Inline(_) | Self::PreviousScalar | Self::QueueHead(_) | Self::QueuePop(_)
+        )
+    }
 }
 
 /// A source operand of an ALU instruction.
