@@ -4,7 +4,7 @@ use std::fmt;
 
 use bitflags::bitflags;
 
-use super::{Flags, Op, Operand, Select, Source, Type};
+use super::{Class, Flags, Op, Operand, Select, Source, Space, Type};
 
 /// An instruction. Fields that its operation does not use hold their defaults.
 ///
@@ -49,7 +49,7 @@ impl Inst {
             output: Output::default(),
             immediate: 0,
             address: Address::default(),
-            controls: Controls::None,
+            controls: Controls::blank(op, form),
         }
     }
 
@@ -65,6 +65,21 @@ impl Inst {
     /// An instruction whose only operand is its immediate.
     pub fn with_immediate(op: Op, immediate: i32) -> Self {
         Self { immediate, ..Self::new(op, Form::Plain) }
+    }
+
+    /// The registers in the vector part of the address, as the table of [`Address`] gives them.
+    pub fn address_dwords(&self) -> u32 {
+        let has_base = self.address.base != Operand::Off;
+        match (self.op, &self.controls) {
+            (Op::Memory(Space::Buffer, _), _) => match self.form {
+                Form::Offen | Form::Idxen => 1,
+                Form::Bothen | Form::Addr64 => 2,
+                _ => 0,
+            },
+            (Op::Memory(Space::Flat | Space::Global, _), _) => 2 - u32::from(has_base),
+            (Op::Image(op), Controls::Image(image)) => op.address_dwords(image),
+            _ => u32::from(self.address.vector != Operand::Off),
+        }
     }
 
     /// The type of a source: the row's, unless a mixed-precision source selects a half.
@@ -175,6 +190,8 @@ pub struct Address {
     pub offset: i32,
     /// The offset of the second value of a paired access, in bytes.
     pub second_offset: i32,
+    /// Whether the offset in a register counts in units of the access's size, as gfx1250's may.
+    pub scaled: bool,
     /// How caches treat the access.
     pub cache: CachePolicy,
     /// Whether a `ds` instruction goes to the global data share.
@@ -216,8 +233,24 @@ pub enum Controls {
     Image(Box<Image>),
 }
 
+impl Controls {
+    /// The kind of controls that an instruction has, with every field at its default.
+    fn blank(op: Op, form: Form) -> Self {
+        match op {
+            _ if form == Form::Dpp => Self::Dpp(Dpp::default()),
+            Op::V_PERMLANE16_B32 | Op::V_PERMLANEX16_B32 => {
+                Self::Permlane { fetch_inactive: false, bound_ctrl: false }
+            }
+            Op::EXP => Self::Export(Export::default()),
+            Op::Image(_) => Self::Image(Box::default()),
+            _ if op.row().class == Class::Interp => Self::Interpolation(Interpolation::default()),
+            _ => Self::None,
+        }
+    }
+}
+
 /// How a data-parallel primitive fetches its first source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dpp {
     /// Which lane each lane reads.
     pub pattern: DppPattern,
@@ -229,6 +262,11 @@ pub struct Dpp {
     pub bound_ctrl: bool,
     /// Inactive lanes can be read.
     pub fetch_inactive: bool,
+}
+
+impl Dpp {
+    /// The mask of every row, or of every bank.
+    pub const ALL: u8 = 0xf;
 }
 
 /// The lane that lane `i` reads.
@@ -266,7 +304,19 @@ pub enum DppPattern {
     Lanes8(u32),
 }
 
+/// Each lane reads itself.
+impl Default for DppPattern {
+    fn default() -> Self {
+        Self::QuadPerm(0b11_10_01_00)
+    }
+}
+
 impl DppPattern {
+    /// The `dpp_ctrl` field; DPP8 has none.
+    pub(super) fn control(self) -> Option<u32> {
+        (0..0x200).find(|&control| Self::from_control(control) == Some(self))
+    }
+
     /// The pattern that a `dpp_ctrl` field selects.
     pub fn from_control(control: u32) -> Option<Self> {
         let count = (control & 0xf) as u8;
@@ -291,7 +341,7 @@ impl DppPattern {
 }
 
 /// The controls of an export. A channel that is not exported has no source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Export {
     /// Where the values go.
     pub target: ExportTarget,
@@ -314,13 +364,14 @@ impl Export {
 }
 
 /// Where an export goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum ExportTarget {
     /// A colour target.
     Mrt(u8),
     /// Depth.
     MrtZ,
     /// Nowhere.
+    #[default]
     Null,
     /// A position.
     Position(u8),
@@ -331,6 +382,11 @@ pub enum ExportTarget {
 }
 
 impl ExportTarget {
+    /// Every target, with its `tgt` field.
+    pub(super) fn all() -> impl Iterator<Item = (u32, Self)> {
+        (0..64).filter_map(|code| Some((code, Self::from_code(code)?)))
+    }
+
     /// The target that a `tgt` field selects.
     pub fn from_code(code: u32) -> Option<Self> {
         Some(match u8::try_from(code).ok()? {
@@ -360,7 +416,7 @@ impl fmt::Display for ExportTarget {
 }
 
 /// The input of a pixel shader that an interpolation reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Interpolation {
     /// The attribute's number.
     pub attribute: u8,

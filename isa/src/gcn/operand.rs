@@ -28,7 +28,8 @@ pub enum Operand {
     /// The bits that the operation reads, zero-extended from the size of the operand's
     /// type. The encoder uses an inline constant if there is one, else a literal.
     Constant(u64),
-    /// As [`Constant`](Self::Constant), but always encoded as a literal word.
+    /// As [`Constant`](Self::Constant), but always encoded as a literal word. That of a
+    /// 16-bit operand keeps the word's other bits, which the operation does not read.
     Literal(u64),
 }
 
@@ -131,16 +132,11 @@ const INLINE_FLOATS: [f64; 9] =
     [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, f64::from_bits(0x3fc4_5f30_6dc9_c882)];
 
 impl Type {
-    /// Whether a constant of this type has 64 bits. That of a lane mask may, in wave64.
-    fn is_64_bit(self) -> bool {
-        matches!(self, Self::I64 | Self::U64 | Self::F64 | Self::PkF32 | Self::Mask)
-    }
-
     /// Clears the bits that a constant of this type does not have.
     pub(crate) fn truncate(self, bits: u64) -> u64 {
         match self {
             _ if self.is_16_bit() => u64::from(bits as u16),
-            _ if self.is_64_bit() => bits,
+            _ if self.is_double_width() || self == Self::Mask => bits,
             _ => u64::from(bits as u32),
         }
     }

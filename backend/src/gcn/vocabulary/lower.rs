@@ -86,6 +86,9 @@ fn hardware_register(reg: PhysReg) -> Option<isa::Operand> {
     first.dword(reg.first.into())
 }
 
+/// gfx1250's `scale_offset`, which MIR keeps among the cache bits.
+const SCALE_OFFSET: i64 = 1 << 11;
+
 struct Lowering<'a> {
     function: &'a Function,
     inst: &'a Inst,
@@ -193,7 +196,7 @@ impl<'a> Lowering<'a> {
             _ if mixed => source.select = Select::Word0,
             _ => {}
         }
-        let signed = ty.is_float() || self.row.has(Flags::SIGN_MODS | Flags::PACKED);
+        let signed = self.row.takes_sign_modifiers(ty);
         let modifiers = &mut source.modifiers;
         modifiers.set(Modifiers::NEG, has(SourceBits::NEG) && signed);
         modifiers.set(Modifiers::SEXT, has(SourceBits::SEXT) || (has(SourceBits::NEG) && !signed));
@@ -274,6 +277,7 @@ impl<'a> Lowering<'a> {
             scalar_offset: self.operand(Field::ScalarOffset, Type::U32)?.operand,
             offset: self.offset(Field::Offset, unit)?,
             second_offset: self.offset(Field::Offset1, unit)?,
+            scaled: self.setting(Field::CachePolicy) & SCALE_OFFSET != 0,
             cache: CachePolicy::from_bits_truncate(self.setting(Field::CachePolicy) as u8),
             gds: self.setting(Field::Gds) != 0,
         };

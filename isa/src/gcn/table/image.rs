@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Class, Encoding, Flags, Format, Op, Row};
+use crate::gcn::{Image, ImageFlags};
 
 /// One image instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,6 +45,18 @@ const ROWS: &[(u8, &str)] = &[
     (0x6e, "SAMPLE_C_CD_O"), (0x6f, "SAMPLE_C_CD_CL_O"),
 ];
 
+/// For each `dim`: its name, its coordinates, and how many of them have gradients.
+pub(crate) const DIMENSIONS: [(&str, u32, u32); 8] = [
+    ("1D", 1, 1),
+    ("2D", 2, 2),
+    ("3D", 3, 3),
+    ("CUBE", 3, 2),
+    ("1D_ARRAY", 2, 1),
+    ("2D_ARRAY", 3, 2),
+    ("2D_MSAA", 3, 2),
+    ("2D_MSAA_ARRAY", 4, 2),
+];
+
 pub(super) fn all() -> impl Iterator<Item = Op> {
     (0..ROWS.len() as u8).map(|index| Op::Image(ImageOp(index)))
 }
@@ -51,6 +64,47 @@ pub(super) fn all() -> impl Iterator<Item = Op> {
 impl ImageOp {
     fn name(self) -> &'static str {
         ROWS[usize::from(self.0)].1
+    }
+
+    /// How many of these words the name has. Its words say what the operands are.
+    fn count(self, words: &[&str]) -> u32 {
+        self.name().split('_').filter(|word| words.contains(word)).count() as u32
+    }
+
+    pub(crate) fn has_sampler(self) -> bool {
+        self.count(&["SAMPLE", "GATHER4", "LOD"]) > 0
+    }
+
+    /// Whether its components may have 16 bits.
+    pub(crate) fn takes_d16(self) -> bool {
+        self.count(&["PCK", "ATOMIC", "GET"]) == 0
+    }
+
+    /// Whether it may transfer this set of components.
+    pub(crate) fn takes_dmask(self, dmask: u8) -> bool {
+        match self.name() {
+            "ATOMIC_CMPSWAP" | "ATOMIC_FCMPSWAP" => matches!(dmask, 0x3 | 0xf),
+            _ if self.count(&["ATOMIC"]) > 0 => matches!(dmask, 0x1 | 0x3),
+            _ => self.count(&["GATHER4"]) == 0 || dmask.is_power_of_two(),
+        }
+    }
+
+    pub(crate) fn data_dwords(self, image: &Image) -> u32 {
+        let gathers = self.count(&["GATHER4"]) > 0;
+        let components = if gathers { 4 } else { image.dmask.count_ones().max(1) };
+        let per_dword = 1 + u32::from(image.flags.contains(ImageFlags::D16));
+        components.div_ceil(per_dword) + u32::from(image.flags.contains(ImageFlags::TFE))
+    }
+
+    pub(crate) fn address_dwords(self, image: &Image) -> u32 {
+        if self.name() == "GET_RESINFO" {
+            return 1;
+        }
+        let (_, coordinates, axes) = DIMENSIONS[usize::from(image.dimensions) % DIMENSIONS.len()];
+        let per_dword = 1 + u32::from(image.flags.contains(ImageFlags::A16));
+        let gradients = 2 * axes * self.count(&["D", "CD"]);
+        let narrowable = coordinates + self.count(&["L", "CL", "MIP"]);
+        self.count(&["O", "B", "C"]) + gradients + narrowable.div_ceil(per_dword)
     }
 
     /// The operand widths depend on the instruction's controls, so the row has no types.

@@ -163,6 +163,23 @@ impl Access {
     }
 }
 
+impl Op {
+    /// The [`Access::pair_scale`] of a paired access.
+    pub fn pair_scale(self) -> Option<i32> {
+        if let Self::Memory(_, access) = self { access.pair_scale() } else { None }
+    }
+
+    /// Whether a `ds` instruction has an address register.
+    pub fn has_lds_address(self) -> bool {
+        !matches!(self, Self::DS_APPEND | Self::DS_CONSUME)
+    }
+
+    /// Whether a `ds` instruction can go to the global data share.
+    pub fn has_gds(self) -> bool {
+        !matches!(self, Self::DS_PERMUTE_B32 | Self::DS_BPERMUTE_B32)
+    }
+}
+
 /// The generations that encode a row, and its opcode, which is the same on all of them.
 #[derive(Clone, Copy)]
 enum Code {

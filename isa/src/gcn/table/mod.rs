@@ -15,11 +15,13 @@ use std::sync::LazyLock;
 use rustc_hash::FxHashMap;
 
 pub use compare::Cond;
+pub(crate) use image::DIMENSIONS;
 pub use image::ImageOp;
 pub use list::Op;
 pub use memory::{Access, Atomic, AtomicOp, Part, Space, Stride, Width};
 pub use row::{Class, Encoding, Flags, Format, Row, Type, Unit};
 
+use super::Form;
 use crate::chip::GcnGeneration;
 use compare::Compare;
 
@@ -112,6 +114,34 @@ impl Op {
             Origin::Compare(compare) => compare.encoding(column),
             Origin::Memory(space, access) => memory::encoding(space, access, column),
             Origin::Image(image) => Some(image.encoding()),
+        }
+    }
+
+    /// The forms in which a generation encodes the operation, the shortest first.
+    pub fn forms(self, generation: GcnGeneration) -> &'static [Form] {
+        use Form::*;
+        let Some(Encoding { format, .. }) = self.encoding(generation) else { return &[] };
+        let row = self.row();
+        let gfx6 = generation == GcnGeneration::Gfx6;
+        let wide = || {
+            row.sources().any(Type::is_double_width) || row.dst.is_none_or(Type::is_double_width)
+        };
+        match format {
+            _ if row.has(Flags::ONE_FORM | Flags::PACKED) => &[Plain],
+            Format::Vop3 => &[E64],
+            Format::Vop2 if matches!(self, Self::V_DOT2C_F32_F16 | Self::V_DOT4C_I32_I8) => {
+                &[E32, Dpp]
+            }
+            Format::Vop1 | Format::Vop2 | Format::Vopc => match format {
+                _ if gfx6 || wide() || self == Self::V_FMAC_LEGACY_F32 => &[E32, E64],
+                _ if row.has(Flags::ACCUMULATES) => &[E32, E64, Dpp],
+                Format::Vopc => &[E32, E64, Sdwa],
+                _ => &[E32, E64, Sdwa, Dpp],
+            },
+            Format::Mubuf if row.has(Flags::HINT) => &[Plain],
+            Format::Mubuf if gfx6 => &[Offset, Offen, Idxen, Bothen, Addr64],
+            Format::Mubuf => &[Offset, Offen, Idxen, Bothen],
+            _ => &[Plain],
         }
     }
 

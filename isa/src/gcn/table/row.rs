@@ -39,7 +39,7 @@ impl Type {
     /// The registers that a value fills, in a wavefront of the given size.
     pub fn dwords(self, wave: crate::WaveSize) -> u32 {
         match self {
-            Self::I64 | Self::U64 | Self::F64 | Self::PkF32 => 2,
+            _ if self.is_double_width() => 2,
             Self::Mask if wave == crate::WaveSize::W64 => 2,
             Self::Dwords(count) => count.into(),
             _ => 1,
@@ -54,6 +54,11 @@ impl Type {
     /// Whether the value fills half a register.
     pub fn is_16_bit(self) -> bool {
         matches!(self, Self::I16 | Self::U16 | Self::F16)
+    }
+
+    /// Whether the value fills two registers at every wavefront size.
+    pub(crate) fn is_double_width(self) -> bool {
+        matches!(self, Self::I64 | Self::U64 | Self::F64 | Self::PkF32)
     }
 
     /// The type of `count` registers of plain bits.
@@ -281,6 +286,31 @@ impl Row {
     /// Whether the result or any source is a float.
     pub fn has_floats(&self) -> bool {
         self.sources().chain(self.dst).any(Type::is_float)
+    }
+
+    /// Whether the operation tests a float against a set of classes.
+    pub fn is_class_test(&self) -> bool {
+        self.dst == Some(Type::Mask) && self.src[0] != self.src[1]
+    }
+
+    /// Whether the sources can have modifiers in VOP3 and DPP.
+    pub fn takes_modifiers(&self) -> bool {
+        self.sources().any(Type::is_float) || self.has(Flags::SIGN_MODS)
+    }
+
+    /// Whether a source of this type can be negated, rather than sign-extended.
+    pub fn takes_sign_modifiers(&self, ty: Type) -> bool {
+        ty.is_float() || (self.has(Flags::SIGN_MODS | Flags::PACKED) && ty != Type::Mask)
+    }
+
+    /// Whether VOP3 can clamp the result.
+    pub fn takes_clamp(&self) -> bool {
+        (self.has_floats() && !self.is_class_test()) || self.has(Flags::CLAMP)
+    }
+
+    /// Whether VOP3 can scale the result.
+    pub fn takes_scale(&self) -> bool {
+        self.dst.is_some_and(Type::is_float) || (self.has_floats() && self.src[1].is_none())
     }
 }
 

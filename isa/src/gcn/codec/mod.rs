@@ -1,0 +1,191 @@
+//! Instructions to words and back.
+//!
+//! Each format's fields are described once, in [`scalar`], [`vector`] and [`memory`], as calls
+//! on a [`Coder`] that either reads or writes them. Both directions therefore accept the same
+//! instructions, and both refuse what is left over: a bit that no field explains, or a part of
+//! the instruction that no field holds.
+
+mod coder;
+mod format;
+mod memory;
+mod registers;
+mod scalar;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+use smallvec::SmallVec;
+
+use super::table::Column;
+use super::{Encoding, Flags, Form, Format, Inst, Op, Operand, Type, Unit};
+use crate::chip::GcnGeneration;
+use crate::{Target, WaveSize};
+use coder::Coder;
+
+/// The words of one instruction. A literal is always the last.
+pub type Words = SmallVec<[u32; 3]>;
+
+/// The machine code and the assembly language of one target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Codec {
+    pub(super) generation: GcnGeneration,
+    pub(super) column: Column,
+    pub(super) wave: WaveSize,
+}
+
+/// Why words are not an instruction, or an instruction has no words.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CodecError {
+    /// Only gfx6 and gfx10.3 have encodings.
+    #[error("the GCN machine code of {0} is not modelled")]
+    NoMachineCode(String),
+    /// The words end before the instruction does.
+    #[error("the code ends in the middle of an instruction")]
+    Truncated,
+    /// No row of the table has this opcode.
+    #[error("{0:#010x} starts no instruction that is modelled")]
+    UnknownOpcode(u32),
+    /// The generation lacks the operation, or this form of it.
+    #[error("{generation} has no {op} in the {form:?} form")]
+    NoSuchForm {
+        /// The operation.
+        op: Op,
+        /// The form asked for.
+        form: Form,
+        /// The generation that lacks it.
+        generation: GcnGeneration,
+    },
+    /// A field's value is reserved, or a value does not fit its field.
+    #[error("{0} cannot have this {1}")]
+    Field(Op, &'static str),
+    /// Bits are set outside the fields that are modelled.
+    #[error("{0} has bits {1:#x} set, which are reserved or not modelled")]
+    UnknownBits(Op, u64),
+    /// A vector instruction reads more scalar values than it can be sent.
+    #[error("{0} reads more than {1} scalar registers or literals")]
+    ConstantBus(Op, u8),
+}
+
+impl Codec {
+    /// The codec of a gfx6 or gfx10.3 target.
+    pub fn new(target: &Target) -> Result<Self, CodecError> {
+        let codec = target.gcn().and_then(|chip| {
+            let (generation, wave) = (chip.generation, target.wave());
+            Some(Self { generation, column: Column::of(generation)?, wave })
+        });
+        codec.ok_or_else(|| CodecError::NoMachineCode(target.name.clone()))
+    }
+
+    /// The instruction at the start of `words`, and how many words it has.
+    pub fn decode(&self, words: &[u32]) -> Result<(Inst, usize), CodecError> {
+        let (inst, coder) = self.read(words)?;
+        match coder.unexplained_bits() {
+            0 => Ok((inst, coder.length())),
+            bits => Err(CodecError::UnknownBits(inst.op, bits)),
+        }
+    }
+
+    /// Reads the fields of an instruction, whatever lies between them.
+    fn read<'a>(&self, words: &'a [u32]) -> Result<(Inst, Coder<'a>), CodecError> {
+        let (op, form) = format::identify(self.column, words)?;
+        let encoding = self.encoding(op, form)?;
+        let mut inst = Inst::new(op, form);
+        let mut coder =
+            Coder::reading(*self, op, words, format::length(self.column, encoding, form))?;
+        self.transfer(&mut coder, encoding, &mut inst)?;
+        self.check_constant_bus(&inst)?;
+        Ok((inst, coder))
+    }
+
+    /// The words of an instruction.
+    pub fn encode(&self, inst: &Inst) -> Result<Words, CodecError> {
+        let encoding = self.encoding(inst.op, inst.form)?;
+        self.check_constant_bus(inst)?;
+        let mut coder =
+            Coder::writing(*self, inst.op, format::length(self.column, encoding, inst.form));
+        let mut rest = inst.clone();
+        self.transfer(&mut coder, encoding, &mut rest)?;
+        match leftover(&rest) {
+            None => Ok(coder.into_words()),
+            Some(part) => Err(CodecError::Field(inst.op, part)),
+        }
+    }
+
+    /// The format and opcode number of one form of an operation.
+    fn encoding(&self, op: Op, form: Form) -> Result<Encoding, CodecError> {
+        let shortest = op.encoding_in(self.column);
+        match shortest.filter(|_| op.forms(self.generation).contains(&form)) {
+            Some(encoding) if form == Form::E64 => Ok(format::promote(encoding)),
+            Some(encoding) => Ok(encoding),
+            None => Err(CodecError::NoSuchForm { op, form, generation: self.generation }),
+        }
+    }
+
+    fn transfer(&self, c: &mut Coder, encoding: Encoding, inst: &mut Inst) -> coder::Result {
+        format::header(c, encoding)?;
+        match encoding.format {
+            Format::Sop1 | Format::Sop2 | Format::Sopc => scalar::sop(c, encoding.format, inst),
+            Format::Sopk => scalar::sopk(c, inst),
+            Format::Sopp => scalar::immediate(c, inst),
+            Format::Smem if self.column == Column::Gfx6 => scalar::smrd(c, inst),
+            Format::Smem => scalar::smem(c, inst),
+            Format::Vop1 | Format::Vop2 | Format::Vopc => vector::short(c, inst),
+            Format::Vop3 => vector::vop3(c, inst),
+            Format::Vop3p => vector::vop3p(c, inst),
+            Format::Vintrp => vector::vintrp(c, inst),
+            Format::Ds => memory::ds(c, inst),
+            Format::Mubuf => memory::mubuf(c, inst),
+            Format::Flat | Format::Global | Format::Scratch => memory::flat(c, inst),
+            Format::Mimg => memory::mimg(c, inst),
+            Format::Exp => memory::exp(c, inst),
+        }
+    }
+
+    /// The vector ALU gets scalar registers and literals over a bus with one or two slots.
+    fn check_constant_bus(&self, inst: &Inst) -> coder::Result {
+        let row = inst.op.row();
+        if row.unit() != Unit::Valu || row.has(Flags::IGNORES_EXEC) {
+            return Ok(());
+        }
+        let mut sent = SmallVec::<[(Operand, u32); 5]>::new();
+        if row.has(Flags::RELATIVE_SRC | Flags::RELATIVE_DST) {
+            sent.push((Operand::M0, 1));
+        }
+        for (index, source) in inst.src.iter().enumerate() {
+            let Some(ty) = inst.source_type(index) else { break };
+            let value = match source.operand {
+                Operand::Constant(bits) if ty.is_inline(bits as i64, self.generation) => continue,
+                Operand::Constant(_) | Operand::Literal(_) => (Operand::Literal(0), 1),
+                Operand::NULL => continue,
+                operand if operand.is_scalar_register() => (operand, ty.dwords(self.wave)),
+                _ => continue,
+            };
+            if !sent.contains(&value) {
+                sent.push(value);
+            }
+        }
+        let shifts_64_bits = row.src[2].is_none() && matches!(row.dst, Some(Type::U64 | Type::I64));
+        let slots = if shifts_64_bits { 1 } else { self.generation.traits().constant_bus };
+        match sent.len() <= slots.into() {
+            true => Ok(()),
+            false => Err(CodecError::ConstantBus(inst.op, slots)),
+        }
+    }
+}
+
+/// The first part of an instruction that is still there after its fields were taken out.
+fn leftover(rest: &Inst) -> Option<&'static str> {
+    let blank = Inst::new(rest.op, rest.form);
+    let parts = [
+        ("destination", rest.dst == blank.dst && rest.carry == blank.carry),
+        ("previous value", rest.old == blank.old),
+        ("source", rest.src.iter().all(|source| source.operand == Operand::Off)),
+        ("source modifier", rest.src == blank.src),
+        ("result modifier", rest.output == blank.output),
+        ("immediate", rest.immediate == blank.immediate),
+        ("address or cache policy", rest.address == blank.address),
+        ("control", rest.controls == blank.controls),
+    ];
+    parts.into_iter().find_map(|(name, taken)| (!taken).then_some(name))
+}

@@ -1,0 +1,133 @@
+//! Instructions to text and back, in the syntax of LLVM's assembler.
+//!
+//! [`shape`] describes each instruction's operands and modifiers once, as calls on a
+//! [`Syntax`]; the printer and the parser are its two implementations.
+
+mod immediate;
+mod operand;
+mod parse;
+mod shape;
+
+use std::fmt;
+
+pub use parse::{ParseError, ParseErrorKind, Parsed};
+
+use super::{Codec, Flags, Form, Format, Inst, Op};
+
+/// One direction of the assembly syntax. A value is passed with the two functions that
+/// write it as a token and read it from one.
+trait Syntax {
+    /// The next operand, which is `expected` in the words of an error message.
+    fn operand<T>(
+        &mut self,
+        expected: impl fmt::Display,
+        value: &mut T,
+        write: impl FnOnce(&T) -> String,
+        read: impl FnOnce(&str) -> Option<T>,
+    );
+
+    /// A modifier, which follows the operands. One that is written as nothing is left out,
+    /// and one that is left out keeps its value.
+    fn modifier<T>(
+        &mut self,
+        value: &mut T,
+        write: impl FnOnce(&T) -> String,
+        read: impl Fn(&str) -> Option<T>,
+    );
+
+    /// A modifier that the operation or its form demands.
+    fn keyword(&mut self, word: &'static str);
+
+    /// Leaves out the comma before the next operand.
+    fn no_comma(&mut self) {}
+
+    /// Whether the next operand is the symbol that stands for a branch target or a literal,
+    /// which the instruction has there if `present`. It is then done with.
+    fn symbol(&mut self, present: bool) -> bool;
+}
+
+struct Printer<'a> {
+    text: String,
+    separator: &'static str,
+    symbol: Option<&'a str>,
+}
+
+impl Printer<'_> {
+    fn push(&mut self, separator: &str, token: &str) {
+        if !token.is_empty() {
+            self.text.extend([separator, token]);
+        }
+    }
+}
+
+impl Syntax for Printer<'_> {
+    fn operand<T>(
+        &mut self,
+        _: impl fmt::Display,
+        value: &mut T,
+        write: impl FnOnce(&T) -> String,
+        _: impl FnOnce(&str) -> Option<T>,
+    ) {
+        self.push(self.separator, &write(value));
+        self.separator = ", ";
+    }
+
+    fn modifier<T>(
+        &mut self,
+        value: &mut T,
+        write: impl FnOnce(&T) -> String,
+        _: impl Fn(&str) -> Option<T>,
+    ) {
+        self.push(" ", &write(value));
+    }
+
+    fn keyword(&mut self, word: &'static str) {
+        self.push(" ", word);
+    }
+
+    fn no_comma(&mut self) {
+        self.separator = " ";
+    }
+
+    fn symbol(&mut self, present: bool) -> bool {
+        let Some(symbol) = self.symbol.filter(|_| present) else { return false };
+        self.operand("", &mut (), |()| symbol.to_owned(), |_| None);
+        true
+    }
+}
+
+impl Codec {
+    /// An instruction as LLVM's disassembler prints it.
+    pub fn display(&self, inst: &Inst) -> String {
+        self.print(inst, None)
+    }
+
+    /// As [`display`](Self::display), with `symbol` in place of the branch target or literal.
+    pub fn display_with(&self, inst: &Inst, symbol: &str) -> String {
+        self.print(inst, Some(symbol))
+    }
+
+    fn print(&self, inst: &Inst, symbol: Option<&str>) -> String {
+        let text = inst.op.mnemonic(self.generation) + self.suffix(inst.op, inst.form);
+        let mut printer = Printer { text, separator: " ", symbol };
+        shape::describe(&mut printer, *self, &mut inst.clone());
+        printer.text
+    }
+
+    /// The suffix of a form. `_e32` and `_e64` are written only where there are both.
+    fn suffix(&self, op: Op, form: Form) -> &'static str {
+        let forms = op.forms(self.generation);
+        let both = forms.contains(&Form::E32) && forms.contains(&Form::E64);
+        let format = op.encoding_in(self.column).map(|encoding| encoding.format);
+        match form {
+            Form::Sdwa => "_sdwa",
+            Form::Dpp => "_dpp",
+            _ if format == Some(Format::Vintrp) && self.column != super::table::Column::Gfx6 => {
+                "_e32"
+            }
+            _ if !both || op.row().has(Flags::HINT) && form == Form::E32 => "",
+            Form::E32 => "_e32",
+            _ => "_e64",
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The operands and modifiers of each kind of instruction, in the order they are written.
+
+mod memory;
+mod vector;
+
+use std::fmt;
+
+use super::operand::{read_integer, read_register, write_register};
+use super::{Syntax, immediate};
+use crate::gcn::{Codec, Flags, Format, Inst, Op, Operand, Row, Type, Unit};
+
+/// Takes a printer or parser through an instruction.
+pub(super) fn describe(syntax: &mut impl Syntax, codec: Codec, inst: &mut Inst) {
+    let mut shape = Shape { syntax, codec, row: inst.op.row() };
+    match shape.row.unit() {
+        Unit::Valu => shape.vector(inst),
+        Unit::Export => shape.export(inst),
+        _ if matches!(inst.op, Op::Memory(..) | Op::Image(_)) => shape.memory(inst),
+        Unit::Lds => shape.memory(inst),
+        _ => shape.scalar(inst),
+    }
+}
+
+struct Shape<'a, S> {
+    syntax: &'a mut S,
+    codec: Codec,
+    row: Row,
+}
+
+/// An operand of this many dwords, in an error message.
+struct Wanted(u32);
+
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            0 => f.write_str("`off`"),
+            dwords => write!(f, "an operand of {} bits", 32 * dwords),
+        }
+    }
+}
+
+fn read_i32(text: &str) -> Option<i32> {
+    read_integer(text)?.try_into().ok()
+}
+
+/// The items of a list in square brackets.
+fn read_list<T>(text: &str, item: impl Fn(&str) -> Option<T>) -> Option<Vec<T>> {
+    text.strip_prefix('[')?.strip_suffix(']')?.split(',').map(item).collect()
+}
+
+impl<S: Syntax> Shape<'_, S> {
+    /// A tuple of this many registers, or `off`.
+    fn register(&mut self, operand: &mut Operand, dwords: u32) {
+        let read = |text: &str| {
+            let (register, found) = read_register(text)?;
+            found.is_none_or(|found| found == dwords).then_some(register)
+        };
+        self.syntax.operand(Wanted(dwords), operand, |&o| write_register(o, dwords), read);
+    }
+
+    /// A register of this type, if the instruction has such an operand.
+    fn typed(&mut self, operand: &mut Operand, ty: Option<Type>) {
+        if let Some(ty) = ty {
+            self.register(operand, ty.dwords(self.codec.wave));
+        }
+    }
+
+    /// Whether a symbol stands here for a literal.
+    fn symbolic(&mut self, operand: &mut Operand) -> bool {
+        let symbolic = self.syntax.symbol(matches!(operand, Operand::Literal(_)));
+        if symbolic {
+            *operand = Operand::Literal(0);
+        }
+        symbolic
+    }
+
+    /// A register, a constant or a symbol.
+    fn value(&mut self, operand: &mut Operand, ty: Type) {
+        let codec = self.codec;
+        if !self.symbolic(operand) {
+            let (write, read) =
+                (|&o: &_| codec.write_operand(o, ty), |t: &str| codec.read_operand(t, ty));
+            self.syntax.operand(Wanted(ty.dwords(codec.wave)), operand, write, read);
+        }
+    }
+
+    /// A constant that is always a literal, and so is not marked as one.
+    fn literal(&mut self, operand: &mut Operand, ty: Type, write: impl FnOnce(u64) -> String) {
+        let codec = self.codec;
+        let read = |text: &str| codec.read_operand(text, ty)?.value().map(Operand::Literal);
+        self.syntax.operand("a constant", operand, |o| write(o.value().unwrap_or(0)), read);
+    }
+
+    /// A word that is written if its value is true.
+    fn boolean(&mut self, word: &str, value: &mut bool) {
+        let write = |&set: &bool| if set { word.to_owned() } else { String::new() };
+        self.syntax.modifier(value, write, |text| (text == word).then_some(true));
+    }
+
+    /// A word that is written if a set has this flag.
+    fn flag<F: bitflags::Flags + Copy>(&mut self, word: &str, set: &mut F, flag: F) {
+        let mut value = set.contains(flag);
+        self.boolean(word, &mut value);
+        set.set(flag, value);
+    }
+
+    /// `name:value`, which is left out if the value is written as nothing.
+    fn setting<T>(
+        &mut self,
+        name: &str,
+        value: &mut T,
+        write: impl FnOnce(&T) -> String,
+        read: impl Fn(&str) -> Option<T>,
+    ) {
+        let write = |value: &T| match write(value) {
+            text if text.is_empty() => text,
+            text => format!("{name}:{text}"),
+        };
+        self.syntax
+            .modifier(value, write, |text| read(text.strip_prefix(name)?.strip_prefix(':')?));
+    }
+
+    /// A setting whose values have names.
+    fn choice<T: Copy + PartialEq>(
+        &mut self,
+        name: &str,
+        value: &mut T,
+        choices: &[(T, impl AsRef<str>)],
+    ) {
+        let write = |value: &T| {
+            let choice = choices.iter().find(|choice| choice.0 == *value);
+            choice.map_or(String::new(), |choice| choice.1.as_ref().to_owned())
+        };
+        let read = |text: &str| {
+            choices.iter().find(|c| c.1.as_ref().eq_ignore_ascii_case(text)).map(|c| c.0)
+        };
+        self.setting(name, value, write, read);
+    }
+
+    /// A setting in hexadecimal, which is written if `shown`.
+    fn mask(&mut self, name: &str, value: &mut u8, shown: bool) {
+        let write = |mask: &u8| if shown { format!("{mask:#x}") } else { String::new() };
+        self.setting(name, value, write, |text| read_integer(text)?.try_into().ok());
+    }
+
+    fn scalar(&mut self, inst: &mut Inst) {
+        let (row, generation) = (self.row, self.codec.generation);
+        let sopk = inst.op.encoding(generation).is_some_and(|e| e.format == Format::Sopk);
+        self.typed(&mut inst.dst, row.dst);
+        if matches!(inst.op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32) {
+            return self.set_register(inst);
+        }
+        let last = row.sources().count().saturating_sub(1);
+        for (index, ty) in row.sources().enumerate() {
+            let operand = &mut inst.src[index].operand;
+            match index {
+                0 if row.has(Flags::IN_PLACE) => *operand = inst.dst,
+                _ if sopk && index == last && !row.has(Flags::IMM) => {
+                    self.short_constant(operand, ty)
+                }
+                _ => self.value(operand, ty),
+            }
+        }
+        if row.has(Flags::TARGET) && !self.syntax.symbol(true) {
+            let read =
+                |text: &str| immediate::read_16_bits(text).map(|bits| i32::from(bits as i16));
+            self.syntax.operand(
+                "a label",
+                &mut inst.immediate,
+                |&to| (to as u16).to_string(),
+                read,
+            );
+        } else if row.has(Flags::IMM) {
+            immediate::describe(self.syntax, generation, inst);
+        }
+    }
+
+    /// `s_setreg` names the hardware register first, as its destination.
+    fn set_register(&mut self, inst: &mut Inst) {
+        immediate::describe(self.syntax, self.codec.generation, inst);
+        let (codec, operand) = (self.codec, &mut inst.src[0].operand);
+        match inst.op {
+            Op::S_SETREG_B32 => self.register(operand, 1),
+            _ => self.literal(operand, Type::U32, |bits| {
+                codec.write_operand(Operand::Constant(bits), Type::U32)
+            }),
+        }
+    }
+
+    /// SOPK's constant, which is written before it is extended.
+    fn short_constant(&mut self, operand: &mut Operand, ty: Type) {
+        let write = |operand: &Operand| format!("{:#x}", operand.value().unwrap_or(0) as u16);
+        let read = |text: &str| {
+            let low = immediate::read_16_bits(text)?;
+            Some(Operand::constant(
+                if ty == Type::I32 { (low as i16).into() } else { low.into() },
+                ty,
+            ))
+        };
+        self.syntax.operand("a constant of 16 bits", operand, write, read);
+    }
+}
