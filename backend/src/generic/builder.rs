@@ -11,11 +11,9 @@ use crate::mir::{
 /// A few values: the results of an instruction, or the parts of something wider.
 pub(crate) type Values = SmallVec<[VReg; 2]>;
 
-impl Function {
-    /// The type of a generic register.
-    pub(crate) fn ty(&self, value: VReg) -> Ty {
-        self[value].ty.unwrap_or(Ty::scalar(32 * u16::from(self[value].class.dwords())))
-    }
+/// One value, as the results of an instruction.
+pub(crate) fn one(value: VReg) -> Values {
+    Values::from_slice(&[value])
 }
 
 /// Collects new instructions for a function. The caller puts them in a block.
@@ -82,6 +80,11 @@ impl<'f> Builder<'f> {
         let ty = self.ty(value);
         let constant = self.constant(Ty::scalar(ty.element_bits() as u16), constant);
         self.op(opcode, ty, &[value, constant])
+    }
+
+    /// A number that describes the launch along an axis.
+    pub fn along(&mut self, opcode: Opcode, axis: u32) -> VReg {
+        self.value(opcode, Ty::S32, [Operand::Imm(axis.into())])
     }
 
     pub fn compare(&mut self, predicate: IntPredicate, a: VReg, b: VReg) -> VReg {
@@ -155,6 +158,11 @@ impl<'f> Builder<'f> {
 
     pub fn store(&mut self, value: VReg, pointer: VReg, memory: MemOperand) {
         self.define(Opcode::Store, &[], [value.into(), pointer.into()]).memory.push(memory);
+    }
+
+    pub fn ret(&mut self, uniform: &[VReg], lane: &[VReg]) {
+        let values = uniform.iter().chain(lane).map(|&value| value.into());
+        self.define(Opcode::Return, &[], [Operand::Imm(uniform.len() as i64)].into_iter().chain(values));
     }
 
     /// A fence of the strongest ordering and the widest scope.

@@ -155,9 +155,7 @@ impl<'a> Translator<'a, '_, '_> {
                 }
             }
         }
-        let count = Operand::Imm(uniform.len() as i64);
-        let values = uniform.into_iter().chain(lane).map(Operand::from);
-        self.build.define(Opcode::Return, &[], [count].into_iter().chain(values));
+        self.build.ret(&uniform, &lane);
         self.end_block(&[]);
         Ok(())
     }

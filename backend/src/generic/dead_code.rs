@@ -1,0 +1,45 @@
+//! Removes the instructions that no effect depends on, dead cycles of PHIs included.
+
+use cranelift_entity::SecondaryMap;
+
+use super::Class;
+use crate::mir::{self, Function, Inst, MemFlags, VReg};
+
+/// Whether an instruction may go if nothing reads its results.
+pub(super) fn is_removable(inst: &Inst) -> bool {
+    match inst.opcode {
+        mir::Opcode::PHI | mir::Opcode::COPY => inst.values().next().is_some(),
+        mir::Opcode::Generic(opcode) => match opcode.class() {
+            Class::Load => !inst.memory.iter().any(|m| m.flags.contains(MemFlags::VOLATILE)),
+            Class::Effect | Class::Control => false,
+            _ => true,
+        },
+        _ => false,
+    }
+}
+
+/// The instruction that defines each register.
+pub(super) fn definitions(function: &Function) -> SecondaryMap<VReg, Option<&Inst>> {
+    let mut definitions = SecondaryMap::with_capacity(function.vregs.len());
+    for inst in function.insts() {
+        inst.values().for_each(|value| definitions[value] = Some(inst));
+    }
+    definitions
+}
+
+pub(super) fn remove_dead_code(function: &mut Function) {
+    let definitions = definitions(function);
+    let mut live = vec![false; function.vregs.len()];
+    let mut pending: Vec<&Inst> = function.insts().filter(|inst| !is_removable(inst)).collect();
+    while let Some(inst) = pending.pop() {
+        for source in inst.sources() {
+            if !std::mem::replace(&mut live[source.as_u32() as usize], true) {
+                pending.extend(definitions[source]);
+            }
+        }
+    }
+    for &block in &function.layout {
+        let is_live = |inst: &Inst| inst.values().any(|value| live[value.as_u32() as usize]);
+        function.blocks[block].insts.retain(|inst| is_live(inst) || !is_removable(inst));
+    }
+}

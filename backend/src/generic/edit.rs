@@ -1,0 +1,135 @@
+//! Small questions about generic code, and small changes to it, that several passes share.
+
+use std::mem;
+
+use cranelift_entity::SecondaryMap;
+
+use super::{Builder, Opcode, Values};
+use crate::CompileError;
+use crate::mir::{self, Block, Function, Inst, Operand, Reg, Ty, VReg};
+
+impl Inst {
+    /// Its opcode, if that is generic.
+    pub(crate) fn generic(&self) -> Option<Opcode> {
+        match self.opcode {
+            mir::Opcode::Generic(opcode) => Some(opcode),
+            _ => None,
+        }
+    }
+
+    /// The virtual registers that it defines.
+    pub(crate) fn values(&self) -> impl Iterator<Item = VReg> + Clone {
+        self.operands.iter().filter_map(Operand::reg).take_while(|r| r.is_def()).filter_map(|r| r.reg.virtual_reg())
+    }
+
+    /// The virtual registers that it reads.
+    pub(crate) fn sources(&self) -> impl Iterator<Item = VReg> {
+        self.uses().filter_map(|operand| operand.reg.virtual_reg())
+    }
+
+    /// Operand `index`, which [`verify`](super::verify) has found to be a virtual register.
+    pub(crate) fn value(&self, index: usize) -> VReg {
+        self.operands[index].vreg().expect("a verified register operand")
+    }
+
+    /// Operand `index`, which [`verify`](super::verify) has found to be a number.
+    pub(crate) fn number(&self, index: usize) -> u32 {
+        self.operands[index].imm().expect("a verified immediate") as u32
+    }
+
+    /// Replaces each virtual register that it reads.
+    pub(crate) fn map_sources(&mut self, mut replace: impl FnMut(VReg) -> VReg) {
+        for operand in self.regs_mut().filter(|operand| !operand.is_def()) {
+            if let Reg::Virtual(source) = &mut operand.reg {
+                *source = replace(*source);
+            }
+        }
+    }
+
+    /// Replaces each block that it names.
+    pub(crate) fn map_blocks(&mut self, mut replace: impl FnMut(Block) -> Block) {
+        for operand in &mut self.operands {
+            if let Operand::Block(block) = operand {
+                *block = replace(*block);
+            }
+        }
+    }
+}
+
+impl Function {
+    /// The type of a generic register.
+    pub(crate) fn ty(&self, value: VReg) -> Ty {
+        self[value].ty.unwrap_or(Ty::scalar(32 * u16::from(self[value].class.dwords())))
+    }
+
+    /// An opcode's name in MIR.
+    pub(super) fn name_of(&self, opcode: mir::Opcode) -> String {
+        match opcode {
+            mir::Opcode::Common(opcode) => opcode.name().to_owned(),
+            mir::Opcode::Generic(opcode) => opcode.name().to_owned(),
+            mir::Opcode::R600(opcode) => opcode.to_string(),
+            mir::Opcode::Gcn(opcode) => opcode.to_string(),
+            mir::Opcode::Unknown(name) => self[name].to_owned(),
+        }
+    }
+}
+
+/// The value of each integer constant, and of each copy of one.
+pub(super) fn constants(function: &Function) -> SecondaryMap<VReg, Option<i64>> {
+    let mut constants = SecondaryMap::with_capacity(function.vregs.len());
+    for inst in function.insts() {
+        match (inst.values().next(), &inst.operands[..]) {
+            (Some(to), [_, value]) if inst.is(Opcode::Constant) => constants[to] = value.imm(),
+            (Some(to), [_, from]) if inst.is(mir::Opcode::COPY) => {
+                constants[to] = from.vreg().and_then(|from| constants[from]);
+            }
+            _ => {}
+        }
+    }
+    constants
+}
+
+/// Offers each instruction to `replace`, which either builds its results anew or gives `None`
+/// to keep it.
+pub(super) fn replace_each(
+    function: &mut Function,
+    mut replace: impl FnMut(&mut Builder<'_>, &Inst) -> Result<Option<Values>, CompileError>,
+) -> Result<(), CompileError> {
+    for block in function.layout.clone() {
+        let insts = mem::take(&mut function[block].insts);
+        let mut build = Builder::new(function);
+        build.insts.reserve(insts.len());
+        for inst in insts {
+            build.line = inst.line;
+            let Some(values) = replace(&mut build, &inst)? else {
+                build.insts.push(inst);
+                continue;
+            };
+            if !inst.values().map(|old| build.ty(old)).eq(values.iter().map(|&new| build.ty(new))) {
+                return Err(CompileError::invalid(inst.line, "the result has the wrong type"));
+            }
+            inst.values().zip(values).for_each(|(old, new)| build.copy(old, new));
+        }
+        function[block].insts = build.insts;
+    }
+    Ok(())
+}
+
+/// Ends each block that falls through with a branch, so that the layout no longer matters.
+pub(super) fn make_branches_explicit(function: &mut Function) {
+    for position in 1..function.layout.len() {
+        let next = function.layout[position];
+        let block = &mut function.blocks[function.layout[position - 1]];
+        if block.falls_through() && block.successors.contains(&next) {
+            let line = block.insts.last().map(|inst| inst.line).unwrap_or_default();
+            block.insts.push(Inst::new(Opcode::Br, [next.into()]).at(line));
+        }
+    }
+}
+
+/// Makes the PHIs of `block` name `new` where they named the predecessor `old`.
+pub(super) fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
+    for phi in function[block].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI)) {
+        phi.map_blocks(|from| if from == old { new } else { from });
+    }
+}

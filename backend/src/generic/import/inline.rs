@@ -1,0 +1,175 @@
+//! Inlines every call. The R600 family has no call stack, and both families gain by it.
+
+use std::mem;
+use std::rc::Rc;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use super::registers;
+use crate::CompileError;
+use crate::generic::Opcode;
+use crate::generic::edit::{make_branches_explicit, rename_predecessor};
+use crate::mir::{self, Block, FrameIndex, Function, Inst, Module, Operand, Operands, Reg, VReg};
+
+const MAX_CALL_DEPTH: usize = 200;
+/// The most instructions that inlining may copy, which bounds its exponential worst case.
+const MAX_COPIED: usize = 2_000_000;
+
+/// Raises the registers of `function` and of all that it calls, and inlines those.
+pub(super) fn flatten(function: &mut Function, module: &Module) -> Result<(), CompileError> {
+    Inliner { module, flat: FxHashMap::default(), callers: Vec::new(), copied: 0 }.flatten(function)
+}
+
+struct Inliner<'m> {
+    module: &'m Module,
+    /// The callees that are flat already.
+    flat: FxHashMap<&'m str, Rc<Function>>,
+    /// The chain of calls being flattened.
+    callers: Vec<String>,
+    copied: usize,
+}
+
+impl Inliner<'_> {
+    fn flatten(&mut self, function: &mut Function) -> Result<(), CompileError> {
+        registers::raise(function)?;
+        make_branches_explicit(function);
+        if !function.insts().any(|inst| inst.is(Opcode::Call)) {
+            return Ok(());
+        }
+        self.callers.push(function.name.clone());
+        let mut ends = Vec::new();
+        for block in mem::take(&mut function.layout) {
+            function.layout.push(block);
+            let successors = mem::take(&mut function[block].successors);
+            let mut current = block;
+            for inst in mem::take(&mut function[block].insts) {
+                if inst.is(Opcode::Call) {
+                    let callee = self.callee(function, &inst)?;
+                    current = splice(function, current, &inst, &callee)?;
+                } else {
+                    function[current].insts.push(inst);
+                }
+            }
+            function[current].successors = successors;
+            ends.push((block, current));
+        }
+        for (block, end) in ends.into_iter().filter(|(block, end)| block != end) {
+            for successor in function[end].successors.clone() {
+                rename_predecessor(function, successor, block, end);
+            }
+        }
+        self.callers.pop();
+        Ok(())
+    }
+
+    fn callee(&mut self, caller: &Function, call: &Inst) -> Result<Rc<Function>, CompileError> {
+        let name = match call.inputs() {
+            [Operand::Global { name, .. }, ..] => &caller[*name],
+            _ => "",
+        };
+        let refuse = |what: String| Err(CompileError::not_modelled(call.line, what));
+        if self.callers.iter().any(|caller| caller == name) {
+            return refuse(format!("the recursive call of `{name}`"));
+        }
+        if self.callers.len() > MAX_CALL_DEPTH {
+            return refuse(format!("a chain of more than {MAX_CALL_DEPTH} calls"));
+        }
+        if !self.flat.contains_key(name) {
+            let Some(original) = self.module.function(name) else {
+                return refuse(format!("the call of `{name}`, which has no body,"));
+            };
+            let mut callee = original.clone();
+            self.flatten(&mut callee)?;
+            self.flat.insert(&original.name, Rc::new(callee));
+        }
+        let callee = self.flat[name].clone();
+        self.copied += callee.insts().count() + callee.vregs.len() + callee.layout.len();
+        if self.copied > MAX_COPIED {
+            return refuse(format!("inlining more than {MAX_COPIED} instructions"));
+        }
+        Ok(callee)
+    }
+}
+
+/// Puts a copy of `callee` after `before`, and gives the block that its returns lead to.
+fn splice(caller: &mut Function, before: Block, call: &Inst, callee: &Function) -> Result<Block, CompileError> {
+    let copier = Copier::new(caller, callee);
+    let after = caller.new_block();
+    let entry = copier.blocks[callee.entry()].unwrap_or(after);
+    let jump = |to: Block| Inst::new(Opcode::Br, [to.into()]).at(call.line);
+    caller[before].insts.push(jump(entry));
+    caller[before].successors = [entry][..].into();
+    let arguments: Vec<VReg> = call.sources().collect();
+    let mismatch = || CompileError::invalid(call.line, format!("the call does not match `{}`", callee.name));
+    let mut phis: Vec<Operands> = call.results().iter().map(|&result| [result][..].into()).collect();
+    for &original in &callee.layout {
+        let block = copier.blocks[original].unwrap_or(after);
+        caller[block].successors = callee[original].successors.iter().filter_map(|&s| copier.blocks[s]).collect();
+        for inst in &callee[original].insts {
+            let mut inst = copier.copy(caller, inst);
+            if inst.is(Opcode::Input) {
+                let (parameter, argument) = (inst.value(0), arguments.get(inst.number(1) as usize));
+                let argument = argument.filter(|&&value| caller.ty(value) == caller.ty(parameter));
+                inst = Inst::copy(parameter, *argument.ok_or_else(mismatch)?).at(inst.line);
+            } else if inst.is(Opcode::Return) {
+                if !call.values().map(|v| caller.ty(v)).eq(inst.sources().map(|v| caller.ty(v))) {
+                    return Err(mismatch());
+                }
+                phis.iter_mut().zip(inst.sources()).for_each(|(phi, v)| phi.extend([v.into(), block.into()]));
+                caller[block].successors.push(after);
+                inst = jump(after);
+            }
+            caller[block].insts.push(inst);
+        }
+    }
+    caller[after].insts = phis.into_iter().map(|phi| Inst::new(mir::Opcode::PHI, phi).at(call.line)).collect();
+    caller.layout.push(after);
+    Ok(after)
+}
+
+/// Where a callee's registers, stack objects and blocks lie in its caller.
+struct Copier<'a> {
+    callee: &'a Function,
+    first_value: usize,
+    first_object: usize,
+    blocks: SecondaryMap<Block, Option<Block>>,
+}
+
+impl<'a> Copier<'a> {
+    fn new(caller: &mut Function, callee: &'a Function) -> Self {
+        let (first_value, first_object) = (caller.vregs.len(), caller.frame.len());
+        for value in callee.vregs.keys() {
+            caller.new_value(callee.ty(value));
+        }
+        for &object in callee.frame.values() {
+            caller.frame.push(object);
+        }
+        let mut blocks = SecondaryMap::new();
+        callee.layout.iter().for_each(|&block| blocks[block] = Some(caller.append_block()));
+        Self { callee, first_value, first_object, blocks }
+    }
+
+    fn copy(&self, caller: &mut Function, inst: &Inst) -> Inst {
+        let mut inst = inst.clone();
+        let mut intern = |symbol: &mut mir::Symbol| *symbol = caller.symbols.intern(&self.callee[*symbol]);
+        if let mir::Opcode::Unknown(name) = &mut inst.opcode {
+            intern(name);
+        }
+        for operand in &mut inst.operands {
+            match operand {
+                Operand::Reg(operand) => match &mut operand.reg {
+                    Reg::Virtual(value) => *value = VReg::new(self.first_value + value.index()),
+                    Reg::Unknown(name) => intern(name),
+                    _ => {}
+                },
+                Operand::Block(block) => *block = self.blocks[*block].unwrap_or(*block),
+                Operand::Frame(object) => *object = FrameIndex::new(self.first_object + object.index()),
+                Operand::Global { name, flags, .. } => flags.iter_mut().chain([name]).for_each(&mut intern),
+                Operand::Intrinsic(text) | Operand::ShuffleMask(text) | Operand::Other(text) => intern(text),
+                _ => {}
+            }
+        }
+        inst
+    }
+}

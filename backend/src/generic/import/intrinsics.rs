@@ -1,0 +1,271 @@
+//! Replaces the targets' intrinsics by generic operations.
+
+use cranelift_entity::SecondaryMap;
+
+use super::launch::Segment;
+use crate::CompileError;
+use crate::generic::edit::{constants, replace_each};
+use crate::generic::{Builder, Opcode, Values, intrinsic_stem, one, verify};
+use crate::mir::{FloatPredicate, Function, Inst, InstFlags, IntPredicate, Operand, Ty, VReg};
+
+/// GCN's numbers for the targets of exports.
+const DEPTH_TARGET: i64 = 8;
+const FIRST_POSITION_TARGET: i64 = 12;
+const FIRST_PARAMETER_TARGET: i64 = 32;
+/// R600's ARRAY_BASE for the depth and for the first position.
+const R600_DEPTH_BASE: i64 = 61;
+const R600_FIRST_POSITION_BASE: i64 = 60;
+/// LLVM's number for the integer predicate `eq`.
+const FIRST_INT_PREDICATE: i64 = 32;
+
+pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
+    let constants = constants(function);
+    replace_each(function, |build, inst| {
+        let [Operand::Intrinsic(name), ..] = *inst.inputs() else { return Ok(None) };
+        let name = build.function[name].to_owned();
+        let stem = intrinsic_stem(&name).unwrap_or_default();
+        if Segment::named(stem).is_some() {
+            return Ok(None);
+        }
+        let first_new = build.insts.len();
+        let mut call = Call { build, inst, constants: &constants };
+        let values = match stem.split_once('.') {
+            Some(("amdgcn", name)) => call.amdgcn(name),
+            Some(("r600", name)) => call.r600(name),
+            _ => None,
+        };
+        build.insts[first_new..].iter().try_for_each(|inst| verify(build.function, inst))?;
+        values.map(Some).ok_or_else(|| CompileError::not_modelled(inst.line, format!("the intrinsic `{name}`")))
+    })
+}
+
+/// A call of an intrinsic. Its methods give `None` for one that is unknown or malformed.
+struct Call<'a, 'f> {
+    build: &'a mut Builder<'f>,
+    inst: &'a Inst,
+    constants: &'a SecondaryMap<VReg, Option<i64>>,
+}
+
+impl Call<'_, '_> {
+    fn value(&self, index: usize) -> Option<VReg> {
+        self.inst.inputs().get(index + 1)?.vreg()
+    }
+
+    fn number(&self, index: usize) -> Option<i64> {
+        self.inst.inputs().get(index + 1)?.imm().or_else(|| self.constants[self.value(index)?])
+    }
+
+    fn result_type(&self, index: usize) -> Option<Ty> {
+        Some(self.build.ty(self.inst.values().nth(index)?))
+    }
+
+    /// The operation that takes the same operands.
+    fn same(&mut self, opcode: Opcode) -> Option<VReg> {
+        let sources: Values = self.inst.sources().collect();
+        Some(self.build.op(opcode, self.result_type(0)?, &sources))
+    }
+
+    fn effect(&mut self, opcode: Opcode, inputs: &[Operand]) -> Option<Values> {
+        self.build.define(opcode, &[], inputs.iter().copied());
+        Some(Values::new())
+    }
+
+    /// An intrinsic like `workitem.id.x`, which `opcode_of` knows without its last part.
+    fn along_axis(&mut self, name: &str, opcode_of: fn(&str) -> Option<Opcode>) -> Option<VReg> {
+        let (quantity, axis) = name.rsplit_once('.')?;
+        let axis = ["x", "y", "z"].iter().position(|&letter| letter == axis)?;
+        Some(self.build.along(opcode_of(quantity)?, axis as u32))
+    }
+
+    fn r600(&mut self, name: &str) -> Option<Values> {
+        let value = match name {
+            "group.barrier" => return self.effect(Opcode::Barrier, &[]),
+            "kill" => {
+                let (less, zero) = (FloatPredicate::Olt, self.build.constant(Ty::S32, 0));
+                let inputs = [Operand::FloatPredicate(less), self.value(0)?.into(), zero.into()];
+                let negative = self.build.value(Opcode::FCmp, Ty::S1, inputs);
+                return self.effect(Opcode::Kill, &[negative.into()]);
+            }
+            "store.swizzle" => {
+                let target = match (self.number(2)?, self.number(1)?) {
+                    (0, base @ 0..8) => base,
+                    (0, R600_DEPTH_BASE) => DEPTH_TARGET,
+                    (1, base @ 60..64) => FIRST_POSITION_TARGET + base - R600_FIRST_POSITION_BASE,
+                    (2, base @ 0..32) => FIRST_PARAMETER_TARGET + base,
+                    _ => return None,
+                };
+                let channels = self.build.unpack(self.value(0)?, Ty::S32);
+                return self.export(target, 0b1111, &channels);
+            }
+            "recipsqrt.ieee" => self.same(Opcode::Rsq)?,
+            "recipsqrt.clamped" => self.clamped_rsq()?,
+            _ => self.along_axis(name, |quantity| match quantity {
+                "read.tidig" => Some(Opcode::LocalId),
+                "read.tgid" => Some(Opcode::GroupId),
+                "read.local.size" => Some(Opcode::GroupSize),
+                "read.global.size" => Some(Opcode::GridSize),
+                "read.ngroups" => Some(Opcode::GroupCount),
+                _ => None,
+            })?,
+        };
+        Some(one(value))
+    }
+
+    fn export(&mut self, target: i64, mask: i64, channels: &[VReg]) -> Option<Values> {
+        let channels = channels.iter().map(|&channel| channel.into());
+        let inputs: Vec<_> = [target, mask].map(Operand::Imm).into_iter().chain(channels).collect();
+        self.effect(Opcode::Export, &inputs)
+    }
+
+    fn amdgcn(&mut self, name: &str) -> Option<Values> {
+        match name {
+            "s.barrier" | "s.barrier.wait" => self.effect(Opcode::Barrier, &[]),
+            "s.waitcnt" | "wave.barrier" => {
+                self.build.fence();
+                Some(Values::new())
+            }
+            "s.barrier.signal" | "s.sleep" | "s.nop" | "s.setprio" | "sched.barrier" | "end.cf"
+            | "unreachable" => Some(Values::new()),
+            // With no derivatives modelled, a demoted lane does no more than a killed one.
+            "kill" | "wqm.demote" => {
+                let dies = self.build.with_constant(Opcode::Xor, self.value(0)?, -1);
+                self.effect(Opcode::Kill, &[dies.into()])
+            }
+            "exp" => {
+                let channels = (2..6).map(|index| self.value(index)).collect::<Option<Values>>()?;
+                self.export(self.number(0)?, self.number(1)?, &channels)
+            }
+            "if" | "else" => self.enter_branch(name == "if"),
+            _ => self.arithmetic(name).or_else(|| self.lanes(name)).map(one),
+        }
+    }
+
+    /// `if` or `else`. As in the other intrinsics of structured control flow, a mask has only
+    /// the bit of the work-item itself, which is what they mean to a wavefront of one lane.
+    fn enter_branch(&mut self, is_if: bool) -> Option<Values> {
+        let enters = if is_if { self.value(0)? } else { self.is_set(self.value(0)?) };
+        let waits = self.build.with_constant(Opcode::Xor, enters, -1);
+        Some([enters, self.build.op(Opcode::ZExt, self.result_type(1)?, &[waits])].into())
+    }
+
+    fn is_set(&mut self, mask: VReg) -> VReg {
+        let zero = self.build.constant(self.build.ty(mask), 0);
+        self.build.compare(IntPredicate::Ne, mask, zero)
+    }
+
+    fn lanes(&mut self, name: &str) -> Option<VReg> {
+        let ty = self.result_type(0)?;
+        Some(match name {
+            "if.break" => {
+                let leaves = self.build.op(Opcode::ZExt, ty, &[self.value(0)?]);
+                self.build.op(Opcode::Or, ty, &[leaves, self.value(1)?])
+            }
+            "loop" => self.is_set(self.value(0)?),
+            "wqm" | "softwqm" => self.value(0)?,
+            "ps.live" | "live.mask" => self.build.constant(ty, 1),
+            "mbcnt.lo" => self.same(Opcode::MbcntLo)?,
+            "mbcnt.hi" => self.same(Opcode::MbcntHi)?,
+            "ballot" => self.same(Opcode::Ballot)?,
+            "icmp" | "fcmp" => {
+                let number = self.number(2)?;
+                let (opcode, predicate) = if name == "icmp" {
+                    let index = usize::try_from(number.checked_sub(FIRST_INT_PREDICATE)?).ok()?;
+                    (Opcode::ICmp, Operand::IntPredicate(*IntPredicate::ALL.get(index)?))
+                } else {
+                    (Opcode::FCmp, Operand::FloatPredicate(*FloatPredicate::ALL.get(number as usize)?))
+                };
+                let inputs = [predicate, self.value(0)?.into(), self.value(1)?.into()];
+                let holds = self.build.value(opcode, Ty::S1, inputs);
+                self.build.op(Opcode::Ballot, ty, &[holds])
+            }
+            "readfirstlane" | "readlane" => {
+                let lane = self.value(1);
+                let words = self.build.unpack(self.value(0)?, Ty::S32).into_iter().map(|word| match lane {
+                    Some(lane) => self.build.op(Opcode::ReadLane, Ty::S32, &[word, lane]),
+                    None => self.build.op(Opcode::ReadFirstLane, Ty::S32, &[word]),
+                });
+                let words: Values = words.collect();
+                self.build.pack(&words, ty)
+            }
+            _ => self.along_axis(name, |quantity| match quantity {
+                "workitem.id" => Some(Opcode::LocalId),
+                "workgroup.id" => Some(Opcode::GroupId),
+                _ => None,
+            })?,
+        })
+    }
+
+    fn arithmetic(&mut self, name: &str) -> Option<VReg> {
+        let ty = self.result_type(0)?;
+        match name {
+            "rcp" => self.same(Opcode::Rcp),
+            "rsq" => self.same(Opcode::Rsq),
+            "rsq.clamp" => self.clamped_rsq(),
+            "sqrt" => self.same(Opcode::FSqrt),
+            "fract" => self.same(Opcode::Fract),
+            "log" => self.same(Opcode::FLog2),
+            "exp2" => self.same(Opcode::FExp2),
+            "sin" => self.same(Opcode::SinTurns),
+            "cos" => self.same(Opcode::CosTurns),
+            "ldexp" => self.same(Opcode::FLdexp),
+            "fmad.ftz" => self.same(Opcode::FMad),
+            "alignbit" => self.same(Opcode::FShr),
+            "fdiv.fast" => self.same(Opcode::FDiv).inspect(|_| self.build.flag(InstFlags::AFN)),
+            "frexp.mant" | "frexp.exp" => {
+                let source = self.value(0)?;
+                let parts = [self.build.ty(source), Ty::S32].map(|ty| self.build.function.new_value(ty));
+                self.build.define(Opcode::FFrexp, &parts, [source.into()]);
+                Some(self.build.resize(parts[usize::from(name == "frexp.exp")], ty.bits(), Opcode::SExt))
+            }
+            "class" => {
+                let inputs = [self.value(0)?.into(), Operand::Imm(self.number(1)? & 0x3ff)];
+                Some(self.build.value(Opcode::IsFpClass, ty, inputs))
+            }
+            "fmed3" => {
+                let [a, b, c] = [self.value(0)?, self.value(1)?, self.value(2)?];
+                let [low, high] = [Opcode::FMinNum, Opcode::FMaxNum].map(|op| self.build.op(op, ty, &[a, b]));
+                let capped = self.build.op(Opcode::FMinNum, ty, &[high, c]);
+                Some(self.build.op(Opcode::FMaxNum, ty, &[low, capped]))
+            }
+            "mul.u24" | "mul.i24" | "mulhi.u24" | "mulhi.i24" => self.multiply_24(name),
+            "ubfe" => self.bit_field(Opcode::LShrMod),
+            "sbfe" => self.bit_field(Opcode::AShrMod),
+            _ => None,
+        }
+    }
+
+    fn clamped_rsq(&mut self) -> Option<VReg> {
+        let root = self.same(Opcode::Rsq).filter(|&root| self.build.ty(root) == Ty::S32)?;
+        let capped = self.build.with_constant(Opcode::FMinNum, root, f32::MAX.to_bits().into());
+        let floored = self.build.with_constant(Opcode::FMaxNum, capped, f32::MIN.to_bits().into());
+        let inputs = [Operand::FloatPredicate(FloatPredicate::Ord), root.into(), root.into()];
+        let is_number = self.build.value(Opcode::FCmp, Ty::S1, inputs);
+        Some(self.build.op(Opcode::Select, Ty::S32, &[is_number, floored, root]))
+    }
+
+    fn multiply_24(&mut self, name: &str) -> Option<VReg> {
+        let extension = if name.ends_with("i24") { Opcode::SExt } else { Opcode::ZExt };
+        let factors = [self.value(0)?, self.value(1)?].map(|factor| {
+            let low = self.build.resize(factor, 24, extension);
+            self.build.resize(low, 64, extension)
+        });
+        let mut product = self.build.op(Opcode::Mul, Ty::S64, &factors);
+        if name.starts_with("mulhi") {
+            product = self.build.with_constant(Opcode::LShr, product, 32);
+        }
+        Some(self.build.resize(product, self.result_type(0)?.bits(), extension))
+    }
+
+    /// The hardware's field extraction: both counts are modulo 32, and a width of 0 gives 0.
+    fn bit_field(&mut self, shift_right: Opcode) -> Option<VReg> {
+        let ty = self.result_type(0).filter(|&ty| ty == Ty::S32)?;
+        let shifted = self.build.op(shift_right, ty, &[self.value(0)?, self.value(1)?]);
+        let width = self.build.with_constant(Opcode::And, self.value(2)?, 31);
+        let zero = self.build.constant(ty, 0);
+        let spare = self.build.op(Opcode::Sub, ty, &[zero, width]);
+        let raised = self.build.op(Opcode::ShlMod, ty, &[shifted, spare]);
+        let field = self.build.op(shift_right, ty, &[raised, spare]);
+        let has_bits = self.is_set(width);
+        Some(self.build.op(Opcode::Select, ty, &[has_bits, field, zero]))
+    }
+}

@@ -1,0 +1,49 @@
+//! Raises generic MIR from the ABI of its triple to neutral operations, and inlines its calls.
+//!
+//! Afterwards the function has no physical register, call or intrinsic; it reads its arguments,
+//! ids and sizes through `G_GPU_*` operations; each memory operand names the address space that
+//! is really accessed; and no block falls through. Nothing is optimised, so the result still has
+//! the meaning that the source gave it, undefined values and poison included.
+
+mod inline;
+mod intrinsics;
+mod launch;
+mod registers;
+mod spaces;
+
+use super::dead_code::remove_dead_code;
+use crate::CompileError;
+use crate::mir::{self, CallingConv, Function, Module, Operand, Ty};
+
+/// Imports a function of `module`. Importing it again changes nothing.
+pub fn import(function: &mut Function, module: &Module) -> Result<(), CompileError> {
+    inline::flatten(function, module)?;
+    intrinsics::raise(function)?;
+    remove_dead_code(function);
+    launch::raise(function, module)?;
+    spaces::resolve(function, module)?;
+    remove_dead_code(function);
+    check_entry_point(function)
+}
+
+/// Checks what is left: generic instructions that an entry point may have.
+fn check_entry_point(function: &Function) -> Result<(), CompileError> {
+    use super::Opcode::{Input, Return};
+    for inst in function.insts() {
+        super::verify(function, inst)?;
+        let registers = || inst.operands.iter().filter_map(Operand::vreg);
+        let is_word = |value| function.ty(value) == Ty::S32;
+        if matches!(inst.generic(), Some(Input | Return)) && !registers().all(is_word) {
+            let kind = match function.signature.convention {
+                CallingConv::Callable => "is neither a kernel nor a shader",
+                _ => "takes or returns a value that is not s32",
+            };
+            return Err(CompileError::invalid(inst.line, format!("`{}` {kind}", function.name)));
+        }
+        if inst.generic().is_none() && !matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI) {
+            let name = function.name_of(inst.opcode);
+            return Err(CompileError::not_modelled(inst.line, format!("`{name}` in generic code")));
+        }
+    }
+    Ok(())
+}
