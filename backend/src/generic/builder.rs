@@ -123,6 +123,13 @@ impl<'f> Builder<'f> {
     pub fn pack(&mut self, parts: &[VReg], ty: Ty) -> VReg {
         let whole = match *parts {
             [only] => only,
+            [first, ..]
+                if ty.is_vector() && self.ty(first).bits() * parts.len() as u32 == ty.bits() =>
+            {
+                let vector =
+                    self.op(Opcode::BuildVector, self.ty(first).vector(parts.len() as u16), parts);
+                return self.reinterpret(vector, ty);
+            }
             _ => {
                 let bits: u32 = parts.iter().map(|&part| self.ty(part).bits()).sum();
                 self.op(Opcode::MergeValues, Ty::scalar(bits as u16), parts)
@@ -135,8 +142,14 @@ impl<'f> Builder<'f> {
     /// Cuts a value into scalars of type `part`, the last filled up with zeros.
     pub fn unpack(&mut self, value: VReg, part: Ty) -> Values {
         let bits = self.ty(value).bits();
-        let scalar = self.reinterpret(value, Ty::scalar(bits as u16));
-        let whole = self.resize(scalar, bits.next_multiple_of(part.bits()), Opcode::ZExt);
+        let whole =
+            if bits > part.bits() && bits.is_multiple_of(part.bits()) && self.ty(value).is_vector()
+            {
+                value
+            } else {
+                let scalar = self.reinterpret(value, Ty::scalar(bits as u16));
+                self.resize(scalar, bits.next_multiple_of(part.bits()), Opcode::ZExt)
+            };
         if bits <= part.bits() {
             return Values::from_slice(&[whole]);
         }
@@ -162,7 +175,11 @@ impl<'f> Builder<'f> {
 
     pub fn ret(&mut self, uniform: &[VReg], lane: &[VReg]) {
         let values = uniform.iter().chain(lane).map(|&value| value.into());
-        self.define(Opcode::Return, &[], [Operand::Imm(uniform.len() as i64)].into_iter().chain(values));
+        self.define(
+            Opcode::Return,
+            &[],
+            [Operand::Imm(uniform.len() as i64)].into_iter().chain(values),
+        );
     }
 
     /// A fence of the strongest ordering and the widest scope.

@@ -19,7 +19,11 @@ impl Inst {
 
     /// The virtual registers that it defines.
     pub(crate) fn values(&self) -> impl Iterator<Item = VReg> + Clone {
-        self.operands.iter().filter_map(Operand::reg).take_while(|r| r.is_def()).filter_map(|r| r.reg.virtual_reg())
+        self.operands
+            .iter()
+            .filter_map(Operand::reg)
+            .take_while(|r| r.is_def())
+            .filter_map(|r| r.reg.virtual_reg())
     }
 
     /// The virtual registers that it reads.
@@ -60,17 +64,6 @@ impl Function {
     /// The type of a generic register.
     pub(crate) fn ty(&self, value: VReg) -> Ty {
         self[value].ty.unwrap_or(Ty::scalar(32 * u16::from(self[value].class.dwords())))
-    }
-
-    /// An opcode's name in MIR.
-    pub(super) fn name_of(&self, opcode: mir::Opcode) -> String {
-        match opcode {
-            mir::Opcode::Common(opcode) => opcode.name().to_owned(),
-            mir::Opcode::Generic(opcode) => opcode.name().to_owned(),
-            mir::Opcode::R600(opcode) => opcode.to_string(),
-            mir::Opcode::Gcn(opcode) => opcode.to_string(),
-            mir::Opcode::Unknown(name) => self[name].to_owned(),
-        }
     }
 }
 

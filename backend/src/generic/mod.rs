@@ -6,6 +6,7 @@ mod dead_code;
 mod edit;
 mod import;
 mod opcode;
+mod origin;
 mod verify;
 
 pub(crate) use abi::intrinsic_stem;

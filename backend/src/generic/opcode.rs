@@ -454,7 +454,8 @@ opcodes! {
 
     // Operations of the hardware, which intrinsics and legalization make.
 
-    /// `d = a, n`: a << (n modulo the width).
+    /// `d = a, n`: a << (n modulo the width). At widths other than 32 and 64, this and the next
+    /// two are the plain shifts.
     ShlMod = "G_GPU_SHL", Elementwise;
     /// `d = a, n`: a >> (n modulo the width), filled with zeros.
     LShrMod = "G_GPU_LSHR", Elementwise;

@@ -1,8 +1,12 @@
-//! Checks the operands of a generic instruction, so that no pass has to.
+//! Checks the operands of generic instructions and the SSA form of generic functions, so that
+//! no pass has to.
+
+use cranelift_entity::SecondaryMap;
 
 use super::Opcode;
 use crate::CompileError;
-use crate::mir::{self, Function, Inst, Operand, Ty};
+use crate::analysis::{Cfg, Dominators};
+use crate::mir::{self, Function, Inst, Line, Operand, Ty};
 
 /// The most bits in a value.
 const MAX_BITS: u32 = 1 << 15;
@@ -34,7 +38,9 @@ fn shape(opcode: Opcode) -> &'static str {
         Freeze | Abs | BSwap | BitReverse => "T=T",
         Add | Sub | And | Or | Xor | UMulH | SMulH | UDiv | SDiv | URem | SRem | SMin | SMax
         | UMin | UMax | UAddSat | SAddSat | USubSat | SSubSat => "T=TT",
-        Mul | Shl | LShr | AShr | ShlMod | LShrMod | AShrMod | RotL | RotR | PtrAdd | PtrMask => "T=Tn",
+        Mul | Shl | LShr | AShr | ShlMod | LShrMod | AShrMod | RotL | RotR | PtrAdd | PtrMask => {
+            "T=Tn"
+        }
         FShl | FShr => "T=TTn",
         UAddO | SAddO | USubO | SSubO | UMulO | SMulO => "Tb=TT",
         UAddE | USubE => "Tb=TTb",
@@ -77,12 +83,16 @@ fn shape(opcode: Opcode) -> &'static str {
         Fence | Trap => "=#*",
         Br => "=>",
         BrCond => "=c>",
-        Intrinsic | IntrinsicWithSideEffects | IntrinsicConvergent
+        Intrinsic
+        | IntrinsicWithSideEffects
+        | IntrinsicConvergent
         | IntrinsicConvergentWithSideEffects => "r*=i?*",
         SiCall => "?*=?*",
         Call => "r*=@r*",
         Argument => "r=###",
-        LocalId | GroupId | GroupSize | GridSize | GroupCount | GlobalOffset | UniformInput => "w=#",
+        LocalId | GroupId | GroupSize | GridSize | GroupCount | GlobalOffset | UniformInput => {
+            "w=#"
+        }
         Input => "r=#",
         WorkDim => "w=",
         Barrier => "=",
@@ -100,7 +110,8 @@ fn shape(opcode: Opcode) -> &'static str {
 /// Checks an instruction's operands against its opcode. It accepts any that is not generic.
 pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let mir::Opcode::Generic(opcode) = inst.opcode else { return Ok(()) };
-    let invalid = |what: &str| CompileError::invalid(inst.line, format!("{} {what}", opcode.name()));
+    let invalid =
+        |what: &str| CompileError::invalid(inst.line, format!("{} {what}", opcode.name()));
     let (results, inputs) = shape(opcode).split_once('=').unwrap_or_default();
     let slots = pair(results, inst.results()).zip(pair(inputs, inst.inputs()));
     let (results, inputs) = slots.ok_or_else(|| invalid("has the wrong number of operands"))?;
@@ -117,19 +128,25 @@ pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
         return Err(invalid("has operands whose sizes do not agree"));
     }
     if !memory_agrees(function, opcode, inst) {
-        return Err(invalid("needs a memory operand that matches it, such as `:: (load (s32), addrspace 1)`"));
+        return Err(invalid(
+            "needs a memory operand that matches it, such as `:: (load (s32), addrspace 1)`",
+        ));
     }
     Ok(())
 }
 
 /// Each operand with its letter, if there are as many as the letters allow.
-fn pair<'a>(letters: &'a str, operands: &'a [Operand]) -> Option<impl Iterator<Item = (u8, &'a Operand)> + Clone> {
+fn pair<'a>(
+    letters: &'a str,
+    operands: &'a [Operand],
+) -> Option<impl Iterator<Item = (u8, &'a Operand)> + Clone> {
     let (fixed, repeated) = match letters.as_bytes() {
         [fixed @ .., repeated, b'*'] => (fixed, Some(*repeated)),
         fixed => (fixed, None),
     };
     let letters = fixed.iter().copied().chain(repeated.into_iter().cycle());
-    let enough = operands.len() == fixed.len() || (operands.len() > fixed.len() && repeated.is_some());
+    let enough =
+        operands.len() == fixed.len() || (operands.len() > fixed.len() && repeated.is_some());
     enough.then(|| letters.zip(operands))
 }
 
@@ -151,7 +168,8 @@ fn fits(letter: u8, operand: &Operand, ty: Option<Ty>, principal: Option<Ty>) ->
     };
     let is_float = matches!(ty.element_bits(), 16 | 32 | 64);
     let is_input = operand.reg().is_some_and(|reg| !reg.is_def());
-    let alongside = principal.is_some_and(|p| p.elements() == ty.elements()) || (is_input && !ty.is_vector());
+    let alongside =
+        principal.is_some_and(|p| p.elements() == ty.elements()) || (is_input && !ty.is_vector());
     (1..=MAX_BITS).contains(&ty.bits())
         && match letter {
             b'T' => Some(ty) == principal,
@@ -171,7 +189,11 @@ fn sizes_agree(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
     use Opcode::*;
     let ty = |index: usize| inst.operands[index].vreg().map_or(Ty::S1, |value| function.ty(value));
     let total = |operands: &[Operand]| {
-        operands.iter().filter_map(Operand::vreg).map(|value| u64::from(function.ty(value).bits())).sum::<u64>()
+        operands
+            .iter()
+            .filter_map(Operand::vreg)
+            .map(|value| u64::from(function.ty(value).bits()))
+            .sum::<u64>()
     };
     let number = |index: usize| inst.operands[index].imm().unwrap_or(0) as u64;
     let bits = |index: usize| u64::from(ty(index).bits());
@@ -181,10 +203,14 @@ fn sizes_agree(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
         Trunc | FpTrunc => bits(0) < bits(1),
         ZExt | SExt | AnyExt | FpExt => bits(0) > bits(1),
         SExtInReg => (1..=ty(0).element_bits().into()).contains(&number(2)),
-        Bitcast | MergeValues | UnmergeValues | ConcatVectors => total(inst.results()) == total(inst.inputs()),
+        Bitcast | MergeValues | UnmergeValues | ConcatVectors => {
+            total(inst.results()) == total(inst.inputs())
+        }
         BuildVector => ty(0).element() == ty(1) && sources == ty(0).elements().into(),
         BuildVectorTrunc => {
-            !ty(1).is_vector() && ty(0).element_bits() <= ty(1).bits() && sources == ty(0).elements().into()
+            !ty(1).is_vector()
+                && ty(0).element_bits() <= ty(1).bits()
+                && sources == ty(0).elements().into()
         }
         Extract => number(2) + bits(0) <= bits(1),
         Insert => number(3) + bits(2) <= bits(1),
@@ -194,10 +220,14 @@ fn sizes_agree(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
             let Operand::ShuffleMask(mask) = inst.operands[3] else { return false };
             ty(0).element() == ty(1).element()
                 && function.shuffle_mask(mask).count() == ty(0).elements().into()
-                && function.shuffle_mask(mask).flatten().all(|index| index < 2 * u32::from(ty(1).elements()))
+                && function
+                    .shuffle_mask(mask)
+                    .flatten()
+                    .all(|index| index < 2 * u32::from(ty(1).elements()))
         }
         Argument => function.signature.params.get(number(1) as usize).is_some_and(|param| {
-            (1..=ty(0).bytes().into()).contains(&number(3)) && number(2) + number(3) <= param.size.into()
+            (1..=ty(0).bytes().into()).contains(&number(3))
+                && number(2) + number(3) <= param.size.into()
         }),
         LocalId | GroupId | GroupSize | GridSize | GroupCount | GlobalOffset => number(1) < 3,
         Return => number(0) < sources as u64,
@@ -208,13 +238,87 @@ fn sizes_agree(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
 fn memory_agrees(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
     use Opcode::*;
     let value = || inst.operands[0].vreg().map_or(0, |value| function.ty(value).bytes());
-    let words = |count: usize, bytes: u32| count <= 4 && bytes.div_ceil(4) as usize == count && bytes != 3;
+    let words =
+        |count: usize, bytes: u32| count <= 4 && bytes.div_ceil(4) as usize == count && bytes != 3;
     match (opcode, &inst.memory[..]) {
         (Load | ZExtLoad | SExtLoad | Store, [memory]) => (1..=value()).contains(&memory.bytes()),
         (LoadWords, [memory]) => words(inst.results().len(), memory.bytes()),
         (StoreWords, [memory]) => words(inst.inputs().len() - 3, memory.bytes()),
         (MemSet, [_]) | (MemCpy | MemMove, [_, _]) => true,
-        (Load | ZExtLoad | SExtLoad | Store | LoadWords | StoreWords | MemSet | MemCpy | MemMove, _) => false,
+        (
+            Load | ZExtLoad | SExtLoad | Store | LoadWords | StoreWords | MemSet | MemCpy | MemMove,
+            _,
+        ) => false,
         (_, memory) => !opcode.is_atomic() || memory.len() == 1,
     }
+}
+
+/// Checks that each value has one definition, which dominates its uses, and that each block's
+/// branches end it and account for its successors.
+pub(super) fn verify_function(function: &Function) -> Result<(), CompileError> {
+    let invalid = |inst: &Inst, value, what| {
+        Err(CompileError::invalid(inst.line, format!("{} {what}", function.show(value))))
+    };
+    let mut places: SecondaryMap<_, Option<(mir::Block, usize)>> = SecondaryMap::new();
+    for &block in &function.layout {
+        verify_ending(function, block)?;
+        for (index, inst) in function[block].insts.iter().enumerate() {
+            if let Some(value) =
+                inst.values().find(|&value| places[value].replace((block, index)).is_some())
+            {
+                return invalid(inst, value, "is defined twice");
+            }
+        }
+    }
+    let cfg = Cfg::new(function);
+    let dominators = Dominators::new(&cfg);
+    let reaches = |value, block, index| match places[value] {
+        _ if !cfg.is_reachable(block) => true,
+        Some((home, position)) if home == block => position < index,
+        Some((home, _)) => dominators.dominates(home, block),
+        None => false,
+    };
+    for &block in &function.layout {
+        for (index, inst) in function[block].insts.iter().enumerate() {
+            let early = if inst.is(mir::Opcode::PHI) {
+                let mut incoming = inst.sources().zip(inst.incoming());
+                incoming
+                    .find(|&(value, (_, from))| !reaches(value, from, usize::MAX))
+                    .map(|(value, _)| value)
+            } else {
+                inst.sources().find(|&value| !reaches(value, block, index))
+            };
+            if let Some(value) = early {
+                return invalid(inst, value, "is not defined on every path to this use");
+            }
+        }
+    }
+    Ok(())
+}
+
+fn verify_ending(function: &Function, block: mir::Block) -> Result<(), CompileError> {
+    let data = &function[block];
+    let start =
+        data.insts.iter().position(|inst| inst.generic().is_some_and(Opcode::is_terminator));
+    let ending = &data.insts[start.unwrap_or(data.insts.len())..];
+    let is_whole = match ending {
+        [] => true,
+        [only] => !only.is(Opcode::BrCond),
+        [first, second] => first.is(Opcode::BrCond) && second.is(Opcode::Br),
+        _ => false,
+    };
+    let is_taken =
+        |successor: &mir::Block| ending.iter().flat_map(Inst::targets).any(|to| to == *successor);
+    let problem = match () {
+        () if !is_whole => {
+            "must end in a return, a branch, or a conditional branch with a second way on"
+        }
+        () if !data.successors.iter().all(is_taken) => "lists a successor that it does not lead to",
+        () if block == function.entry() && !data.phis().is_empty() => {
+            "is the entry, so it cannot have a PHI"
+        }
+        () => return Ok(()),
+    };
+    let line = ending.first().or(data.insts.first()).map_or(Line::NONE, |inst| inst.line);
+    Err(CompileError::invalid(line, format!("{} {problem}", function.show(block))))
 }

@@ -222,6 +222,13 @@ impl Function {
         self.vregs.push(VRegData { name, class, ty: None, class_name: None })
     }
 
+    /// Removes every virtual register, for a pass that rewrites every instruction.
+    pub(crate) fn take_vregs(&mut self) -> PrimaryMap<VReg, VRegData> {
+        self.next_vreg_number = 0;
+        let room = PrimaryMap::with_capacity(self.vregs.len());
+        std::mem::replace(&mut self.vregs, room)
+    }
+
     /// A new generic virtual register.
     pub fn new_value(&mut self, ty: Ty) -> VReg {
         let vreg = self.new_vreg(RegClass::Generic);

@@ -11,7 +11,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Block, Common, Function, Inst, Line, Opcode, Operand, Reg, RegClass, SubReg, VReg};
-use crate::{CompileError, gcn, r600};
+use crate::{CompileError, gcn, generic, r600};
 
 /// Reports the first broken invariant.
 pub fn verify(function: &Function) -> Result<(), CompileError> {
@@ -28,7 +28,7 @@ pub fn verify(function: &Function) -> Result<(), CompileError> {
                 }
                 Opcode::PHI => verifier.phi(block, inst),
                 Opcode::Common(opcode) => verifier.common(opcode, inst),
-                Opcode::Generic(_) => Ok(()),
+                Opcode::Generic(_) => generic::verify(function, inst),
                 Opcode::R600(_) => r600::verify(function, inst),
                 Opcode::Gcn(_) => gcn::verify(function, inst),
                 Opcode::Unknown(_) => Ok(()),

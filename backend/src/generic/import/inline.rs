@@ -93,7 +93,12 @@ impl Inliner<'_> {
 }
 
 /// Puts a copy of `callee` after `before`, and gives the block that its returns lead to.
-fn splice(caller: &mut Function, before: Block, call: &Inst, callee: &Function) -> Result<Block, CompileError> {
+fn splice(
+    caller: &mut Function,
+    before: Block,
+    call: &Inst,
+    callee: &Function,
+) -> Result<Block, CompileError> {
     let copier = Copier::new(caller, callee);
     let after = caller.new_block();
     let entry = copier.blocks[callee.entry()].unwrap_or(after);
@@ -101,11 +106,14 @@ fn splice(caller: &mut Function, before: Block, call: &Inst, callee: &Function) 
     caller[before].insts.push(jump(entry));
     caller[before].successors = [entry][..].into();
     let arguments: Vec<VReg> = call.sources().collect();
-    let mismatch = || CompileError::invalid(call.line, format!("the call does not match `{}`", callee.name));
-    let mut phis: Vec<Operands> = call.results().iter().map(|&result| [result][..].into()).collect();
+    let mismatch =
+        || CompileError::invalid(call.line, format!("the call does not match `{}`", callee.name));
+    let mut phis: Vec<Operands> =
+        call.results().iter().map(|&result| [result][..].into()).collect();
     for &original in &callee.layout {
         let block = copier.blocks[original].unwrap_or(after);
-        caller[block].successors = callee[original].successors.iter().filter_map(|&s| copier.blocks[s]).collect();
+        caller[block].successors =
+            callee[original].successors.iter().filter_map(|&s| copier.blocks[s]).collect();
         for inst in &callee[original].insts {
             let mut inst = copier.copy(caller, inst);
             if inst.is(Opcode::Input) {
@@ -116,14 +124,17 @@ fn splice(caller: &mut Function, before: Block, call: &Inst, callee: &Function) 
                 if !call.values().map(|v| caller.ty(v)).eq(inst.sources().map(|v| caller.ty(v))) {
                     return Err(mismatch());
                 }
-                phis.iter_mut().zip(inst.sources()).for_each(|(phi, v)| phi.extend([v.into(), block.into()]));
+                phis.iter_mut()
+                    .zip(inst.sources())
+                    .for_each(|(phi, v)| phi.extend([v.into(), block.into()]));
                 caller[block].successors.push(after);
                 inst = jump(after);
             }
             caller[block].insts.push(inst);
         }
     }
-    caller[after].insts = phis.into_iter().map(|phi| Inst::new(mir::Opcode::PHI, phi).at(call.line)).collect();
+    caller[after].insts =
+        phis.into_iter().map(|phi| Inst::new(mir::Opcode::PHI, phi).at(call.line)).collect();
     caller.layout.push(after);
     Ok(after)
 }
@@ -152,7 +163,8 @@ impl<'a> Copier<'a> {
 
     fn copy(&self, caller: &mut Function, inst: &Inst) -> Inst {
         let mut inst = inst.clone();
-        let mut intern = |symbol: &mut mir::Symbol| *symbol = caller.symbols.intern(&self.callee[*symbol]);
+        let mut intern =
+            |symbol: &mut mir::Symbol| *symbol = caller.symbols.intern(&self.callee[*symbol]);
         if let mir::Opcode::Unknown(name) = &mut inst.opcode {
             intern(name);
         }
@@ -164,9 +176,15 @@ impl<'a> Copier<'a> {
                     _ => {}
                 },
                 Operand::Block(block) => *block = self.blocks[*block].unwrap_or(*block),
-                Operand::Frame(object) => *object = FrameIndex::new(self.first_object + object.index()),
-                Operand::Global { name, flags, .. } => flags.iter_mut().chain([name]).for_each(&mut intern),
-                Operand::Intrinsic(text) | Operand::ShuffleMask(text) | Operand::Other(text) => intern(text),
+                Operand::Frame(object) => {
+                    *object = FrameIndex::new(self.first_object + object.index())
+                }
+                Operand::Global { name, flags, .. } => {
+                    flags.iter_mut().chain([name]).for_each(&mut intern)
+                }
+                Operand::Intrinsic(text) | Operand::ShuffleMask(text) | Operand::Other(text) => {
+                    intern(text)
+                }
                 _ => {}
             }
         }

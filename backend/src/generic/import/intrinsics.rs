@@ -35,7 +35,9 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
             _ => None,
         };
         build.insts[first_new..].iter().try_for_each(|inst| verify(build.function, inst))?;
-        values.map(Some).ok_or_else(|| CompileError::not_modelled(inst.line, format!("the intrinsic `{name}`")))
+        values
+            .map(Some)
+            .ok_or_else(|| CompileError::not_modelled(inst.line, format!("the intrinsic `{name}`")))
     })
 }
 
@@ -172,7 +174,10 @@ impl Call<'_, '_> {
                     let index = usize::try_from(number.checked_sub(FIRST_INT_PREDICATE)?).ok()?;
                     (Opcode::ICmp, Operand::IntPredicate(*IntPredicate::ALL.get(index)?))
                 } else {
-                    (Opcode::FCmp, Operand::FloatPredicate(*FloatPredicate::ALL.get(number as usize)?))
+                    (
+                        Opcode::FCmp,
+                        Operand::FloatPredicate(*FloatPredicate::ALL.get(number as usize)?),
+                    )
                 };
                 let inputs = [predicate, self.value(0)?.into(), self.value(1)?.into()];
                 let holds = self.build.value(opcode, Ty::S1, inputs);
@@ -180,10 +185,11 @@ impl Call<'_, '_> {
             }
             "readfirstlane" | "readlane" => {
                 let lane = self.value(1);
-                let words = self.build.unpack(self.value(0)?, Ty::S32).into_iter().map(|word| match lane {
-                    Some(lane) => self.build.op(Opcode::ReadLane, Ty::S32, &[word, lane]),
-                    None => self.build.op(Opcode::ReadFirstLane, Ty::S32, &[word]),
-                });
+                let words =
+                    self.build.unpack(self.value(0)?, Ty::S32).into_iter().map(|word| match lane {
+                        Some(lane) => self.build.op(Opcode::ReadLane, Ty::S32, &[word, lane]),
+                        None => self.build.op(Opcode::ReadFirstLane, Ty::S32, &[word]),
+                    });
                 let words: Values = words.collect();
                 self.build.pack(&words, ty)
             }
@@ -213,9 +219,14 @@ impl Call<'_, '_> {
             "fdiv.fast" => self.same(Opcode::FDiv).inspect(|_| self.build.flag(InstFlags::AFN)),
             "frexp.mant" | "frexp.exp" => {
                 let source = self.value(0)?;
-                let parts = [self.build.ty(source), Ty::S32].map(|ty| self.build.function.new_value(ty));
+                let parts =
+                    [self.build.ty(source), Ty::S32].map(|ty| self.build.function.new_value(ty));
                 self.build.define(Opcode::FFrexp, &parts, [source.into()]);
-                Some(self.build.resize(parts[usize::from(name == "frexp.exp")], ty.bits(), Opcode::SExt))
+                Some(self.build.resize(
+                    parts[usize::from(name == "frexp.exp")],
+                    ty.bits(),
+                    Opcode::SExt,
+                ))
             }
             "class" => {
                 let inputs = [self.value(0)?.into(), Operand::Imm(self.number(1)? & 0x3ff)];
@@ -223,7 +234,8 @@ impl Call<'_, '_> {
             }
             "fmed3" => {
                 let [a, b, c] = [self.value(0)?, self.value(1)?, self.value(2)?];
-                let [low, high] = [Opcode::FMinNum, Opcode::FMaxNum].map(|op| self.build.op(op, ty, &[a, b]));
+                let [low, high] =
+                    [Opcode::FMinNum, Opcode::FMaxNum].map(|op| self.build.op(op, ty, &[a, b]));
                 let capped = self.build.op(Opcode::FMinNum, ty, &[high, c]);
                 Some(self.build.op(Opcode::FMaxNum, ty, &[low, capped]))
             }

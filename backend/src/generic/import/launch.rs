@@ -45,12 +45,18 @@ impl Segment {
     /// A call of the intrinsic that points to it.
     pub fn pointer(self, build: &mut Builder<'_>) -> VReg {
         let name = build.function.symbols.intern(&format!("llvm.amdgcn.{}", self.intrinsic()));
-        build.value(Opcode::Intrinsic, Ty::pointer(AddressSpace::CONSTANT, 64), [Operand::Intrinsic(name)])
+        build.value(
+            Opcode::Intrinsic,
+            Ty::pointer(AddressSpace::CONSTANT, 64),
+            [Operand::Intrinsic(name)],
+        )
     }
 
     fn defined_by(function: &Function, inst: &Inst) -> Option<Self> {
         match inst.operands[..] {
-            [Operand::Reg(_), Operand::Intrinsic(name)] => Self::named(intrinsic_stem(&function[name])?),
+            [Operand::Reg(_), Operand::Intrinsic(name)] => {
+                Self::named(intrinsic_stem(&function[name])?)
+            }
             _ => None,
         }
     }
@@ -86,7 +92,12 @@ fn along(opcode: Opcode) -> impl Fn(u32) -> Content {
 
 fn dispatch_fields() -> Vec<Field> {
     let dimensions = Field { offset: 2, bytes: 2, content: Content::WorkDim };
-    [&[dimensions][..], &axes(4, 2, 2, along(Opcode::GroupSize)), &axes(12, 4, 4, along(Opcode::GridSize))].concat()
+    [
+        &[dimensions][..],
+        &axes(4, 2, 2, along(Opcode::GroupSize)),
+        &axes(12, 4, 4, along(Opcode::GridSize)),
+    ]
+    .concat()
 }
 
 fn implicit_fields(module: &Module) -> Vec<Field> {
@@ -112,10 +123,15 @@ fn argument_fields(function: &Function, module: &Module, start: u32) -> Vec<Fiel
     let params = &function.signature.params;
     let layout = ArgumentLayout::of(params.iter().map(|param| (param.size, param.align)));
     let explicit = params.iter().zip(layout.offsets).enumerate();
-    let explicit = explicit.map(|(index, (param, offset))| Field { offset, bytes: param.size, content: Content::Argument(index) });
+    let explicit = explicit.map(|(index, (param, offset))| Field {
+        offset,
+        bytes: param.size,
+        content: Content::Argument(index),
+    });
     let align = if module.hint.os() == Some("amdhsa") { 8 } else { 4 };
     let end = layout.size.checked_next_multiple_of(align).unwrap_or(u32::MAX);
-    let moved = |by: u32| move |field: Field| Field { offset: field.offset.saturating_add(by), ..field };
+    let moved =
+        |by: u32| move |field: Field| Field { offset: field.offset.saturating_add(by), ..field };
     explicit.chain(implicit_fields(module).into_iter().map(moved(end))).map(moved(start)).collect()
 }
 
@@ -135,7 +151,9 @@ impl Pointers {
         for inst in cfg.reverse_post_order().iter().flat_map(|&block| &function[block].insts) {
             let Some(pointer) = inst.values().next() else { continue };
             places[pointer] = match inst.opcode {
-                mir::Opcode::COPY | mir::Opcode::Generic(Opcode::Hint | Opcode::AddrSpaceCast) => places[inst.value(1)],
+                mir::Opcode::COPY | mir::Opcode::Generic(Opcode::Hint | Opcode::AddrSpaceCast) => {
+                    places[inst.value(1)]
+                }
                 mir::Opcode::Generic(Opcode::PtrAdd) => places[inst.value(1)]
                     .zip(constants[inst.value(2)])
                     .map(|((segment, offset), more)| (segment, offset.wrapping_add(more))),
@@ -143,10 +161,13 @@ impl Pointers {
             };
         }
         let (mut escapes, mut reads_start) = ([false; 3], false);
-        for inst in function.insts().filter(|inst| inst.values().all(|value| places[value].is_none())) {
+        for inst in
+            function.insts().filter(|inst| inst.values().all(|value| places[value].is_none()))
+        {
             for (segment, offset) in inst.sources().filter_map(|source| places[source]) {
                 escapes[segment as usize] |= !is_load(inst);
-                reads_start |= segment == Segment::Arguments && offset < HEADER_BYTES.into() && is_load(inst);
+                reads_start |=
+                    segment == Segment::Arguments && offset < HEADER_BYTES.into() && is_load(inst);
             }
         }
         Self { places, escapes, reads_start }
@@ -166,7 +187,8 @@ pub(super) fn raise(function: &mut Function, module: &Module) -> Result<(), Comp
     // bytes was written for arguments that start there.
     let is_bare = module.hint.family() == Some(Family::Gcn) && module.hint.os().is_none();
     let start = if is_bare && !pointers.reads_start { HEADER_BYTES } else { 0 };
-    let segments = [argument_fields(function, module, start), implicit_fields(module), dispatch_fields()];
+    let segments =
+        [argument_fields(function, module, start), implicit_fields(module), dispatch_fields()];
     replace_each(function, |build, inst| {
         if let Some(segment) = Segment::defined_by(build.function, inst) {
             let ty = build.ty(inst.value(0));
@@ -178,7 +200,8 @@ pub(super) fn raise(function: &mut Function, module: &Module) -> Result<(), Comp
         let place = if is_load(inst) { pointers.places[inst.value(1)] } else { None };
         let Some((segment, offset)) = place else { return Ok(None) };
         let fields = &segments[segment as usize];
-        let Some(offset) = u32::try_from(offset).ok().filter(|&offset| offset < size(fields)) else {
+        let Some(offset) = u32::try_from(offset).ok().filter(|&offset| offset < size(fields))
+        else {
             let what = format!("byte {offset} behind `{}`", segment.intrinsic());
             return Err(CompileError::not_modelled(inst.line, what));
         };
@@ -192,7 +215,10 @@ fn size(fields: &[Field]) -> u32 {
 
 fn private_copy(build: &mut Builder<'_>, fields: &[Field], ty: Ty) -> Result<VReg, CompileError> {
     if size(fields) > MAX_COPY_BYTES {
-        return Err(CompileError::not_modelled(build.line, format!("indexing over {MAX_COPY_BYTES} bytes of arguments")));
+        return Err(CompileError::not_modelled(
+            build.line,
+            format!("indexing over {MAX_COPY_BYTES} bytes of arguments"),
+        ));
     }
     let copy = build.stack_object(size(fields).next_multiple_of(4), 16, ty);
     for offset in (0..size(fields)).step_by(4) {
@@ -205,13 +231,16 @@ fn private_copy(build: &mut Builder<'_>, fields: &[Field], ty: Ty) -> Result<VRe
 fn load(build: &mut Builder<'_>, inst: &Inst, fields: &[Field], offset: u32) -> VReg {
     let (ty, bytes) = (build.ty(inst.value(0)), inst.memory[0].bytes());
     let end = offset.saturating_add(bytes);
-    let holds_all = |field: &&Field| field.offset <= offset && end <= field.offset.saturating_add(field.bytes);
-    if let Some(&Field { offset: start, content: Content::Argument(index), .. }) = fields.iter().find(holds_all)
+    let holds_all =
+        |field: &&Field| field.offset <= offset && end <= field.offset.saturating_add(field.bytes);
+    if let Some(&Field { offset: start, content: Content::Argument(index), .. }) =
+        fields.iter().find(holds_all)
         && !inst.is(Opcode::SExtLoad)
     {
         return build.argument(ty, index, offset - start, bytes);
     }
-    let words: Values = (offset..end).step_by(4).map(|at| word(build, fields, at, (end - at).min(4))).collect();
+    let words: Values =
+        (offset..end).step_by(4).map(|at| word(build, fields, at, (end - at).min(4))).collect();
     let exact = build.pack(&words, Ty::scalar(8 * bytes as u16));
     let extension = if inst.is(Opcode::SExtLoad) { Opcode::SExt } else { Opcode::ZExt };
     let extended = build.resize(exact, ty.bits(), extension);

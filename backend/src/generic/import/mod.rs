@@ -18,6 +18,7 @@ use crate::mir::{self, CallingConv, Function, Module, Operand, Ty};
 /// Imports a function of `module`. Importing it again changes nothing.
 pub fn import(function: &mut Function, module: &Module) -> Result<(), CompileError> {
     inline::flatten(function, module)?;
+    super::verify::verify_function(function)?;
     intrinsics::raise(function)?;
     remove_dead_code(function);
     launch::raise(function, module)?;
@@ -40,8 +41,9 @@ fn check_entry_point(function: &Function) -> Result<(), CompileError> {
             };
             return Err(CompileError::invalid(inst.line, format!("`{}` {kind}", function.name)));
         }
-        if inst.generic().is_none() && !matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI) {
-            let name = function.name_of(inst.opcode);
+        if inst.generic().is_none() && !matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI)
+        {
+            let name = function.show(inst.opcode);
             return Err(CompileError::not_modelled(inst.line, format!("`{name}` in generic code")));
         }
     }

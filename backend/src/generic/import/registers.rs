@@ -11,7 +11,8 @@ use super::launch::Segment;
 use crate::CompileError;
 use crate::generic::{Builder, Opcode, Values, verify};
 use crate::mir::{
-    self, CallingConv, Function, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegOperand, Ty, VReg,
+    self, CallingConv, Function, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegOperand, Ty,
+    VReg,
 };
 
 /// The VGPR in which a caller passes the work-item's ids.
@@ -40,7 +41,11 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
     Ok(())
 }
 
-fn raise_one(build: &mut Builder<'_>, written: &mut Written, mut inst: Inst) -> Result<(), CompileError> {
+fn raise_one(
+    build: &mut Builder<'_>,
+    written: &mut Written,
+    mut inst: Inst,
+) -> Result<(), CompileError> {
     match inst.opcode {
         mir::Opcode::COPY => return copy(build, written, &inst),
         mir::Opcode::IMPLICIT_DEF => inst.opcode = Opcode::ImplicitDef.into(),
@@ -49,11 +54,17 @@ fn raise_one(build: &mut Builder<'_>, written: &mut Written, mut inst: Inst) -> 
             let results = inst.defs().filter(|reg| reg.is_implicit()).flat_map(lane_dwords);
             return call(build, written, &inst, results.collect());
         }
-        mir::Opcode::Generic(_) => inst.operands.truncate(inst.results().len() + inst.inputs().len()),
-        other => match build.function.name_of(other).as_str() {
+        mir::Opcode::Generic(_) => {
+            inst.operands.truncate(inst.results().len() + inst.inputs().len())
+        }
+        other => match name_of(build.function, other).as_str() {
             "ADJCALLSTACKUP" | "ADJCALLSTACKDOWN" => return Ok(()),
             "S_ENDPGM" | "SI_RETURN" | "SI_RETURN_TO_EPILOG" | "S_SETPC_B64_return" | "RETURN" => {
-                return ret(build, written, inst.uses().filter(|reg| reg.is_implicit()).map(|r| r.reg));
+                return ret(
+                    build,
+                    written,
+                    inst.uses().filter(|reg| reg.is_implicit()).map(|r| r.reg),
+                );
             }
             "SI_TCRETURN" | "SI_TCRETURN_GFX" => return tail_call(build, written, &inst),
             _ => {}
@@ -61,6 +72,10 @@ fn raise_one(build: &mut Builder<'_>, written: &mut Written, mut inst: Inst) -> 
     }
     build.insts.push(inst);
     Ok(())
+}
+
+fn name_of(function: &Function, opcode: mir::Opcode) -> String {
+    function.show(opcode).to_string()
 }
 
 fn check_phi(function: &Function, phi: &Inst) -> Result<(), CompileError> {
@@ -84,8 +99,11 @@ fn lane_dwords(operand: &RegOperand) -> impl Iterator<Item = PhysReg> + use<> {
 
 fn copy(build: &mut Builder<'_>, written: &mut Written, inst: &Inst) -> Result<(), CompileError> {
     let unknown = || CompileError::not_modelled(inst.line, "this COPY in generic code");
-    let [Operand::Reg(to @ RegOperand { sub: None, .. }), Operand::Reg(from @ RegOperand { sub: None, .. }), ..] =
-        inst.operands[..]
+    let [
+        Operand::Reg(to @ RegOperand { sub: None, .. }),
+        Operand::Reg(from @ RegOperand { sub: None, .. }),
+        ..,
+    ] = inst.operands[..]
     else {
         return Err(unknown());
     };
@@ -97,7 +115,9 @@ fn copy(build: &mut Builder<'_>, written: &mut Written, inst: &Inst) -> Result<(
             if build.ty(value) == build.ty(to) { value } else { build.pack(&words, build.ty(to)) }
         }
         // The scratch descriptor, which is only handed on to callees.
-        (_, Reg::Virtual(to)) if build.ty(to).bits() == 128 => build.op(Opcode::ImplicitDef, build.ty(to), &[]),
+        (_, Reg::Virtual(to)) if build.ty(to).bits() == 128 => {
+            build.op(Opcode::ImplicitDef, build.ty(to), &[])
+        }
         _ => return Err(unknown()),
     };
     match to.reg {
@@ -149,13 +169,24 @@ fn preloaded(build: &mut Builder<'_>, reg: PhysReg) -> Option<VReg> {
     })
 }
 
-fn written_value(build: &mut Builder<'_>, written: &Written, reg: PhysReg) -> Result<VReg, CompileError> {
-    read(build, written, reg).ok_or_else(|| CompileError::not_modelled(build.line, format!("`${reg}` in generic code")))
+fn written_value(
+    build: &mut Builder<'_>,
+    written: &Written,
+    reg: PhysReg,
+) -> Result<VReg, CompileError> {
+    read(build, written, reg)
+        .ok_or_else(|| CompileError::not_modelled(build.line, format!("`${reg}` in generic code")))
 }
 
-fn call(build: &mut Builder<'_>, written: &mut Written, inst: &Inst, results: Vec<PhysReg>) -> Result<(), CompileError> {
+fn call(
+    build: &mut Builder<'_>,
+    written: &mut Written,
+    inst: &Inst,
+    results: Vec<PhysReg>,
+) -> Result<(), CompileError> {
     let callee = inst.operands.iter().find(|operand| matches!(operand, Operand::Global { .. }));
-    let mut inputs = vec![*callee.ok_or_else(|| CompileError::not_modelled(inst.line, "an indirect call"))?];
+    let mut inputs =
+        vec![*callee.ok_or_else(|| CompileError::not_modelled(inst.line, "an indirect call"))?];
     for reg in inst.uses().flat_map(lane_dwords) {
         inputs.push(written_value(build, written, reg)?.into());
     }
@@ -165,20 +196,31 @@ fn call(build: &mut Builder<'_>, written: &mut Written, inst: &Inst, results: Ve
     Ok(())
 }
 
-fn tail_call(build: &mut Builder<'_>, written: &mut Written, inst: &Inst) -> Result<(), CompileError> {
+fn tail_call(
+    build: &mut Builder<'_>,
+    written: &mut Written,
+    inst: &Inst,
+) -> Result<(), CompileError> {
     let returns = build.function.signature.returns.iter();
-    let words: u32 = returns.map(|ty| ty.element_bits().div_ceil(32) * u32::from(ty.elements())).sum();
+    let words: u32 =
+        returns.map(|ty| ty.element_bits().div_ceil(32) * u32::from(ty.elements())).sum();
     let results: Vec<_> = dwords(PhysReg::new(RegFile::Vgpr, 0, words.min(32) as u8)).collect();
     call(build, written, inst, results.clone())?;
     ret(build, written, results.into_iter().map(Reg::from))
 }
 
-fn ret(build: &mut Builder<'_>, written: &Written, regs: impl Iterator<Item = Reg>) -> Result<(), CompileError> {
+fn ret(
+    build: &mut Builder<'_>,
+    written: &Written,
+    regs: impl Iterator<Item = Reg>,
+) -> Result<(), CompileError> {
     let (mut uniform, mut lane) = (Values::new(), Values::new());
     for reg in regs {
         match reg {
             Reg::Virtual(value) => lane.extend(build.unpack(value, Ty::S32)),
-            Reg::Physical(reg) if matches!(reg.file, RegFile::Sgpr | RegFile::Vgpr | RegFile::Gpr) => {
+            Reg::Physical(reg)
+                if matches!(reg.file, RegFile::Sgpr | RegFile::Vgpr | RegFile::Gpr) =>
+            {
                 let value = written_value(build, written, reg)?;
                 let side = if reg.file == RegFile::Sgpr { &mut uniform } else { &mut lane };
                 side.extend(build.unpack(value, Ty::S32));

@@ -1,0 +1,68 @@
+//! Follows pointers back to where they came from.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+
+use super::Opcode;
+use crate::mir::{self, AddressSpace, Function, Inst, VReg};
+
+/// What is known of all the pointers that a pointer may have been derived from.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Origin<T> {
+    /// It is a constant or undefined.
+    #[default]
+    None,
+    One(T),
+    Several,
+}
+
+/// Whether the result points into the same object as the pointers among its operands.
+pub(super) fn derives(inst: &Inst) -> bool {
+    use Opcode::*;
+    matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI)
+        || matches!(
+            inst.generic(),
+            Some(
+                PtrAdd | PtrMask | AddrSpaceCast | Select | Freeze | Hint | Constant | ImplicitDef
+            )
+        )
+}
+
+/// Gives each pointer that is not derived a `label`, and hands it on to those that are.
+/// Where different labels meet, `merge` may give one that stands for both.
+pub(super) fn trace<T: Copy + PartialEq>(
+    function: &Function,
+    label: impl Fn(VReg, AddressSpace) -> T,
+    merge: impl Fn(T, T) -> Option<T>,
+) -> SecondaryMap<VReg, Origin<T>> {
+    let mut origins = SecondaryMap::with_default(Origin::None);
+    let mut derived: SecondaryMap<VReg, SmallVec<[VReg; 2]>> = SecondaryMap::new();
+    let mut pending = Vec::new();
+    for inst in function.insts() {
+        for value in inst.values() {
+            let Some(space) = function.ty(value).address_space() else { continue };
+            if derives(inst) {
+                inst.sources().for_each(|source| derived[source].push(value));
+            } else {
+                origins[value] = Origin::One(label(value, space));
+                pending.push(value);
+            }
+        }
+    }
+    while let Some(source) = pending.pop() {
+        for &value in &derived[source] {
+            let joined = match (origins[value], origins[source]) {
+                (Origin::None, origin) => origin,
+                (known, origin) if known == origin => origin,
+                (Origin::One(a), Origin::One(b)) => {
+                    merge(a, b).map_or(Origin::Several, Origin::One)
+                }
+                _ => Origin::Several,
+            };
+            if std::mem::replace(&mut origins[value], joined) != joined {
+                pending.push(value);
+            }
+        }
+    }
+    origins
+}
