@@ -109,6 +109,20 @@ impl Context<'_> {
         }
     }
 
+    /// Reports a hazard on which the sources disagree: a warning, or under `strict` a fault.
+    #[cold]
+    pub(crate) fn dispute(
+        &mut self,
+        kind: FaultKind,
+        message: impl FnOnce() -> String,
+    ) -> Result<(), Stop> {
+        if self.options.strict {
+            return Err(self.fault(kind, 0, message()));
+        }
+        self.warn(kind, 0, message);
+        Ok(())
+    }
+
     /// Passes on a sanitizer's finding as the options ask: not at all, as a warning or as a fault.
     #[cold]
     pub(crate) fn report(

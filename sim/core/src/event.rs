@@ -120,6 +120,20 @@ impl Event {
         &self.data[access.data.clone()]
     }
 
+    /// Notes a copy between two registers, either of which may be internal, once for each register.
+    pub(crate) fn note_copy(
+        &mut self,
+        from: Option<Register>,
+        to: Option<Register>,
+        lanes: LaneMask,
+    ) {
+        self.reads.extend(from.filter(|from| !self.reads.contains(from)));
+        match self.writes.iter_mut().find(|(written, _)| Some(*written) == to) {
+            Some((_, mask)) => *mask |= lanes,
+            None => self.writes.extend(to.map(|to| (to, lanes))),
+        }
+    }
+
     /// Empties the event for a step of one instruction.
     pub(crate) fn begin(&mut self, wave: WaveId, first_item: u64, op: OpId, active: LaneMask) {
         (self.wave, self.first_item, self.op, self.active) = (wave, first_item, op, active);

@@ -18,6 +18,7 @@ mod memory;
 mod options;
 mod outcome;
 mod program;
+pub mod r600;
 mod race;
 mod row;
 mod runner;

@@ -96,6 +96,14 @@ pub(crate) enum Input {
 }
 
 impl Input {
+    /// The row, unless it is a splat.
+    pub(crate) fn row(self) -> Option<RowIndex> {
+        match self {
+            Input::Row(row) => Some(row),
+            Input::Splat(_) => None,
+        }
+    }
+
     /// The operand's value in one lane.
     #[inline(always)]
     pub(crate) fn lane(self, rows: &[Row], lane: usize) -> u32 {

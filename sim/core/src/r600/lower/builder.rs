@@ -1,0 +1,154 @@
+//! Builds a program from MIR that has not been finalized: instructions in their hardware form,
+//! outside clauses, with plain or structured control flow and virtual registers.
+
+use wavesim_isa::r600::{AluGroup, AluInst, CfInst, CfOp, Chan, FetchInst, ObjectError, Slot};
+use wavesim_isa::{Stage, Target};
+
+use super::{Lowering, Operand, illegal, not_modelled};
+use crate::program::{Level, Program, Register, Source};
+use crate::r600::code::{Action, Control, Flow, Issue, StepIndex};
+use crate::r600::rows::channel;
+use crate::simd::RowIndex;
+
+/// A place in a program under construction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(u32);
+
+/// A program under construction. Each method that takes a [`Source`] adds one step.
+///
+/// Registers are (number, channel) pairs. Every predicate operation sets the predicate, and only
+/// [`Builder::jump_if`] and [`Builder::begin_if`] act on it.
+pub struct Builder {
+    lowering: Lowering,
+    level: Level,
+    /// Rows that carry the values of a parallel copy.
+    in_transit: Vec<RowIndex>,
+}
+
+impl Builder {
+    /// An empty program for an R600-family target.
+    pub fn new(target: &Target, stage: Stage) -> Result<Builder, ObjectError> {
+        let chip = target.chip();
+        let chip = chip.r600().ok_or_else(|| ObjectError::WrongFamily(chip.name.clone()))?;
+        let lowering = Lowering::new(target, chip, stage);
+        Ok(Builder { lowering, level: Level::Wave, in_transit: Vec::new() })
+    }
+
+    /// The number of a new register beyond the physical ones, which MIR calls `name`.
+    pub fn virtual_register(&mut self, name: String, dwords: u8) -> u32 {
+        self.lowering.code.rows.new_virtual(name, dwords)
+    }
+
+    /// A label that is not placed yet.
+    pub fn new_label(&mut self) -> Label {
+        self.lowering.labels.push(None);
+        Label(self.lowering.labels.len() as u32 - 1)
+    }
+
+    /// Places a label before the next step.
+    pub fn place(&mut self, label: Label) {
+        self.lowering.labels[label.0 as usize] = Some(self.lowering.code.steps.len() as StepIndex);
+    }
+
+    /// An ALU group, with a source for each instruction. It need not keep the rules of the ports.
+    pub fn group(&mut self, group: &AluGroup, sources: impl Fn(usize) -> Source) {
+        self.lowering.begin(Issue::Group, true, (0..group.insts.len()).map(sources));
+        let slots = match (group.slots(self.lowering.code.chip.generation), &group.insts[..]) {
+            (Ok(slots), _) => Ok(slots),
+            // Until it is expanded, one instruction stands for all the copies that Cayman needs.
+            (Err(_), [AluInst { dest, .. }]) => Ok([Slot::Vector(dest.chan)].into_iter().collect()),
+            (Err(error), _) => Err(illegal(error)),
+        };
+        self.lowering.attempt(|lowering| lowering.group(group, &slots?, [true; Slot::COUNT]));
+    }
+
+    /// A fetch.
+    pub fn fetch(&mut self, inst: &FetchInst, source: Source) {
+        self.lowering.begin(Issue::Fetch, true, [source]);
+        self.lowering.attempt(|lowering| lowering.fetch(inst));
+    }
+
+    /// An export or a write to memory.
+    pub fn output(&mut self, inst: &CfInst, source: Source) {
+        self.lowering.begin(Issue::Cf(inst.op), true, [source]);
+        self.lowering.attempt(|lowering| lowering.output(inst));
+    }
+
+    /// Copies, as (to, from), that all read before any writes. With no source, `to` is undefined.
+    pub fn copy(&mut self, copies: &[((u32, Chan), Option<(u32, Chan)>)], source: Source) {
+        let lowering = &mut self.lowering;
+        lowering.begin(Issue::Pseudo, true, [source]);
+        while self.in_transit.len() < copies.len() {
+            self.in_transit.push(lowering.code.rows.new_scratch());
+        }
+        for (&(_, from), &carrier) in copies.iter().zip(&self.in_transit) {
+            if let Some((gpr, chan)) = from {
+                let row = lowering.code.rows.row(channel(gpr, chan));
+                lowering.copy(carrier, Operand::Row(row));
+            }
+        }
+        for (&((gpr, chan), from), &carrier) in copies.iter().zip(&self.in_transit) {
+            let row = lowering.code.rows.row(channel(gpr, chan));
+            match from {
+                Some(_) => lowering.copy(row, Operand::Row(carrier)),
+                None => lowering.emit(Action::Undefine(row)),
+            }
+        }
+    }
+
+    /// An instruction with no effect.
+    pub fn nop(&mut self, source: Source) {
+        self.control(Control::Next, source);
+    }
+
+    /// An instruction that is an error to execute, because `what` is not modelled.
+    pub fn not_modelled(&mut self, what: &str, source: Source) {
+        self.nop(source);
+        self.lowering.reject(not_modelled(what));
+    }
+
+    /// A jump.
+    pub fn jump(&mut self, to: Label, source: Source) {
+        self.control(Control::Goto(to.0), source);
+    }
+
+    /// A jump that a lane takes if its predicate is set. With one of these, lanes run alone.
+    pub fn jump_if(&mut self, to: Label, source: Source) {
+        self.level = Level::Lane;
+        self.control(Control::GotoIf(to.0), source);
+    }
+
+    /// Pushes a frame and keeps the lanes whose predicate is set. With none it goes to `otherwise`.
+    pub fn begin_if(&mut self, otherwise: Label, source: Source) {
+        self.control(Control::If(otherwise.0), source);
+    }
+
+    /// An `ELSE`, a `POP` of one frame, or a loop instruction, with its target.
+    pub fn structure(&mut self, op: CfOp, target: Label, source: Source) {
+        self.control(Control::Flow(Flow::new(op, target.0, (op == CfOp::Pop).into())), source);
+    }
+
+    /// The end of the program, which returns these registers.
+    pub fn end(&mut self, returned: &[(u32, Chan)], source: Source) {
+        self.nop(source);
+        let channels = returned.iter().map(|&(gpr, chan)| channel(gpr, chan));
+        self.lowering.code.returns = channels.clone().map(Register::Vector).collect();
+        for channel in channels {
+            let row = self.lowering.code.rows.row(channel);
+            self.lowering.emit(Action::Observe(row));
+        }
+        self.lowering.amend(|step| step.ends_program = true);
+    }
+
+    fn control(&mut self, control: Control, source: Source) {
+        self.lowering.begin(Issue::Pseudo, false, [source]);
+        self.lowering.steer(control);
+    }
+
+    /// The finished program, with its own local memory and the constant data that it fetches.
+    pub fn finish(mut self, name: &str, local_bytes: u32, constant_data: Vec<u8>) -> Program {
+        self.lowering.code.local_bytes = local_bytes;
+        self.lowering.code.constant_data = constant_data;
+        self.lowering.finish(name, self.level)
+    }
+}

@@ -1,0 +1,315 @@
+//! Lowers fetches, local-memory operations, writes and exports.
+
+use wavesim_isa::r600::{
+    AluInst, AluOp, CfInst, CfOp, CfOperands, Chan, Component, ElementLayout, EndianSwap, Export,
+    ExportKind, FetchInst, FetchOp, FetchOperands, FetchType, Gpr, MemoryWrite, NumberFormat,
+    Payload, RatOp, RatWrite, ResourceIndex, VertexFetch, Write, WriteKind,
+};
+
+use super::{Lowering, Operand, illegal, not_modelled};
+use crate::event::Space;
+use crate::outcome::ExportTarget;
+use crate::r600::code::{Action, Defect, FetchBuffer, Place};
+use crate::r600::operation::{ONE, lds_update, rat_update};
+use crate::r600::rows;
+use crate::r600::shadow::Rule;
+use crate::simd::{Kernel, RowIndex, kernel};
+
+/// The export bases of the first position and of the depth buffer.
+const FIRST_POSITION: u32 = 60;
+const DEPTH: u32 = 61;
+
+/// What a fetch reads when it leaves the format to its buffer, for which a launch has none.
+const FOUR_FLOATS: ElementLayout = ElementLayout { components: 4, component_bytes: 4, float: true };
+
+/// A signed or unsigned integer over the largest of its type, and no less than -1.
+const NORMALISE: Kernel = kernel!(scalar |value: f32, largest: f32| (value / largest).max(-1.0));
+
+fn place(space: Space, address: RowIndex, bytes: u32) -> Place {
+    Place { space, buffer: None, address, offset: 0, bytes }
+}
+
+/// The stream-out buffer that a `MEM_STREAM` operation writes. The digit ends its name.
+fn stream_buffer(op: CfOp) -> Option<u32> {
+    op.name().strip_prefix("MEM_STREAM")?.chars().last()?.to_digit(10)
+}
+
+fn burst(payload: Payload) -> impl Iterator<Item = (u32, Gpr)> {
+    let Gpr { index, relative } = payload.gpr;
+    (0..u32::from(payload.burst)).map(move |n| (n, Gpr { index: index + n, relative }))
+}
+
+impl Lowering {
+    /// Lowers an operation on local memory, whose result goes to the row `into`.
+    pub(super) fn local_access(
+        &mut self,
+        inst: &AluInst,
+        operands: &[Operand],
+        into: RowIndex,
+    ) -> Result<(), Defect> {
+        let mut held = [rows::OPERANDS; 3];
+        for (index, &operand) in operands.iter().enumerate() {
+            held[index] = self.in_row(operand, rows::OPERANDS + index as u32);
+        }
+        let bytes = match inst.op {
+            AluOp::LdsByteWrite | AluOp::LdsByteReadRet | AluOp::LdsUbyteReadRet => 1,
+            AluOp::LdsShortWrite | AluOp::LdsShortReadRet | AluOp::LdsUshortReadRet => 2,
+            _ => 4,
+        };
+        let place = place(Space::Local, held[0], bytes);
+        match inst.op {
+            AluOp::LdsWrite | AluOp::LdsByteWrite | AluOp::LdsShortWrite => {
+                self.emit(Action::Store(place, [held[1]; 4]));
+            }
+            AluOp::LdsReadRet | AluOp::LdsUbyteReadRet | AluOp::LdsUshortReadRet => {
+                self.emit(Action::Load(place, into));
+            }
+            AluOp::LdsByteReadRet | AluOp::LdsShortReadRet => {
+                self.emit(Action::Load(place, into));
+                let field = [Operand::Row(into), Operand::Bits(0), Operand::Bits(8 * bytes)];
+                self.apply(AluOp::BfeInt, into, &field);
+            }
+            op => {
+                let update = lds_update(op).ok_or_else(|| not_modelled(op.name()))?;
+                let operands = [held[1], held[operands.len() - 1]];
+                self.emit(Action::Atomic { place, update, operands, into });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn fetch(&mut self, inst: &FetchInst) -> Result<(), Defect> {
+        let (FetchOp::Vfetch, FetchOperands::Vertex(fetch)) = (inst.op, &inst.operands) else {
+            return Err(not_modelled(format!("the fetch instruction {}", inst.op.name())));
+        };
+        if fetch.buffer_index != ResourceIndex::None {
+            return Err(not_modelled("a fetch from an indexed buffer"));
+        }
+        let layout = if fetch.use_const_fields { Some(FOUR_FLOATS) } else { fetch.format.layout() };
+        let layout =
+            layout.ok_or_else(|| not_modelled(format!("data format {}", fetch.format.0)))?;
+        let bytes = u32::from(layout.components * layout.component_bytes);
+        let place = Place { bytes, ..self.fetch_place(inst.src, fetch, layout) };
+        if matches!(bytes, 3 | 6) {
+            return Err(not_modelled(format!("data format {}", fetch.format.0)));
+        }
+        self.emit(Action::Load(place, rows::DATA));
+        self.swap_bytes(fetch.endian, bytes)?;
+        for (chan, component) in Chan::ALL.into_iter().zip(inst.dest_swizzle) {
+            let one = if layout.float || fetch.number != NumberFormat::Integer { ONE } else { 1 };
+            let value = match component {
+                Component::Chan(from) if from.index() < layout.components.into() => {
+                    self.component(fetch, layout, from as u32)
+                }
+                Component::Chan(Chan::W) => Operand::Bits(one),
+                Component::One => Operand::Bits(ONE),
+                Component::Chan(_) | Component::Zero => Operand::Bits(0),
+                Component::Masked => continue,
+            };
+            self.write_gpr(inst.dest, chan, value);
+        }
+        Ok(())
+    }
+
+    /// A fetch of plain integers with no index offset is one of LLVM's loads, whose index counts
+    /// bytes. Any other counts elements, which lie in the buffer with no gaps.
+    fn fetch_place(&mut self, source: Gpr, fetch: &VertexFetch, layout: ElementLayout) -> Place {
+        let by_byte = fetch.fetch_type == FetchType::NoIndexOffset
+            && fetch.number == NumberFormat::Integer
+            && !layout.float;
+        let stride = match by_byte {
+            _ if fetch.no_stride => 0,
+            true => 1,
+            false => u32::from(layout.components * layout.component_bytes),
+        };
+        let index = self.read_gpr(source, fetch.src_chan, rows::ADDRESS);
+        let address = self.scaled(index, stride);
+        let (buffer, known) =
+            (FetchBuffer { number: fetch.buffer.into(), by_byte }, &mut self.code.fetch_buffers);
+        let slot = known.iter().position(|&other| other == buffer).unwrap_or_else(|| {
+            known.push(buffer);
+            known.len() - 1
+        });
+        Place {
+            buffer: Some(slot as u16),
+            offset: fetch.offset.into(),
+            ..place(Space::Global, address, 0)
+        }
+    }
+
+    /// The row that holds `index` times `stride`.
+    fn scaled(&mut self, index: RowIndex, stride: u32) -> RowIndex {
+        if stride == 1 {
+            return index;
+        }
+        self.apply(AluOp::MulloInt, rows::ADDRESS, &[Operand::Row(index), Operand::Bits(stride)]);
+        rows::ADDRESS
+    }
+
+    fn swap_bytes(&mut self, endian: EndianSwap, bytes: u32) -> Result<(), Defect> {
+        let swap = match endian {
+            EndianSwap::None => return Ok(()),
+            EndianSwap::In16 => kernel!(scalar |a: u32| a.swap_bytes().rotate_left(16)),
+            EndianSwap::In32 => kernel!(scalar |a: u32| a.swap_bytes()),
+            EndianSwap::In64 => return Err(not_modelled("the endian swap 8in64")),
+        };
+        for row in rows::DATA..rows::DATA + bytes.div_ceil(4) {
+            self.compute(swap, Rule::Everywhere, row, &[Operand::Row(row)]);
+        }
+        Ok(())
+    }
+
+    /// One component of the element in the data rows, converted as the fetch asks.
+    fn component(&mut self, fetch: &VertexFetch, layout: ElementLayout, index: u32) -> Operand {
+        const SPARE: RowIndex = rows::OPERANDS;
+        let bits = 8 * u32::from(layout.component_bytes);
+        let signed = fetch.signed && !layout.float;
+        let mut value = Operand::Row(rows::DATA + index * bits / 32);
+        if bits < 32 && (signed || layout.components > 1) {
+            let field = [value, Operand::Bits(index * bits % 32), Operand::Bits(bits)];
+            value = self.apply(if signed { AluOp::BfeInt } else { AluOp::BfeUint }, SPARE, &field);
+        }
+        let to_float = if signed { AluOp::IntToFlt } else { AluOp::UintToFlt };
+        match fetch.number {
+            _ if layout.float && bits == 16 => self.apply(AluOp::Flt16ToFlt32, SPARE, &[value]),
+            _ if layout.float => value,
+            NumberFormat::Integer => value,
+            NumberFormat::Scaled => self.apply(to_float, SPARE, &[value]),
+            NumberFormat::Normalized => {
+                let largest = (u32::MAX >> (32 - bits + u32::from(signed))) as f32;
+                let operands =
+                    [self.apply(to_float, SPARE, &[value]), Operand::Bits(largest.to_bits())];
+                self.compute(NORMALISE, Rule::Everywhere, SPARE, &operands);
+                Operand::Row(SPARE)
+            }
+        }
+    }
+
+    /// Lowers an export or a write to memory.
+    pub(super) fn output(&mut self, inst: &CfInst) -> Result<(), Defect> {
+        match (&inst.operands, stream_buffer(inst.op)) {
+            (CfOperands::Export(export), _) => self.export(export),
+            (CfOperands::Rat(rat), _) => self.rat(rat),
+            (CfOperands::Memory(memory), Some(buffer)) => self.stream_out(buffer, memory),
+            (CfOperands::Memory(memory), None)
+                if matches!(inst.op, CfOp::MemExport | CfOp::MemRing) =>
+            {
+                self.store(&memory.write, memory.base.into())
+            }
+            _ => Err(not_modelled(inst.op.name())),
+        }
+    }
+
+    fn export(&mut self, export: &Export) -> Result<(), Defect> {
+        for (offset, gpr) in burst(export.payload) {
+            let base = u32::from(export.base) + offset;
+            let target = match export.kind {
+                ExportKind::Pixel if base == DEPTH => ExportTarget::Depth,
+                ExportKind::Pixel => ExportTarget::Pixel(base),
+                ExportKind::Position => {
+                    ExportTarget::Position(base.checked_sub(FIRST_POSITION).unwrap_or(base))
+                }
+                ExportKind::Parameter => ExportTarget::Parameter(base),
+            };
+            self.send(target, gpr, export.swizzle);
+        }
+        Ok(())
+    }
+
+    fn stream_out(&mut self, buffer: u32, memory: &MemoryWrite) -> Result<(), Defect> {
+        let Write { payload, mask, .. } = memory.write;
+        let written = |chan: Chan| mask >> chan.index() & 1 != 0;
+        let swizzle =
+            Chan::ALL.map(|c| if written(c) { Component::Chan(c) } else { Component::Masked });
+        for (offset, gpr) in burst(payload) {
+            let dword = u32::from(memory.base) + offset * u32::from(payload.element_dwords);
+            self.send(ExportTarget::Stream(buffer, dword), gpr, swizzle);
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, target: ExportTarget, gpr: Gpr, swizzle: [Component; 4]) {
+        let mut components = [None; 4];
+        for ((row, component), spare) in components.iter_mut().zip(swizzle).zip(rows::DATA..) {
+            *row = match component {
+                Component::Chan(chan) => Some(self.read_gpr(gpr, chan, spare)),
+                Component::Zero => Some(self.in_row(Operand::Bits(0), spare)),
+                Component::One => Some(self.in_row(Operand::Bits(ONE), spare)),
+                Component::Masked => None,
+            };
+        }
+        self.emit(Action::Export(target, Box::new(components)));
+    }
+
+    /// The place in global memory of a write whose index counts `stride` bytes.
+    fn indexed_place(&mut self, write: &Write, stride: u32) -> Place {
+        let index = match write.kind {
+            WriteKind::Indexed | WriteKind::IndexedAck => {
+                self.read_gpr(Gpr::new(write.payload.index_gpr), Chan::X, rows::ADDRESS)
+            }
+            WriteKind::Direct | WriteKind::DirectAck => {
+                self.in_row(Operand::Bits(0), rows::ADDRESS)
+            }
+        };
+        place(Space::Global, self.scaled(index, stride), 4)
+    }
+
+    /// Stores the channels of the mask in global memory. By this simulator's convention for chips
+    /// with no RAT, an ARRAY_SIZE of 1 or 2 stores that many bytes at a byte address.
+    fn store(&mut self, write: &Write, first_element: u32) -> Result<(), Defect> {
+        let part = Some(u32::from(write.array_size)).filter(|bytes| matches!(bytes, 1 | 2));
+        let stride = part.map_or(4 * u32::from(write.payload.element_dwords), |_| 1);
+        let place = self.indexed_place(write, stride);
+        let written = |chan: &Chan| write.mask >> chan.index() & 1 != 0;
+        for (element, gpr) in burst(write.payload) {
+            for run in Chan::ALL.split(|chan| !written(chan)).filter(|run| !run.is_empty()) {
+                let data = std::array::from_fn(|n| {
+                    let chan = run[n.min(run.len() - 1)];
+                    self.read_gpr(gpr, chan, rows::DATA + chan as u32)
+                });
+                let offset = (first_element + element) * stride + 4 * run[0] as u32;
+                let bytes = part.unwrap_or(4 * run.len() as u32);
+                self.emit(Action::Store(Place { offset, bytes, ..place }, data));
+            }
+        }
+        Ok(())
+    }
+
+    fn rat(&mut self, rat: &RatWrite) -> Result<(), Defect> {
+        if rat.rat != 0 || rat.rat_index != ResourceIndex::None {
+            return Err(not_modelled(
+                "a write to a RAT other than global memory, such as an image",
+            ));
+        }
+        if rat.write.payload.burst != 1 {
+            return Err(illegal("a RAT write sends one register"));
+        }
+        // The index counts dwords whatever ELEM_SIZE says, and ARRAY_SIZE means nothing.
+        let payload = Payload { element_dwords: 1, ..rat.write.payload };
+        let write = Write { payload, array_size: 0, ..rat.write };
+        match rat.op {
+            RatOp::Nop => Ok(()),
+            RatOp::StoreRaw | RatOp::StoreDword => self.store(&write, 0),
+            // Global memory's type is one 32-bit integer.
+            RatOp::StoreTyped => self.store(&Write { mask: 1, ..write }, 0),
+            op => self.rat_atomic(op, &write),
+        }
+    }
+
+    fn rat_atomic(&mut self, op: RatOp, write: &Write) -> Result<(), Defect> {
+        let (update, chans) =
+            rat_update(op).ok_or_else(|| not_modelled(format!("RAT {}", op.name())))?;
+        let (place, gpr) = (self.indexed_place(write, 4), write.payload.gpr);
+        let operands = [0, 1].map(|n| self.read_gpr(gpr, chans[n], rows::OPERANDS + n as u32));
+        if op == RatOp::Mskor {
+            self.emit(Action::MaskedStore { place, mask: operands[0], value: operands[1] });
+            return Ok(());
+        }
+        self.code.has_global_atomics = true;
+        self.emit(Action::Atomic { place, update, operands, into: rows::DATA });
+        if op.returns() {
+            self.write_gpr(gpr, Chan::X, Operand::Row(rows::DATA));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! The layout of a wavefront's rows: scratch rows first, then the channels that the program names.
+
+use rustc_hash::FxHashMap;
+use wavesim_isa::r600::{Chan, Gpr, Slot};
+
+use crate::program::Register;
+use crate::simd::RowIndex;
+
+/// Results that are not written straight to a register. Groups take turns at two banks, because
+/// one group reads the last one's results, as PV and PS, while it makes its own.
+pub(super) const RESULTS: RowIndex = 0;
+/// Operands after their modifiers or relative addressing.
+pub(super) const OPERANDS: RowIndex = RESULTS + 2 * Slot::COUNT as u32;
+/// The data of a fetch, a local-memory access or an export: four rows.
+pub(super) const DATA: RowIndex = OPERANDS + 3;
+/// The address of a memory access.
+pub(super) const ADDRESS: RowIndex = DATA + 4;
+/// The result of a reduction across the vector slots.
+pub(super) const REDUCTION: RowIndex = ADDRESS + 1;
+/// The outcome of the group's predicate operation.
+pub(super) const CONDITION: RowIndex = REDUCTION + 1;
+/// The loop index, in every lane.
+pub(super) const LOOP_INDEX: RowIndex = CONDITION + 1;
+/// The four channels of the address register.
+pub(super) const ADDRESS_REGISTER: RowIndex = LOOP_INDEX + 1;
+const SCRATCH_END: RowIndex = ADDRESS_REGISTER + 4;
+
+/// A register channel as one number: four times the register, plus the channel.
+pub(super) type Channel = u32;
+
+pub(super) fn channel(gpr: u32, chan: Chan) -> Channel {
+    gpr.saturating_mul(4).saturating_add(chan as u32)
+}
+
+/// Gives a row to each channel when it is first named, so a wavefront holds only what it uses.
+#[derive(Clone, Debug)]
+pub(super) struct RowMap {
+    rows: FxHashMap<Channel, RowIndex>,
+    /// By row; `None` for a scratch row.
+    channels: Vec<Option<Channel>>,
+    /// The row of every physical channel. Empty unless something addresses relatively.
+    pub(super) indexable: Vec<RowIndex>,
+    /// MIR's name and the size of each register from [`Gpr::COUNT`] on.
+    virtuals: Vec<(String, u8)>,
+}
+
+impl RowMap {
+    pub(super) fn new() -> RowMap {
+        let channels = vec![None; SCRATCH_END as usize];
+        RowMap { rows: FxHashMap::default(), channels, indexable: Vec::new(), virtuals: Vec::new() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.channels.len()
+    }
+
+    pub(super) fn new_scratch(&mut self) -> RowIndex {
+        self.channels.push(None);
+        self.channels.len() as RowIndex - 1
+    }
+
+    pub(super) fn new_virtual(&mut self, name: String, dwords: u8) -> u32 {
+        self.virtuals.push((name, dwords));
+        Gpr::COUNT + self.virtuals.len() as u32 - 1
+    }
+
+    pub(super) fn row(&mut self, channel: Channel) -> RowIndex {
+        *self.rows.entry(channel).or_insert_with(|| {
+            self.channels.push(Some(channel));
+            self.channels.len() as RowIndex - 1
+        })
+    }
+
+    /// NUM_GPRS need not cover what an index reaches, so every physical register gets rows.
+    pub(super) fn allow_indexing(&mut self) {
+        if self.indexable.is_empty() {
+            self.indexable = (0..4 * Gpr::COUNT).map(|channel| self.row(channel)).collect();
+        }
+    }
+
+    pub(super) fn find(&self, register: Register) -> Option<RowIndex> {
+        match register {
+            Register::Vector(channel) => self.rows.get(&channel).copied(),
+            Register::Scalar(_) => None,
+        }
+    }
+
+    /// The register that a row holds, unless it is a scratch row.
+    pub(super) fn register(&self, row: RowIndex) -> Option<Register> {
+        self.channels[row as usize].map(Register::Vector)
+    }
+
+    pub(super) fn registers(&self) -> Vec<Register> {
+        let mut all: Vec<_> =
+            self.channels.iter().flatten().map(|&n| Register::Vector(n)).collect();
+        all.sort_unstable();
+        all
+    }
+
+    pub(super) fn name(&self, register: Register) -> String {
+        let (Register::Vector(channel) | Register::Scalar(channel)) = register;
+        let (gpr, chan) = (channel / 4, Chan::ALL[channel as usize % 4]);
+        match gpr.checked_sub(Gpr::COUNT).and_then(|index| self.virtuals.get(index as usize)) {
+            Some((name, 1)) => name.clone(),
+            Some((name, _)) => format!("{name}.sub{}", chan.index()),
+            None => format!("t{gpr}_{}", chan.letter()),
+        }
+    }
+
+    /// Reads MIR's `t1_x`, `t1_xyzw` and `%5`, and a listing's `r1.x`. `t1` is all four channels.
+    pub(super) fn named(&self, name: &str) -> Option<Vec<Register>> {
+        if name.starts_with('%') {
+            let is_part = |register: &Register| {
+                let own = self.name(*register).to_ascii_lowercase();
+                own == name || own.split_once(".sub").is_some_and(|(whole, _)| whole == name)
+            };
+            let parts: Vec<_> = self.registers().into_iter().filter(is_part).collect();
+            return (!parts.is_empty()).then_some(parts);
+        }
+        let name = name.strip_prefix(['t', 'r'])?;
+        let (gpr, letters) = name.split_once(['_', '.']).unwrap_or((name, "xyzw"));
+        let gpr = gpr.parse().ok().filter(|&gpr| gpr < Gpr::COUNT && !letters.is_empty())?;
+        let chan = |letter| Chan::ALL.into_iter().find(|chan| chan.letter() == letter);
+        letters.chars().map(|letter| Some(Register::Vector(channel(gpr, chan(letter)?)))).collect()
+    }
+}
