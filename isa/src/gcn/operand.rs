@@ -141,10 +141,12 @@ impl Type {
         }
     }
 
-    /// The bits of a float constant. A 16-bit integer operand is given a whole single.
+    /// The bits of a float constant, in the precision of the operand's size.
     pub(crate) fn float_bits(self, value: f64) -> u64 {
         match self {
-            Self::F16 | Self::PkF16 => f16::from_f64(value).to_bits().into(),
+            Self::I16 | Self::U16 | Self::F16 | Self::PkF16 => {
+                f16::from_f64(value).to_bits().into()
+            }
             Self::I64 | Self::U64 | Self::F64 => value.to_bits(),
             _ => (value as f32).to_bits().into(),
         }
@@ -152,7 +154,12 @@ impl Type {
 
     /// The bits that the inline constant with this operand code reads as.
     pub(crate) fn inline_value(self, code: u32, generation: GcnGeneration) -> Option<u64> {
-        let floats = INLINE_FLOATS.len() - usize::from(generation < GcnGeneration::Gfx8);
+        let floats = match self {
+            // What a float's code gives a 16-bit integer is not documented.
+            Self::I16 | Self::U16 => 0,
+            Self::F16 if generation < GcnGeneration::Gfx8 => 0,
+            _ => INLINE_FLOATS.len() - usize::from(generation < GcnGeneration::Gfx8),
+        };
         let integer = match code {
             ZERO..=SIXTY_FOUR => i64::from(code - ZERO),
             ..=MINUS_SIXTEEN if code > SIXTY_FOUR => -i64::from(code - SIXTY_FOUR),

@@ -129,10 +129,12 @@ const WITHOUT_OP_SEL: [Op; 7] = [
 impl Opcode {
     /// The explicit operands, in order. A call or return may have more after them.
     pub fn layout(self) -> Layout {
-        match (self.equivalent(), self) {
-            (Some(machine), _) => machine.layout(),
-            (None, Self::Pseudo(pseudo)) => pseudo.row().fields.into(),
-            (None, Self::Machine(_)) => Layout::new(),
+        match self {
+            Self::Machine(machine) => machine.layout(),
+            Self::Pseudo(pseudo) => {
+                let row = pseudo.row();
+                row.equivalent.map_or_else(|| row.fields.into(), Machine::layout)
+            }
         }
     }
 
@@ -145,14 +147,15 @@ impl Opcode {
             return (with_tfe.len() == count).then_some(with_tfe);
         }
         let omissions: &[&[Field]] = match self {
-            Self::END => &[&[Imm]],
+            Self::END | Self::Machine(Machine { op: Op::BUFFER_WBL2, .. }) => &[&[Imm]],
             Self::Pseudo(Pseudo::V_SET_INACTIVE_B32) => &[&[Src0Mods, Src1Mods, Src2]],
-            Self::Machine(Machine { op: Op::BUFFER_WBL2, .. }) => &[&[Imm]],
             Self::Machine(Machine { tags, .. }) if tags.intersects(Tags::TRUE16 | Tags::FAKE16) => {
                 &[&[OpSel], &[Src1Mods, OpSel], &[Src0Mods, Src1Mods, Src2Mods, OpSel]]
             }
+            Self::Machine(Machine { op, .. }) if op.row().is_class_test() => &[&[Src1Mods]],
             _ if layout.contains(&OpSelHi) => &[&[OpSel, OpSelHi]],
-            _ if layout.contains(&OpSel) => &[&[Omod]],
+            // These are the operations that have gained the operand since LLVM 14.
+            _ if layout.contains(&OpSel) || !layout.contains(&Src1) => &[&[Omod]],
             _ => &[],
         };
         let without = |omitted: &&[Field]| -> Layout {
@@ -172,7 +175,7 @@ impl Machine {
         let row = self.op.row();
         match (self.op, row.unit()) {
             (Op::Memory(space, access), _) => self.memory_layout(space, access, &row),
-            (_, Unit::Lds) => self.lds_layout(&row, false),
+            (_, Unit::Lds) => self.lds_layout(&row),
             (_, Unit::Export) => {
                 [ExportTarget, Src0, Src1, Src2, Src3, ValidMask, Compressed, Enabled][..].into()
             }
@@ -194,15 +197,15 @@ impl Machine {
         row.has(Flags::MERGES) && !self.tags.contains(Tags::TRUE16)
     }
 
-    fn lds_layout(self, row: &Row, paired: bool) -> Layout {
+    fn lds_layout(self, row: &Row) -> Layout {
         present([
             (Dst, row.dst.is_some()),
-            (VectorAddress, !matches!(self.op, Op::DS_APPEND | Op::DS_CONSUME)),
+            (VectorAddress, self.op.has_lds_address()),
             (Src0, row.src[0].is_some()),
             (Src1, row.src[1].is_some()),
             (Offset, true),
-            (Offset1, paired),
-            (Gds, !matches!(self.op, Op::DS_PERMUTE_B32 | Op::DS_BPERMUTE_B32)),
+            (Offset1, self.op.pair_scale().is_some()),
+            (Gds, self.op.has_gds()),
             (Old, self.merges(row)),
         ])
         .collect()
@@ -212,7 +215,7 @@ impl Machine {
         let has = |tags| self.tags.intersects(tags);
         let (dst, data) = ((Dst, row.dst.is_some()), (Src0, row.src[0].is_some()));
         let mut layout: Layout = match space {
-            Space::Lds => return self.lds_layout(row, access.pair_scale().is_some()),
+            Space::Lds => return self.lds_layout(row),
             Space::Scalar | Space::ScalarBuffer => {
                 present([dst, (Base, true), (ScalarOffset, has(Tags::SGPR))]).collect()
             }
@@ -243,19 +246,32 @@ impl Machine {
         matches!(self.form, Form::E64 | Form::Plain) || self.tags.contains(Tags::VOP3)
     }
 
+    /// Whether the name has no tag but that of VOP3's DPP form.
+    fn is_untagged(self) -> bool {
+        Tags::VOP3.contains(self.tags)
+    }
+
+    /// Whether it is one of the tagged `v_align`s, which have `op_sel` and an idle clamp.
+    fn aligns_halves(self) -> bool {
+        matches!(self.op, Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32) && !self.is_untagged()
+    }
+
     fn has_op_sel(self, row: &Row) -> bool {
-        let legacy = self.tags.is_empty() && WITHOUT_OP_SEL.contains(&self.op);
-        self.tags.intersects(Tags::OPSEL | Tags::TRUE16) || (row.has(Flags::OP_SEL) && !legacy)
+        let legacy = self.is_untagged() && WITHOUT_OP_SEL.contains(&self.op);
+        self.tags.intersects(Tags::OPSEL | Tags::TRUE16)
+            || self.aligns_halves()
+            || (row.has(Flags::OP_SEL) && !legacy)
     }
 
     fn vector_layout(self, row: &Row) -> Layout {
         let compare = row.dst == Some(Type::Mask);
         let explicit_mask =
             (self.is_wide() || self.form == Form::Sdwa) && !self.tags.contains(Tags::NOSDST);
+        let names_old = self.is_wide() || !row.has(Flags::ACCUMULATES);
         let mut layout: Layout = present([
             (Dst, row.dst.is_some() && (!compare || explicit_mask)),
             (Carry, (row.has(Flags::CARRY) && self.is_wide()) || row.has(Flags::SWAPS)),
-            (Old, self.form == Form::Dpp && row.has_vector_dst() && !row.has(Flags::ACCUMULATES)),
+            (Old, self.form == Form::Dpp && row.has_vector_dst() && names_old),
         ])
         .collect();
         for (index, ty) in row.sources().enumerate() {
@@ -273,15 +289,16 @@ impl Machine {
     }
 
     fn has_modifiers(self, row: &Row, index: usize) -> bool {
-        let floats = row.sources().any(Type::is_float) || row.has(Flags::SIGN_MODS);
-        let accumulator = row.has(Flags::ACCUMULATES) && index == 2;
-        let class_mask = index == 1 && is_class_test(row) && row.src[0] != Some(Type::F16);
+        let accumulates = row.has(Flags::ACCUMULATES);
+        let takes = row.takes_modifiers() || accumulates || self.tags.contains(Tags::TRUE16);
         match self.form {
             Form::Plain => row.has(Flags::PACKED),
-            Form::Sdwa => !accumulator,
-            _ if !self.is_wide() => self.form == Form::Dpp && floats && !accumulator,
-            _ if index == 1 && is_class_test(row) => !class_mask && !self.tags.is_empty(),
-            _ => floats || self.has_op_sel(row),
+            Form::E32 => false,
+            _ if !self.is_wide() => {
+                (takes || self.form == Form::Sdwa) && !(accumulates && index == 2)
+            }
+            _ if index == 1 && row.is_class_test() => !self.is_untagged(),
+            _ => takes || self.has_op_sel(row),
         }
     }
 
@@ -289,7 +306,9 @@ impl Machine {
     fn push_settings(self, row: &Row, layout: &mut Layout) {
         let compare = row.dst == Some(Type::Mask);
         let old = (Old, row.has(Flags::MERGES | Flags::SWAPS));
-        let floats = row.has_floats() && !is_class_test(row);
+        let idle_clamp =
+            self.aligns_halves() || self.tags.contains(Tags::OPSEL) || row.has(Flags::ACCUMULATES);
+        let converts_float = row.has_floats() && row.src[1].is_none();
         match self.form {
             Form::Plain if row.has(Flags::PACKED) => {
                 layout.extend(present([(Clamp, true), old, (OpSel, true), (OpSelHi, true)]));
@@ -300,7 +319,7 @@ impl Machine {
             Form::Plain => layout.extend(present([old])),
             Form::Sdwa => layout.extend(present([
                 (Clamp, !self.tags.contains(Tags::NOSDST)),
-                (Omod, row.dst.is_some_and(Type::is_float)),
+                (Omod, row.takes_scale()),
                 (DstSel, !compare),
                 (DstUnused, !compare),
                 (Src0Sel, true),
@@ -308,8 +327,8 @@ impl Machine {
             ])),
             _ if self.is_wide() => layout.extend(present([
                 old,
-                (Clamp, floats || row.has(Flags::CLAMP) || self.aligns_with_op_sel(row)),
-                (Omod, floats && !compare && has_omod(row)),
+                (Clamp, row.takes_clamp() || idle_clamp),
+                (Omod, row.takes_scale() || converts_float),
                 (Imm, row.has(Flags::IMM)),
                 (OpSel, self.has_op_sel(row)),
             ])),
@@ -319,21 +338,6 @@ impl Machine {
             layout.extend([DppControl, RowMask, BankMask, BoundCtrl]);
         }
     }
-
-    /// LLVM gives these a clamp operand, although they cannot saturate.
-    fn aligns_with_op_sel(self, row: &Row) -> bool {
-        matches!(self.op, Op::V_ALIGNBIT_B32 | Op::V_ALIGNBYTE_B32) && !self.tags.is_empty()
-            || (row.src[2].is_some() && self.tags.contains(Tags::OPSEL))
-    }
-}
-
-fn is_class_test(row: &Row) -> bool {
-    row.dst == Some(Type::Mask) && row.src[0] != row.src[1]
-}
-
-/// Every float result has the operand, and so does the result of a one-source conversion.
-fn has_omod(row: &Row) -> bool {
-    row.dst.is_some_and(Type::is_float) || row.src[1].is_none()
 }
 
 fn scalar_layout(row: &Row) -> Layout {

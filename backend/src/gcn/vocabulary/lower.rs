@@ -268,8 +268,7 @@ impl<'a> Lowering<'a> {
             Op::Memory(Space::Scalar | Space::ScalarBuffer, _) => {
                 self.generation.traits().scalar_offset_unit
             }
-            Op::Memory(_, access) => access.pair_scale().unwrap_or(1),
-            _ => 1,
+            op => op.pair_scale().unwrap_or(1),
         };
         out.address = isa::Address {
             vector: self.operand(Field::VectorAddress, Type::U32)?.operand,

@@ -73,10 +73,11 @@ const fn other(text: &'static str, index: u32) -> Suffix {
 }
 
 /// The suffixes in the order in which they stand.
-const SUFFIXES: [Suffix; 30] = [
+const SUFFIXES: [Suffix; 31] = [
     other("_VBUFFER", 0),
     Suffix::Tag("_gfx9", Tags::GFX9),
     other("_gfx11", 1),
+    other("_gfx1250", 12),
     other("_pseudo", 2),
     Suffix::Tag("_opsel", Tags::OPSEL),
     Suffix::Tag("_SADDR", Tags::SADDR),

@@ -182,6 +182,8 @@ pseudos! {
     ADJCALLSTACKDOWN { [Imm, Offset] SCC | EFFECT; META }
     /// `Dst` = the address of the symbol `Src0`, or of its entry in the global offset table.
     SI_PC_ADD_REL_OFFSET { [Dst, Src0, Src1] SCC }
+    /// [`SI_PC_ADD_REL_OFFSET`](Self::SI_PC_ADD_REL_OFFSET), with one 64-bit literal.
+    SI_PC_ADD_REL_OFFSET64 { [Dst, Src0] }
     /// `Dst` = the bytes of local memory that the kernel declares.
     GET_GROUPSTATICSIZE { [Dst] }
     /// A trap that ends the wavefront.

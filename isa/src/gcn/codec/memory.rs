@@ -4,8 +4,8 @@ use super::coder::{Accepts, Coder, Place, Result, bit, bits, gather};
 use super::{registers, scalar};
 use crate::gcn::table::Column;
 use crate::gcn::{
-    Access, CachePolicy, Controls, ExportTarget, Flags, Form, Image, ImageFlags, ImageOp, Inst, Op,
-    Operand, Space, Type,
+    Access, CachePolicy, Controls, Export, ExportTarget, Flags, Form, Image, ImageFlags, ImageOp,
+    Inst, Op, Operand, Space, Type,
 };
 
 /// The four bytes of the second word, most of which name vector registers.
@@ -162,7 +162,8 @@ fn image_controls(c: &mut Coder, op: ImageOp, image: &mut Image) -> Result {
     c.require("dmask", op.takes_dmask(dmask))?;
     let gfx6 = c.is_gfx6();
     if !gfx6 {
-        c.byte("dim", bits(5, 3), &mut image.dimensions)?;
+        let dimensions = c.byte("dim", bits(5, 3), &mut image.dimensions)?;
+        c.require("dim", op.takes_dimensions(dimensions))?;
     }
     let flags = [
         (12, ImageFlags::UNORM, true),
@@ -209,7 +210,7 @@ pub(super) fn exp(c: &mut Coder, inst: &mut Inst) -> Result {
     c.boolean(12, &mut export.valid_mask)?;
     let enabled = c.byte("channels", bits(3, 0), &mut export.enabled)?;
     let compressed = c.boolean(10, &mut export.compressed)?;
-    let channels = crate::gcn::Export { enabled, compressed, ..*export };
+    let channels = Export { enabled, compressed, ..*export };
     for (index, (source, place)) in inst.src.iter_mut().zip(BYTES).enumerate() {
         match channels.reads(index) {
             true => vector(c, "source", place, &mut source.operand, Some(Type::U32)).map(drop)?,

@@ -145,7 +145,7 @@ impl Codec {
     /// The vector ALU gets scalar registers and literals over a bus with one or two slots.
     fn check_constant_bus(&self, inst: &Inst) -> coder::Result {
         let row = inst.op.row();
-        if row.unit() != Unit::Valu || row.has(Flags::IGNORES_EXEC) {
+        if row.unit() != Unit::Valu {
             return Ok(());
         }
         let mut sent = SmallVec::<[(Operand, u32); 5]>::new();
@@ -158,6 +158,8 @@ impl Codec {
                 Operand::Constant(bits) if ty.is_inline(bits as i64, self.generation) => continue,
                 Operand::Constant(_) | Operand::Literal(_) => (Operand::Literal(0), 1),
                 Operand::NULL => continue,
+                // A lane select in M0 has a path of its own.
+                Operand::M0 if index == 1 && row.has(Flags::IGNORES_EXEC) => continue,
                 operand if operand.is_scalar_register() => (operand, ty.dwords(self.wave)),
                 _ => continue,
             };

@@ -2,7 +2,7 @@
 
 use super::coder::{Accepts, Coder, Result, bit, bits};
 use super::registers;
-use crate::gcn::{CachePolicy, Flags, Format, Inst, Op, Operand, Space, Type};
+use crate::gcn::{CachePolicy, Flags, Format, Inst, Op, Operand, Space, Special, Type};
 
 /// SOP1, SOP2 and SOPC.
 pub(super) fn sop(c: &mut Coder, format: Format, inst: &mut Inst) -> Result {
@@ -68,7 +68,7 @@ pub(super) fn sopk(c: &mut Coder, inst: &mut Inst) -> Result {
 fn load_registers(c: &mut Coder, inst: &mut Inst, dst: u64, base: u64) -> Result {
     if let Some(ty) = c.row.dst {
         let dst = c.operand("destination", dst, &mut inst.dst, ty, Accepts::Scalar)?;
-        let steers = [Operand::M0, Operand::EXEC, Operand::Special(crate::gcn::Special::ExecHi)];
+        let steers = [Operand::M0, Operand::EXEC, Operand::Special(Special::ExecHi)];
         c.require("destination", !steers.contains(&dst))?;
     }
     if let Op::Memory(space, _) = inst.op {

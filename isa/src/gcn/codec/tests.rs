@@ -7,7 +7,7 @@ use rand::{Rng, RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
-use crate::gcn::{Controls, ParseErrorKind};
+use crate::gcn::{Controls, ImageFlags, ParseErrorKind, Special};
 
 const TARGETS: [(&str, WaveSize); 3] =
     [("tahiti", WaveSize::W64), ("gfx1031", WaveSize::W32), ("gfx1031", WaveSize::W64)];
@@ -175,7 +175,8 @@ fn llvm_mc(
         command.args(["-triple=amdgcn", action]).args(target).stdin(input).output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "", "llvm-mc {action} for {chip}");
     let lines = String::from_utf8(output.stdout).unwrap();
-    lines.lines().map(str::trim).filter(|line| *line != ".text").map(str::to_owned).collect()
+    let tidy = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    lines.lines().map(tidy).filter(|line| line != ".text").collect()
 }
 
 fn byte_list(words: &[u32]) -> String {
@@ -184,19 +185,33 @@ fn byte_list(words: &[u32]) -> String {
     format!("[{}]", bytes.join(","))
 }
 
-/// Whether LLVM's syntax can tell the instruction from every other. Where it cannot, ours
-/// has a spelling of its own, so that a listing loses nothing.
+/// Whether LLVM 19 can write the instruction and tell it from every other. Where it cannot,
+/// our syntax goes beyond its own, so that a listing loses nothing.
 fn has_llvm_spelling(codec: Codec, inst: &Inst) -> bool {
     let text = codec.display(inst);
-    let wide_half = (0..4).any(|index| {
-        inst.source_type(index).is_some_and(Type::is_16_bit)
-            && matches!(inst.src[index].operand, Operand::Literal(bits) if bits > 0xffff)
+    let odd_source = inst.src.iter().enumerate().any(|(index, source)| {
+        match (source.operand, inst.source_type(index)) {
+            (Operand::Literal(bits), Some(ty)) if ty.is_16_bit() => bits > 0xffff,
+            (Operand::Literal(_), Some(Type::F64)) => !source.is_plain(),
+            (Operand::Constant(_), Some(Type::F16)) => codec.column == Column::Gfx6,
+            (Operand::EXEC | Operand::Special(Special::ExecHi), Some(Type::Mask)) => true,
+            _ => false,
+        }
     });
-    let spare_bits = text.starts_with("s_waitcnt 0x")
-        || (inst.op == Op::DS_SWIZZLE_B32 && inst.address.offset < 0x8000 && !text.contains('('));
-    let half_a_pair = matches!(inst.controls, Controls::Export(export)
-        if export.compressed && ![0, 0x3, 0xc, 0xf].contains(&export.enabled));
-    !(text.contains("lit(") || wide_half || spare_bits || half_a_pair)
+    let spare_bits = match (inst.op, &inst.controls) {
+        (Op::S_WAITCNT | Op::S_SENDMSG | Op::S_SENDMSGHALT, _) => !text.contains('('),
+        (Op::DS_SWIZZLE_B32, _) => inst.address.offset < 0x8000 && !text.contains('('),
+        (_, Controls::Export(export)) => {
+            export.compressed && ![0, 0x3, 0xc, 0xf].contains(&export.enabled)
+        }
+        // Its gathers have two, four or five registers, and its disassembler wants room for four.
+        (_, Controls::Image(image)) if text.contains("gather") => {
+            image.flags.contains(ImageFlags::D16 | ImageFlags::TFE)
+                || matches!(inst.dst, Operand::Vgpr(253..))
+        }
+        _ => false,
+    };
+    !(text.contains("lit(") || odd_source || spare_bits)
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn sdwa(c: &mut Coder, inst: &mut Inst) -> Result {
     c.choice("select", bits(42, 40), &mut output.select, &Select::ALL)?;
     c.choice("dst_unused", bits(44, 43), &mut output.unused, &Unused::ALL)?;
     c.boolean(45, &mut output.clamp)?;
-    if c.row.dst.is_some_and(Type::is_float) {
+    if c.row.takes_scale() {
         c.choice("omod", bits(47, 46), &mut output.scale, &Scale::ALL)?;
     }
     Ok(())
@@ -286,9 +286,11 @@ pub(super) fn vop3p(c: &mut Coder, inst: &mut Inst) -> Result {
 }
 
 pub(super) fn vintrp(c: &mut Coder, inst: &mut Inst) -> Result {
+    const LAST_ATTRIBUTE: u8 = 32;
     result(c, bits(25, 18), inst)?;
     if let Controls::Interpolation(input) = &mut inst.controls {
-        c.byte("attribute", bits(15, 10), &mut input.attribute)?;
+        let attribute = c.byte("attribute", bits(15, 10), &mut input.attribute)?;
+        c.require("attribute", attribute <= LAST_ATTRIBUTE)?;
         c.byte("channel", bits(9, 8), &mut input.channel)?;
     }
     match c.row.src[0] {

@@ -121,7 +121,7 @@ fn dependency_counts(s: &mut impl Syntax, value: &mut i32) {
 }
 
 /// The hardware registers that have names: the number, and whether gfx6 and gfx10.3 have it.
-const REGISTERS: [(i32, &str, bool, bool); 17] = [
+const REGISTERS: [(i32, &str, bool, bool); 18] = [
     (1, "MODE", true, true),
     (2, "STATUS", true, true),
     (3, "TRAPSTS", true, true),
@@ -139,6 +139,7 @@ const REGISTERS: [(i32, &str, bool, bool); 17] = [
     (23, "HW_ID1", false, true),
     (24, "HW_ID2", false, true),
     (25, "POPS_PACKER", false, true),
+    (29, "SHADER_CYCLES", false, true),
 ];
 
 fn write_register(value: i32, generation: GcnGeneration) -> String {

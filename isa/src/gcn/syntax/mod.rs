@@ -12,7 +12,8 @@ use std::fmt;
 
 pub use parse::{ParseError, ParseErrorKind, Parsed};
 
-use super::{Codec, Flags, Form, Format, Inst, Op};
+use super::table::Column;
+use super::{Codec, Form, Format, Inst, Op};
 
 /// One direction of the assembly syntax. A value is passed with the two functions that
 /// write it as a token and read it from one.
@@ -122,10 +123,8 @@ impl Codec {
         match form {
             Form::Sdwa => "_sdwa",
             Form::Dpp => "_dpp",
-            _ if format == Some(Format::Vintrp) && self.column != super::table::Column::Gfx6 => {
-                "_e32"
-            }
-            _ if !both || op.row().has(Flags::HINT) && form == Form::E32 => "",
+            _ if format == Some(Format::Vintrp) && self.column != Column::Gfx6 => "_e32",
+            _ if !both => "",
             Form::E32 => "_e32",
             _ => "_e64",
         }

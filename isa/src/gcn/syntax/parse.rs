@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{Syntax, immediate, operand, shape};
 use crate::Suggestion;
 use crate::chip::GcnGeneration;
-use crate::gcn::{Codec, CodecError, Controls, Dpp, Form, Inst, Op};
+use crate::gcn::{Codec, CodecError, Controls, Dpp, Form, Inst, Op, Unused};
 
 /// An instruction that was read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -243,7 +243,7 @@ impl Codec {
             (dpp.row_mask, dpp.bank_mask) = (Dpp::ALL, Dpp::ALL);
         }
         if form == Form::Sdwa && op.row().has_vector_dst() {
-            inst.output.unused = crate::gcn::Unused::Preserve;
+            inst.output.unused = Unused::Preserve;
         }
         // An operand's width or type may depend on what follows it, so a first reading only
         // fills in the instruction for the second.

@@ -57,6 +57,10 @@ pub(crate) const DIMENSIONS: [(&str, u32, u32); 8] = [
     ("2D_MSAA_ARRAY", 4, 2),
 ];
 
+fn dimension(dim: u8) -> (&'static str, u32, u32) {
+    DIMENSIONS[usize::from(dim) % DIMENSIONS.len()]
+}
+
 pub(super) fn all() -> impl Iterator<Item = Op> {
     (0..ROWS.len() as u8).map(|index| Op::Image(ImageOp(index)))
 }
@@ -89,6 +93,13 @@ impl ImageOp {
         }
     }
 
+    /// Whether it applies to an image with this `dim`.
+    pub(crate) fn takes_dimensions(self, dimensions: u8) -> bool {
+        let (name, _, axes) = dimension(dimensions);
+        let filters = self.has_sampler() || self.count(&["MIP"]) > 0;
+        !(filters && name.contains("MSAA")) && (axes == 2 || self.count(&["GATHER4"]) == 0)
+    }
+
     pub(crate) fn data_dwords(self, image: &Image) -> u32 {
         let gathers = self.count(&["GATHER4"]) > 0;
         let components = if gathers { 4 } else { image.dmask.count_ones().max(1) };
@@ -100,7 +111,7 @@ impl ImageOp {
         if self.name() == "GET_RESINFO" {
             return 1;
         }
-        let (_, coordinates, axes) = DIMENSIONS[usize::from(image.dimensions) % DIMENSIONS.len()];
+        let (_, coordinates, axes) = dimension(image.dimensions);
         let per_dword = 1 + u32::from(image.flags.contains(ImageFlags::A16));
         let gradients = 2 * axes * self.count(&["D", "CD"]);
         let narrowable = coordinates + self.count(&["L", "CL", "MIP"]);

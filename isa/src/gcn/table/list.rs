@@ -458,6 +458,7 @@ table! {
     V_MUL_HI_U32_U24       [Vop2 0x0c]  [=]          (U32, U32) -> U32, Valu, COMMUTES;
     V_MAD_I32_I24          [Vop3 0x142] [=]          (I32, I32, I32) -> I32, Valu, CLAMP | COMMUTES;
     V_MAD_U32_U24          [Vop3 0x143] [=]          (U32, U32, U32) -> U32, Valu, CLAMP | COMMUTES;
+    V_MAD_U32              []           []           (U32, U32, U32) -> U32, Multiply, COMMUTES;
     V_MUL_LO_U32           [Vop3 0x169] [=]          (U32, U32) -> U32, Multiply, COMMUTES;
     V_MUL_HI_U32           [Vop3 0x16a] [=]          (U32, U32) -> U32, Multiply, COMMUTES;
     V_MUL_LO_I32           [Vop3 0x16b] []           (I32, I32) -> I32, Multiply, COMMUTES;
@@ -476,6 +477,10 @@ table! {
     V_MINMAX_U32           []           []           (U32, U32, U32) -> U32, Valu, COMMUTES;
     V_MAXMIN_I32           []           []           (I32, I32, I32) -> I32, Valu, COMMUTES;
     V_MAXMIN_U32           []           []           (U32, U32, U32) -> U32, Valu, COMMUTES;
+    V_ADD_MIN_I32          []           []           (I32, I32, I32) -> I32, Valu, CLAMP;
+    V_ADD_MIN_U32          []           []           (U32, U32, U32) -> U32, Valu, CLAMP;
+    V_ADD_MAX_I32          []           []           (I32, I32, I32) -> I32, Valu, CLAMP;
+    V_ADD_MAX_U32          []           []           (U32, U32, U32) -> U32, Valu, CLAMP;
     V_LERP_U8              [Vop3 0x14d] [=]          (U32, U32, U32) -> U32, Valu;
     V_SAD_U8               [Vop3 0x15a] [=]          (U32, U32, U32) -> U32, Valu, CLAMP | COMMUTES;
     V_SAD_HI_U8            [Vop3 0x15b] [=]          (U32, U32, U32) -> U32, Valu, CLAMP | COMMUTES;
@@ -521,9 +526,16 @@ table! {
     V_LSHLREV_B64          []           [Vop3 0x2ff] (U32, U64) -> U64, Wide;
     V_LSHRREV_B64          []           [Vop3 0x300] (U32, U64) -> U64, Wide;
     V_ASHRREV_I64          []           [Vop3 0x301] (U32, I64) -> I64, Wide;
-    V_ADD_U64              []           []           (U64, U64) -> U64, Wide, COMMUTES;
-    V_SUB_U64              []           []           (U64, U64) -> U64, Wide;
+    V_ADD_U64              []           []           (U64, U64) -> U64, Wide, CLAMP | COMMUTES;
+    V_SUB_U64              []           []           (U64, U64) -> U64, Wide, CLAMP;
     V_LSHL_ADD_U64         []           []           (U64, U32, U64) -> U64, Wide;
+    V_MUL_U64              []           []           (U64, U64) -> U64, Multiply, COMMUTES;
+    V_MIN_I64              []           []           (I64, I64) -> I64, Wide, COMMUTES;
+    V_MIN_U64              []           []           (U64, U64) -> U64, Wide, COMMUTES;
+    V_MAX_I64              []           []           (I64, I64) -> I64, Wide, COMMUTES;
+    V_MAX_U64              []           []           (U64, U64) -> U64, Wide, COMMUTES;
+    V_MAD_NC_U64_U32       []           []           (U32, U32, U64) -> U64, Multiply, CLAMP;
+    V_MAD_NC_I64_I32       []           []           (I32, I32, I64) -> I64, Multiply, CLAMP;
     V_MAD_U64_U32          []           [Vop3 0x176] (U32, U32, U64) -> U64, Multiply,
         CARRY | CLAMP | COMMUTES;
     V_MAD_I64_I32          []           [Vop3 0x177] (I32, I32, I64) -> I64, Multiply,
@@ -658,6 +670,8 @@ table! {
     V_ADD_F64              [Vop3 0x164] [=]          (F64, F64) -> F64, DoubleAdd, COMMUTES;
     V_MUL_F64              [Vop3 0x165] [=]          (F64, F64) -> F64, Double, COMMUTES;
     V_FMA_F64              [Vop3 0x14c] [=]          (F64, F64, F64) -> F64, Double, COMMUTES;
+    V_FMAMK_F64            []           []           (F64, F64, F64) -> F64, Double, LITERAL_1 | ONE_FORM;
+    V_FMAAK_F64            []           []           (F64, F64, F64) -> F64, Double, LITERAL_2 | ONE_FORM;
     V_FMAC_F64             []           []           (F64, F64, F64) -> F64, Double,
         ACCUMULATES | COMMUTES;
     V_MIN_F64 or V_MIN_NUM_F64 [Vop3 0x166] [=]          (F64, F64) -> F64, DoubleAdd, COMMUTES;

@@ -153,20 +153,13 @@ pub enum Access {
     Atomic(Atomic),
 }
 
-impl Access {
+impl Op {
     /// The bytes that a paired access multiplies its encoded offsets by.
     pub fn pair_scale(self) -> Option<i32> {
-        let (Self::LoadPair(dwords, stride) | Self::StorePair(dwords, stride)) = self else {
+        let Self::Memory(_, LoadPair(dwords, stride) | StorePair(dwords, stride)) = self else {
             return None;
         };
         Some(4 * i32::from(dwords) * if stride == Stride::One { 1 } else { 64 })
-    }
-}
-
-impl Op {
-    /// The [`Access::pair_scale`] of a paired access.
-    pub fn pair_scale(self) -> Option<i32> {
-        if let Self::Memory(_, access) = self { access.pair_scale() } else { None }
     }
 
     /// Whether a `ds` instruction has an address register.

@@ -123,12 +123,11 @@ impl Op {
         let Some(Encoding { format, .. }) = self.encoding(generation) else { return &[] };
         let row = self.row();
         let gfx6 = generation == GcnGeneration::Gfx6;
-        let wide = || {
-            row.sources().any(Type::is_double_width) || row.dst.is_none_or(Type::is_double_width)
-        };
+        let wide = || row.sources().chain(row.dst).any(Type::is_double_width);
         match format {
             _ if row.has(Flags::ONE_FORM | Flags::PACKED) => &[Plain],
             Format::Vop3 => &[E64],
+            Format::Vop1 if row.has(Flags::HINT) => &[E32],
             Format::Vop2 if matches!(self, Self::V_DOT2C_F32_F16 | Self::V_DOT4C_I32_I8) => {
                 &[E32, Dpp]
             }

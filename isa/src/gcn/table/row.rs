@@ -308,9 +308,9 @@ impl Row {
         (self.has_floats() && !self.is_class_test()) || self.has(Flags::CLAMP)
     }
 
-    /// Whether VOP3 can scale the result.
+    /// Whether VOP3 and SDWA can scale the result.
     pub fn takes_scale(&self) -> bool {
-        self.dst.is_some_and(Type::is_float) || (self.has_floats() && self.src[1].is_none())
+        self.dst.is_some_and(Type::is_float)
     }
 }
 
