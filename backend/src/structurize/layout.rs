@@ -12,7 +12,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::loops::{FUNCTION, Forest, Item, LoopId};
-use super::plan::{Edge, EdgeId, Plan, Style};
+use super::plan::{Edge, EdgeId, Plan};
 use super::tree::{Condition, Step, Test};
 use crate::mir::Block;
 use crate::{Bug, Options};
@@ -193,22 +193,15 @@ impl Layout<'_> {
                 (taken, arms.chain([Task::EndIf]).collect())
             }
         };
-        if self.breaks(first) && self.style_at(block) == Style::OwnLatch {
-            self.draft.push(Draft::Depart(first));
-        }
         let condition = Condition::Branch { block, taken: first == taken };
         self.step(Step::If { condition, has_else: closed.is_none() });
         self.open_region();
         tasks
     }
 
-    fn style_at(&self, block: Block) -> Style {
-        self.plan.loops[self.forest.home[block]].style
-    }
-
     fn breaks(&self, edge: EdgeId) -> bool {
         let edge = self.plan.edges[edge];
-        edge.level != self.forest.home[edge.from] && self.style_at(edge.from) != Style::FlagLatch
+        edge.level != self.forest.home[edge.from]
     }
 
     /// The item in the same body that only `edge` leads to.
@@ -229,18 +222,13 @@ impl Layout<'_> {
 
     fn follow(&mut self, id: EdgeId) {
         let edge = self.plan.edges[id];
-        let style = self.style_at(edge.from);
-        let breaks = self.breaks(id);
-        // The `if` of a latch holds nothing but the `break`; its flag was set in front of it.
-        if !(breaks && style == Style::OwnLatch) {
-            self.draft.push(Draft::Depart(id));
-        }
+        self.draft.push(Draft::Depart(id));
         if edge.to.is_some_and(|to| self.has_rival_headers(to)) {
             self.flagged.insert(id);
         }
-        if breaks {
+        if self.breaks(id) {
             self.step(Step::Break);
-        } else if edge.arrives.is_none() && edge.to.is_some() && style == Style::Jumping {
+        } else if edge.arrives.is_none() && edge.to.is_some() {
             self.step(Step::Continue);
         } else {
             self.fall(id);
@@ -263,9 +251,6 @@ impl Layout<'_> {
     fn end_loop(&mut self, id: LoopId) {
         let (plan, data) = (self.plan, &self.forest.loops[id]);
         let exits = &plan.loops[id].exits;
-        if plan.loops[id].style == Style::FlagLatch {
-            self.break_out(id, exits.len());
-        }
         self.take_all_pending();
         self.close_region(Step::EndLoop);
         self.ranking.extend(&data.headers);
@@ -273,10 +258,8 @@ impl Layout<'_> {
         for &edge in exits {
             self.fall(edge);
         }
-        if plan.loops[data.parent].style != Style::FlagLatch {
-            let further = exits.iter().filter(|&&edge| plan.edges[edge].level != data.parent);
-            self.break_out(data.parent, further.count());
-        }
+        let further = exits.iter().filter(|&&edge| plan.edges[edge].level != data.parent);
+        self.break_out(data.parent, further.count());
     }
 
     /// Breaks out of a loop with the `leaving` pending edges that are bound for beyond it.

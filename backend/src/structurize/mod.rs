@@ -57,8 +57,6 @@ pub enum Exit {
 pub struct Node {
     /// How control leaves it.
     pub exit: Exit,
-    /// Whether lanes may disagree about its branch. Only [`Jumps::WhereUniform`] asks.
-    pub divergent: bool,
     /// Whether it costs no more than setting and testing the flag. Such a block, on the way out
     /// of a loop, is run before the `break`, which often makes the flag unnecessary.
     pub light: bool,
@@ -84,24 +82,14 @@ impl Graph {
     }
 }
 
-/// Where the target can break out of a loop or continue it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Jumps {
-    /// Anywhere, as on the R600 family, whose stack remembers the lanes that wait.
-    Anywhere,
-    /// Anywhere in a loop with one entry and only uniform branches. Any other has no `continue`, and its
-    /// only `break` is alone in an `if` that ends the body.
-    WhereUniform,
-}
-
 /// The loops of a graph nest deeper than [`MAX_LOOP_DEPTH`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("loops are nested more than {MAX_LOOP_DEPTH} deep")]
 pub struct TooDeep;
 
 /// Finds a tree in which every lane runs the same blocks, in the same order, as in `graph`.
-pub fn structurize(graph: &Graph, jumps: Jumps, options: &Options) -> Result<Tree, TooDeep> {
+pub fn structurize(graph: &Graph, options: &Options) -> Result<Tree, TooDeep> {
     let forest = loops::Forest::find(graph)?;
-    let plan = plan::Plan::new(graph, &forest, jumps);
+    let plan = plan::Plan::new(graph, &forest);
     Ok(Tree { steps: tidy::tidy(layout::lay_out(&forest, &plan, options)) })
 }

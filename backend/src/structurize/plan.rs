@@ -1,4 +1,4 @@
-//! What layout must know in advance: where each edge arrives, how each loop is left, and the
+//! What layout must know in advance: where each edge arrives, and the
 //! dominator tree of each loop's body.
 
 use std::ops::{Index, IndexMut};
@@ -6,8 +6,8 @@ use std::ops::{Index, IndexMut};
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use smallvec::SmallVec;
 
+use super::Graph;
 use super::loops::{FUNCTION, Forest, Item, LoopId};
-use super::{Graph, Jumps};
 use crate::mir::Block;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,27 +25,12 @@ pub(super) struct Edge {
     pub arrives: Option<Item>,
 }
 
-/// How lanes leave and repeat a loop.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Style {
-    /// By `break` and `continue`, wherever the edge is.
-    #[default]
-    Jumping,
-    /// By the branch of the one block that both repeats and leaves it.
-    OwnLatch,
-    /// By falling to the end of the body, where the flag is tested.
-    FlagLatch,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct LoopPlan {
-    pub style: Style,
     /// The edges that leave it, those from inner loops included.
     pub exits: Vec<EdgeId>,
     /// The items that nothing else in the body dominates, in topological order.
     pub roots: SmallVec<[Item; 1]>,
-    repeats: SmallVec<[EdgeId; 1]>,
-    divergent: bool,
 }
 
 /// An item's place in the dominator tree of the body that holds it.
@@ -104,7 +89,7 @@ impl IndexMut<Item> for Plan {
 }
 
 impl Plan {
-    pub fn new(graph: &Graph, forest: &Forest, jumps: Jumps) -> Self {
+    pub fn new(graph: &Graph, forest: &Forest) -> Self {
         let mut plan = Self::default();
         for &block in &forest.blocks {
             let successors = graph.successors(block);
@@ -117,16 +102,8 @@ impl Plan {
             for &successor in &successors {
                 plan.add_edge(forest, route(forest, block, successor));
             }
-            if successors.len() > 1 && graph.nodes[block].divergent {
-                forest.enclosing(forest.home[block]).for_each(|id| plan.loops[id].divergent = true);
-            }
         }
         for (id, data) in &forest.loops {
-            // Lanes that come in by different headers diverge whatever the branches inside do.
-            let divergent = plan.loops[id].divergent || data.headers.len() > 1;
-            if jumps == Jumps::WhereUniform && id != FUNCTION && divergent {
-                plan.loops[id].style = plan.latch_style(forest, id);
-            }
             plan.find_dominators(id, &data.body);
             plan.measure_subtrees(forest, id);
         }
@@ -141,21 +118,8 @@ impl Plan {
             self.loops[left].exits.push(id);
             source = Item::Loop(left);
         }
-        match edge.arrives {
-            Some(item) => self[item].sources.push(source),
-            None => self.loops[edge.level].repeats.push(id),
-        }
-    }
-
-    fn latch_style(&self, forest: &Forest, id: LoopId) -> Style {
-        match (&self.loops[id].exits[..], &self.loops[id].repeats[..]) {
-            (&[exit], &[repeat])
-                if self.edges[exit].from == self.edges[repeat].from
-                    && forest.home[self.edges[exit].from] == id =>
-            {
-                Style::OwnLatch
-            }
-            _ => Style::FlagLatch,
+        if let Some(item) = edge.arrives {
+            self[item].sources.push(source);
         }
     }
 
@@ -204,13 +168,12 @@ impl Plan {
     }
 
     fn measure_subtrees(&mut self, forest: &Forest, id: LoopId) {
-        let breaks = self.loops[id].style != Style::FlagLatch;
         for &item in forest.loops[id].body.iter().rev() {
             let edges = match item {
                 Item::Block(block) => &self.outgoing[block][..],
                 Item::Loop(inner) => &self.loops[inner].exits[..],
             };
-            let own = edges.iter().filter(|&&edge| !breaks || self.edges[edge].level == id).count();
+            let own = edges.iter().filter(|&&edge| self.edges[edge].level == id).count();
             let sum = |measure: fn(&ItemPlan) -> usize| -> usize {
                 self[item].children.iter().map(|&child| measure(&self[child])).sum()
             };

@@ -10,8 +10,8 @@ use super::*;
 /// How many blocks of a walk are compared; graphs may loop for ever.
 const WALK: usize = 200;
 
-fn structurize(graph: &Graph, jumps: Jumps) -> Result<Tree, TooDeep> {
-    super::structurize(graph, jumps, &Options::default())
+fn structurize(graph: &Graph) -> Result<Tree, TooDeep> {
+    super::structurize(graph, &Options::default())
 }
 
 fn graph(successors: impl IntoIterator<Item: AsRef<[usize]>>) -> Graph {
@@ -22,7 +22,7 @@ fn graph(successors: impl IntoIterator<Item: AsRef<[usize]>>) -> Graph {
             [target] => Exit::Jump(Block::new(target)),
             [a, b, ..] => Exit::Branch { taken: Block::new(a), not_taken: Block::new(b) },
         };
-        nodes[Block::new(index)] = Node { exit, divergent: true, light: false };
+        nodes[Block::new(index)] = Node { exit, light: false };
     }
     Graph { entry: Block::new(0), nodes }
 }
@@ -40,7 +40,7 @@ fn random_graph(random: &mut Xoshiro256PlusPlus) -> Graph {
     });
     let mut graph = graph(successors.collect::<Vec<_>>());
     for node in graph.nodes.values_mut() {
-        (node.divergent, node.light) = (random.random_bool(0.7), random.random_bool(0.5));
+        node.light = random.random();
     }
     graph
 }
@@ -123,29 +123,12 @@ fn random_graphs_run_like_their_trees() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     for _ in 0..3000 {
         let graph = random_graph(&mut random);
-        for jumps in [Jumps::Anywhere, Jumps::WhereUniform] {
-            let tree = structurize(&graph, jumps).unwrap();
-            assert_same_walks(&graph, &tree, &mut random);
-            let is_block = |step: &&Step| matches!(step, Step::Block(_));
-            let blocks = loops::Forest::find(&graph).unwrap().blocks.len();
-            assert_eq!(tree.steps.iter().filter(is_block).count(), blocks);
-            assert!(tree.steps.len() <= 12 * blocks, "{graph:?}");
-        }
-    }
-}
-
-#[test]
-fn divergent_loops_are_left_only_at_their_end() {
-    let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
-    for _ in 0..2000 {
-        let mut graph = random_graph(&mut random);
-        graph.nodes.values_mut().for_each(|node| node.divergent = true);
-        let steps = structurize(&graph, Jumps::WhereUniform).unwrap().steps;
-        assert!(!steps.contains(&Step::Continue), "{graph:?}");
-        for at in (0..steps.len()).filter(|&at| steps[at] == Step::Break) {
-            let latch = &steps[at - 1..at + 3];
-            assert!(matches!(latch, [Step::If { .. }, _, Step::EndIf, Step::EndLoop]), "{graph:?}");
-        }
+        let tree = structurize(&graph).unwrap();
+        assert_same_walks(&graph, &tree, &mut random);
+        let is_block = |step: &&Step| matches!(step, Step::Block(_));
+        let blocks = loops::Forest::find(&graph).unwrap().blocks.len();
+        assert_eq!(tree.steps.iter().filter(is_block).count(), blocks);
+        assert!(tree.steps.len() <= 12 * blocks, "{graph:?}");
     }
 }
 
@@ -191,7 +174,7 @@ impl Hooks for Sketch {
 
 fn sketch(graph: &Graph) -> String {
     let mut sketch = Sketch::default();
-    structurize(graph, Jumps::Anywhere).unwrap().emit(&mut sketch);
+    structurize(graph).unwrap().emit(&mut sketch);
     sketch.0.join(" ")
 }
 
@@ -232,7 +215,7 @@ fn a_long_chain_of_early_exits_stays_shallow() {
     let length = 50_000;
     let chain = (0..length).map(|block| vec![length, block + 1]).chain([vec![]]);
     let graph = graph(chain);
-    let tree = structurize(&graph, Jumps::Anywhere).unwrap();
+    let tree = structurize(&graph).unwrap();
     let depths = tree.steps.iter().scan(0, |depth, step| {
         *depth += i32::from(matches!(step, Step::If { .. })) - i32::from(*step == Step::EndIf);
         Some(*depth)
@@ -256,11 +239,9 @@ fn random_graphs_past_the_nesting_limit_run_like_their_trees() {
             graph.nodes[block].exit = Exit::Branch { taken: graph.entry, not_taken: finished };
             graph.entry = block;
         }
-        for jumps in [Jumps::Anywhere, Jumps::WhereUniform] {
-            let tree = structurize(&graph, jumps).unwrap();
-            let choices: Vec<bool> = (0..WALK).map(|at| at < depth || random.random()).collect();
-            assert_eq!(walk_tree(&tree.steps, &choices), walk_graph(&graph, &choices));
-        }
+        let tree = structurize(&graph).unwrap();
+        let choices: Vec<bool> = (0..WALK).map(|at| at < depth || random.random()).collect();
+        assert_eq!(walk_tree(&tree.steps, &choices), walk_graph(&graph, &choices));
     }
 }
 
@@ -271,6 +252,6 @@ fn loops_nested_too_deep_are_refused() {
         let latches = (depth..2 * depth).map(move |block| vec![2 * depth - 1 - block, block + 1]);
         graph((0..depth).map(|block| vec![block + 1]).chain(latches))
     };
-    assert!(structurize(&nest(MAX_LOOP_DEPTH), Jumps::Anywhere).is_ok());
-    assert_eq!(structurize(&nest(MAX_LOOP_DEPTH + 1), Jumps::Anywhere).err(), Some(TooDeep));
+    assert!(structurize(&nest(MAX_LOOP_DEPTH)).is_ok());
+    assert_eq!(structurize(&nest(MAX_LOOP_DEPTH + 1)).err(), Some(TooDeep));
 }

@@ -235,6 +235,8 @@ pub enum Dest {
     Reg(RegOperand),
     /// The channel that is the address register's value further on than this one.
     Indexed(Channel),
+    /// Nowhere, from the slot of this channel.
+    Masked(Chan),
     /// No general register: the predicate, the address register, the queue or nothing, as the
     /// operation says.
     None,
@@ -345,6 +347,12 @@ impl Alu {
         self.sources.iter().map(|source| source.value)
     }
 
+    /// Whether it reads the register that `other` writes.
+    pub(crate) fn reads(&self, other: &Self) -> bool {
+        let (Dest::Reg(written), true) = (other.dest, other.write) else { return false };
+        self.values().any(|value| matches!(value, Value::Reg(read) if read.reg == written.reg))
+    }
+
     pub(super) fn read(reader: &mut Reader<'_>, op: AluOp) -> Result<Self, CompileError> {
         let format = Format::of(op);
         let has_result = format != Format::Bare && op.kind() != AluKind::Lds;
@@ -449,6 +457,7 @@ impl Alu {
             (_, AluKind::Lds) => return None,
             (Dest::Reg(reg), _) => reg.into(),
             (Dest::Indexed(base), _) => Operand::def(Special::Indexed(base)),
+            (Dest::Masked(chan), _) => Operand::def(Channel { gpr: 0, chan }.reg()),
             (Dest::None, AluKind::Predicate) => Operand::def(Special::PredicateBit),
             (Dest::None, AluKind::LoadAddress) => Operand::def(Special::AddressRegister),
             (Dest::None, AluKind::LdsReturn) => Operand::def(Special::QueuePop(Queue::A)),
@@ -476,6 +485,7 @@ impl Alu {
                 (Gpr::new(gpr), chan)
             }
             Dest::Indexed(base) => (Gpr { index: base.gpr.into(), relative: true }, base.chan),
+            Dest::Masked(chan) => (Gpr::new(0), chan),
             Dest::None => (Gpr::new(0), Chan::X),
         };
         let sources: SmallVec<[_; 3]> = self.sources.iter().map(|s| s.to_isa(placement)).collect();

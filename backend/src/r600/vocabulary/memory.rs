@@ -12,6 +12,9 @@ use super::{Opcode, Placement, Pseudo, StorePath, Width};
 use crate::CompileError;
 use crate::mir::{Inst, Operand, RegOperand};
 
+/// The fetch buffer that is global memory.
+pub(crate) const GLOBAL_BUFFER: u8 = 1;
+
 /// What a [`Fetch`] reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FetchKind {

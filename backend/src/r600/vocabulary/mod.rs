@@ -15,7 +15,9 @@ mod special;
 
 pub use alu::{Alu, Constant, Dest, Literal, Source, Value, groups};
 pub use clause::Clause;
+pub(super) use memory::GLOBAL_BUFFER;
 pub use memory::{Export, Fetch, FetchKind, Write, WriteTarget};
+pub(super) use normalize::dwords;
 pub use normalize::{normalize, verify};
 pub use opcode::{Opcode, Pseudo, StorePath, Width};
 pub use operation::{Element, Operation, Structure};
@@ -33,7 +35,7 @@ pub trait Placement {
 }
 
 /// One channel of one register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Channel {
     /// The register.
     pub gpr: u8,

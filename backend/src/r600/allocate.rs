@@ -1,0 +1,104 @@
+//! The R600 side of register allocation: classes, reserved channels and operand constraints.
+//!
+//! There is no scratch memory to spill to, so a function that needs too many registers is refused.
+
+use wavesim_isa::r600::Chan;
+
+use super::control_flow::sink_branch_test;
+use super::edit::{channel, rewrite};
+use super::frame::{Frame, REGISTERS, hidden_channels};
+use super::{Channel, Operation, Write, dwords, progress};
+use crate::mir::{Common, Function, Inst, PhysReg, RegClass, RegFile, RegFlags, RegOperand};
+use crate::regalloc::{self, Placement, Registers};
+use crate::{CompileError, Context};
+
+struct Gprs {
+    reserved: Vec<PhysReg>,
+}
+
+impl Gprs {
+    fn of(function: &Function) -> Result<Self, CompileError> {
+        Frame::of(function).check(function)?;
+        Ok(Self { reserved: hidden_channels(function).into_iter().map(Channel::reg).collect() })
+    }
+}
+
+impl Registers for Gprs {
+    fn placement(&self, class: RegClass) -> Option<Placement> {
+        let (stride, phase) = match class {
+            RegClass::Gpr(1) => (1, 0),
+            RegClass::Gpr(2..=4) => (4, 0),
+            RegClass::GprChannel(channel) => (4, channel.into()),
+            _ => return None,
+        };
+        Some(Placement { file: RegFile::Gpr, stride, phase })
+    }
+
+    /// The last register stays free for the structurizer's flag and for a saved predicate.
+    fn limit(&self, _: RegFile) -> u16 {
+        4 * u16::from(REGISTERS - 1)
+    }
+
+    fn reserved(&self) -> &[PhysReg] {
+        &self.reserved
+    }
+}
+
+/// Replaces `PHI`s and tuples by copies, and adds those that stores and atomics need.
+pub(super) fn leave_ssa(
+    function: &mut Function,
+    context: &Context<'_>,
+) -> Result<(), CompileError> {
+    regalloc::leave_ssa(function, context.options);
+    for block in function.layout.clone() {
+        sink_branch_test(&mut function[block]);
+    }
+    rewrite(function, |function, inst, out| {
+        if progress::is_alu(&inst) {
+            out.push(inst);
+            return Ok(());
+        }
+        match Operation::of(&inst)? {
+            Some(Operation::Write(write)) => constrain(function, write, &inst, out),
+            Some(Operation::Structure(_) | Operation::Clause(_)) => {
+                let name = function.show(inst.opcode);
+                let message = format!("{name} can only be used once registers are allocated");
+                return Err(CompileError::invalid(inst.line, message));
+            }
+            _ => out.push(inst),
+        }
+        Ok(())
+    })
+}
+
+/// A write takes its index and its data from channel x on, and an atomic works in place.
+fn constrain(function: &mut Function, mut write: Write, inst: &Inst, out: &mut Vec<Inst>) {
+    let mut copy = |to: RegOperand, from: RegOperand| {
+        out.push(Inst::new(Common::Copy, [to.into(), from.into()]).at(inst.line));
+        RegOperand { flags: RegFlags::empty(), ..to }
+    };
+    for operand in [&mut write.index, &mut write.data] {
+        if dwords(function, operand) == Some(1) && channel(function, operand) != Some(Chan::X) {
+            let in_x = function.new_vreg(RegClass::GprChannel(0));
+            *operand = copy(RegOperand::new(in_x, RegFlags::DEF), *operand);
+        }
+    }
+    if let Some(result) = &mut write.result
+        && result.reg != write.data.reg
+    {
+        result.flags -= RegFlags::DEAD;
+        write.data = copy(*result, write.data);
+    }
+    out.push(Inst { operands: write.to_inst().operands, ..inst.clone() });
+}
+
+pub(super) fn coalesce(function: &mut Function) -> Result<(), CompileError> {
+    let registers = Gprs::of(function)?;
+    regalloc::coalesce(function, &registers);
+    Ok(())
+}
+
+pub(super) fn assign(function: &mut Function) -> Result<(), CompileError> {
+    let mut registers = Gprs::of(function)?;
+    regalloc::allocate(function, &mut registers)
+}

@@ -1,0 +1,286 @@
+//! Emits the structurizer's tree as one block of `IF_PREDICATE_SET`, `WHILELOOP` and their kind.
+//!
+//! Registers are allocated already, so the flag takes a channel that the function leaves alone.
+
+use cranelift_entity::SecondaryMap;
+use wavesim_isa::r600::{AluKind, AluOp, PredicateSelect};
+
+use super::edit::{operation, unexpected};
+use super::frame::SpareChannels;
+use super::{Alu, Channel, Dest, Opcode, Operation, Pseudo, Special, Value, progress};
+use crate::mir::{self, Block, BlockData, Function, Inst, Line, Reg};
+use crate::structurize::{self, Condition, Exit, Graph, Hooks, Node, Test};
+use crate::{CompileError, Context};
+
+/// The most ALU instructions in a block that is cheaper to run than to guard with the flag.
+const LIGHT_BLOCK: usize = 3;
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let mut spares = SpareChannels::of(function);
+    let mut flag = spares.take();
+    let saved_test = spares.take();
+    let returns = function.insts().find(|inst| inst.is(Pseudo::Return)).cloned();
+
+    // With one exit, lanes that return early need no flag to pass the others by.
+    let finish = function.new_block();
+    let mut graph = Graph { entry: function.entry(), nodes: SecondaryMap::new() };
+    let mut tests = SecondaryMap::new();
+    for (position, block) in function.layout.clone().into_iter().enumerate() {
+        let line = function[block].insts.last().map_or(Line::NONE, |inst| inst.line);
+        let exit = exit_of(function, position, finish)?;
+        if matches!(exit, Exit::Branch { .. }) {
+            tests[block] = Some((take_test(&mut function[block], &saved_test, line)?, line));
+        }
+        let end = function[block].first_terminator();
+        let insts = &mut function[block].insts;
+        insts.truncate(end);
+        let light = insts.len() <= LIGHT_BLOCK && insts.iter().all(progress::is_alu);
+        graph.nodes[block] = Node { exit, light };
+    }
+    skip_empty_blocks(function, &mut graph);
+
+    let tree = structurize::structurize(&graph, context.options)
+        .map_err(|error| CompileError::refused(Line::NONE, error.to_string()))?;
+    if !tree.needs_flag() {
+        flag = Ok(Channel::default());
+    }
+    let mut emitter = Emitter { function, tests, flag: flag?, out: Vec::new(), line: Line::NONE };
+    tree.emit(&mut emitter);
+    let mut insts = emitter.out;
+    insts.push(returns.unwrap_or_else(|| Inst::new(Pseudo::Return, [])));
+    mark_end_of_program(&mut insts, context)?;
+
+    let entry = function.entry();
+    function[entry].insts = insts;
+    function[entry].successors.clear();
+    function.layout.truncate(1);
+    Ok(())
+}
+
+fn exit_of(function: &Function, position: usize, finish: Block) -> Result<Exit, CompileError> {
+    let block = &function[function.layout[position]];
+    let next = function.layout.get(position + 1).filter(|next| block.successors.contains(next));
+    let mut otherwise = next.copied().unwrap_or(finish);
+    let mut taken = None;
+    for inst in &block.insts[block.first_terminator()..] {
+        match operation(function, inst)? {
+            Operation::JumpIf(target) if taken.is_none() => {
+                taken = Some(target);
+                continue;
+            }
+            Operation::Jump(target) => otherwise = target,
+            Operation::Return => otherwise = finish,
+            _ => return Err(unexpected(function, inst)),
+        }
+        break;
+    }
+    Ok(taken.map_or(Exit::Jump(otherwise), |taken| Exit::Branch { taken, not_taken: otherwise }))
+}
+
+fn sets_predicate(inst: &Inst) -> bool {
+    matches!(inst.opcode, mir::Opcode::R600(Opcode::Alu(op)) if op.kind() == AluKind::Predicate)
+}
+
+/// Moves the test of a block's branch down to the terminators. False if something is in the way.
+pub(super) fn sink_branch_test(block: &mut BlockData) -> bool {
+    let end = block.first_terminator();
+    let Some(position) = block.insts[..end].iter().rposition(sets_predicate) else { return false };
+    let test = &block.insts[position];
+    let is_in_the_way = |inst: &Inst| {
+        inst.regs().any(|operand| match operand.reg {
+            Reg::R600(Special::Indexed(_)) => operand.is_def(),
+            Reg::R600(Special::PredicateSelect(select)) => select != PredicateSelect::Off,
+            Reg::R600(_) => false,
+            reg => {
+                test.regs().any(|own| (own.is_def() || operand.is_def()) && own.reg.overlaps(reg))
+            }
+        })
+    };
+    let is_free = !block.insts[position + 1..end].iter().any(is_in_the_way);
+    if is_free {
+        block.insts[position..end].rotate_left(1);
+    }
+    is_free
+}
+
+/// Takes the test of its branch out of a block, for it must be the last of its clause. A test
+/// that cannot move stays, and leaves its outcome in a register for a second one.
+fn take_test(
+    block: &mut BlockData,
+    saved: &Result<Channel, CompileError>,
+    line: Line,
+) -> Result<Alu, CompileError> {
+    let is_last = sink_branch_test(block);
+    let position = block.insts.iter().rposition(sets_predicate);
+    let (position, mut test) = position
+        .and_then(|position| Some((position, Alu::of(&block.insts[position])?)))
+        .ok_or_else(|| CompileError::invalid(line, "JUMP_COND follows no PRED_X in its block"))?;
+    if is_last && test.dest == Dest::None {
+        block.insts.remove(position);
+    } else {
+        let retest = save_outcome(&mut test, saved.clone()?);
+        let saving = Alu { update_exec: false, update_pred: true, ..test };
+        block.insts[position] = saving.to_inst().at(block.insts[position].line);
+        test = retest;
+    }
+    Ok(Alu { update_exec: true, update_pred: false, ..test })
+}
+
+/// Makes a `PRED_SET*` write its outcome, to `spare` unless it has a register of its own. Returns
+/// the test that recovers it: the value written is zero where the comparison holds.
+pub(super) fn save_outcome(test: &mut Alu, spare: Channel) -> Alu {
+    let saved = match test.dest {
+        Dest::Reg(own) if test.write => own.reg,
+        _ => spare.reg().into(),
+    };
+    (test.dest, test.write) = (Dest::reg(saved), true);
+    Alu::new(AluOp::PredSeteInt, Dest::None, [Value::reg(saved), Value::bits(0)])
+}
+
+/// Points every edge past the blocks that only jump, as those of coalesced copies do.
+fn skip_empty_blocks(function: &Function, graph: &mut Graph) {
+    let mut forward: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+    let mut resolve = |mut block: Block| {
+        let mut path = Vec::new();
+        while let (None, Exit::Jump(next), []) =
+            (forward[block], graph.nodes[block].exit, &function[block].insts[..])
+        {
+            // Until the path ends, each block stands for itself, which stops a cycle of them.
+            forward[block] = Some(block);
+            path.push(block);
+            block = next;
+        }
+        let end = forward[block].unwrap_or(block);
+        path.into_iter().for_each(|passed| forward[passed] = Some(end));
+        end
+    };
+    let exits = function.layout.iter().map(|&block| match graph.nodes[block].exit {
+        Exit::Return => Exit::Return,
+        Exit::Jump(target) => Exit::Jump(resolve(target)),
+        Exit::Branch { taken, not_taken } => {
+            Exit::Branch { taken: resolve(taken), not_taken: resolve(not_taken) }
+        }
+    });
+    for (&block, exit) in function.layout.iter().zip(exits.collect::<Vec<_>>()) {
+        graph.nodes[block].exit = exit;
+    }
+}
+
+/// Only the instruction just before the `RETURN` may end the program, and it saves a `NOP` if it does.
+fn mark_end_of_program(insts: &mut [Inst], context: &Context<'_>) -> Result<(), CompileError> {
+    let generation = super::chip(context)?.generation;
+    let before_return = insts.len().checked_sub(2);
+    for (index, inst) in insts.iter_mut().enumerate().filter(|(_, inst)| !progress::is_alu(inst)) {
+        let ends_program = Some(index) == before_return;
+        let Inst { opcode, operands, .. } = match Operation::of(inst)? {
+            Some(Operation::Write(write)) => super::Write { ends_program, ..write }.to_inst(),
+            Some(Operation::Export(export)) => {
+                super::Export { ends_program, ..export }.to_inst(generation)
+            }
+            _ => continue,
+        };
+        (inst.opcode, inst.operands) = (opcode, operands);
+    }
+    Ok(())
+}
+
+/// The test that holds exactly where `test` does not. NaNs leave a float ordering without one.
+fn inverse(test: &Alu) -> Option<Alu> {
+    use AluOp::*;
+    const PAIRS: [(AluOp, AluOp); 4] = [
+        (PredSete, PredSetne),
+        (PredSeteInt, PredSetneInt),
+        (PredSetgtInt, PredSetgeInt),
+        (PredSetgtUint, PredSetgeUint),
+    ];
+    let &(one, other) = PAIRS.iter().find(|&&(one, other)| test.op == one || test.op == other)?;
+    let op = if test.op == one { other } else { one };
+    Some(Alu { op, sources: test.sources.iter().rev().copied().collect(), ..test.clone() })
+}
+
+struct Emitter<'a> {
+    function: &'a mut Function,
+    tests: SecondaryMap<Block, Option<(Alu, Line)>>,
+    flag: Channel,
+    out: Vec<Inst>,
+    /// The line of the last block's end, to which what the structurizer adds is put down.
+    line: Line,
+}
+
+impl Emitter<'_> {
+    fn push(&mut self, inst: Inst) {
+        self.out.push(inst.at(self.line));
+    }
+
+    fn structure(&mut self, pseudo: Pseudo) {
+        self.push(Inst::new(pseudo, []));
+    }
+
+    fn enter_if(&mut self, test: &Alu) {
+        self.push(test.to_inst());
+        self.push(Inst::new(Pseudo::If, [Special::PredicateBit.into()]));
+    }
+}
+
+impl Hooks for Emitter<'_> {
+    type Flag = Channel;
+
+    fn new_flag(&mut self) -> Channel {
+        self.flag
+    }
+
+    fn set_flag(&mut self, flag: Channel, value: u32) {
+        self.push(Alu::mov(Dest::reg(flag.reg()), Value::bits(value)).to_inst());
+    }
+
+    fn block(&mut self, block: Block) {
+        self.out.append(&mut self.function[block].insts);
+        let branch_line = self.tests[block].as_ref().map(|&(_, line)| line);
+        self.line = branch_line.or(self.out.last().map(|inst| inst.line)).unwrap_or_default();
+    }
+
+    fn begin_if(&mut self, condition: Condition<Channel>, _has_else: bool) {
+        match condition {
+            Condition::Branch { block, taken } => {
+                let Some((test, _)) = self.tests[block].take() else { return };
+                let inverse = (!taken).then(|| inverse(&test));
+                self.enter_if(inverse.as_ref().and_then(Option::as_ref).unwrap_or(&test));
+                if inverse == Some(None) {
+                    self.structure(Pseudo::Else);
+                }
+            }
+            Condition::Flag { flag, test, value } => {
+                let (flag, value) = (Value::reg(flag.reg()), Value::bits(value));
+                self.enter_if(&match test {
+                    Test::Equal => Alu::branch_test(AluOp::PredSeteInt, [flag, value]),
+                    Test::AtMost => Alu::branch_test(AluOp::PredSetgeInt, [value, flag]),
+                    Test::Above => Alu::branch_test(AluOp::PredSetgtInt, [flag, value]),
+                });
+            }
+        }
+    }
+
+    fn begin_else(&mut self) {
+        self.structure(Pseudo::Else);
+    }
+
+    fn end_if(&mut self) {
+        self.structure(Pseudo::EndIf);
+    }
+
+    fn begin_loop(&mut self) {
+        self.structure(Pseudo::Loop);
+    }
+
+    fn end_loop(&mut self) {
+        self.structure(Pseudo::EndLoop);
+    }
+
+    fn break_loop(&mut self) {
+        self.structure(Pseudo::Break);
+    }
+
+    fn continue_loop(&mut self) {
+        self.structure(Pseudo::Continue);
+    }
+}

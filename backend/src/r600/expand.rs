@@ -1,0 +1,168 @@
+//! Expands the operations that take several slots of a group, or several groups.
+
+use wavesim_isa::chip::R600Generation;
+use wavesim_isa::r600::{AluKind, AluOp, Chan, Queue, Unit};
+
+use super::edit::{append, channel, unexpected};
+use super::{
+    Alu, Channel, Dest, Element, Opcode, Operation, Pseudo, Special, Value, groups, progress,
+};
+use crate::mir::{self, Function, Inst, Reg, RegFlags, RegOperand, SubReg};
+use crate::{CompileError, Context};
+
+/// The channels of its source that each slot of `CUBE` reads.
+const CUBE_SOURCES: [[u8; 2]; 4] = [[2, 1], [2, 0], [0, 2], [1, 2]];
+
+impl Operation {
+    /// The ALU instructions that it stands for, if that is not just itself. `channel_of` says in
+    /// which channel a scalar result is.
+    ///
+    /// An indexed element of a virtual vector has no expansion.
+    pub fn expand(
+        &self,
+        generation: R600Generation,
+        channel_of: impl FnOnce(&RegOperand) -> Chan,
+    ) -> Option<Vec<Alu>> {
+        let slots = match *self {
+            Self::Alu(ref alu @ Alu { dest: Dest::Reg(dest), .. }) => match alu.op.unit(generation)
+            {
+                _ if alu.op.kind() == AluKind::LdsReturn => return Some(through_queue(alu)),
+                Unit::Replicated(copies) => {
+                    let chan = channel_of(&dest);
+                    let copies = usize::from(copies).max(chan.index() + 1);
+                    writing_one(std::iter::repeat_n(alu, copies), chan)
+                }
+                _ => return None,
+            },
+            Self::Dot4(ref slots) => match slots[0].dest {
+                Dest::Reg(dest) => writing_one(slots.iter(), channel_of(&dest)),
+                _ => return None,
+            },
+            Self::Cube { dest, source } => cube(dest, source),
+            Self::RegisterLoad { dest, base, index } => return Some(load(dest, base, index)),
+            Self::RegisterStore { value, base, index } => {
+                return Some(store(generation, value, base, index));
+            }
+            Self::Extract(dest, element) => {
+                return Some(load(dest, vertical_base(element)?, Some(element.index)));
+            }
+            Self::Insert(dest, element, value) if dest.reg == element.vector.reg => {
+                return Some(store(
+                    generation,
+                    value,
+                    vertical_base(element)?,
+                    Some(element.index),
+                ));
+            }
+            _ => return None,
+        };
+        let count = slots.len();
+        Some((1..).zip(slots).map(|(nth, alu)| Alu { last: nth == count, ..alu }).collect())
+    }
+}
+
+/// Local memory puts its result in a queue, from which a later group takes it.
+fn through_queue(alu: &Alu) -> Vec<Alu> {
+    let take = Alu { predicate: alu.predicate, ..Alu::mov(alu.dest, Value::QueuePop(Queue::A)) };
+    vec![Alu { dest: Dest::None, write: false, ..alu.clone() }, take]
+}
+
+/// Puts `slots` in x, y, z and w, and lets only the one in `chan` write.
+fn writing_one<'a>(slots: impl Iterator<Item = &'a Alu>, chan: Chan) -> Vec<Alu> {
+    let in_slot = |(alu, slot): (&Alu, Chan)| match slot == chan {
+        true => alu.clone(),
+        false => Alu { dest: Dest::Masked(slot), write: false, ..alu.clone() },
+    };
+    slots.zip(Chan::ALL).map(in_slot).collect()
+}
+
+fn cube(dest: RegOperand, source: RegOperand) -> Vec<Alu> {
+    let source = RegOperand { flags: RegFlags::empty(), ..source };
+    let slot = |(index, reads): (u8, [u8; 2])| {
+        let sources = reads.map(|read| Value::Reg(source.part(SubReg::dword(read))));
+        Alu::new(AluOp::Cube, Dest::Reg(dest.part(SubReg::dword(index))), sources)
+    };
+    (0..).zip(CUBE_SOURCES).map(slot).collect()
+}
+
+fn vertical_base(element: Element) -> Option<Channel> {
+    match element.vector.reg {
+        Reg::R600(Special::Vertical { first, .. }) => Some(first),
+        _ => None,
+    }
+}
+
+fn load_address(index: Value) -> Alu {
+    Alu::new(AluOp::MovaInt, Dest::None, [index])
+}
+
+fn load(dest: RegOperand, base: Channel, index: Option<Value>) -> Vec<Alu> {
+    match index {
+        Some(index) => vec![load_address(index), Alu::mov(Dest::Reg(dest), Value::Indexed(base))],
+        None => vec![Alu::mov(Dest::Reg(dest), Value::reg(base.reg()))],
+    }
+}
+
+fn store(
+    generation: R600Generation,
+    value: Value,
+    base: Channel,
+    index: Option<Value>,
+) -> Vec<Alu> {
+    let Some(index) = index else { return vec![Alu::mov(Dest::reg(base.reg()), value)] };
+    let mut alus = vec![load_address(index), Alu::mov(Dest::Indexed(base), value)];
+    // Mesa leaves a group empty after an indexed write on most of these chips.
+    if generation < R600Generation::Evergreen {
+        alus.push(Alu::new(AluOp::Nop, Dest::None, None::<Value>));
+    }
+    alus
+}
+
+/// Whether `group` is one instruction that stands for several.
+fn is_unexpanded(group: &[Inst], generation: R600Generation) -> bool {
+    use Pseudo::*;
+    let [inst] = group else { return false };
+    match inst.opcode {
+        mir::Opcode::R600(Opcode::Alu(op)) if op.kind() == AluKind::LdsReturn => {
+            inst.defs().any(|dest| dest.reg.physical().is_some() && !dest.is_implicit())
+        }
+        mir::Opcode::R600(Opcode::Alu(op)) => matches!(op.unit(generation), Unit::Replicated(_)),
+        mir::Opcode::R600(Opcode::Pseudo(pseudo)) => matches!(
+            pseudo,
+            Dot4 | Cube
+                | RegisterLoad
+                | RegisterStore
+                | ExtractOf2
+                | ExtractOf4
+                | InsertIn2
+                | InsertIn4
+        ),
+        _ => false,
+    }
+}
+
+pub(super) fn is_needed(function: &Function, context: &Context<'_>) -> bool {
+    let Ok(chip) = super::chip(context) else { return false };
+    let mut all = function.layout.iter().flat_map(|&block| groups(&function[block].insts));
+    all.any(|group| is_unexpanded(group, chip.generation)) && progress::is_late(function)
+}
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let generation = super::chip(context)?.generation;
+    for block in function.layout.clone() {
+        let mut out = Vec::with_capacity(function[block].insts.len());
+        for group in groups(&function[block].insts) {
+            if !is_unexpanded(group, generation) {
+                out.extend_from_slice(group);
+                continue;
+            }
+            let inst = &group[0];
+            let channel_of = |dest: &RegOperand| channel(function, dest).unwrap_or_default();
+            let alus = Operation::of(inst)?.and_then(|op| op.expand(generation, channel_of));
+            let alus = alus.ok_or_else(|| unexpected(function, inst))?;
+            append(&mut out, alus.into_iter().map(|alu| (alu, inst.line)));
+        }
+        function[block].insts = out;
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Packs each clause's instructions into groups, in the order that they have.
+//!
+//! A group ends at the first instruction that needs one of its results or does not fit. The
+//! scheduler has ordered the code so that this finds its groups again.
+
+use smallvec::SmallVec;
+use wavesim_isa::r600::{AluKind, PredicateSelect};
+
+use super::edit::append;
+use super::group::Group;
+use super::{Alu, Dest, Value, groups, progress};
+use crate::mir::Function;
+use crate::{Bug, CompileError, Context};
+
+pub(super) fn is_needed(function: &Function, context: &Context<'_>) -> bool {
+    super::chip(context).is_ok_and(|chip| !progress::is_packed(function, chip.generation))
+        && progress::has_markers(function)
+        && progress::awaits_finalization(function)
+}
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let generation = super::chip(context)?.generation;
+    let entry = function.entry();
+    let mut group = Group::new(generation);
+    let mut out = Vec::with_capacity(function[entry].insts.len());
+    for insts in groups(&function[entry].insts) {
+        let alus: SmallVec<[Alu; 1]> = insts.iter().filter_map(Alu::of).collect();
+        if alus.is_empty() {
+            append(&mut out, group.finish());
+            if !context.options.injects(Bug::StalePv) {
+                group.end_clause();
+            }
+            out.extend_from_slice(insts);
+            continue;
+        }
+        let (op, line) = (alus[0].op, insts[0].line);
+        if op.opcode(generation).is_none() {
+            return Err(CompileError::refused(
+                line,
+                format!("{} has no {op}", context.target.name),
+            ));
+        }
+        let waits = group.members().any(|member| alus.iter().any(|alu| depends(alu, member)));
+        if waits || !group.add(function, &alus, line) {
+            append(&mut out, group.finish());
+            if !group.add(function, &alus, line) {
+                let message = format!("no group can hold this {op} with these operands");
+                return Err(CompileError::invalid(line, message));
+            }
+        }
+    }
+    function[entry].insts = out;
+    Ok(())
+}
+
+/// Whether `later` must be in a group after that of `earlier`.
+fn depends(later: &Alu, earlier: &Alu) -> bool {
+    let pops =
+        |alu: &Alu| alu.values().any(|v| matches!(v, Value::QueueHead(_) | Value::QueuePop(_)));
+    let same_dest = matches!((later.dest, earlier.dest), (Dest::Reg(a), Dest::Reg(b)) if a.reg == b.reg)
+        && later.write
+        && earlier.write;
+    later.reads(earlier)
+        || same_dest
+        || later.values().any(|value| matches!(value, Value::Indexed(_)))
+        || (later.predicate != PredicateSelect::Off && earlier.update_pred)
+        || (pops(later) && (pops(earlier) || earlier.op.kind() == AluKind::LdsReturn))
+}
