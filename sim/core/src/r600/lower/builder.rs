@@ -1,7 +1,7 @@
 //! Builds a program from MIR that has not been finalized: instructions in their hardware form,
 //! outside clauses, with plain or structured control flow and virtual registers.
 
-use wavesim_isa::r600::{AluGroup, AluInst, CfInst, CfOp, Chan, FetchInst, ObjectError, Slot};
+use wavesim_isa::r600::{AluGroup, CfInst, CfOp, Chan, FetchInst, ObjectError, Slot};
 use wavesim_isa::{Stage, Target};
 
 use super::{Lowering, Operand, illegal, not_modelled};
@@ -51,15 +51,16 @@ impl Builder {
     }
 
     /// An ALU group, with a source for each instruction. It need not keep the rules of the ports.
-    pub fn group(&mut self, group: &AluGroup, sources: impl Fn(usize) -> Source) {
-        self.lowering.begin(Issue::Group, true, (0..group.insts.len()).map(sources));
-        let slots = match (group.slots(self.lowering.code.chip.generation), &group.insts[..]) {
-            (Ok(slots), _) => Ok(slots),
-            // Until it is expanded, one instruction stands for all the copies that Cayman needs.
-            (Err(_), [AluInst { dest, .. }]) => Ok([Slot::Vector(dest.chan)].into_iter().collect()),
-            (Err(error), _) => Err(illegal(error)),
-        };
-        self.lowering.attempt(|lowering| lowering.group(group, &slots?, [true; Slot::COUNT]));
+    pub fn group(&mut self, group: &AluGroup, sources: Vec<Source>) {
+        self.lowering.begin(Issue::Group, true, sources);
+        // Before registers have their channels, the slots that they imply may clash.
+        let in_order = Chan::ALL.map(Slot::Vector).into_iter().chain([Slot::Trans]);
+        let slots = group.slots(self.lowering.code.chip.generation);
+        let slots = slots.unwrap_or_else(|_| in_order.take(group.insts.len()).collect());
+        self.lowering.attempt(|lowering| match slots.len() == group.insts.len() {
+            true => lowering.group(group, &slots, [true; Slot::COUNT]),
+            false => Err(illegal("an ALU group has at most five instructions")),
+        });
     }
 
     /// A fetch.
@@ -74,7 +75,8 @@ impl Builder {
         self.lowering.attempt(|lowering| lowering.output(inst));
     }
 
-    /// Copies, as (to, from), that all read before any writes. With no source, `to` is undefined.
+    /// Copies, as (to, from), that all read before any writes, and write in order. With no source,
+    /// `to` is undefined.
     pub fn copy(&mut self, copies: &[((u32, Chan), Option<(u32, Chan)>)], source: Source) {
         let lowering = &mut self.lowering;
         lowering.begin(Issue::Pseudo, true, [source]);
