@@ -273,7 +273,7 @@ pub struct CfInst {
     pub operands: CfOperands,
     /// Whether it waits for all earlier instructions.
     pub barrier: bool,
-    /// Whether the program ends after it. Not on ALU clauses, nor on Cayman.
+    /// Whether the program ends after it. Not on ALU clauses. Cayman has `CF_END` instead.
     pub end_of_program: bool,
     /// Whether killed lanes count as inactive. Not on ALU clauses.
     pub valid_pixel_mode: bool,

@@ -231,16 +231,10 @@ fn texture_fields(texture: &mut TextureFetch, v: &mut impl Visitor) {
 impl Layout for CfInst {
     fn fields(&mut self, v: &mut impl Visitor) {
         let generation = v.generation();
-        // Cayman keeps bit 30 only on ALU clauses, and as MARK on exports and writes.
-        let mut has_bit_30 = true;
         match &mut self.operands {
-            CfOperands::Flow(flow) => {
-                flow_fields(flow, v);
-                has_bit_30 = generation != Cayman;
-            }
+            CfOperands::Flow(flow) => flow_fields(flow, v),
             CfOperands::Fetch(clause) => {
                 v.option(CLAUSE_ADDRESS, address_place(generation), &mut clause.address);
-                has_bit_30 = generation != Cayman;
             }
             CfOperands::Alu(clause) => {
                 v.option(CLAUSE_ADDRESS, bits(0, 21, 0), &mut clause.address);
@@ -265,10 +259,14 @@ impl Layout for CfInst {
             }
         }
         let alu = matches!(self.operands, CfOperands::Alu(_) | CfOperands::AluExtended(_));
-        let end = bit(1, 21).only_if(!alu && generation != Cayman);
+        // Cayman's branches lack both bits. On its exports and writes the end bit is reserved,
+        // but LLVM sets it there, before a CF_END.
+        let branch = matches!(self.operands, CfOperands::Flow(_) | CfOperands::Fetch(_));
+        let reduced = branch && generation == Cayman;
+        let end = bit(1, 21).only_if(!alu && !reduced);
         let valid_pixel = bit(1, if generation >= Evergreen { 20 } else { 22 }).only_if(!alu);
         v.option("valid_pixel_mode", valid_pixel, &mut self.valid_pixel_mode);
-        v.option("whole_quad_mode", bit(1, 30).only_if(has_bit_30), &mut self.whole_quad_mode);
+        v.option("whole_quad_mode", bit(1, 30).only_if(!reduced), &mut self.whole_quad_mode);
         v.option("barrier", bit(1, 31), &mut self.barrier);
         v.option("end_of_program", end, &mut self.end_of_program);
     }

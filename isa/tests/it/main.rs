@@ -1,0 +1,3 @@
+//! Tests of the instruction sets through their public interface.
+
+mod r600;
