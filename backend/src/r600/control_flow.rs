@@ -19,7 +19,8 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let mut spares = SpareChannels::of(function);
     let mut flag = spares.take();
     let saved_test = spares.take();
-    let returns = function.insts().find(|inst| inst.is(Pseudo::Return)).cloned();
+    let returns = function.insts().filter(|inst| inst.is(Pseudo::Return));
+    let returns = returns.max_by_key(|inst| inst.operands.len()).cloned();
 
     // With one exit, lanes that return early need no flag to pass the others by.
     let finish = function.new_block();

@@ -18,6 +18,7 @@ mod packetize;
 mod prepare;
 mod progress;
 mod schedule;
+mod select;
 mod stack;
 mod unpack;
 mod vocabulary;
@@ -29,14 +30,20 @@ pub use vocabulary::*;
 use wavesim_isa::Target;
 use wavesim_isa::chip::R600Chip;
 
-use crate::mir::Line;
+use crate::mir::{Line, Properties};
 use crate::{CompileError, Context, Pass};
 
 /// The passes, in order.
 pub const PASSES: &[Pass] = &[
     Pass {
+        name: "r600-isel",
+        summary: "Select R600 instructions",
+        needed: |function, _| !function.properties().contains(Properties::SELECTED),
+        run: select::run,
+    },
+    Pass {
         name: "finalize-isel",
-        summary: "Lower the branches and indexed vectors that llc's selection leaves",
+        summary: "Lower the branches and indexed vectors that selection leaves",
         needed: |function, _| prepare::is_needed(function),
         run: |function, _| prepare::run(function),
     },

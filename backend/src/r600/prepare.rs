@@ -1,4 +1,4 @@
-//! Lowers what `llc`'s instruction selection leaves that the allocator cannot take.
+//! Lowers what instruction selection leaves that the allocator cannot take.
 //!
 //! LLVM indexes a vector by keeping it in one channel of consecutive registers. Comparing the
 //! index with each position costs little more and lets the vector live anywhere.
@@ -12,9 +12,11 @@ use crate::mir::{Common, Function, Inst, Operand, RegClass, RegFlags, RegOperand
 
 pub(super) fn is_needed(function: &Function) -> bool {
     let is_vertical = |vreg: VReg| matches!(function[vreg].class, RegClass::GprVertical(_));
+    let is_virtual = |inst: &Inst| inst.results().iter().any(|result| result.vreg().is_some());
     function.insts().any(|inst| {
         inst.is(Pseudo::BranchIfInt)
             || inst.is(Pseudo::BranchIfFloat)
+            || (inst.is(Pseudo::ExtractOf4) && is_virtual(inst))
             || inst.regs().any(|operand| operand.reg.virtual_reg().is_some_and(is_vertical))
     })
 }

@@ -1,0 +1,77 @@
+//! The changes to the graph that come before selection.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::smallvec;
+
+use super::generic_opcode;
+use crate::analysis::{Cfg, Cycles};
+use crate::generic::Opcode as G;
+use crate::mir::{Block, Function, Inst, Operand};
+
+/// The hardware's kill only marks a lane, which runs on. Where it could then write to memory or
+/// loop for ever, it also branches to the end.
+pub(super) fn end_killed_lanes(function: &mut Function) {
+    let writes = |inst: &Inst| generic_opcode(inst).is_some_and(|op| op == G::StoreWords || op.is_atomic());
+    let has_cycle = || Cycles::new(&Cfg::new(function)).iter().next().is_some();
+    if !function.insts().any(|inst| inst.is(G::Kill)) || !(function.insts().any(writes) || has_cycle()) {
+        return;
+    }
+    let end = function.new_block();
+    function[end].insts.push(Inst::new(G::Return, [Operand::Imm(0)]));
+    for first in std::mem::take(&mut function.layout) {
+        let insts = std::mem::take(&mut function[first].insts);
+        let successors = std::mem::take(&mut function[first].successors);
+        let mut block = first;
+        function.layout.push(block);
+        for inst in insts {
+            let killed = inst.inputs().first().copied().filter(|_| inst.is(G::Kill));
+            let line = inst.line;
+            function[block].insts.push(inst);
+            if let Some(killed) = killed {
+                let rest = function.append_block();
+                let branches = [Inst::new(G::BrCond, [killed, end.into()]), Inst::new(G::Br, [rest.into()])];
+                function[block].insts.extend(branches.map(|branch| branch.at(line)));
+                function[block].successors = smallvec![end, rest];
+                block = rest;
+            }
+        }
+        successors.iter().for_each(|&successor| rename_predecessor(function, successor, first, block));
+        function[block].successors = successors;
+    }
+    function.layout.push(end);
+}
+
+/// Gives a block of its own to each edge that leaves a cycle for a PHI, so that the moves for that
+/// PHI are not made in every iteration.
+pub(super) fn split_loop_exits(function: &mut Function) {
+    let cycles = Cycles::new(&Cfg::new(function));
+    let mut after: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
+    for from in function.layout.clone() {
+        for (index, to) in function[from].successors.clone().into_iter().enumerate() {
+            if function[to].phis().is_empty() || cycles.left(from, to).next().is_none() {
+                continue;
+            }
+            let edge = function.new_block();
+            let end = function[from].first_terminator();
+            let line = function[from].insts.last().map(|branch| branch.line).unwrap_or_default();
+            function[edge].insts.push(Inst::new(G::Br, [to.into()]).at(line));
+            function[edge].successors.push(to);
+            function[from].successors[index] = edge;
+            replace_block(&mut function[from].insts[end..], to, edge);
+            rename_predecessor(function, to, from, edge);
+            after[from].push(edge);
+        }
+    }
+    let with_edges = |&block: &Block| std::iter::once(block).chain(after[block].iter().copied());
+    function.layout = function.layout.iter().flat_map(with_edges).collect();
+}
+
+fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
+    let phis = function[block].first_non_phi();
+    replace_block(&mut function[block].insts[..phis], old, new);
+}
+
+fn replace_block(insts: &mut [Inst], old: Block, new: Block) {
+    let operands = insts.iter_mut().flat_map(|inst| &mut inst.operands);
+    operands.filter(|operand| operand.block() == Some(old)).for_each(|operand| *operand = new.into());
+}
