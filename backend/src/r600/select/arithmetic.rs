@@ -75,10 +75,18 @@ fn float_op(opcode: G) -> Option<AluOp> {
 }
 
 impl Selector<'_> {
-    pub(super) fn arithmetic(&mut self, opcode: G, result: VReg, inst: &Inst) -> Result<(), CompileError> {
+    pub(super) fn arithmetic(
+        &mut self,
+        opcode: G,
+        result: VReg,
+        inst: &Inst,
+    ) -> Result<(), CompileError> {
         let operands = registers(inst);
-        let available = |op: &AluOp| op.source_count() == operands.len() && op.opcode(self.generation).is_some();
-        let (integer, float) = (integer_op(opcode).filter(available), float_op(opcode).filter(available));
+        let available = |op: &AluOp| {
+            op.source_count() == operands.len() && op.opcode(self.generation).is_some()
+        };
+        let (integer, float) =
+            (integer_op(opcode).filter(available), float_op(opcode).filter(available));
         match (opcode, &operands[..]) {
             (G::ICmp | G::FCmp, _) => return self.comparison(result, inst),
             (G::Select, &[condition, yes, no]) => self.select(result, condition, yes, no),
@@ -87,7 +95,8 @@ impl Selector<'_> {
             (G::FNeg, &[a]) => self.integer(result, AluOp::XorInt, a, SIGN_BIT),
             (G::FAbs, &[a]) => self.integer(result, AluOp::AndInt, a, !SIGN_BIT),
             _ if let Some(op) = integer => {
-                let sources: SmallVec<[Value; 3]> = operands.iter().map(|&a| self.value(a)).collect();
+                let sources: SmallVec<[Value; 3]> =
+                    operands.iter().map(|&a| self.value(a)).collect();
                 self.define(result, op, sources);
             }
             _ if let Some(op) = float => self.float_arithmetic(opcode, op, result, &operands),
@@ -124,13 +133,15 @@ impl Selector<'_> {
     }
 
     fn float_arithmetic(&mut self, opcode: G, op: AluOp, result: VReg, operands: &[VReg]) {
-        let mut sources: SmallVec<[Source; 3]> = operands.iter().map(|&a| self.float(a, op)).collect();
+        let mut sources: SmallVec<[Source; 3]> =
+            operands.iter().map(|&a| self.float(a, op)).collect();
         match opcode {
             G::FSub => sources[1].neg ^= true,
             // The first generation takes radians.
             G::SinTurns | G::CosTurns if self.generation == R600Generation::R600 => {
                 let turn = Value::bits(std::f32::consts::TAU.to_bits());
-                sources[0] = Value::reg(self.temporary(AluOp::MulIeee, [sources[0], turn.into()])).into();
+                sources[0] =
+                    Value::reg(self.temporary(AluOp::MulIeee, [sources[0], turn.into()])).into();
             }
             // How the conversions round is in doubt from Evergreen on.
             G::FpToSi | G::FpToUi if self.is_evergreen() => {

@@ -130,19 +130,28 @@ impl Selector<'_> {
     /// A comparison whose outcome is wanted in a register.
     pub(super) fn comparison(&mut self, result: VReg, inst: &Inst) -> Result<(), CompileError> {
         use FloatPredicate::{One, Ord, Ueq, Uno};
-        let (op, sources, holds) = match (Test::of(inst), inst.inputs().first(), &registers(inst)[..]) {
-            (Some(test), ..) => (test.forms().set, self.compared(test), test.holds),
-            (None, Some(&Operand::FloatPredicate(predicate @ (One | Ueq | Ord | Uno))), &[a, b]) => {
-                let [a, b] = [a, b].map(|operand| self.float(operand, AluOp::SeteDx10));
-                let (op, half, pairs) = match predicate {
-                    Ord => (AluOp::AndInt, AluOp::SeteDx10, [[a, a], [b, b]]),
-                    Uno => (AluOp::OrInt, AluOp::SetneDx10, [[a, a], [b, b]]),
-                    _ => (AluOp::OrInt, AluOp::SetgtDx10, [[a, b], [b, a]]),
-                };
-                (op, pairs.map(|pair| Value::reg(self.temporary(half, pair)).into()), predicate != Ueq)
-            }
-            _ => return Err(self.illegal(inst)),
-        };
+        let (op, sources, holds) =
+            match (Test::of(inst), inst.inputs().first(), &registers(inst)[..]) {
+                (Some(test), ..) => (test.forms().set, self.compared(test), test.holds),
+                (
+                    None,
+                    Some(&Operand::FloatPredicate(predicate @ (One | Ueq | Ord | Uno))),
+                    &[a, b],
+                ) => {
+                    let [a, b] = [a, b].map(|operand| self.float(operand, AluOp::SeteDx10));
+                    let (op, half, pairs) = match predicate {
+                        Ord => (AluOp::AndInt, AluOp::SeteDx10, [[a, a], [b, b]]),
+                        Uno => (AluOp::OrInt, AluOp::SetneDx10, [[a, a], [b, b]]),
+                        _ => (AluOp::OrInt, AluOp::SetgtDx10, [[a, b], [b, a]]),
+                    };
+                    (
+                        op,
+                        pairs.map(|pair| Value::reg(self.temporary(half, pair)).into()),
+                        predicate != Ueq,
+                    )
+                }
+                _ => return Err(self.illegal(inst)),
+            };
         if holds {
             self.define(result, op, sources);
         } else {
@@ -177,7 +186,12 @@ impl Selector<'_> {
 
     pub(super) fn select(&mut self, result: VReg, condition: VReg, yes: VReg, no: VReg) {
         let test = self.test(condition);
-        if let Some(Test { relation: Relation::Greater, domain: Domain::Unsigned, operands: [a, b], holds: true }) = test
+        if let Some(Test {
+            relation: Relation::Greater,
+            domain: Domain::Unsigned,
+            operands: [a, b],
+            holds: true,
+        }) = test
             && self.widened_condition(result, 1).is_some()
             && self.is_evergreen()
         {
@@ -191,7 +205,8 @@ impl Selector<'_> {
                 (AluOp::CndeInt, self.value(inner).into(), !holds)
             }
         };
-        let [first, second] = if holds { [yes, no] } else { [no, yes] }.map(|arm| self.value(arm).into());
+        let [first, second] =
+            if holds { [yes, no] } else { [no, yes] }.map(|arm| self.value(arm).into());
         self.define(result, op, [tested, first, second]);
     }
 
@@ -205,9 +220,13 @@ impl Selector<'_> {
         let (op, operand, same) = match (test.domain, test.relation, constants) {
             (Domain::Signed, Equal | Unequal, [_, Some(0)]) => (CndeInt, a, test.relation == Equal),
             (Domain::Signed, Greater, [_, Some(0)]) => (CndgtInt, a, true),
-            (Domain::Signed, Greater, [_, Some(-1)]) | (Domain::Signed, AtLeast, [_, Some(0)]) => (CndgeInt, a, true),
+            (Domain::Signed, Greater, [_, Some(-1)]) | (Domain::Signed, AtLeast, [_, Some(0)]) => {
+                (CndgeInt, a, true)
+            }
             (Domain::Signed, Greater, [Some(0), _]) => (CndgeInt, b, false),
-            (Domain::Signed, Greater, [Some(1), _]) | (Domain::Signed, AtLeast, [Some(0), _]) => (CndgtInt, b, false),
+            (Domain::Signed, Greater, [Some(1), _]) | (Domain::Signed, AtLeast, [Some(0), _]) => {
+                (CndgtInt, b, false)
+            }
             (Domain::Float, Equal | Unequal, [_, Some(0)]) => (Cnde, a, test.relation == Equal),
             (Domain::Float, Greater, [_, Some(0)]) => (Cndgt, a, true),
             (Domain::Float, AtLeast, [_, Some(0)]) => (Cndge, a, true),

@@ -11,9 +11,12 @@ use crate::mir::{Block, Function, Inst, Operand};
 /// The hardware's kill only marks a lane, which runs on. Where it could then write to memory or
 /// loop for ever, it also branches to the end.
 pub(super) fn end_killed_lanes(function: &mut Function) {
-    let writes = |inst: &Inst| generic_opcode(inst).is_some_and(|op| op == G::StoreWords || op.is_atomic());
+    let writes =
+        |inst: &Inst| generic_opcode(inst).is_some_and(|op| op == G::StoreWords || op.is_atomic());
     let has_cycle = || Cycles::new(&Cfg::new(function)).iter().next().is_some();
-    if !function.insts().any(|inst| inst.is(G::Kill)) || !(function.insts().any(writes) || has_cycle()) {
+    if !function.insts().any(|inst| inst.is(G::Kill))
+        || !(function.insts().any(writes) || has_cycle())
+    {
         return;
     }
     let end = function.new_block();
@@ -29,13 +32,16 @@ pub(super) fn end_killed_lanes(function: &mut Function) {
             function[block].insts.push(inst);
             if let Some(killed) = killed {
                 let rest = function.append_block();
-                let branches = [Inst::new(G::BrCond, [killed, end.into()]), Inst::new(G::Br, [rest.into()])];
+                let branches =
+                    [Inst::new(G::BrCond, [killed, end.into()]), Inst::new(G::Br, [rest.into()])];
                 function[block].insts.extend(branches.map(|branch| branch.at(line)));
                 function[block].successors = smallvec![end, rest];
                 block = rest;
             }
         }
-        successors.iter().for_each(|&successor| rename_predecessor(function, successor, first, block));
+        successors
+            .iter()
+            .for_each(|&successor| rename_predecessor(function, successor, first, block));
         function[block].successors = successors;
     }
     function.layout.push(end);
@@ -73,5 +79,7 @@ fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Bl
 
 fn replace_block(insts: &mut [Inst], old: Block, new: Block) {
     let operands = insts.iter_mut().flat_map(|inst| &mut inst.operands);
-    operands.filter(|operand| operand.block() == Some(old)).for_each(|operand| *operand = new.into());
+    operands
+        .filter(|operand| operand.block() == Some(old))
+        .for_each(|operand| *operand = new.into());
 }

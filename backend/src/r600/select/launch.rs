@@ -25,7 +25,8 @@ impl Selector<'_> {
     /// The constant that holds the result of `inst`, if it is a whole dword of the launch.
     pub(super) fn launch_constant(&self, opcode: G, inst: &Inst) -> Option<Constant> {
         let axis = 4 * (immediate(inst, 0) % 4);
-        let after_arguments = || self.arguments.size.checked_next_multiple_of(4)?.checked_add(ARGUMENTS);
+        let after_arguments =
+            || self.arguments.size.checked_next_multiple_of(4)?.checked_add(ARGUMENTS);
         let byte = match opcode {
             G::GroupCount => GROUP_COUNT + axis,
             G::GridSize => GRID_SIZE + axis,
@@ -44,15 +45,23 @@ impl Selector<'_> {
     }
 
     /// An id, a shader's input, or an argument of less than a dword.
-    pub(super) fn launch_value(&mut self, opcode: G, result: VReg, inst: &Inst) -> Result<(), CompileError> {
+    pub(super) fn launch_value(
+        &mut self,
+        opcode: G,
+        result: VReg,
+        inst: &Inst,
+    ) -> Result<(), CompileError> {
         if opcode != G::Argument {
             let first = if opcode == G::GroupId { GROUP_ID } else { 0 };
             let reg = self.fixed_register(immediate(inst, 0).saturating_add(first))?;
             self.inputs.push(Inst::copy(result, reg).at(inst.line));
             return Ok(());
         }
-        let place = self.argument_byte(inst).and_then(|byte| Some((Constant::at(0, byte)?, 8 * (byte % 4))));
-        let too_large = || CompileError::refused(inst.line, "the arguments do not fit a constant buffer");
+        let place = self
+            .argument_byte(inst)
+            .and_then(|byte| Some((Constant::at(0, byte)?, 8 * (byte % 4))));
+        let too_large =
+            || CompileError::refused(inst.line, "the arguments do not fit a constant buffer");
         let (dword, shift) = place.ok_or_else(too_large)?;
         let (dword, bits) = (Value::Constant(dword), 8 * immediate(inst, 2).clamp(1, 2));
         if self.is_evergreen() {
@@ -67,13 +76,18 @@ impl Selector<'_> {
     fn fixed_register(&self, dword: u32) -> Result<PhysReg, CompileError> {
         let dword = u16::try_from(dword).ok().filter(|&dword| dword < 4 * u16::from(REGISTERS));
         let message = "the shader has more inputs or results than the chip has registers";
-        Ok(PhysReg::new(RegFile::Gpr, dword.ok_or_else(|| CompileError::refused(self.line, message))?, 1))
+        Ok(PhysReg::new(
+            RegFile::Gpr,
+            dword.ok_or_else(|| CompileError::refused(self.line, message))?,
+            1,
+        ))
     }
 
     /// Puts the copies from live-in registers at the top of the function.
     pub(super) fn receive_inputs(self) {
         let (function, entry) = (self.function, self.inputs);
-        let liveins: Vec<_> = entry.iter().rev().flat_map(Inst::uses).map(|input| input.reg).collect();
+        let liveins: Vec<_> =
+            entry.iter().rev().flat_map(Inst::uses).map(|input| input.reg).collect();
         function.liveins = liveins.iter().map(|&reg| (reg, None)).collect();
         let block = function.entry();
         function[block].liveins = liveins;
@@ -82,10 +96,12 @@ impl Selector<'_> {
 
     /// Returns `values`, the first `uniform` of them where a shader's uniform inputs lie.
     pub(super) fn ret(&mut self, uniform: u32, values: &[VReg]) -> Result<(), CompileError> {
-        let values: Vec<VReg> = values.iter().map(|&value| self.register_or_undefined(value)).collect();
+        let values: Vec<VReg> =
+            values.iter().map(|&value| self.register_or_undefined(value)).collect();
         let mut results = Vec::with_capacity(values.len());
         for (n, value) in (0u32..).zip(values) {
-            let reg = self.fixed_register(n.checked_sub(uniform).unwrap_or(generic::r600_uniform_input(n)))?;
+            let reg = self
+                .fixed_register(n.checked_sub(uniform).unwrap_or(generic::r600_uniform_input(n)))?;
             self.push(Inst::copy(reg, value));
             results.push(Operand::implicit(reg));
         }
@@ -102,7 +118,12 @@ impl Selector<'_> {
             9 => return Ok(()),
             target @ 12..16 => (ExportKind::Position, POSITION_BASE + target - 12),
             target @ 32..64 => (ExportKind::Parameter, target - 32),
-            target => return Err(CompileError::not_modelled(inst.line, format_args!("export target {target}"))),
+            target => {
+                return Err(CompileError::not_modelled(
+                    inst.line,
+                    format_args!("export target {target}"),
+                ));
+            }
         };
         let (mut swizzle, mut parts) = (XYZW, Vec::new());
         for ((index, value), component) in (0..).zip(registers(inst)).zip(&mut swizzle) {
@@ -114,8 +135,16 @@ impl Selector<'_> {
             }
         }
         let data = RegOperand::new(self.tuple(4, parts), RegFlags::empty());
-        let operands = CfOperands::Export(isa::Export { kind, base: base as u16, swizzle, ..Default::default() });
-        self.push(Export { data, op: CfOp::Export, operands, ends_program: false }.to_inst(self.generation));
+        let operands = CfOperands::Export(isa::Export {
+            kind,
+            base: base as u16,
+            swizzle,
+            ..Default::default()
+        });
+        self.push(
+            Export { data, op: CfOp::Export, operands, ends_program: false }
+                .to_inst(self.generation),
+        );
         Ok(())
     }
 }

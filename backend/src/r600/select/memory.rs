@@ -15,8 +15,13 @@ use wavesim_isa::r600::{AluOp, Chan, RatOp};
 use super::{Selector, immediate, registers};
 use crate::CompileError;
 use crate::generic::Opcode as G;
-use crate::mir::{AddressSpace, Inst, MemFlags, Operand, RegClass, RegFlags, RegOperand, SubReg, VReg};
-use crate::r600::{Alu, Constant, Dest, GLOBAL_BUFFER, Opcode, Pseudo, Special, StorePath, Value, Width, Write, WriteTarget};
+use crate::mir::{
+    AddressSpace, Inst, MemFlags, Operand, RegClass, RegFlags, RegOperand, SubReg, VReg,
+};
+use crate::r600::{
+    Alu, Constant, Dest, GLOBAL_BUFFER, Opcode, Pseudo, Special, StorePath, Value, Width, Write,
+    WriteTarget,
+};
 
 /// The address space of constant buffer 0; the others follow it.
 const FIRST_CONSTANT_BUFFER: u8 = 8;
@@ -86,14 +91,20 @@ impl Selector<'_> {
     /// The constant that a load reads, if it is from a known place in a constant buffer.
     pub(super) fn constant_load(&self, inst: &Inst) -> Option<Constant> {
         let access = Access::of(inst).filter(|access| access.width == Width::Dword)?;
-        Constant::at(access.constant_buffer()?, self.constant(access.address)?.wrapping_add(access.displacement))
+        Constant::at(
+            access.constant_buffer()?,
+            self.constant(access.address)?.wrapping_add(access.displacement),
+        )
     }
 
     pub(super) fn load(&mut self, inst: &Inst) -> Result<(), CompileError> {
-        let results: SmallVec<[VReg; 4]> = inst.results().iter().filter_map(Operand::vreg).collect();
-        let access = Access::of(inst).filter(|access| usize::from(access.width.dwords()) == results.len());
+        let results: SmallVec<[VReg; 4]> =
+            inst.results().iter().filter_map(Operand::vreg).collect();
+        let access =
+            Access::of(inst).filter(|access| usize::from(access.width.dwords()) == results.len());
         let access = access.ok_or_else(|| self.illegal(inst))?;
-        let is_volatile = inst.memory.iter().any(|memory| memory.flags.contains(MemFlags::VOLATILE));
+        let is_volatile =
+            inst.memory.iter().any(|memory| memory.flags.contains(MemFlags::VOLATILE));
         if !is_volatile && !results.iter().any(|&result| self.needed.contains(result)) {
             return Ok(());
         }
@@ -103,9 +114,15 @@ impl Selector<'_> {
                 let buffer = self.origins.buffer(access.address, inst.line)?;
                 self.fetch(&access, buffer, &results, inst);
             }
-            (AddressSpace::LOCAL, Width::Byte, _) => self.lds(AluOp::LdsUbyteReadRet, &access, &results, &[])?,
-            (AddressSpace::LOCAL, Width::Short, _) => self.lds(AluOp::LdsUshortReadRet, &access, &results, &[])?,
-            (AddressSpace::LOCAL, Width::Dword, _) => self.lds(AluOp::LdsReadRet, &access, &results, &[])?,
+            (AddressSpace::LOCAL, Width::Byte, _) => {
+                self.lds(AluOp::LdsUbyteReadRet, &access, &results, &[])?
+            }
+            (AddressSpace::LOCAL, Width::Short, _) => {
+                self.lds(AluOp::LdsUshortReadRet, &access, &results, &[])?
+            }
+            (AddressSpace::LOCAL, Width::Dword, _) => {
+                self.lds(AluOp::LdsReadRet, &access, &results, &[])?
+            }
             (AddressSpace::PRIVATE, Width::Dword, _) => self.load_private(&access, results[0]),
             (_, Width::Dword, Some(buffer)) => self.fetch_constant(&access, buffer, results[0]),
             _ => return Err(self.illegal(inst)),
@@ -115,14 +132,21 @@ impl Selector<'_> {
 
     pub(super) fn store(&mut self, inst: &Inst) -> Result<(), CompileError> {
         let operands = registers(inst);
-        let access = Access::of(inst).filter(|access| usize::from(access.width.dwords()) + 1 == operands.len());
+        let access = Access::of(inst)
+            .filter(|access| usize::from(access.width.dwords()) + 1 == operands.len());
         let access = access.ok_or_else(|| self.illegal(inst))?;
         let values = &operands[1..];
         match (access.space, access.width) {
             (AddressSpace::GLOBAL, _) => self.store_global(&access, values, inst),
-            (AddressSpace::LOCAL, Width::Byte) => self.lds(AluOp::LdsByteWrite, &access, &[], values)?,
-            (AddressSpace::LOCAL, Width::Short) => self.lds(AluOp::LdsShortWrite, &access, &[], values)?,
-            (AddressSpace::LOCAL, Width::Dword) => self.lds(AluOp::LdsWrite, &access, &[], values)?,
+            (AddressSpace::LOCAL, Width::Byte) => {
+                self.lds(AluOp::LdsByteWrite, &access, &[], values)?
+            }
+            (AddressSpace::LOCAL, Width::Short) => {
+                self.lds(AluOp::LdsShortWrite, &access, &[], values)?
+            }
+            (AddressSpace::LOCAL, Width::Dword) => {
+                self.lds(AluOp::LdsWrite, &access, &[], values)?
+            }
             (AddressSpace::PRIVATE, Width::Dword) => self.store_private(&access, values[0]),
             _ => return Err(self.illegal(inst)),
         }
@@ -135,7 +159,12 @@ impl Selector<'_> {
         Ok(())
     }
 
-    pub(super) fn atomic(&mut self, opcode: G, result: VReg, inst: &Inst) -> Result<(), CompileError> {
+    pub(super) fn atomic(
+        &mut self,
+        opcode: G,
+        result: VReg,
+        inst: &Inst,
+    ) -> Result<(), CompileError> {
         self.require_evergreen("atomics")?;
         let operands = registers(inst);
         let (Some((local, global)), Some(memory), [address, values @ ..]) =
@@ -143,19 +172,27 @@ impl Selector<'_> {
         else {
             return Err(self.illegal(inst));
         };
-        let access = Access { space: memory.space, width: Width::Dword, address: *address, displacement: 0 };
+        let access =
+            Access { space: memory.space, width: Width::Dword, address: *address, displacement: 0 };
         let results = &[result][..usize::from(self.needed.contains(result))];
         let parts = match (memory.space, values) {
-            (AddressSpace::LOCAL, _) => return self.lds(local[results.len()], &access, results, values),
+            (AddressSpace::LOCAL, _) => {
+                return self.lds(local[results.len()], &access, results, values);
+            }
             (AddressSpace::GLOBAL, &[value]) => vec![(0, self.register(value))],
-            (AddressSpace::GLOBAL, &[expected, new]) => vec![(0, self.register(new)), (3, self.register(expected))],
+            (AddressSpace::GLOBAL, &[expected, new]) => {
+                vec![(0, self.register(new)), (3, self.register(expected))]
+            }
             _ => return Err(self.illegal(inst)),
         };
         let (data, index) = (read(self.tuple(4, parts)), read(self.dword_index(&access)));
         let reply = self.function.new_vreg(RegClass::Gpr(4));
         let target = WriteTarget::Rat(global[results.len()], 0);
         let written = Some(RegOperand::new(reply, RegFlags::DEF));
-        self.push_access(Write { target, result: written, data, index, ends_program: false }.to_inst(), inst);
+        self.push_access(
+            Write { target, result: written, data, index, ends_program: false }.to_inst(),
+            inst,
+        );
         self.split(reply, results);
         Ok(())
     }
@@ -173,7 +210,11 @@ impl Selector<'_> {
 
     fn address(&mut self, access: &Access) -> Value {
         let address = self.value(access.address);
-        if access.displacement == 0 { address } else { self.apply(AluOp::AddInt, address, access.displacement) }
+        if access.displacement == 0 {
+            address
+        } else {
+            self.apply(AluOp::AddInt, address, access.displacement)
+        }
     }
 
     fn dword_index(&mut self, access: &Access) -> VReg {
@@ -188,7 +229,10 @@ impl Selector<'_> {
         };
         let fields = [access.displacement, buffer.into()].map(|field| Operand::Imm(field.into()));
         let registers = [Operand::def(dest), self.register(access.address).into()];
-        self.push_access(Inst::new(Opcode::Load(access.width), registers.into_iter().chain(fields)), inst);
+        self.push_access(
+            Inst::new(Opcode::Load(access.width), registers.into_iter().chain(fields)),
+            inst,
+        );
         if results.len() > 1 {
             self.split(dest, results);
         }
@@ -199,11 +243,15 @@ impl Selector<'_> {
         let address = self.address(access);
         let element = self.temporary(AluOp::Lshr, [address, Value::bits(4)]);
         let vector = self.function.new_vreg(RegClass::Gpr(4));
-        let operands = [Operand::def(vector), element.into(), Operand::Imm(0), Operand::Imm(buffer.into())];
+        let operands =
+            [Operand::def(vector), element.into(), Operand::Imm(0), Operand::Imm(buffer.into())];
         self.push(Inst::new(Pseudo::ConstantFetch, operands));
         let dword = self.apply(AluOp::Lshr, address, 2);
         let chan = self.temporary(AluOp::AndInt, [dword, Value::bits(3)]);
-        self.push(Inst::new(Pseudo::ExtractOf4, [Operand::def(result), vector.into(), chan.into()]));
+        self.push(Inst::new(
+            Pseudo::ExtractOf4,
+            [Operand::def(result), vector.into(), chan.into()],
+        ));
     }
 
     fn store_global(&mut self, access: &Access, values: &[VReg], inst: &Inst) {
@@ -215,20 +263,29 @@ impl Selector<'_> {
         };
         let plain = WriteTarget::Store(path, access.width);
         let (target, data, index) = match (access.width, values) {
-            (Width::Byte | Width::Short, &[value]) if self.is_evergreen() => {
-                (WriteTarget::Rat(RatOp::Mskor, 0), self.masked_data(access, value), self.dword_index(access))
-            }
+            (Width::Byte | Width::Short, &[value]) if self.is_evergreen() => (
+                WriteTarget::Rat(RatOp::Mskor, 0),
+                self.masked_data(access, value),
+                self.dword_index(access),
+            ),
             (Width::Byte | Width::Short, &[value]) => {
                 let address = self.address(access);
                 (plain, self.register(value), self.in_register(address))
             }
             (_, &[value]) => (plain, self.register(value), self.dword_index(access)),
             _ => {
-                let parts: Vec<_> = (0..).zip(values).map(|(at, &value)| (at, self.register(value))).collect();
+                let parts: Vec<_> =
+                    (0..).zip(values).map(|(at, &value)| (at, self.register(value))).collect();
                 (plain, self.tuple(access.width.dwords(), parts), self.dword_index(access))
             }
         };
-        let write = Write { target, result: None, data: read(data), index: read(index), ends_program: false };
+        let write = Write {
+            target,
+            result: None,
+            data: read(data),
+            index: read(index),
+            ends_program: false,
+        };
         self.push_access(write.to_inst(), inst);
     }
 
@@ -239,15 +296,26 @@ impl Selector<'_> {
         let shift = self.apply(AluOp::Lshl, address, 3);
         let mask = (1 << (8 * access.width.bytes())) - 1;
         let value = self.apply(AluOp::AndInt, value, mask);
-        let [value, mask] = [value, Value::bits(mask)].map(|part| self.temporary(AluOp::Lshl, [part, shift]));
+        let [value, mask] =
+            [value, Value::bits(mask)].map(|part| self.temporary(AluOp::Lshl, [part, shift]));
         self.tuple(4, [(0, value), (3, mask)])
     }
 
-    fn lds(&mut self, op: AluOp, access: &Access, results: &[VReg], values: &[VReg]) -> Result<(), CompileError> {
+    fn lds(
+        &mut self,
+        op: AluOp,
+        access: &Access,
+        results: &[VReg],
+        values: &[VReg],
+    ) -> Result<(), CompileError> {
         self.require_evergreen("local memory")?;
         let mut sources: SmallVec<[Value; 3]> = SmallVec::from_elem(self.address(access), 1);
         sources.extend(values.iter().map(|&value| self.value(value)));
-        self.alu(Alu::new(op, results.first().map_or(Dest::None, |&result| Dest::reg(result)), sources));
+        self.alu(Alu::new(
+            op,
+            results.first().map_or(Dest::None, |&result| Dest::reg(result)),
+            sources,
+        ));
         Ok(())
     }
 
@@ -256,14 +324,19 @@ impl Selector<'_> {
     fn private_dwords(&mut self, access: &Access) -> SmallVec<[(PrivateDword, Option<Value>); 4]> {
         let channels = u32::from(self.frame.channels);
         let in_frame = |byte: u32| byte / 4 / channels < self.frame.registers().end.into();
-        let displaced = |byte: u32| Some(byte.wrapping_add(access.displacement)).filter(|&byte| in_frame(byte));
+        let displaced =
+            |byte: u32| Some(byte.wrapping_add(access.displacement)).filter(|&byte| in_frame(byte));
         if let Some(byte) = self.constant(access.address).and_then(displaced) {
             let (register, chan) = (byte / 4 / channels, Chan::ALL[(byte / 4 % channels) as usize]);
             return SmallVec::from_elem((PrivateDword { index: None, register, chan }, None), 1);
         }
-        let sum = self.definition(access.address).and_then(|(opcode, terms)| match (opcode, &terms[..]) {
-            (G::Add, &[a, b]) => [(a, b), (b, a)].into_iter().find_map(|(rest, known)| Some((rest, displaced(self.constant(known)?)?))),
-            _ => None,
+        let sum = self.definition(access.address).and_then(|(opcode, terms)| {
+            match (opcode, &terms[..]) {
+                (G::Add, &[a, b]) => [(a, b), (b, a)]
+                    .into_iter()
+                    .find_map(|(rest, known)| Some((rest, displaced(self.constant(known)?)?))),
+                _ => None,
+            }
         });
         let (rest, byte) = match sum.filter(|(_, byte)| byte % (4 * channels) == 0) {
             Some((rest, byte)) => (self.value(rest), byte),
@@ -275,12 +348,17 @@ impl Selector<'_> {
             return SmallVec::from_elem((dword(Chan::X), None), 1);
         }
         let within = self.apply(AluOp::AndInt, rest, 12);
-        Chan::ALL.map(|chan| (dword(chan), Some(self.apply(AluOp::XorInt, within, 4 * chan as u32)))).into()
+        Chan::ALL
+            .map(|chan| (dword(chan), Some(self.apply(AluOp::XorInt, within, 4 * chan as u32))))
+            .into()
     }
 
     fn read_private(&mut self, dword: PrivateDword) -> VReg {
         let result = self.function.new_vreg(RegClass::Gpr(1));
-        self.push(Inst::new(Pseudo::RegisterLoad, std::iter::once(Operand::def(result)).chain(dword.operands())));
+        self.push(Inst::new(
+            Pseudo::RegisterLoad,
+            std::iter::once(Operand::def(result)).chain(dword.operands()),
+        ));
         result
     }
 
@@ -289,9 +367,8 @@ impl Selector<'_> {
         for (dword, is_other) in self.private_dwords(access) {
             let loaded = self.read_private(dword);
             chosen = Some(match (is_other, chosen) {
-                (Some(is_other), Some(other)) => {
-                    self.temporary(AluOp::CndeInt, [is_other, Value::reg(loaded), Value::reg(other)])
-                }
+                (Some(is_other), Some(other)) => self
+                    .temporary(AluOp::CndeInt, [is_other, Value::reg(loaded), Value::reg(other)]),
                 _ => loaded,
             });
         }
@@ -308,7 +385,10 @@ impl Selector<'_> {
                 }
                 None => self.in_register(value),
             };
-            self.push(Inst::new(Pseudo::RegisterStore, std::iter::once(stored.into()).chain(dword.operands())));
+            self.push(Inst::new(
+                Pseudo::RegisterStore,
+                std::iter::once(stored.into()).chain(dword.operands()),
+            ));
         }
     }
 }

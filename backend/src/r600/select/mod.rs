@@ -37,10 +37,14 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     edges::split_loop_exits(function);
 
     let layout = function.layout.clone();
-    let blocks: Vec<_> = layout.iter().map(|&block| std::mem::take(&mut function[block].insts)).collect();
+    let blocks: Vec<_> =
+        layout.iter().map(|&block| std::mem::take(&mut function[block].insts)).collect();
     let mut definitions = Definitions::with_capacity(function.vregs.len());
     for inst in blocks.iter().flatten() {
-        inst.results().iter().filter_map(Operand::vreg).for_each(|vreg| definitions[vreg] = Some(inst));
+        inst.results()
+            .iter()
+            .filter_map(Operand::vreg)
+            .for_each(|vreg| definitions[vreg] = Some(inst));
     }
     let mut selector = Selector {
         chip: &context.target.name,
@@ -105,8 +109,13 @@ fn immediate(inst: &Inst, index: usize) -> u32 {
 impl<'a> Selector<'a> {
     /// Selects the PHIs of a block, before anything that they read is visited. An input that is in
     /// no register is moved into one at the end of its predecessor.
-    fn phis(&mut self, insts: &[Inst], edge_moves: &mut SecondaryMap<Block, Vec<Inst>>) -> Vec<Inst> {
-        let mut phis: Vec<Inst> = insts.iter().take_while(|inst| inst.is(Common::Phi)).cloned().collect();
+    fn phis(
+        &mut self,
+        insts: &[Inst],
+        edge_moves: &mut SecondaryMap<Block, Vec<Inst>>,
+    ) -> Vec<Inst> {
+        let mut phis: Vec<Inst> =
+            insts.iter().take_while(|inst| inst.is(Common::Phi)).cloned().collect();
         for phi in &mut phis {
             self.line = phi.line;
             for pair in phi.operands[1..].chunks_exact_mut(2) {
@@ -119,7 +128,13 @@ impl<'a> Selector<'a> {
         phis
     }
 
-    fn block(&mut self, block: Block, insts: &'a [Inst], phis: Vec<Inst>, edge_moves: Vec<Inst>) -> Result<(), CompileError> {
+    fn block(
+        &mut self,
+        block: Block,
+        insts: &'a [Inst],
+        phis: Vec<Inst>,
+        edge_moves: Vec<Inst>,
+    ) -> Result<(), CompileError> {
         let end = insts.iter().position(|inst| inst.opcode.is_terminator()).unwrap_or(insts.len());
         self.out = edge_moves;
         self.terminators(&insts[end..])?;
@@ -141,8 +156,12 @@ impl<'a> Selector<'a> {
             (Some(G::Return), values, []) => self.ret(immediate(first, 0), values)?,
             (Some(G::Br), [], &[target]) => self.push(Inst::new(Pseudo::Jump, [target.into()])),
             (Some(G::BrCond), &[condition], &[yes, no]) => {
-                let (taken, not_taken) = if self.branch_test(condition) { (yes, no) } else { (no, yes) };
-                self.push(Inst::new(Pseudo::JumpCond, [taken.into(), Special::PredicateBit.into()]));
+                let (taken, not_taken) =
+                    if self.branch_test(condition) { (yes, no) } else { (no, yes) };
+                self.push(Inst::new(
+                    Pseudo::JumpCond,
+                    [taken.into(), Special::PredicateBit.into()],
+                ));
                 self.push(Inst::new(Pseudo::Jump, [not_taken.into()]));
             }
             _ => return Err(self.illegal(first)),
@@ -180,7 +199,9 @@ impl<'a> Selector<'a> {
     fn require_evergreen(&self, feature: &str) -> Result<(), CompileError> {
         match self.is_evergreen() {
             true => Ok(()),
-            false => Err(CompileError::refused(self.line, format!("{} has no {feature}", self.chip))),
+            false => {
+                Err(CompileError::refused(self.line, format!("{} has no {feature}", self.chip)))
+            }
         }
     }
 
@@ -252,7 +273,9 @@ impl<'a> Selector<'a> {
     /// A register of `dwords` channels, with these in their places and the others undefined.
     fn tuple(&mut self, dwords: u8, parts: impl IntoIterator<Item = (u8, VReg)>) -> VReg {
         let tuple = self.function.new_vreg(RegClass::Gpr(dwords));
-        let parts = parts.into_iter().flat_map(|(at, part)| [part.into(), Operand::SubReg(SubReg::dword(at))]);
+        let parts = parts
+            .into_iter()
+            .flat_map(|(at, part)| [part.into(), Operand::SubReg(SubReg::dword(at))]);
         let operands: Vec<_> = std::iter::once(Operand::def(tuple)).chain(parts).collect();
         let opcode = if operands.len() > 1 { Common::RegSequence } else { Common::ImplicitDef };
         self.push(Inst::new(opcode, operands));

@@ -25,12 +25,15 @@ pub(super) enum Origins {
 impl Origins {
     pub fn of<'a>(function: &Function, insts: impl Iterator<Item = &'a Inst> + Clone) -> Self {
         let is_constant_argument = |inst: &&Inst| {
-            let param = || function.signature.params.get(immediate(inst, 0) as usize)?.ty?.address_space();
+            let param =
+                || function.signature.params.get(immediate(inst, 0) as usize)?.ty?.address_space();
             inst.is(G::Argument) && param() == Some(AddressSpace::CONSTANT)
         };
         let result = |inst: &Inst| inst.results().first().and_then(Operand::vreg);
-        let tables: Vec<_> = insts.clone().filter(|inst| inst.is(G::GlobalValue)).filter_map(result).collect();
-        let arguments: Vec<_> = insts.clone().filter(is_constant_argument).filter_map(result).collect();
+        let tables: Vec<_> =
+            insts.clone().filter(|inst| inst.is(G::GlobalValue)).filter_map(result).collect();
+        let arguments: Vec<_> =
+            insts.clone().filter(is_constant_argument).filter_map(result).collect();
         if tables.is_empty() || arguments.is_empty() {
             return Self::Only(if tables.is_empty() { GLOBAL_BUFFER } else { TABLE_BUFFER });
         }
@@ -43,7 +46,10 @@ impl Origins {
                 Some(G::Add | G::And | G::Or) => Some(&operands[..]),
                 _ => inst.is(Common::Phi).then_some(&operands[..]),
             };
-            pointers.into_iter().flatten().for_each(|&pointer| derived[pointer].extend(result(inst)));
+            pointers
+                .into_iter()
+                .flatten()
+                .for_each(|&pointer| derived[pointer].extend(result(inst)));
         }
         let [tables, arguments] = [tables, arguments].map(|mut pending| {
             let mut reached = EntitySet::new();
@@ -60,15 +66,17 @@ impl Origins {
     pub fn buffer(&self, address: VReg, line: Line) -> Result<u8, CompileError> {
         match self {
             Self::Only(buffer) => Ok(*buffer),
-            Self::Traced { tables, arguments } => match (tables.contains(address), arguments.contains(address)) {
-                (true, false) => Ok(TABLE_BUFFER),
-                (false, true) => Ok(GLOBAL_BUFFER),
-                _ => Err(CompileError::refused(
-                    line,
-                    "this load may be from a constant table or from a constant argument, which an \
+            Self::Traced { tables, arguments } => {
+                match (tables.contains(address), arguments.contains(address)) {
+                    (true, false) => Ok(TABLE_BUFFER),
+                    (false, true) => Ok(GLOBAL_BUFFER),
+                    _ => Err(CompileError::refused(
+                        line,
+                        "this load may be from a constant table or from a constant argument, which an \
                      R600-family chip fetches from different buffers",
-                )),
-            },
+                    )),
+                }
+            }
         }
     }
 }
