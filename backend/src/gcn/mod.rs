@@ -1,8 +1,212 @@
-//! The GCN backend.
+//! The GCN backend: from generic MIR, or from `llc`'s SI MIR at any stage, to an object.
+//!
+//! [`PASSES`] is the pipeline and [`emit`] its last step. `docs/backend-gcn.md` says why the
+//! hardware demands each pass.
 
+mod abi;
+mod asm;
+mod blocks;
+mod branches;
+mod config;
+mod control_flow;
+mod dead_code;
+mod emit;
+mod exec_masking;
+mod expand;
+mod frame;
+mod hazards;
+mod lane_bools;
+mod memory_model;
+mod query;
+mod registers;
+mod shrink;
+mod sink;
+mod two_address;
 mod vocabulary;
+mod waitcnt;
 
+pub use emit::{Emitted, emit};
 pub use vocabulary::*;
 
-/// The passes, in order.
-pub const PASSES: &[crate::Pass] = &[];
+use crate::mir::{Common, Function, Inst, Properties};
+use crate::{CompileError, Context, Pass, regalloc};
+
+/// The passes, in order. Those that LLVM also has go by its names.
+pub const PASSES: &[Pass] = &[
+    Pass {
+        name: "dead-mi-elimination",
+        summary: "Remove instructions whose results nothing needs",
+        needed: is_before_lowering,
+        run: dead_code::run,
+    },
+    Pass {
+        name: "machine-sink",
+        summary: "Move instructions down to the blocks that need them",
+        needed: is_before_lowering,
+        run: sink::run,
+    },
+    Pass {
+        name: "phi-node-elimination",
+        summary: "Replace PHIs by copies",
+        needed: |function, _| at_stage(function, Properties::empty(), Properties::NO_PHIS),
+        run: eliminate_phis,
+    },
+    Pass {
+        name: "si-i1-copies",
+        summary: "Keep booleans as lane masks, merged under exec",
+        needed: lane_bools::needed,
+        run: lane_bools::run,
+    },
+    Pass {
+        name: "si-lower-control-flow",
+        summary: "Lower SI_IF, its relatives and kills to operations on exec",
+        needed: control_flow::needed,
+        run: control_flow::run,
+    },
+    Pass {
+        name: "twoaddressinstruction",
+        summary: "Build tuples by copies, and tie results to the inputs that they overwrite",
+        needed: awaits_registers,
+        run: two_address::run,
+    },
+    Pass {
+        name: "si-optimize-exec-masking",
+        summary: "Fuse the steps around each change of exec",
+        needed: exec_masking::needed,
+        run: exec_masking::run,
+    },
+    Pass {
+        name: "register-coalescer",
+        summary: "Merge the two sides of copies",
+        needed: awaits_registers,
+        run: registers::coalesce,
+    },
+    Pass {
+        name: "register-allocation",
+        summary: "Assign SGPRs and VGPRs, spill what does not fit, and check the result",
+        needed: awaits_registers,
+        run: |function, context| with_live_ins(registers::allocate, function, context),
+    },
+    Pass {
+        name: "si-lower-sgpr-spills",
+        summary: "Keep spilled SGPRs in the lanes of VGPRs",
+        needed: |function, context| is_late(function, context) && frame::has_sgpr_spills(function),
+        run: |function, context| with_live_ins(frame::lower_sgpr_spills, function, context),
+    },
+    Pass {
+        name: "prologepilog",
+        summary: "Lay out the stack frame, and save and restore registers",
+        needed: |function, context| is_late(function, context) && frame::needed(function),
+        run: |function, context| with_live_ins(frame::run, function, context),
+    },
+    Pass {
+        name: "postrapseudos",
+        summary: "Expand copies and other pseudo-instructions",
+        needed: |function, context| is_late(function, context) && expand::needed(function),
+        run: expand::run,
+    },
+    Pass {
+        name: "si-shrink-instructions",
+        summary: "Use 32-bit encodings where they will do",
+        needed: is_late,
+        run: shrink::run,
+    },
+    Pass {
+        name: "si-memory-legalizer",
+        summary: "Give fences and ordered accesses their waits and cache bits",
+        needed: |function, context| is_late(function, context) && memory_model::needed(function),
+        run: memory_model::run,
+    },
+    Pass {
+        name: "si-late-branch-lowering",
+        summary: "End a wavefront whose lanes have all been killed",
+        needed: |function, context| {
+            is_late(function, context) && branches::has_early_exits(function)
+        },
+        run: |function, context| with_live_ins(branches::lower_early_exits, function, context),
+    },
+    Pass {
+        name: "branch-folder",
+        summary: "Remove empty blocks and needless jumps",
+        needed: is_late,
+        run: branches::fold,
+    },
+    Pass {
+        name: "si-pre-emit-peephole",
+        summary: "Run short arms with no lanes instead of branching over them",
+        needed: is_late,
+        run: branches::remove_short_skips,
+    },
+    Pass {
+        name: "si-insert-waitcnts",
+        summary: "Wait for memory before its results are used",
+        needed: is_late,
+        run: waitcnt::run,
+    },
+    Pass {
+        name: "post-RA-hazard-rec",
+        summary: "Pad the dependences that gfx6 does not check",
+        needed: |function, context| is_late(function, context) && hazards::needed(context),
+        run: hazards::run,
+    },
+    Pass {
+        name: "branch-relaxation",
+        summary: "Relay branches that would not reach",
+        needed: |function, context| {
+            is_late(function, context) && branches::may_be_out_of_reach(function)
+        },
+        run: |function, context| with_live_ins(branches::relax, function, context),
+    },
+];
+
+/// Whether a function is selected, and has all of the properties `has` and none of `lacks`.
+fn at_stage(function: &Function, has: Properties, lacks: Properties) -> bool {
+    let properties = function.properties();
+    properties.contains(Properties::SELECTED | has) && !properties.intersects(lacks)
+}
+
+/// Whether a function has virtual registers, and its changes of exec are still pseudo-instructions.
+fn is_before_lowering(function: &Function, _: &Context<'_>) -> bool {
+    let is_lowered = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
+    at_stage(function, Properties::SSA, Properties::ALLOCATED)
+        || at_stage(function, Properties::empty(), Properties::ALLOCATED)
+            && !function.insts().any(is_lowered)
+}
+
+fn has_machine_code(context: &Context<'_>) -> bool {
+    asm::generation(context.target).has_machine_code()
+}
+
+fn awaits_registers(function: &Function, context: &Context<'_>) -> bool {
+    has_machine_code(context)
+        && at_stage(function, Properties::NO_PHIS, Properties::ALLOCATED)
+        && !control_flow::needed(function, context)
+}
+
+fn is_late(function: &Function, context: &Context<'_>) -> bool {
+    has_machine_code(context)
+        && at_stage(function, Properties::NO_PHIS | Properties::ALLOCATED, Properties::empty())
+}
+
+fn with_live_ins(
+    pass: fn(&mut Function, &Context<'_>) -> Result<(), CompileError>,
+    function: &mut Function,
+    context: &Context<'_>,
+) -> Result<(), CompileError> {
+    pass(function, context).map(|()| blocks::list_live_ins(function))
+}
+
+fn eliminate_phis(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    regalloc::eliminate_phis(function, context.options);
+    // The copy of a mask that a terminator such as `SI_IF` writes must be a terminator too.
+    asm::rewrite(function, context, |_, asm, inst| {
+        match asm.insts.last() {
+            Some(last) if last.opcode.is_terminator() && inst.is(Common::Copy) => {
+                let opcode = Machine::from(asm::MaskOp::Move.op(asm.wave)).with(Tags::TERM);
+                asm.op(opcode, inst.operands);
+            }
+            _ => asm.keep(inst),
+        }
+        Ok(())
+    })
+}

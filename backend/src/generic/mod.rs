@@ -9,7 +9,7 @@ mod opcode;
 mod origin;
 mod verify;
 
-pub(crate) use abi::intrinsic_stem;
+pub(crate) use abi::{argument_shape, intrinsic_stem};
 pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
 pub(crate) use builder::{Builder, Values, align_at, one};
 pub use import::import;

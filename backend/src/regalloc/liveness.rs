@@ -66,8 +66,7 @@ pub(super) struct Event {
     block: Block,
 }
 
-/// The lifetime of every register of a function without `PHI`s. With them, only the lifetimes of
-/// physical registers are right.
+/// The lifetimes of a function's registers.
 pub(crate) struct Liveness {
     pub(super) units: Units,
     pub(super) lifetimes: Vec<Lifetime>,
@@ -77,9 +76,22 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    /// Analyses `function`.
-    pub fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
-        let units = Units::new(function);
+    /// Follows every register of a function that has no `PHI`.
+    pub(super) fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
+        Self::of_units(Units::new(function), function, cfg, |inst| registers.clobbers(inst))
+    }
+
+    /// Follows only the physical registers, and takes calls to preserve them.
+    pub fn physical(function: &Function, cfg: &Cfg) -> Self {
+        Self::of_units(Units::physical(), function, cfg, |_| &[])
+    }
+
+    fn of_units<'a>(
+        units: Units,
+        function: &Function,
+        cfg: &Cfg,
+        clobbers: impl Fn(&Inst) -> &'a [PhysReg],
+    ) -> Self {
         let events = vec![SmallVec::new(); units.count()];
         let mut this = Self { units, lifetimes: Vec::new(), events, blocks: SecondaryMap::new() };
         let mut point = 0;
@@ -87,7 +99,7 @@ impl Liveness {
             let start = point;
             for inst in &function[block].insts {
                 point += 2;
-                this.record(inst, block, point, registers.clobbers(inst));
+                this.record(inst, block, point, clobbers(inst));
             }
             // The block's start and end have points of their own, like empty instructions.
             point += 4;
@@ -177,6 +189,9 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn lifetime(&mut self, unit: Unit, events: &[Event]) -> Lifetime {
+        if events.is_empty() {
+            return Lifetime::default();
+        }
         let by_block = || events.chunk_by(|a, b| a.block == b.block);
         let mut live_in = Vec::new();
         for local in by_block() {

@@ -58,12 +58,17 @@ impl Units {
         Self { of_vreg: spans.collect(), count }
     }
 
+    /// A numbering that leaves the virtual registers out.
+    pub fn physical() -> Self {
+        Self { of_vreg: PrimaryMap::new(), count: PHYSICAL_UNITS }
+    }
+
     pub fn count(&self) -> usize {
         self.count
     }
 
     pub fn of_vreg(&self, vreg: VReg) -> Range<Unit> {
-        self.of_vreg[vreg].clone()
+        self.of_vreg.get(vreg).cloned().unwrap_or_default()
     }
 
     /// The units that an operand names; none for a register outside the files.

@@ -1,0 +1,148 @@
+//! The calling convention, which is LLVM's, and what a function's header says of its inputs.
+
+use wavesim_isa::gcn::object::UserSgprs;
+
+use super::SiInst;
+use crate::mir::{CallingConv, Function, PhysReg, RegFile};
+
+pub(super) const fn sgprs(first: u16, dwords: u8) -> PhysReg {
+    PhysReg::new(RegFile::Sgpr, first, dwords)
+}
+
+pub(super) const fn vgprs(first: u16, dwords: u8) -> PhysReg {
+    PhysReg::new(RegFile::Vgpr, first, dwords)
+}
+
+/// The scratch memory's buffer resource, wherever there are calls.
+pub(super) const CALL_RESOURCE: PhysReg = sgprs(0, 4);
+/// What stands for that resource elsewhere, until the prologue finds it a place.
+pub(super) const PLACEHOLDER_RESOURCE: PhysReg = sgprs(96, 4);
+/// A pair that holds no argument and need not be preserved.
+pub(super) const CALLER_SAVED_PAIR: PhysReg = sgprs(28, 2);
+pub(super) const RETURN_ADDRESS: PhysReg = sgprs(30, 2);
+/// The top of the stack. Like the frame pointer, it counts the bytes of all lanes together.
+pub(super) const STACK_POINTER: PhysReg = sgprs(32, 1);
+pub(super) const FRAME_POINTER: PhysReg = sgprs(33, 1);
+
+/// From here up, registers are preserved and not by turns, in runs of [`STRIPE`].
+const FIRST_STRIPED: u16 = 32;
+const STRIPE: u16 = 8;
+
+/// Whether a function must give this dword back as it found it, under any version of LLVM.
+pub(super) fn must_preserve(file: RegFile, index: u16) -> bool {
+    match file {
+        RegFile::Sgpr => index >= RETURN_ADDRESS.first && index != STACK_POINTER.first,
+        RegFile::Vgpr => index >= FIRST_STRIPED && index / STRIPE % 2 == 1,
+        _ => false,
+    }
+}
+
+/// What a call may overwrite, under any version of LLVM.
+pub(super) fn call_clobbers() -> Vec<PhysReg> {
+    let vector = (0..RegFile::Vgpr.dwords()).filter(|&n| !must_preserve(RegFile::Vgpr, n));
+    let striped = (FIRST_STRIPED..RegFile::Sgpr.dwords()).filter(|n| n / STRIPE % 2 == 1);
+    let scalar = (CALL_RESOURCE.units().end..RETURN_ADDRESS.units().end).chain(striped);
+    (vector.map(|n| vgprs(n, 1)).chain(scalar.map(|n| sgprs(n, 1))))
+        .chain([PhysReg::VCC, PhysReg::SCC, PhysReg::M0])
+        .collect()
+}
+
+pub(super) fn is_callable(function: &Function) -> bool {
+    function.signature.convention == CallingConv::Callable
+}
+
+/// Whether the function makes a call that comes back to it.
+pub(super) fn has_calls(function: &Function) -> bool {
+    function.insts().filter_map(SiInst::si).any(|opcode| opcode.is_call() && !opcode.is_return())
+}
+
+/// The register that the code takes to hold the scratch memory's buffer resource.
+pub(super) fn scratch_resource(function: &Function) -> PhysReg {
+    let default = if is_callable(function) { CALL_RESOURCE } else { PLACEHOLDER_RESOURCE };
+    let named = function.info.get("scratchRSrcReg").reg();
+    named.filter(|reg| (reg.file, reg.dwords) == (RegFile::Sgpr, 4)).unwrap_or(default)
+}
+
+/// The keys of `argumentInfo` for a kernel's user SGPRs.
+pub(super) const USER_SGPRS: [(&str, UserSgprs); 7] = [
+    ("privateSegmentBuffer", UserSgprs::PRIVATE_SEGMENT_BUFFER),
+    ("dispatchPtr", UserSgprs::DISPATCH_PTR),
+    ("queuePtr", UserSgprs::QUEUE_PTR),
+    ("kernargSegmentPtr", UserSgprs::KERNARG_SEGMENT_PTR),
+    ("dispatchID", UserSgprs::DISPATCH_ID),
+    ("flatScratchInit", UserSgprs::FLAT_SCRATCH_INIT),
+    ("privateSegmentSize", UserSgprs::PRIVATE_SEGMENT_SIZE),
+];
+pub(super) const GROUP_IDS: [&str; 3] = ["workGroupIDX", "workGroupIDY", "workGroupIDZ"];
+pub(super) const ITEM_IDS: [&str; 3] = ["workItemIDX", "workItemIDY", "workItemIDZ"];
+pub(super) const WAVE_OFFSET: &str = "privateSegmentWaveByteOffset";
+
+/// The register in which the input that `argumentInfo` calls `key` arrives.
+pub(super) fn input(function: &Function, key: &str) -> Option<PhysReg> {
+    function.info.get("argumentInfo").get(key).get("reg").reg()
+}
+
+/// Every register that holds something on entry.
+pub(super) fn inputs(function: &Function) -> impl Iterator<Item = PhysReg> {
+    let listed = function.info.get("argumentInfo").entries().iter();
+    let live = function
+        .liveins
+        .iter()
+        .map(|live_in| &live_in.0)
+        .chain(&function[function.entry()].liveins);
+    listed
+        .filter_map(|(_, input)| input.get("reg").reg())
+        .chain(live.filter_map(|reg| reg.physical()))
+}
+
+/// The size of the function's own frame, in bytes for each lane; 0 before the prologue is made.
+pub(super) fn frame_size(function: &Function) -> u32 {
+    function.frame_info.get("stackSize").parse().unwrap_or(0)
+}
+
+/// A set of SGPRs and VGPRs.
+#[derive(Clone, Default)]
+pub(super) struct RegSet([bitvec::BitArr!(for 256); 2]);
+
+impl RegSet {
+    /// Every register that the function names or receives.
+    pub fn used_by(function: &Function) -> Self {
+        let named = function.insts().flat_map(|inst| inst.regs()).filter_map(|r| r.reg.physical());
+        named.chain(inputs(function)).collect()
+    }
+
+    fn row(file: RegFile) -> Option<usize> {
+        [RegFile::Sgpr, RegFile::Vgpr].iter().position(|&known| known == file)
+    }
+
+    pub fn insert(&mut self, reg: PhysReg) {
+        if let Some(row) = Self::row(reg.file) {
+            let dwords = reg.units().filter(|&n| n < reg.file.dwords());
+            dwords.for_each(|n| self.0[row].set(n.into(), true));
+        }
+    }
+
+    /// The dwords of `file` in the set, in order.
+    pub fn dwords(&self, file: RegFile) -> impl Iterator<Item = PhysReg> {
+        let indices = Self::row(file).into_iter().flat_map(|row| self.0[row].iter_ones());
+        indices.map(move |index| PhysReg::new(file, index as u16, 1))
+    }
+
+    pub fn overlaps(&self, reg: PhysReg) -> bool {
+        let has = |row: usize, n: u16| self.0[row].get(usize::from(n)).is_some_and(|bit| *bit);
+        Self::row(reg.file).is_some_and(|row| reg.units().any(|n| has(row, n)))
+    }
+
+    /// One past the last dword of `file` in the set.
+    pub fn end(&self, file: RegFile) -> u16 {
+        self.dwords(file).last().map_or(0, |reg| reg.first + 1)
+    }
+}
+
+impl FromIterator<PhysReg> for RegSet {
+    fn from_iter<I: IntoIterator<Item = PhysReg>>(regs: I) -> Self {
+        let mut set = Self::default();
+        regs.into_iter().for_each(|reg| set.insert(reg));
+        set
+    }
+}

@@ -1,0 +1,71 @@
+//! Changes to the shape of a function that keep its successor lists and `PHI`s right.
+
+use cranelift_entity::SecondaryMap;
+
+use crate::analysis::Cfg;
+use crate::mir::{Block, Function, Inst, Operand, Reg, RegFile};
+use crate::regalloc::Liveness;
+
+/// Ends a block wherever a terminator is followed by something else, so that a pass can write
+/// terminators where it likes.
+pub(super) fn split_after_terminators(function: &mut Function) {
+    let ends_run =
+        |pair: &[Inst]| pair[0].opcode.is_terminator() && !pair[1].opcode.is_terminator();
+    for block in std::mem::take(&mut function.layout) {
+        let pairs = function[block].insts.windows(2).enumerate();
+        let cuts: Vec<usize> =
+            pairs.filter(|(_, pair)| ends_run(pair)).map(|(n, _)| n + 1).collect();
+        let pieces = split(function, block, &cuts);
+        function.layout.extend(pieces);
+    }
+}
+
+/// Cuts `block` before each of the rising indices `cuts`. The caller lays the pieces out in order.
+pub(super) fn split(function: &mut Function, block: Block, cuts: &[usize]) -> Vec<Block> {
+    let mut pieces = vec![block];
+    pieces.extend(cuts.iter().map(|_| function.new_block()));
+    let Some(&last) = pieces[1..].last() else { return pieces };
+    for (&cut, &piece) in cuts.iter().zip(&pieces[1..]).rev() {
+        function[piece].insts = function[block].insts.split_off(cut);
+    }
+    function[last].successors = std::mem::take(&mut function[block].successors);
+    for successor in function[last].successors.clone() {
+        let phis = function[successor].first_non_phi();
+        for phi in &mut function[successor].insts[..phis] {
+            replace_block(phi, |from| if from == block { last } else { from });
+        }
+    }
+    for pair in pieces.windows(2) {
+        let data = &mut function[pair[0]];
+        let next = data.falls_through().then_some(pair[1]);
+        data.successors = data.insts.iter().flat_map(Inst::targets).chain(next).collect();
+    }
+    pieces
+}
+
+/// Maps the blocks that `inst` names.
+pub(super) fn replace_block(inst: &mut Inst, mut map: impl FnMut(Block) -> Block) {
+    for operand in &mut inst.operands {
+        if let Operand::Block(block) = operand {
+            *block = map(*block);
+        }
+    }
+}
+
+/// The block that each block would fall into.
+pub(super) fn next_in_layout(function: &Function) -> SecondaryMap<Block, Option<Block>> {
+    let mut next = SecondaryMap::new();
+    function.layout.windows(2).for_each(|pair| next[pair[0]] = Some(pair[1]));
+    next
+}
+
+/// Lists on each block the physical registers that it needs, as `llc` requires of its input. The
+/// entry's list says what the function is given, and stays.
+pub(super) fn list_live_ins(function: &mut Function) {
+    let liveness = Liveness::physical(function, &Cfg::new(function));
+    let live_ins = liveness.physical_live_ins(&function.layout);
+    for &block in &function.layout[1..] {
+        let regs = live_ins[block].iter().filter(|reg| reg.file != RegFile::Exec);
+        function.blocks[block].liveins = regs.map(|&reg| Reg::from(reg)).collect();
+    }
+}

@@ -1,0 +1,121 @@
+//! Works out what an entry point asks of the hardware, from its header and its code.
+
+use wavesim_isa::gcn::object::{Abi, Argument, ArgumentKind, Config, Entry, EntryKind, FloatMode};
+use wavesim_isa::{Family, Target};
+
+use super::abi::{self, RegSet};
+use super::{Field, SiInst};
+use crate::mir::{AddressSpace, CallingConv, Function, Line, Module, Operand, Param, RegFile};
+use crate::{CompileError, generic};
+
+/// The key of `machineFunctionInfo` by which our own selector marks its work.
+pub(super) const SELECTED_FOR: &str = "selectedFor";
+
+/// The SGPRs that hold `vcc`, after all the others.
+const VCC_SGPRS: u32 = 2;
+/// Enough for the widest access to local memory.
+const LOCAL_ARGUMENT_ALIGNMENT: u32 = 16;
+
+/// The ABI that the module's code follows.
+pub(super) fn abi(module: &Module) -> Abi {
+    let own = module.functions.iter().find_map(|function| function.info.get(SELECTED_FOR).text());
+    own.or(module.hint.triple.as_deref()).map_or(Abi::Mesa, Abi::of_triple)
+}
+
+/// How to launch `function`; none if it can only be called.
+pub(super) fn entry(
+    module: &Module,
+    function: &Function,
+    target: &Target,
+    abi: Abi,
+) -> Result<Option<Entry>, CompileError> {
+    let kind = match function.signature.convention {
+        CallingConv::Callable => return Ok(None),
+        CallingConv::Kernel => EntryKind::Kernel,
+        other => EntryKind::Shader(other.stage()),
+    };
+    let lds_bytes = function.info.get("ldsSize").parse().unwrap_or(0);
+    if lds_bytes > target.lds_bytes {
+        let (name, chip, most) = (&function.name, &target.name, target.lds_bytes);
+        let message =
+            format!("`{name}` needs {lds_bytes} bytes of local memory, and {chip} has {most}");
+        return Err(CompileError::refused(Line::NONE, message));
+    }
+    let mut config = Config {
+        wave: Some(target.wave()),
+        lds_bytes,
+        mode: float_mode(function),
+        ..Config::default()
+    };
+    count_resources(&mut config, module, function);
+    if kind != EntryKind::Kernel {
+        let inputs: RegSet = abi::inputs(function).collect();
+        config.user_sgpr_count = inputs.end(RegFile::Sgpr).into();
+        config.pixel_inputs = function.info.get("psInputEnable").parse().unwrap_or(0);
+        return Ok(Some(Entry { kind, config, arguments: None }));
+    }
+    let receives = |key| abi::input(function, key).is_some();
+    config.user_sgprs =
+        abi::USER_SGPRS.iter().filter(|(key, _)| receives(key)).map(|row| row.1).collect();
+    config.user_sgpr_count = config.user_sgprs.count();
+    config.workgroup_id = abi::GROUP_IDS.map(receives);
+    config.workgroup_info = receives("workGroupInfo");
+    config.scratch_wave_offset = receives(abi::WAVE_OFFSET) && config.scratch_bytes > 0;
+    config.last_workitem_id =
+        abi::ITEM_IDS.iter().rposition(|key| receives(key)).unwrap_or(0) as u32;
+    Ok(Some(Entry { kind, config, arguments: Some(arguments(function, abi)) }))
+}
+
+/// Fills in the registers and the stack. A call is taken to reach every callable function.
+fn count_resources(config: &mut Config, module: &Module, function: &Function) {
+    let has_calls = abi::has_calls(function);
+    let callees = module.functions.iter().filter(|other| has_calls && abi::is_callable(other));
+    for reached in callees.clone().chain([function]) {
+        let used = RegSet::used_by(reached);
+        config.sgprs = config.sgprs.max(u32::from(used.end(RegFile::Sgpr)) + VCC_SGPRS);
+        config.vgprs = config.vgprs.max(used.end(RegFile::Vgpr).max(1).into());
+        config.scratch_bytes = config.scratch_bytes.saturating_add(abi::frame_size(reached));
+    }
+    // Recursion needs a callable function that calls something other than a leaf.
+    config.dynamic_stack = callees.into_iter().any(|caller| {
+        let calls = caller.insts().filter(|inst| inst.si().is_some_and(|opcode| opcode.is_call()));
+        calls.into_iter().any(|call| match call.field(Field::Callee) {
+            Some(&Operand::Global { name, .. }) => {
+                module.function(&caller[name]).is_none_or(abi::has_calls)
+            }
+            _ => true,
+        })
+    });
+}
+
+fn float_mode(function: &Function) -> FloatMode {
+    const KEYS: [(&str, u16); 6] = [
+        ("ieee", FloatMode::IEEE),
+        ("dx10-clamp", FloatMode::DX10_CLAMP),
+        ("fp32-input-denormals", FloatMode::F32_DENORMAL_INPUTS),
+        ("fp32-output-denormals", FloatMode::F32_DENORMAL_OUTPUTS),
+        ("fp64-fp16-input-denormals", FloatMode::F64_DENORMAL_INPUTS),
+        ("fp64-fp16-output-denormals", FloatMode::F64_DENORMAL_OUTPUTS),
+    ];
+    let is_shader = matches!(function.signature.convention, CallingConv::Shader(_));
+    let default = if is_shader { FloatMode::SHADER } else { FloatMode::KERNEL };
+    KEYS.into_iter().fold(default, |mode, (key, bits)| {
+        function.info.get("mode").get(key).parse().map_or(mode, |set| mode.with(bits, set))
+    })
+}
+
+/// A kernel's explicit arguments.
+fn arguments(function: &Function, abi: Abi) -> Vec<Argument> {
+    let offsets = generic::argument_layout(&function.signature, Family::Gcn).offsets;
+    let argument = |(param, offset): (&Param, u32)| Argument {
+        name: param.name.clone(),
+        offset: offset.saturating_add(abi.first_argument_offset()),
+        size: generic::argument_shape(param, Family::Gcn).0,
+        kind: match param.ty.filter(|ty| !ty.is_vector()).and_then(|ty| ty.address_space()) {
+            Some(AddressSpace::LOCAL) => ArgumentKind::Local(LOCAL_ARGUMENT_ALIGNMENT),
+            Some(_) => ArgumentKind::Buffer,
+            None => ArgumentKind::Value,
+        },
+    };
+    function.signature.params.iter().zip(offsets).map(argument).collect()
+}

@@ -1,0 +1,200 @@
+//! Encodes finished functions, and gathers them and their data into an object.
+
+use cranelift_entity::SecondaryMap;
+use wavesim_isa::Target;
+use wavesim_isa::gcn::object::{LdsVariable, Object, Relocation, RelocationKind};
+use wavesim_isa::gcn::{self as isa, Codec, CodecError, Op};
+
+use super::{Opcode, Pseudo, SiInst, asm, config, lower};
+use crate::mir::{AddressSpace, Block, Common, Function, Global, Inst, Line, Module, Operand};
+use crate::{CompileError, Options};
+
+/// An object, with where its instructions came from.
+#[derive(Clone, Debug)]
+pub struct Emitted {
+    /// The object.
+    pub object: Object,
+    /// For each of its functions, the line of the instruction at each 32-bit word.
+    pub lines: Vec<Vec<Line>>,
+}
+
+/// Encodes every function of `module`, all of which must have been through every pass.
+pub fn emit(module: &Module, target: &Target, _: &Options) -> Result<Emitted, CompileError> {
+    let codec = Codec::new(target).map_err(|error| encoding_error(Line::NONE, &error))?;
+    let abi = config::abi(module);
+    let (mut object, mut lines) = (Object::new(target.clone(), abi), Vec::new());
+    for function in &module.functions {
+        let mut encoder = Encoder::new(function, &codec, target);
+        encoder.run()?;
+        let entry = config::entry(module, function, target, abi)?;
+        object.add_function(&function.name, encoder.words, encoder.relocations, entry);
+        lines.push(encoder.lines);
+    }
+    for global in module.globals.iter() {
+        add_global(&mut object, global)?;
+    }
+    Ok(Emitted { object, lines })
+}
+
+fn add_global(object: &mut Object, global: &Global) -> Result<(), CompileError> {
+    let Global { name, size, align, .. } = global;
+    let is_named =
+        || object.functions.iter().flat_map(|f| &f.relocations).any(|r| r.symbol == *name);
+    let data = match global.space {
+        AddressSpace::CONSTANT | AddressSpace::CONSTANT_32BIT | AddressSpace::REGION => {
+            &mut object.constants
+        }
+        AddressSpace::LOCAL if is_named() => {
+            object.lds_variables.push(LdsVariable {
+                name: name.clone(),
+                size: *size,
+                align: *align,
+            });
+            return Ok(());
+        }
+        AddressSpace::GLOBAL | AddressSpace::FLAT => &mut object.globals,
+        _ => return Ok(()),
+    };
+    if data.bytes.len() + *size as usize > isa::object::MAX_IMAGE_BYTES as usize {
+        return Err(CompileError::refused(
+            Line::NONE,
+            isa::object::ObjectError::TooLarge.to_string(),
+        ));
+    }
+    let mut bytes = global.bytes.clone().unwrap_or_default();
+    bytes.resize(*size as usize, 0);
+    let start = data.add(name, &bytes, *align);
+    data.relocations.extend(global.pointers.iter().map(|pointer| Relocation {
+        offset: start.saturating_add(pointer.at),
+        kind: if pointer.size == 8 { RelocationKind::Abs64 } else { RelocationKind::Abs32 },
+        symbol: pointer.target.clone(),
+        addend: pointer.offset,
+    }));
+    Ok(())
+}
+
+fn encoding_error(line: Line, error: &CodecError) -> CompileError {
+    match error {
+        CodecError::NoMachineCode(chip) => {
+            CompileError::not_modelled(line, format_args!("the machine code of {chip}"))
+        }
+        _ => CompileError::refused(line, error.to_string()),
+    }
+}
+
+/// What each of LLVM's target flags makes of a symbol's address.
+const RELOCATIONS: [(&str, RelocationKind); 7] = [
+    ("amdgpu-abs32-lo", RelocationKind::Abs32Lo),
+    ("amdgpu-abs32-hi", RelocationKind::Abs32Hi),
+    ("amdgpu-rel32-lo", RelocationKind::Rel32Lo),
+    ("amdgpu-rel32-hi", RelocationKind::Rel32Hi),
+    ("amdgpu-gotprel", RelocationKind::GotPcRel),
+    ("amdgpu-gotprel32-lo", RelocationKind::GotPcRel32Lo),
+    ("amdgpu-gotprel32-hi", RelocationKind::GotPcRel32Hi),
+];
+
+/// A branch that awaits its distance. With no target, it goes to the end of the function.
+struct Branch {
+    word: usize,
+    inst: isa::Inst,
+    target: Option<Block>,
+}
+
+struct Encoder<'a> {
+    function: &'a Function,
+    codec: &'a Codec,
+    target: &'a Target,
+    words: Vec<u32>,
+    lines: Vec<Line>,
+    relocations: Vec<Relocation>,
+    branches: Vec<Branch>,
+}
+
+impl<'a> Encoder<'a> {
+    fn new(function: &'a Function, codec: &'a Codec, target: &'a Target) -> Self {
+        let (words, lines, relocations, branches) = Default::default();
+        Self { function, codec, target, words, lines, relocations, branches }
+    }
+
+    fn run(&mut self) -> Result<(), CompileError> {
+        let mut starts = SecondaryMap::new();
+        for &block in &self.function.layout {
+            starts[block] = self.words.len();
+            self.function[block].insts.iter().try_for_each(|inst| self.inst(inst))?;
+        }
+        if self
+            .branches
+            .pop_if(|last| last.target.is_none() && last.word + 1 == self.words.len())
+            .is_some()
+        {
+            self.words.pop();
+            self.lines.pop();
+        }
+        for Branch { word, inst, target } in std::mem::take(&mut self.branches) {
+            let to = target.map_or(self.words.len(), |block| starts[block]);
+            let inst = isa::Inst { immediate: to as i32 - (word as i32 + 1), ..inst };
+            self.words[word] =
+                self.codec.encode(&inst).map_err(|e| encoding_error(self.lines[word], &e))?[0];
+        }
+        Ok(())
+    }
+
+    fn inst(&mut self, inst: &Inst) -> Result<(), CompileError> {
+        let wave = self.target.wave();
+        let as_op =
+            |op: Op, count| Opcode::from(op).build(wave, inst.operands[..count].iter().copied());
+        let machine = match (inst.pseudo(), inst.si()) {
+            (Some(Pseudo::SI_CALL), _) => &as_op(Op::S_SWAPPC_B64, 2),
+            (Some(Pseudo::SI_TCRETURN | Pseudo::SI_TCRETURN_GFX), _) => &as_op(Op::S_SETPC_B64, 1),
+            (Some(Pseudo::ENDPGM_TRAP), _) => &as_op(Op::S_ENDPGM, 0),
+            // The next part of the shader is appended to this one.
+            (Some(Pseudo::SI_RETURN_TO_EPILOG), _) => &as_op(Op::S_BRANCH, 0),
+            (_, Some(opcode)) if opcode.is_meta() => return Ok(()),
+            (_, Some(opcode)) if opcode.equivalent().is_some() => inst,
+            _ if inst.is(Common::ImplicitDef) || inst.is(Common::Kill) => return Ok(()),
+            _ => {
+                let what = format!("compiling `{}`", self.function.show(inst));
+                return Err(CompileError::not_modelled(inst.line, what));
+            }
+        };
+        let mut symbol = None;
+        let mut resolve = |operand: &Operand| {
+            symbol = Some(self.relocation(inst.line, operand)?);
+            Ok(isa::Operand::Literal(0))
+        };
+        let lowered = lower(self.function, machine, asm::generation(self.target), &mut resolve)?;
+        let word = self.words.len();
+        self.words.extend(
+            self.codec.encode(&lowered).map_err(|error| encoding_error(inst.line, &error))?,
+        );
+        self.lines.resize(self.words.len(), inst.line);
+        let literal = 4 * (self.words.len() as u32 - 1);
+        self.relocations.extend(symbol.map(|symbol| Relocation { offset: literal, ..symbol }));
+        if lowered.op.row().has(isa::Flags::TARGET) {
+            self.branches.push(Branch { word, inst: lowered, target: inst.targets().next() });
+        }
+        Ok(())
+    }
+
+    /// The relocation for an operand that is a symbol's address.
+    fn relocation(&self, line: Line, operand: &Operand) -> Result<Relocation, CompileError> {
+        let unknown = || {
+            CompileError::not_modelled(line, format!("encoding `{}`", self.function.show(operand)))
+        };
+        let (symbol, offset, flags) = match *operand {
+            Operand::Global { name, offset, flags } => (Some(&self.function[name]), offset, flags),
+            Operand::Other(text) => (self.function[text].strip_prefix('&'), 0, None),
+            _ => (None, 0, None),
+        };
+        let known = |flags| {
+            RELOCATIONS.iter().find(|(name, _)| *name == &self.function[flags]).map(|row| row.1)
+        };
+        let kind = flags.map_or(Some(RelocationKind::Abs32Lo), known).ok_or_else(unknown)?;
+        Ok(Relocation {
+            offset: 0,
+            kind,
+            symbol: symbol.ok_or_else(unknown)?.to_owned(),
+            addend: offset.into(),
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! What a function does on entry so that it can use its frame, and undoes before it returns.
+
+use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::gcn::Op;
+
+use super::access::{Direction, FrameAccess};
+use super::lanes::{Lane, LanePool, lane_holders};
+use super::{Frame, Scavenger};
+use crate::gcn::SiInst;
+use crate::gcn::abi::{self, RegSet};
+use crate::gcn::asm::Asm;
+use crate::gcn::query::{self, Site};
+use crate::mir::{FrameIndex, Function, Inst, Operand, PhysReg, RegFile, StackKind, StackObject};
+use crate::{CompileError, Context};
+
+/// The last two dwords of a scratch resource: no limit, then swizzled dwords with the lane's number
+/// added. The stride of the swizzle is filled in.
+const RESOURCE_LIMIT: i64 = -1;
+const RESOURCE_GFX6: i64 = 0x0088_f000;
+const RESOURCE_GFX10: i64 = 0x3181_6000;
+const INDEX_STRIDE_SHIFT: u32 = 21;
+
+/// `s_setreg`'s names for all 32 bits of the two halves of `flat_scratch`.
+const FLAT_SCRATCH_HALVES: [i64; 2] = [31 << 11 | 20, 31 << 11 | 21];
+
+/// Sets up the scratch resource, and the stack pointer if there are calls.
+pub(super) fn start_entry_point(function: &mut Function, context: &Context<'_>, frame: &Frame) {
+    let mut asm = Asm::new(context.target);
+    let dword = |n| abi::sgprs(frame.resource.first + n, 1);
+    let wave_offset = abi::input(function, abi::WAVE_OFFSET);
+    if let Some((init, offset)) = abi::input(function, "flatScratchInit").zip(wave_offset)
+        && asm.generation >= GcnGeneration::Gfx10_1
+    {
+        add_offset(&mut asm, init, offset);
+        for (half, name) in init.units().zip(FLAT_SCRATCH_HALVES) {
+            asm.op(Op::S_SETREG_B32, [abi::sgprs(half, 1).into(), Operand::Imm(name)]);
+        }
+    }
+    match abi::input(function, abi::USER_SGPRS[0].0) {
+        Some(given) if given == frame.resource => {}
+        Some(given) => asm.push(Inst::copy(frame.resource, given)),
+        None => {
+            let base = ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"].map(|name| Operand::Global {
+                name: function.symbols.intern(name),
+                offset: 0,
+                flags: None,
+            });
+            let format =
+                if asm.generation == GcnGeneration::Gfx6 { RESOURCE_GFX6 } else { RESOURCE_GFX10 };
+            let stride = i64::from((asm.wave.lanes() / 8).ilog2()) << INDEX_STRIDE_SHIFT;
+            let rest = [RESOURCE_LIMIT, format | stride].map(Operand::Imm);
+            for (n, value) in (0..).zip(base.into_iter().chain(rest)) {
+                asm.op(Op::S_MOV_B32, [Operand::def(dword(n)), value]);
+            }
+        }
+    }
+    if let Some(offset) = wave_offset {
+        add_offset(&mut asm, frame.resource, offset);
+    }
+    if frame.has_calls {
+        let top = Operand::Imm((frame.size * asm.wave.lanes()).into());
+        asm.op(Op::S_MOV_B32, [Operand::def(abi::STACK_POINTER), top]);
+    }
+    let entry = function.entry();
+    function[entry].insts.splice(..0, asm.finish());
+}
+
+/// Adds 32 bits to the address in the first two dwords of `address`.
+fn add_offset(asm: &mut Asm, address: PhysReg, offset: PhysReg) {
+    let [low, high] = [0, 1].map(|n| abi::sgprs(address.first + n, 1));
+    asm.op(Op::S_ADD_U32, [Operand::def(low), low.into(), offset.into()]);
+    asm.op(Op::S_ADDC_U32, [Operand::def(high), high.into(), Operand::Imm(0)]);
+}
+
+/// The registers that a callable function overwrites and its caller may rely on. Inactive lanes of
+/// any VGPR are among those, so every lane holder is.
+pub(super) fn saved_registers(function: &Function) -> Vec<PhysReg> {
+    let defs = function.insts().flat_map(Inst::defs).filter_map(|def| def.reg.physical());
+    let holders: RegSet = lane_holders(function).collect();
+    let written: RegSet = defs.chain(lane_holders(function)).collect();
+    // `llc` saves the SGPRs, apart from the frame pointer, in an earlier pass.
+    let sgprs_are_saved = function.frame_info.get("isCalleeSavedInfoValid").parse() == Some(true);
+    let sgprs = written.dwords(RegFile::Sgpr).filter(|_| !sgprs_are_saved);
+    (sgprs.chain(written.dwords(RegFile::Vgpr)))
+        .filter(|&reg| abi::must_preserve(reg.file, reg.first) || holders.overlaps(reg))
+        .chain(abi::has_calls(function).then_some(abi::FRAME_POINTER))
+        .collect()
+}
+
+/// Where a callable function keeps its caller's registers.
+#[derive(Default)]
+pub(super) struct Saves {
+    sgprs: Vec<(PhysReg, Lane)>,
+    vgprs: Vec<(PhysReg, FrameIndex)>,
+    holders: Vec<(PhysReg, FrameIndex)>,
+}
+
+impl Saves {
+    pub fn plan(function: &mut Function, context: &Context<'_>) -> Result<Self, CompileError> {
+        let mut saves = Self::default();
+        if !abi::is_callable(function) {
+            return Ok(saves);
+        }
+        let (mut pool, saved) = (LanePool::new(function, context), saved_registers(function));
+        for &reg in saved.iter().filter(|reg| reg.file == RegFile::Sgpr) {
+            saves.sgprs.push((reg, pool.take(function)?));
+        }
+        let holders: Vec<PhysReg> = lane_holders(function).collect();
+        let slot = StackObject { kind: StackKind::Spill, size: 4, align: 4, offset: 0 };
+        let ordinary =
+            saved.iter().filter(|reg| reg.file == RegFile::Vgpr && !holders.contains(reg));
+        saves.vgprs = ordinary.map(|&reg| (reg, function.frame.push(slot))).collect();
+        saves.holders = holders.iter().map(|&reg| (reg, function.frame.push(slot))).collect();
+        Ok(saves)
+    }
+
+    /// Copies the VGPRs to or from the frame, which starts at the stack pointer at both moments.
+    fn transfer_vgprs(
+        &self,
+        access: &mut FrameAccess<'_>,
+        direction: Direction,
+    ) -> Result<(), CompileError> {
+        let each = |access: &mut FrameAccess<'_>, saves: &[(PhysReg, FrameIndex)]| {
+            let function = access.function;
+            saves.iter().try_for_each(|&(reg, slot)| {
+                access.transfer(direction, reg, function[slot].offset.into())
+            })
+        };
+        each(access, &self.vgprs)?;
+        if self.holders.is_empty() {
+            Ok(())
+        } else {
+            access.in_all_lanes(|all| each(all, &self.holders))
+        }
+    }
+}
+
+pub(super) fn wrap_callable(
+    function: &mut Function,
+    context: &Context<'_>,
+    frame: &Frame,
+    saves: &Saves,
+) -> Result<(), CompileError> {
+    let is_return = |inst: &Inst| inst.si().is_some_and(|opcode| opcode.is_return());
+    let returns: Vec<Site> =
+        query::sites(function).filter(|(_, inst)| is_return(inst)).map(|(site, _)| site).collect();
+    let scavenger = Scavenger::new(function, frame);
+    let frame = &Frame { base: Some(abi::STACK_POINTER), ..*frame };
+    let (stack, base) = (abi::STACK_POINTER, abi::FRAME_POINTER);
+    let mut asm = Asm::new(context.target);
+
+    let site = Site { block: function.entry(), index: 0 };
+    let mut access = FrameAccess { function, asm: &mut asm, frame, scavenger: &scavenger, site };
+    saves.transfer_vgprs(&mut access, Direction::Save)?;
+    saves.sgprs.iter().for_each(|&(reg, lane)| lane.save(&mut asm, reg));
+    if frame.has_calls {
+        let size = Operand::Imm((frame.size * asm.wave.lanes()).into());
+        asm.op(Op::S_MOV_B32, [Operand::def(base), stack.into()]);
+        asm.op(Op::S_ADD_I32, [Operand::def(stack), stack.into(), size]);
+    }
+    let prologue = asm.finish();
+
+    for &site in returns.iter().rev() {
+        asm.line = function[site].line;
+        if frame.has_calls {
+            asm.op(Op::S_MOV_B32, [Operand::def(stack), base.into()]);
+        }
+        saves.sgprs.iter().for_each(|&(reg, lane)| lane.restore(&mut asm, reg));
+        let mut access =
+            FrameAccess { function, asm: &mut asm, frame, scavenger: &scavenger, site };
+        saves.transfer_vgprs(&mut access, Direction::Restore)?;
+        function[site.block].insts.splice(site.index..site.index, asm.finish());
+    }
+    function[site.block].insts.splice(..0, prologue);
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! Makes fences and ordered accesses hold, with waits, cache bits and invalidations.
+//!
+//! MIR numbers its scopes differently in each file, so every fence is taken to be device-wide.
+
+use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::gcn::{CachePolicy, Class, Flags, Op};
+
+use super::asm;
+use super::{Field, Pseudo, SiInst, query, waitcnt};
+use crate::mir::{Function, Inst, MemFlags, Operand};
+use crate::{CompileError, Context};
+
+/// LLVM's number for the one ordering of a fence that does not acquire.
+const RELEASE: i64 = 5;
+
+pub(super) fn needed(function: &Function) -> bool {
+    function.insts().any(|inst| inst.is(Pseudo::ATOMIC_FENCE) || is_ordered(inst))
+}
+
+fn is_ordered(inst: &Inst) -> bool {
+    inst.memory.iter().any(|memory| memory.flags.intersects(MemFlags::ATOMIC | MemFlags::VOLATILE))
+}
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    asm::rewrite(function, context, |_, asm, mut inst| {
+        let (invalidations, past_caches): (&[Op], _) = match asm.generation {
+            GcnGeneration::Gfx6 => (&[Op::BUFFER_WBINVL1], CachePolicy::GLC),
+            _ => (&[Op::BUFFER_GL1_INV, Op::BUFFER_GL0_INV], CachePolicy::GLC | CachePolicy::DLC),
+        };
+        if inst.is(Pseudo::ATOMIC_FENCE) {
+            waitcnt::request_idle(asm);
+            if inst.setting(Field::Imm) != RELEASE {
+                invalidations.iter().for_each(|&op| asm.op(op, []));
+            }
+            return Ok(());
+        }
+        if is_ordered(&inst) {
+            let is_vmem = inst.op().is_some_and(|op| op.row().class == Class::Vmem);
+            if is_vmem && !query::has(&inst, Flags::STORES) {
+                let policy = inst.setting(Field::CachePolicy) | i64::from(past_caches.bits());
+                inst.field_mut(Field::CachePolicy)
+                    .into_iter()
+                    .for_each(|op| *op = Operand::Imm(policy));
+            }
+            if inst.memory.iter().any(|memory| memory.flags.contains(MemFlags::ATOMIC)) {
+                waitcnt::request_idle(asm);
+            }
+        }
+        asm.keep(inst);
+        Ok(())
+    })
+}

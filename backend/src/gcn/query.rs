@@ -1,0 +1,141 @@
+//! What several passes ask about SI instructions and their registers.
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use wavesim_isa::gcn::Flags;
+
+use super::{Pseudo, SiInst};
+use crate::mir::{
+    Block, Common, Function, Inst, MemFlags, Opcode, Operand, PhysReg, Reg, RegClass, RegFile,
+    RegOperand, VReg,
+};
+
+/// Whether `inst` has any of the table's `flags`.
+pub(super) fn has(inst: &Inst, flags: Flags) -> bool {
+    inst.si().is_some_and(|opcode| opcode.has(flags))
+}
+
+/// Whether the function has a pseudo-instruction that `wanted` accepts.
+pub(super) fn has_pseudo(function: &Function, wanted: impl Fn(Pseudo) -> bool) -> bool {
+    function.insts().filter_map(SiInst::pseudo).any(wanted)
+}
+
+pub(super) fn writes(inst: &Inst, reg: impl Into<Reg>) -> bool {
+    let reg = reg.into();
+    inst.defs().any(|def| def.reg.overlaps(reg))
+}
+
+pub(super) fn reads(inst: &Inst, reg: impl Into<Reg>) -> bool {
+    let reg = reg.into();
+    inst.uses().any(|read| read.reg.overlaps(reg))
+}
+
+pub(super) fn writes_exec(inst: &Inst) -> bool {
+    writes(inst, PhysReg::EXEC) || has(inst, Flags::WRITES_EXEC)
+}
+
+/// Whether an operand is all or half of `exec`.
+pub(super) fn is_exec(operand: &Operand) -> bool {
+    operand.reg().is_some_and(|operand| operand.reg.overlaps(PhysReg::EXEC.into()))
+}
+
+/// Whether a register has a value for each lane, so that writing it obeys exec.
+pub(super) fn is_vector(function: &Function, reg: Reg) -> bool {
+    match reg {
+        Reg::Virtual(vreg) => !matches!(function[vreg].class, RegClass::Sgpr(_)),
+        Reg::Physical(reg) => matches!(reg.file, RegFile::Vgpr | RegFile::Agpr),
+        _ => false,
+    }
+}
+
+/// Whether what `inst` does may depend on which lanes are active.
+pub(super) fn depends_on_exec(function: &Function, inst: &Inst) -> bool {
+    match inst.opcode {
+        Opcode::Gcn(opcode) => {
+            opcode.has(Flags::READS_EXEC)
+                || opcode.is_call()
+                || inst.is(Pseudo::SI_IF_BREAK)
+                || reads(inst, PhysReg::EXEC)
+        }
+        Opcode::Common(Common::ImplicitDef | Common::Kill) => false,
+        Opcode::Common(_) => {
+            reads(inst, PhysReg::EXEC) || inst.defs().any(|def| is_vector(function, def.reg))
+        }
+        _ => true,
+    }
+}
+
+/// Whether `inst` does more than compute its results.
+pub(super) fn has_side_effects(inst: &Inst) -> bool {
+    let ordered = MemFlags::VOLATILE | MemFlags::ATOMIC;
+    match inst.opcode {
+        Opcode::Gcn(opcode) => {
+            opcode.has_side_effects() || inst.memory.iter().any(|m| m.flags.intersects(ordered))
+        }
+        Opcode::Common(_) => false,
+        _ => true,
+    }
+}
+
+/// How many dwords an operand names.
+pub(super) fn dwords(function: &Function, operand: &RegOperand) -> u8 {
+    match (operand.sub, operand.reg) {
+        (Some(sub), _) => sub.dwords(),
+        (None, Reg::Virtual(vreg)) => function[vreg].class.dwords(),
+        (None, Reg::Physical(reg)) => reg.dwords,
+        (None, _) => 1,
+    }
+}
+
+/// An instruction's place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Site {
+    pub block: Block,
+    pub index: usize,
+}
+
+/// Every instruction with its place, in layout order.
+pub(super) fn sites(function: &Function) -> impl Iterator<Item = (Site, &Inst)> {
+    function.layout.iter().flat_map(move |&block| {
+        let insts = function[block].insts.iter().enumerate();
+        insts.map(move |(index, inst)| (Site { block, index }, inst))
+    })
+}
+
+impl std::ops::Index<Site> for Function {
+    type Output = Inst;
+
+    fn index(&self, site: Site) -> &Inst {
+        &self[site.block].insts[site.index]
+    }
+}
+
+type Sites = SecondaryMap<VReg, SmallVec<[Site; 1]>>;
+
+/// Where each virtual register is written and read, once for each operand.
+pub(super) struct Usage {
+    pub defs: Sites,
+    pub uses: Sites,
+}
+
+impl Usage {
+    pub fn new(function: &Function) -> Self {
+        let table = || Sites::with_capacity(function.vregs.len());
+        let mut usage = Self { defs: table(), uses: table() };
+        for (site, inst) in sites(function) {
+            for operand in inst.regs() {
+                let Reg::Virtual(vreg) = operand.reg else { continue };
+                (if operand.is_def() { &mut usage.defs } else { &mut usage.uses })[vreg].push(site);
+            }
+        }
+        usage
+    }
+
+    pub fn only_def(&self, vreg: VReg) -> Option<Site> {
+        <[Site; 1]>::try_from(&self.defs[vreg][..]).ok().map(|[site]| site)
+    }
+
+    pub fn only_use(&self, vreg: VReg) -> Option<Site> {
+        <[Site; 1]>::try_from(&self.uses[vreg][..]).ok().map(|[site]| site)
+    }
+}

@@ -1,0 +1,44 @@
+//! Picks the 32-bit encoding of each vector instruction that does not need the 64-bit one.
+
+use wavesim_isa::gcn::{Flags, Form, Format, Type};
+
+use super::asm::{self, Asm};
+use super::{Field, Machine, Opcode, SiInst, query};
+use crate::mir::{Function, Inst, Operand};
+use crate::{CompileError, Context};
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    asm::rewrite(function, context, |function, asm, inst| {
+        asm.keep(shrunk(function, asm, &inst).unwrap_or(inst));
+        Ok(())
+    })
+}
+
+fn shrunk(function: &Function, asm: &Asm, inst: &Inst) -> Option<Inst> {
+    let machine = inst.machine().filter(|m| m.form == Form::E64 && m.tags.is_empty())?;
+    let (row, opcode) = (machine.op.row(), Opcode::from(machine));
+    let uses_mask =
+        row.sources().chain(row.dst).any(|ty| ty == Type::Mask) || row.has(Flags::CARRY);
+    let fields = opcode.layout().into_iter().zip(&inst.operands);
+    let is_plain =
+        fields.clone().all(|(field, operand)| !field.is_setting() || operand.imm() == Some(0));
+    let has_extras =
+        inst.operands.len() > fields.count() + opcode.implicit_operands(asm.wave).count();
+    if uses_mask || !is_plain || has_extras {
+        return None;
+    }
+    let is_vgpr =
+        |operand: &Operand| operand.reg().is_some_and(|r| query::is_vector(function, r.reg));
+    let swaps = inst.field(Field::Src1).is_some_and(|second| !is_vgpr(second));
+    let op = if swaps { machine.op.commuted()? } else { machine.op };
+    if !matches!(op.encoding(asm.generation)?.format, Format::Vop1 | Format::Vop2) {
+        return None;
+    }
+    let short = Opcode::from(Machine::new(op, Form::E32));
+    let mut inst = short.rebuild(asm.wave, inst);
+    if swaps {
+        inst.field(Field::Src0).filter(|first| is_vgpr(first))?;
+        inst.operands.swap(short.position(Field::Src0)?, short.position(Field::Src1)?);
+    }
+    Some(inst)
+}
