@@ -1,1 +1,89 @@
-fn main() {}
+//! The `sim` command: argument parsing and output. The work is done by the library crates.
+
+mod args;
+mod build;
+mod chips;
+mod output;
+mod report;
+mod run;
+mod test;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use output::{Failure, Output, Status};
+
+const EXAMPLES: &str = "\
+Examples:
+  sim run --gen evergreen programs/collatz.mir
+  sim run --chip tahiti kernel.cl --grid 256 --arg u32:256 --arg u32=300
+  sim build --gen cayman programs/collatz.mir -o collatz.s
+  sim check kernel.ll --chip gfx1031 --compiler llc-22
+  sim fuzz --seconds 10
+
+Exit status: 0 done; 1 a fault or a difference; 2 bad input, or nothing could be compared.";
+
+/// Simulates AMD's R600-family and GCN GPUs, and compiles for them.
+#[derive(Parser)]
+#[command(name = "sim", version, after_help = EXAMPLES, args_override_self = true)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compile if needed, execute, and report results, cycles and stack use
+    Run(Box<run::Args>),
+    /// Compile to an object, a listing or MIR
+    Build(Box<build::Args>),
+    /// Disassemble, with the declared registers and stack size
+    Dis(Box<build::DisArgs>),
+    /// Run launch files and piglit program tests against their expected values
+    Test(Box<test::Args>),
+    /// List the chips and what each supports
+    Chips(chips::Args),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+fn execute(command: Command, output: Output) -> Result<Status, Failure> {
+    match command {
+        Command::Run(args) => run::run(&args, output),
+        Command::Build(args) => build::run(&args, output),
+        Command::Dis(args) => build::disassemble(&args, output),
+        Command::Test(args) => test::run(&args, output),
+        Command::Chips(args) => chips::run(&args, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "sim", &mut script);
+            output::print_bytes(&script).map(|()| Status::Ok)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    // Asking for the list needs none of a command's other arguments.
+    let has = |words: &[&str]| {
+        std::env::args_os().collect::<Vec<_>>().windows(words.len()).any(|w| w == words)
+    };
+    let output = Output { json: has(&["--json"]) };
+    let status = if has(&["--inject", "list"]) || has(&["--inject=list"]) {
+        args::list_bugs(output)
+    } else {
+        match Cli::try_parse() {
+            Ok(cli) => execute(cli.command, Output { json: cli.json }),
+            Err(usage) if usage.use_stderr() && output.json => Err(usage.into()),
+            Err(usage) => usage.exit(),
+        }
+    };
+    status.unwrap_or_else(|failure| output.fail(&failure)).into()
+}

@@ -147,6 +147,20 @@ impl Chip {
         ron::from_str(text).map_err(|error| ChipError::Syntax(Box::new(error)))
     }
 
+    /// The form that [`Self::from_ron`] reads.
+    pub fn to_ron(&self) -> String {
+        let style = ron::ser::PrettyConfig::new().compact_arrays(true);
+        ron::ser::to_string_pretty(self, style).expect("a chip is plain data")
+    }
+
+    /// The name of its generation.
+    pub fn generation_name(&self) -> String {
+        match &self.isa {
+            Isa::R600(chip) => chip.generation.to_string(),
+            Isa::Gcn(chip) => chip.generation.to_string(),
+        }
+    }
+
     /// The name, then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)

@@ -1,1 +1,54 @@
 //! wavesim as a library: open a kernel, launch it, read the results.
+//!
+//! ```no_run
+//! use wavesim_driver::{LaunchFile, Settings, Source, Workload};
+//!
+//! let source = Source::open("programs/collatz.mir", &Settings::for_chip("cypress"))?;
+//!
+//! let mut file = LaunchFile::default();
+//! file.launch.grid = vec![8];
+//! file.launch.args = vec!["u32:8".parse()?, "u32=300".parse()?];
+//! let mut workload = Workload::new(&file, &source)?;
+//!
+//! let outcome = workload.run(&source, &Default::default())?;
+//! assert_eq!(outcome.fault, None);
+//! let steps = workload.memory.dwords(workload.buffer("0")?.id);
+//! assert_eq!(steps, [0, 1, 7, 2, 5, 8, 16, 3]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A [`Source`] is a file of any kind, opened for one target. A [`LaunchFile`] describes what to
+//! run it on, and a [`Workload`] is that description turned into memory and dispatches.
+
+mod array_file;
+mod build;
+mod error;
+pub mod files;
+mod input;
+mod interface;
+mod launch;
+mod object;
+mod session;
+mod settings;
+mod source;
+mod stage;
+pub mod suite;
+mod target;
+mod tools;
+
+pub use build::{PassObserver, mir_program};
+pub use error::Error;
+pub use input::{Input, InputKind};
+pub use launch::{
+    Buffer, Element, Expectation, Fill, Launch, LaunchError, LaunchFile, Mismatch, Number, Spec,
+    SpecError, Step, Times, Tolerance, Workload,
+};
+pub use object::Object;
+pub use settings::{CompileSettings, ModelSettings, Settings, TargetChoice};
+pub use source::{Ir, Source, has_machine_code};
+pub use tools::{Llc, LlcOutput, ToolError, ToolOutput};
+
+/// Fields at their default are left out of the files that we write.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

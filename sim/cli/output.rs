@@ -1,0 +1,170 @@
+//! What every command's output has in common: the status, JSON, and text that is safe to show.
+
+use std::fmt::{self, Display, Write as _};
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use wavesim_core::Fault;
+
+/// Why a command could not do its work. It ends the program with status 2.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// How a command came out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Fault,
+    Mismatch,
+    Inconclusive,
+    Error,
+}
+
+impl From<Status> for ExitCode {
+    fn from(status: Status) -> Self {
+        Self::from(match status {
+            Status::Ok => 0,
+            Status::Fault | Status::Mismatch => 1,
+            Status::Inconclusive | Status::Error => 2,
+        })
+    }
+}
+
+/// The form in which results go to standard output.
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    /// Prints `text`, or under `--json` the status with the keys of `details`.
+    pub fn finish(
+        self,
+        status: Status,
+        text: impl Display,
+        details: impl Serialize,
+    ) -> Result<Status, Failure> {
+        #[derive(Serialize)]
+        struct Whole<T> {
+            status: Status,
+            #[serde(flatten)]
+            details: T,
+        }
+        if self.json {
+            to_stdout(|out| {
+                serde_json::to_writer(&mut *out, &Whole { status, details })?;
+                writeln!(out)
+            })?;
+        } else {
+            print(text)?;
+        }
+        Ok(status)
+    }
+
+    /// Reports a failure on standard error, and under `--json` on standard output too.
+    pub fn fail(self, failure: &Failure) -> Status {
+        let message = failure.to_string();
+        let message = message.trim_start_matches("error: ").trim_end();
+        note(format_args!("error: {message}"));
+        let cause = failure.downcast_ref().map(wavesim_driver::Error::cause);
+        if let Some(wavesim_driver::Error::Syntax { error, excerpt, .. }) = cause {
+            note(pointer_into(excerpt, error.column as usize));
+        }
+        let details = serde_json::json!({ "error": message, "message": message });
+        self.finish(Status::Error, "", details).unwrap_or(Status::Error)
+    }
+}
+
+/// The part of `line` around `column`, with a caret below.
+fn pointer_into(line: &str, column: usize) -> String {
+    const REACH: usize = 60;
+    let skipped = column.saturating_sub(REACH);
+    let shown: String = line.replace('\t', " ").chars().skip(skipped).take(2 * REACH).collect();
+    format!("  {shown}\n  {:>1$}", '^', column - skipped)
+}
+
+/// A fault or warning as JSON has it.
+#[derive(Serialize)]
+pub struct FaultJson {
+    kind: &'static str,
+    message: String,
+    line: Option<u32>,
+}
+
+impl From<&Fault> for FaultJson {
+    fn from(fault: &Fault) -> Self {
+        Self { kind: fault.kind.name(), message: fault.to_string(), line: fault.place.source.line }
+    }
+}
+
+/// Prints text on standard output.
+pub fn print(text: impl Display) -> Result<(), Failure> {
+    to_stdout(|out| write!(out, "{}", harmless(&text)))
+}
+
+/// Prints bytes on standard output as they are.
+pub fn print_bytes(bytes: &[u8]) -> Result<(), Failure> {
+    to_stdout(|out| out.write_all(bytes))
+}
+
+/// Prints a line on standard error, where there is nobody to tell of a failure.
+pub fn note(text: impl Display) {
+    let _ = writeln!(BufWriter::new(io::stderr().lock()), "{}", harmless(&text));
+}
+
+/// A reader that has gone, like `head`, has had all that it wanted.
+fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+/// `text` with control characters spelled out, so that a user's file cannot drive the terminal.
+fn harmless(text: &impl Display) -> impl Display {
+    struct Filter<'a, 'f>(&'a mut fmt::Formatter<'f>);
+
+    impl fmt::Write for Filter<'_, '_> {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            text.chars().try_for_each(|c| match c {
+                _ if c.is_control() && !matches!(c, '\n' | '\t') => c.escape_default().fmt(self.0),
+                _ => self.0.write_char(c),
+            })
+        }
+    }
+
+    fmt::from_fn(move |f| write!(Filter(f), "{text}"))
+}
+
+/// A bar on standard error that counts `units`, if that is a terminal. It clears itself.
+#[derive(Clone)]
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    /// Short runs show no bar.
+    const DELAY: Duration = Duration::from_millis(500);
+
+    pub fn new(units: &'static str) -> Self {
+        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {prefix}, {eta} left {msg}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+        let bar = ProgressBar::no_length().with_style(style).with_prefix(units);
+        Self(bar.with_finish(indicatif::ProgressFinish::AndClear))
+    }
+
+    pub fn set(&self, done: u64, total: u64) {
+        if self.0.elapsed() > Self::DELAY {
+            self.0.update(|state| {
+                state.set_len(total);
+                state.set_pos(done);
+            });
+        }
+    }
+
+    pub fn clear(&self) {
+        self.0.finish_and_clear();
+    }
+}

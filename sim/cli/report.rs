@@ -1,0 +1,211 @@
+//! The report of `sim run`, as text and as JSON.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use wavesim_core::{Export, Outcome, Word};
+use wavesim_driver::{Buffer, Element, Mismatch, Number, Workload};
+use wavesim_isa::Target;
+
+use crate::output::{FaultJson, Status};
+
+/// The most characters of values in a row of the text.
+const ROW_WIDTH: usize = 72;
+
+/// Everything that a run has to tell.
+pub struct Report<'a> {
+    pub target: &'a Target,
+    pub workload: &'a Workload,
+    pub outcome: &'a Outcome,
+    pub cycles: Option<u64>,
+    /// None if no results were expected.
+    pub mismatches: Option<&'a [Mismatch]>,
+    /// How many values of each buffer the text shows.
+    pub shown: usize,
+}
+
+impl Report<'_> {
+    pub fn status(&self) -> Status {
+        match (&self.outcome.fault, self.mismatches) {
+            (Some(_), _) => Status::Fault,
+            (None, Some([_, ..])) => Status::Mismatch,
+            (None, _) => Status::Ok,
+        }
+    }
+
+    fn utilisation(&self) -> f64 {
+        self.outcome.counts.lane_utilisation(self.target.wave().lanes())
+    }
+
+    fn write_launch(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let wavefronts = counted(self.outcome.counts.wavefronts, "wavefront");
+        let (target, lanes) = (self.target, self.target.wave());
+        match &self.workload.launches[..] {
+            [(kernel, dispatch)] => {
+                let items =
+                    counted(dispatch.grid.iter().map(|&n| u64::from(n)).product(), "work-item");
+                write!(f, "{kernel} on {target}: {items}")
+            }
+            launches => write!(f, "{} launches on {target}", launches.len()),
+        }?;
+        if self.outcome.counts.wavefronts > 0 {
+            write!(f, ", {wavefronts} of {lanes} lanes")?;
+        }
+        writeln!(f)
+    }
+
+    fn write_results(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for buffer in &self.workload.buffers {
+            let (element, bytes) = (buffer.element, self.workload.memory.bytes(buffer.id));
+            let values = element.encodings(&bytes);
+            writeln!(f, "\n{buffer} ({element}:{})", values.len())?;
+            self.write_values(f, values.map(|bits| element.show(bits)))?;
+        }
+        for export in &self.outcome.exports {
+            writeln!(f, "\nexport {}", export.target)?;
+            let show =
+                |words: [Word; 4]| words.map(|word| Element::F32.show(word.bits.into())).join(", ");
+            let values = export
+                .values
+                .iter()
+                .map(|item| item.map_or("-".into(), |w| format!("({})", show(w))));
+            self.write_values(f, values)?;
+        }
+        for live_out in &self.outcome.live_outs {
+            writeln!(f, "\nregister {}", live_out.register)?;
+            let values =
+                live_out.values.iter().map(|item| item.map_or("-".into(), |w| w.bits.to_string()));
+            self.write_values(f, values)?;
+        }
+        Ok(())
+    }
+
+    /// Rows of aligned values, each headed by the index of its first.
+    fn write_values(
+        &self,
+        f: &mut Formatter<'_>,
+        values: impl ExactSizeIterator<Item = String>,
+    ) -> fmt::Result {
+        let hidden = values.len().saturating_sub(self.shown);
+        let cells: Vec<_> = values.take(self.shown).collect();
+        let width = cells.iter().map(String::len).max().unwrap_or(0) + 1;
+        let columns = 1 << (ROW_WIDTH / width).clamp(1, 16).ilog2();
+        for (row, cells) in cells.chunks(columns).enumerate() {
+            write!(f, "{:>6}:", row * columns)?;
+            cells.iter().try_for_each(|cell| write!(f, "{cell:>width$}"))?;
+            writeln!(f)?;
+        }
+        if hidden > 0 { writeln!(f, "        and {hidden} more (--show N)") } else { Ok(()) }
+    }
+
+    fn write_figures(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut row = |name: &str, value: fmt::Arguments<'_>| writeln!(f, "{name:<18}{value}");
+        let counts = &self.outcome.counts;
+        if counts.instructions > 0 {
+            row("instructions", format_args!("{}", counts.instructions))?;
+            row("lane utilisation", format_args!("{:.1}%", 100.0 * self.utilisation()))?;
+        }
+        if let Some(stack) = self.outcome.stack {
+            let declared = stack.declared.map_or("none".into(), |size| size.to_string());
+            row("stack", format_args!("{declared} declared, {} needed", stack.needed))?;
+        }
+        if let Some(cycles) = self.cycles {
+            row("cycles", format_args!("{cycles} (a plain count of issue slots)"))?;
+        }
+        match self.mismatches {
+            Some([]) => row("results", format_args!("as expected")),
+            Some(_) => row("results", format_args!("NOT as expected")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn json(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            buffers: Vec<BufferJson<'a>>,
+            #[serde(flatten)]
+            rest: Value,
+        }
+        let Self { outcome, workload, .. } = *self;
+        let registers = outcome.live_outs.iter().map(|live_out| {
+            let values: Vec<_> =
+                live_out.values.iter().map(|item| item.map(|word| word.bits)).collect();
+            json!({ "name": live_out.register, "values": values })
+        });
+        let mismatches = self.mismatches.unwrap_or_default().iter().map(ToString::to_string);
+        Json {
+            buffers: workload
+                .buffers
+                .iter()
+                .map(|buffer| BufferJson::new(workload, buffer))
+                .collect(),
+            rest: json!({
+                "exports": outcome.exports.iter().map(export_json).collect::<Vec<_>>(),
+                "registers": registers.collect::<Vec<_>>(),
+                "killed": outcome.killed,
+                "chip": self.target.name,
+                "wave": self.target.wave(),
+                "cycles": self.cycles,
+                "wave_instructions": outcome.counts.instructions,
+                "lane_utilisation": self.utilisation(),
+                "stack": outcome.stack.map(|s| json!({ "declared": s.declared, "needed": s.needed })),
+                "fault": outcome.fault.as_ref().map(FaultJson::from),
+                "warnings": outcome.warnings.iter().map(FaultJson::from).collect::<Vec<_>>(),
+                "mismatches": mismatches.collect::<Vec<_>>(),
+            }),
+        }
+    }
+}
+
+/// After a fault the buffers are half-written, so the text leaves them out.
+impl Display for Report<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if self.outcome.fault.is_some() {
+            return Ok(());
+        }
+        self.write_launch(f)?;
+        self.write_results(f)?;
+        writeln!(f)?;
+        self.write_figures(f)
+    }
+}
+
+/// `1 case`, `2 cases`
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[derive(Serialize)]
+struct BufferJson<'a> {
+    arg: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+    r#type: &'static str,
+    #[serde(serialize_with = "stream_values")]
+    values: (&'a Workload, &'a Buffer),
+}
+
+impl<'a> BufferJson<'a> {
+    fn new(workload: &'a Workload, buffer: &'a Buffer) -> Self {
+        let (name, r#type) = (buffer.name.as_deref(), buffer.element.name());
+        Self { arg: buffer.arg, name, r#type, values: (workload, buffer) }
+    }
+}
+
+/// A buffer may have millions of values, too many to build a tree of.
+fn stream_values<S: Serializer>(
+    &(workload, buffer): &(&Workload, &Buffer),
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(buffer.element.numbers(&workload.memory.bytes(buffer.id)))
+}
+
+fn export_json(export: &Export) -> Value {
+    let bits: Vec<_> =
+        export.values.iter().map(|item| item.map(|words| words.map(|w| w.bits))).collect();
+    let floats =
+        |bits: [u32; 4]| -> [Number; 4] { bits.map(|bits| Element::F32.decode(bits.into())) };
+    let values: Vec<_> = bits.iter().map(|item| item.map(floats)).collect();
+    json!({ "target": export.target.to_string(), "values": values, "bits": bits })
+}

@@ -1,0 +1,93 @@
+//! `sim run`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use wavesim_core::Outcome;
+use wavesim_driver::{Source, Workload};
+
+use crate::args::{Job, JobArgs, assignment};
+use crate::output::{Failure, Output, Progress, Status, note};
+use crate::report::Report;
+
+const EXAMPLES: &str = "\
+Examples:
+  sim run --gen evergreen programs/collatz.mir
+  sim run --gen rdna2 --wave 64 kernel.cl --grid 1024 --group 256 --arg u32:1024 --arg u32=300
+  sim run --chip cayman kernel.ll --compiler llc-19 --strict --json
+  sim run --chip rv770 --stage ps shader.bin --reg t0_x=f32=iota --cbuf 0=f32:16=1";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// Execute the MIR as it is after this pass; `input` executes it as it was read
+    #[arg(long, value_name = "PASS", help_heading = "Executing")]
+    stop_after: Option<String>,
+    /// Write the buffer of argument N (from 0), or of that name: raw, .npy or .png
+    #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
+    save: Vec<(String, PathBuf)>,
+    /// Show this many values of each buffer
+    #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
+    show: usize,
+    /// Save this command's options as a launch file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    write_launch: Option<PathBuf>,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
+    let mut job = args.job.job()?;
+    job.settings.stop_after.clone_from(&args.stop_after);
+    let source = Source::open(&args.job.file, &job.settings)?;
+    let mut workload = job.workload(&source)?;
+    // A mistyped buffer should not cost a whole run.
+    for (buffer, _) in &args.save {
+        workload.buffer(buffer)?;
+    }
+
+    let outcome = execute(&job, &source, &mut workload)?;
+    for warning in &outcome.warnings {
+        note(format_args!("warning: {}: {warning}", warning.kind));
+    }
+    let mut mismatches = Vec::new();
+    match &outcome.fault {
+        Some(fault) => note(format_args!("fault: {}: {fault}", fault.kind)),
+        None => {
+            mismatches = workload.mismatches(&job.file.expect, &outcome)?;
+            mismatches.iter().for_each(|mismatch| note(format_args!("mismatch: {mismatch}")));
+            for (buffer, path) in &args.save {
+                workload.save(workload.buffer(buffer)?, path)?;
+            }
+        }
+    }
+    if let Some(path) = &args.write_launch {
+        let mut file = job.file.clone();
+        file.source = Some(args.job.file.clone()).filter(|source| source.is_file());
+        if file.steps.is_empty() {
+            file.launch.overlay(&workload.chosen);
+        }
+        file.save(path)?;
+    }
+
+    let report = Report {
+        target: source.target(),
+        workload: &workload,
+        outcome: &outcome,
+        cycles: (!args.job.model.no_timing).then_some(outcome.counts.issue_slots),
+        mismatches: (!job.file.expect.is_empty()).then_some(&mismatches),
+        shown: args.show,
+    };
+    output.finish(report.status(), &report, report.json())
+}
+
+fn execute(job: &Job, source: &Source, workload: &mut Workload) -> Result<Outcome, Failure> {
+    let progress = Progress::new("work-groups");
+    let mut options = job.options.clone();
+    let bar = progress.clone();
+    options.progress =
+        Some(wavesim_core::Progress(Arc::new(move |done, total| bar.set(done, total))));
+    let outcome = workload.run(source, &options);
+    progress.clear();
+    Ok(outcome?)
+}

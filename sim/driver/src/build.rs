@@ -1,0 +1,158 @@
+//! Takes a [`Source`] through the backend, to MIR at any stage, an object, or a program.
+
+use wavesim_backend::mir::{Function, Module};
+use wavesim_backend::{Context, Pass, passes};
+use wavesim_core::Program;
+use wavesim_isa::{Family, Suggestion, Target, WaveSize};
+
+use crate::source::{Code, has_machine_code, is_callable};
+use crate::{Error, Object, Settings, Source, stage};
+
+/// Is shown a function after each pass that it needed.
+pub type PassObserver<'a> = &'a mut dyn FnMut(&Pass, &Function);
+
+impl Source {
+    /// What the backend's passes see; none for machine code.
+    pub fn context(&self) -> Option<Context<'_>> {
+        Some(Context { target: &self.target, options: &self.options, module: self.module()? })
+    }
+
+    /// The pass of this name in the target's pipeline, in any letter case.
+    pub fn pass(&self, name: &str) -> Result<&'static Pass, Error> {
+        let all = passes(self.target.family());
+        let found = all.clone().find(|pass| pass.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| {
+            Error::UnknownPass(name.into(), Suggestion::new(name, all.map(|p| p.name)))
+        })
+    }
+
+    /// The MIR of one kernel, or of all, after the pass that the settings stop at or the last.
+    pub fn lower(&self, kernel: Option<&str>, observe: PassObserver<'_>) -> Result<Module, Error> {
+        let stop_after = self.stop_after.as_deref();
+        if stop_after.is_some_and(|name| name.eq_ignore_ascii_case(Settings::INPUT)) {
+            return self.transform(kernel, |_, _| Ok(()));
+        }
+        let last = stop_after.map(|name| self.pass(name)).transpose()?.map(|pass| pass.name);
+        if last.is_none() && !has_machine_code(&self.target) {
+            return Err(Error::NoMachineCode(self.target.name.clone()).within(&self.name));
+        }
+        self.transform(kernel, |context, function| {
+            let remaining: Vec<_> = context.remaining(function).collect();
+            let through =
+                |last| remaining.iter().position(|pass| pass.name == last).map_or(0, |i| i + 1);
+            for pass in &remaining[..last.map_or(remaining.len(), through)] {
+                if context.advance(pass, function)? {
+                    observe(pass, function);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The MIR of one kernel, or of all, after these passes alone.
+    pub fn run_passes(
+        &self,
+        kernel: Option<&str>,
+        passes: &[&Pass],
+        observe: PassObserver<'_>,
+    ) -> Result<Module, Error> {
+        self.transform(kernel, |context, function| {
+            for pass in passes {
+                if context.run_pass(pass, function)? {
+                    observe(pass, function);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Applies `change` to copies of the chosen functions and of those that they call.
+    fn transform(
+        &self,
+        kernel: Option<&str>,
+        mut change: impl FnMut(&Context<'_>, &mut Function) -> Result<(), Error>,
+    ) -> Result<Module, Error> {
+        let context =
+            self.context().ok_or_else(|| Error::NeedsMir("running a pass").within(&self.name))?;
+        let chosen = match kernel {
+            Some(_) => vec![self.pick_kernel(kernel)?],
+            None => self.kernels(),
+        };
+        let Module { ir, hint, globals, functions } = context.module;
+        // Generic callees are inlined. Selected ones are called, and need code of their own.
+        let is_wanted = |function: &&Function| {
+            chosen.contains(&function.name.as_str())
+                || (is_callable(function) && function.family().is_some())
+        };
+        let mut functions: Vec<_> = functions.iter().filter(is_wanted).cloned().collect();
+        for function in &mut functions {
+            change(&context, function).map_err(|error| error.within(&self.name))?;
+        }
+        let mut module =
+            Module { ir: ir.clone(), hint: hint.clone(), globals: globals.clone(), functions };
+        record_target(&mut module, &self.target);
+        Ok(module)
+    }
+
+    /// The machine code of one kernel, or of all.
+    pub fn object(&self, kernel: Option<&str>, observe: PassObserver<'_>) -> Result<Object, Error> {
+        match &self.code {
+            Code::Machine(object) => {
+                let mut object = object.clone();
+                if kernel.is_some() {
+                    object.keep_only(self.pick_kernel(kernel)?);
+                }
+                Ok(object)
+            }
+            Code::Mir(_) => {
+                let module = self.lower(kernel, observe)?;
+                Object::emit(&module, &self.target, &self.options).map_err(|e| e.within(&self.name))
+            }
+        }
+    }
+
+    /// A kernel that is ready to run: as encoded words, or as MIR where the settings stop after a
+    /// pass or the chip's machine code is not modelled.
+    pub fn program(&self, kernel: Option<&str>) -> Result<Program, Error> {
+        let kernel = self.pick_kernel(kernel)?;
+        let is_selected =
+            |module: &Module| module.function(kernel).is_some_and(|f| f.family().is_some());
+        let program = match &self.code {
+            Code::Machine(_) if self.stop_after.is_some() => Err(Error::NeedsMir("--stop-after")),
+            Code::Machine(object) => object.program(kernel, &self.target),
+            Code::Mir(_) if self.stop_after.is_some() => {
+                mir_program(&self.lower(Some(kernel), &mut |_, _| ())?, kernel, &self.target)
+            }
+            Code::Mir(module) if !has_machine_code(&self.target) && is_selected(module) => {
+                mir_program(module, kernel, &self.target)
+            }
+            Code::Mir(_) => {
+                self.object(Some(kernel), &mut |_, _| ())?.program(kernel, &self.target)
+            }
+        };
+        program.map_err(|error| error.within(&self.name))
+    }
+}
+
+/// Executes a function of target MIR as it stands.
+pub fn mir_program(module: &Module, kernel: &str, target: &Target) -> Result<Program, Error> {
+    let function = module.function(kernel).ok_or(Error::NoKernel)?;
+    let is_generic = !function.properties().contains(wavesim_backend::mir::Properties::SELECTED);
+    match target.family() {
+        _ if is_generic => Err(Error::StillGeneric),
+        Family::R600 => stage::r600::program(module, function, target).map_err(Error::object),
+        Family::Gcn => stage::gcn::program(module, function, target).map_err(Error::object),
+    }
+}
+
+/// Puts the target in the `RUN:` line, so that printed MIR needs no options to be read again.
+fn record_target(module: &mut Module, target: &Target) {
+    let hint = &mut module.hint;
+    hint.cpu = Some(target.name.clone());
+    let is_wide = target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64;
+    hint.features = is_wide.then(|| "+wavefrontsize64".into());
+    hint.triple.get_or_insert_with(|| match target.family() {
+        Family::R600 => "r600--".into(),
+        Family::Gcn => "amdgcn--".into(),
+    });
+}

@@ -1,0 +1,101 @@
+//! Everything that can go wrong before or beside a run. A kernel's own faults are results.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use wavesim_backend::{CompileError, SyntaxError};
+use wavesim_core::RunError;
+use wavesim_isa::{ChipError, Suggestion};
+
+use crate::{LaunchError, ToolError};
+
+/// Why a file could not be opened, compiled or launched.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum Error {
+    /// Another error, and the file, argument or buffer that it concerns.
+    #[error("{subject}: {cause}")]
+    Within { subject: String, cause: Box<Error> },
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    /// `excerpt` is the offending line.
+    #[error("{file}:{error}")]
+    Syntax { file: String, error: SyntaxError, excerpt: String },
+    #[error("this is not text in UTF-8; is it UTF-16, or a binary file?")]
+    NotText,
+    #[error("cannot tell what kind of file this is: name it .mir, .ll, .cl, .s, .o or .bin")]
+    UnknownKind,
+    #[error("bare words need a target (--chip or --gen) of the R600 family, and --stage")]
+    BareWords,
+    /// An object file or listing that cannot be read, written or loaded.
+    #[error(transparent)]
+    Object(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Compile(#[from] CompileError),
+    #[error(transparent)]
+    Chip(#[from] ChipError),
+    #[error("{chip} is not of the generation {generation}")]
+    ChipAndGeneration { chip: String, generation: String },
+    #[error("this code is for {own}, and {asked} cannot run it")]
+    WrongTarget { own: String, asked: String },
+    #[error(
+        "the machine code of {0} is not modelled: give SI MIR from llc, or --compiler with a .ll or \
+         .cl file"
+    )]
+    NoMachineCode(String),
+    #[error("there is no kernel or shader `{name}`{suggestion}; the file has {known}")]
+    UnknownKernel { name: String, suggestion: Suggestion, known: String },
+    #[error("choose a kernel with --kernel; the file has {0}")]
+    WhichKernel(String),
+    #[error("there is no code of the same name beside this launch file, and it names no `source`")]
+    NoSource,
+    #[error("this is no test: it has no launch file beside it, and no piglit header")]
+    NotATest,
+    #[error("the file has no kernel or shader")]
+    NoKernel,
+    #[error("there is no pass `{0}` for this target{1}; `sim build --list-passes` lists them")]
+    UnknownPass(String, Suggestion),
+    #[error("unknown {what} `{name}`; choose from {known}")]
+    UnknownName { what: &'static str, name: String, known: String },
+    #[error("{0} needs MIR, and this is machine code")]
+    NeedsMir(&'static str),
+    #[error("this MIR is still generic, which only the reference interpreter executes")]
+    StillGeneric,
+    #[error("{0} applies only to .ll and .cl files")]
+    NeedsIr(&'static str),
+    #[error(transparent)]
+    Tool(#[from] ToolError),
+    #[error(transparent)]
+    Launch(#[from] LaunchError),
+    #[error(transparent)]
+    Run(#[from] RunError),
+}
+
+impl Error {
+    /// The same error, said of `subject`.
+    pub fn within(self, subject: impl Into<String>) -> Self {
+        Self::Within { subject: subject.into(), cause: Box::new(self) }
+    }
+
+    /// The error without what [`Self::within`] has added.
+    pub fn cause(&self) -> &Self {
+        match self {
+            Self::Within { cause, .. } => cause.cause(),
+            _ => self,
+        }
+    }
+
+    pub(crate) fn io(path: &Path, cause: io::Error) -> Self {
+        Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn object(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self::Object(Box::new(cause))
+    }
+
+    pub(crate) fn syntax(file: &str, text: &str, line: u32, column: u32, message: String) -> Self {
+        let excerpt = text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default().into();
+        Self::Syntax { file: file.into(), error: SyntaxError { line, column, message }, excerpt }
+    }
+}

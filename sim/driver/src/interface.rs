@@ -1,0 +1,57 @@
+//! What a function takes, as far as its file says.
+
+use wavesim_backend::mir::{CallingConv, Function, Param, RegFile, Signature};
+
+use crate::source::Code;
+use crate::{Element, Source};
+
+/// The inputs of a function that can be launched.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Interface {
+    pub convention: CallingConv,
+    /// A kernel's parameters; none if they are unknown, or it is no kernel.
+    pub params: Option<Vec<Param>>,
+    pub required_group: Option<[u32; 3]>,
+    /// The live-in registers of a shader or fragment, with the type that suits each.
+    pub inputs: Vec<(String, Element)>,
+}
+
+impl Interface {
+    fn of_signature(signature: &Signature) -> Self {
+        let is_kernel = signature.convention == CallingConv::Kernel;
+        Self {
+            convention: signature.convention,
+            params: is_kernel.then(|| signature.params.clone()),
+            required_group: signature.required_group,
+            inputs: Vec::new(),
+        }
+    }
+
+    fn of_function(function: &Function) -> Self {
+        let signature = &function.signature;
+        let mut interface = Self::of_signature(signature);
+        if signature.convention != CallingConv::Kernel {
+            let all_floats =
+                !signature.params.is_empty() && signature.params.iter().all(|p| p.is_float);
+            let element = if all_floats { Element::F32 } else { Element::U32 };
+            let listed = function.liveins.iter().map(|&(reg, _)| reg);
+            let regs = listed.chain(function[function.entry()].liveins.iter().copied());
+            let regs =
+                regs.filter_map(|reg| reg.physical()).filter(|reg| reg.file != RegFile::Exec);
+            interface.inputs = regs.map(|reg| (reg.to_string(), element)).collect();
+        }
+        interface
+    }
+}
+
+impl Source {
+    pub(crate) fn interface(&self, kernel: &str) -> Interface {
+        match (&self.code, self.signatures.get(kernel)) {
+            (_, Some(signature)) => Interface::of_signature(signature),
+            (Code::Mir(module), _) => {
+                module.function(kernel).map(Interface::of_function).unwrap_or_default()
+            }
+            (Code::Machine(object), _) => object.interface(kernel),
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! Launch files: everything about a run but the code, in RON.
+//!
+//! Users keep these, so a field may be added but never removed or given a new meaning.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ron::extensions::Extensions;
+use serde::{Deserialize, Serialize};
+
+use super::{Expectation, LaunchError, Spec};
+use crate::{CompileSettings, Error, ModelSettings, TargetChoice, files, is_default};
+
+/// The version of the format that this release writes, and the newest that it reads.
+const VERSION: u32 = 1;
+
+/// One launch, or a sequence of them over shared buffers, with the results to expect.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct LaunchFile {
+    /// The version of the format; a file without one has the first.
+    #[serde(skip_serializing_if = "is_default")]
+    version: Option<u32>,
+    /// For `sim test`, the code to run; by default the file of the same name beside this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<PathBuf>,
+    /// The target.
+    #[serde(skip_serializing_if = "is_default")]
+    pub target: TargetChoice,
+    /// How to compile.
+    #[serde(skip_serializing_if = "is_default")]
+    pub compile: CompileSettings,
+    /// How to execute.
+    #[serde(skip_serializing_if = "is_default")]
+    pub model: ModelSettings,
+    /// What `random` draws from.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seed: u64,
+    /// Buffers that launches refer to as `@name`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub buffers: BTreeMap<String, Spec>,
+    /// The one launch; with `steps`, what they leave unsaid.
+    #[serde(skip_serializing_if = "is_default")]
+    pub launch: Launch,
+    /// A sequence of launches.
+    #[serde(skip_serializing_if = "is_default")]
+    pub steps: Vec<Step>,
+    /// The right results.
+    #[serde(skip_serializing_if = "is_default")]
+    pub expect: Vec<Expectation>,
+}
+
+/// One dispatch of one kernel. What is left out is chosen to suit the kernel.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Launch {
+    /// The function.
+    #[serde(skip_serializing_if = "is_default")]
+    pub kernel: Option<String>,
+    /// Work-items in one to three dimensions.
+    #[serde(skip_serializing_if = "is_default")]
+    pub grid: Vec<u32>,
+    /// The size of a work-group.
+    #[serde(skip_serializing_if = "is_default")]
+    pub group: Vec<u32>,
+    /// OpenCL's global offset.
+    #[serde(skip_serializing_if = "is_default")]
+    pub offset: Vec<u32>,
+    /// The kernel's arguments, in order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub args: Vec<Spec>,
+    /// Live-in registers, by MIR's names.
+    #[serde(skip_serializing_if = "is_default")]
+    pub regs: BTreeMap<String, Spec>,
+    /// The lanes of each wavefront that start active.
+    #[serde(skip_serializing_if = "is_default")]
+    pub exec: Option<u64>,
+    /// A shader's constant buffers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cbufs: BTreeMap<u32, Spec>,
+    /// A shader's fetch buffers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: BTreeMap<u32, Spec>,
+}
+
+/// One step of a sequence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Step {
+    /// Runs a kernel.
+    Launch(Box<Launch>),
+    /// Exchanges the buffers that two names stand for.
+    Swap(String, String),
+    /// Runs `steps` several times.
+    Repeat {
+        /// How often.
+        times: Times,
+        /// A name by which the steps can use the count, as `u32=$name`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        counter: Option<String>,
+        /// The count's first value.
+        #[serde(default, skip_serializing_if = "is_default")]
+        from: i64,
+        /// What is added to the count each time; 1 by default.
+        #[serde(default, skip_serializing_if = "is_default")]
+        by: Option<i64>,
+        /// The steps.
+        steps: Vec<Step>,
+    },
+}
+
+/// How often a [`Step::Repeat`] runs.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a count, or a counter like \"$pass\"")]
+pub enum Times {
+    /// This often.
+    Count(u32),
+    /// `"$name"`: as often as the counter of an enclosing repeat says.
+    Counter(String),
+}
+
+impl Launch {
+    /// Replaces what `over` has something to say about. Arguments are replaced as a whole.
+    pub fn overlay(&mut self, over: &Self) {
+        fn replace<T: Clone + Default + PartialEq>(value: &mut T, over: &T) {
+            if !is_default(over) {
+                value.clone_from(over);
+            }
+        }
+        replace(&mut self.kernel, &over.kernel);
+        replace(&mut self.grid, &over.grid);
+        replace(&mut self.group, &over.group);
+        replace(&mut self.offset, &over.offset);
+        replace(&mut self.args, &over.args);
+        replace(&mut self.exec, &over.exec);
+        self.regs.extend(over.regs.clone());
+        self.cbufs.extend(over.cbufs.clone());
+        self.resources.extend(over.resources.clone());
+    }
+
+    /// The command-line options that say the same, one word an item.
+    pub fn to_args(&self) -> Vec<String> {
+        let sizes = [("--grid", &self.grid), ("--group", &self.group), ("--offset", &self.offset)];
+        let join = |sizes: &[u32]| sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
+        let mut options = Vec::new();
+        options.extend(self.kernel.iter().map(|kernel| ("--kernel", kernel.clone())));
+        options
+            .extend(sizes.iter().filter(|(_, s)| !s.is_empty()).map(|&(flag, s)| (flag, join(s))));
+        options.extend(self.args.iter().map(|spec| ("--arg", spec.to_string())));
+        options.extend(self.regs.iter().map(|(name, spec)| ("--reg", format!("{name}={spec}"))));
+        options.extend(self.exec.map(|mask| ("--exec", format!("{mask:#x}"))));
+        for (flag, bound) in [("--cbuf", &self.cbufs), ("--resource", &self.resources)] {
+            options.extend(bound.iter().map(|(number, spec)| (flag, format!("{number}={spec}"))));
+        }
+        options.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
+    fn specs_mut(&mut self) -> impl Iterator<Item = &mut Spec> {
+        let bound = self.cbufs.values_mut().chain(self.resources.values_mut());
+        self.args.iter_mut().chain(self.regs.values_mut()).chain(bound)
+    }
+}
+
+fn ron_options() -> ron::Options {
+    ron::Options::default()
+        .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
+}
+
+impl LaunchFile {
+    /// Reads a launch file. The paths in it are taken from its own folder.
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let text = files::text(&name, &files::read(path, files::MAX_INPUT_BYTES)?)?;
+        let mut file: Self = ron_options().from_str(&text).map_err(|error| {
+            let at = error.span.start;
+            Error::syntax(&name, &text, at.line as u32, at.col as u32, error.code.to_string())
+        })?;
+        if let Some(version) = file.version.take().filter(|&version| version > VERSION) {
+            return Err(Error::from(LaunchError::Version(version)).within(name));
+        }
+        let folder = path.parent().unwrap_or(Path::new(""));
+        file.for_each_path(&mut |path| *path = folder.join(&path));
+        Ok(file)
+    }
+
+    /// The launch file that goes with the code in `source`, if there is one.
+    pub fn beside(source: &Path) -> Option<PathBuf> {
+        Some(source.with_extension("ron")).filter(|path| path.is_file() && path != source)
+    }
+
+    /// Writes the file, whole or not at all. Paths in it are made relative to its folder where
+    /// they lie within it, and absolute otherwise.
+    pub fn save(&self, path: &Path) -> Result<(), Error> {
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let folder = absolute(path).with_file_name("");
+        let mut file = Self { version: Some(VERSION), ..self.clone() };
+        file.for_each_path(&mut |path| {
+            let whole = absolute(path);
+            *path = whole.strip_prefix(&folder).unwrap_or(&whole).into();
+        });
+        let style = ron::ser::PrettyConfig::new().compact_arrays(true).depth_limit(2);
+        let text = ron_options().to_string_pretty(&file, style);
+        let text = text.map_err(|error| Error::io(path, std::io::Error::other(error)))?;
+        files::write(path, (text + "\n").as_bytes())
+    }
+
+    /// Calls `visit` on the one launch and on that of every step.
+    pub fn for_each_launch(&mut self, visit: &mut dyn FnMut(&mut Launch)) {
+        visit(&mut self.launch);
+        let mut pending: Vec<_> = self.steps.iter_mut().collect();
+        while let Some(step) = pending.pop() {
+            match step {
+                Step::Launch(launch) => visit(launch),
+                Step::Repeat { steps, .. } => pending.extend(steps),
+                Step::Swap(..) => {}
+            }
+        }
+    }
+
+    fn for_each_path(&mut self, visit: &mut dyn FnMut(&mut PathBuf)) {
+        self.for_each_launch(&mut |launch| {
+            launch.specs_mut().filter_map(Spec::path_mut).for_each(&mut *visit);
+        });
+        let buffers = self.buffers.values_mut().filter_map(Spec::path_mut);
+        let expected = self.expect.iter_mut().filter_map(|expected| expected.file.as_mut());
+        // A bare name is looked up in PATH.
+        let compiler = self.compile.compiler.as_mut().filter(|llc| llc.components().count() > 1);
+        let others = [self.source.as_mut(), self.target.chip_file.as_mut(), compiler];
+        let others = others.into_iter().flatten().chain(&mut self.compile.includes);
+        buffers.chain(expected).chain(others).for_each(visit);
+    }
+}

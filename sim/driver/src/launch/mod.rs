@@ -1,0 +1,59 @@
+//! Launches: what to run a kernel on, and what it should give.
+//!
+//! The command line and launch files say the same things, in the same words: both make a
+//! [`LaunchFile`], and [`Workload::new`] turns that into memory and dispatches.
+
+mod contents;
+mod defaults;
+mod element;
+mod expect;
+mod file;
+mod spec;
+mod workload;
+
+use wavesim_core::MemoryError;
+use wavesim_isa::Suggestion;
+
+pub use element::{Element, Number};
+pub(crate) use expect::compare;
+pub use expect::{Expectation, Mismatch, Tolerance};
+pub use file::{Launch, LaunchFile, Step, Times};
+pub use spec::{Fill, Spec, SpecError};
+pub use workload::{Buffer, MAX_STEPS, Workload};
+
+/// Why a launch cannot be made.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "the messages are the documentation")]
+pub enum LaunchError {
+    #[error(transparent)]
+    Spec(#[from] SpecError),
+    #[error(transparent)]
+    Memory(#[from] MemoryError),
+    #[error("it is larger than the limit of {0} bytes")]
+    TooLarge(u64),
+    #[error("expected {0}")]
+    Misplaced(&'static str),
+    #[error("{kernel} takes {takes} arguments, but {given} are given")]
+    ArgumentCount { kernel: String, takes: usize, given: usize },
+    #[error("the kernel takes {takes} bytes, but {given} are given")]
+    ArgumentSize { takes: u32, given: usize },
+    #[error("{0} requires a work-group of {x},{y},{z}", x = .1[0], y = .1[1], z = .1[2])]
+    RequiredGroup(String, [u32; 3]),
+    #[error("a grid has at most three dimensions")]
+    Dimensions,
+    #[error("there is no buffer named `{0}`{1}")]
+    UnknownBuffer(String, Suggestion),
+    #[error("argument {0} is not a buffer")]
+    NotABuffer(usize),
+    #[error("no enclosing `Repeat` has the counter `{0}`")]
+    UnknownCounter(String),
+    #[error("the steps launch no kernel")]
+    NoLaunch,
+    #[error("a sequence has at most {MAX_STEPS} steps")]
+    TooManySteps,
+    #[error("in `expect`: {0}")]
+    Expectation(&'static str),
+    #[error("this launch file has format version {0}, and needs a newer release")]
+    Version(u32),
+}

@@ -1,0 +1,183 @@
+//! Machine code of either family: read from a file or emitted, written out, and loaded to run.
+
+use std::collections::BTreeMap;
+
+use wavesim_backend::mir::{AddressSpace, CallingConv, Line, Module, Param, Ty};
+use wavesim_backend::{CompileError, Options};
+use wavesim_core::Program;
+use wavesim_isa::gcn::object::{self as gcn, ArgumentKind, EntryKind};
+use wavesim_isa::{Family, Stage, Target, r600};
+
+use crate::interface::Interface;
+use crate::{Error, Input, InputKind, Settings};
+
+/// The byte of an ELF header that says whether the file is 32-bit, as the R600 family's are.
+const ELF_CLASS: usize = 4;
+
+/// Kernels and shaders as encoded words, with their constant data.
+#[derive(Clone, Debug)]
+pub struct Object {
+    contents: Contents,
+    /// For code that we compiled: by function, the input's line for each word of the family.
+    lines: BTreeMap<String, Vec<Line>>,
+}
+
+#[derive(Clone, Debug)]
+enum Contents {
+    R600(r600::Object),
+    Gcn(gcn::Object),
+}
+
+fn pending<T>(what: &str) -> Result<T, Error> {
+    Err(CompileError::not_modelled(Line::NONE, what).into())
+}
+
+impl Object {
+    fn new(contents: Contents) -> Self {
+        Self { contents, lines: BTreeMap::new() }
+    }
+
+    /// Reads an object, a listing or bare words.
+    pub(crate) fn read(input: &Input, settings: &Settings) -> Result<Self, Error> {
+        match input.kind() {
+            InputKind::Listing => return Self::from_listing(input, settings),
+            InputKind::Words => Self::from_words(input.bytes(), settings),
+            _ => Self::from_elf(input.bytes()),
+        }
+        .map_err(|error| error.within(input.name()))
+    }
+
+    /// Reads an ELF file.
+    pub fn from_elf(bytes: &[u8]) -> Result<Self, Error> {
+        Ok(Self::new(match bytes.get(ELF_CLASS) {
+            Some(1) => Contents::R600(r600::Object::from_elf(bytes).map_err(Error::object)?),
+            _ => Contents::Gcn(gcn::Object::from_elf(bytes).map_err(Error::object)?),
+        }))
+    }
+
+    fn from_words(bytes: &[u8], settings: &Settings) -> Result<Self, Error> {
+        let chip = settings.target.chip()?.filter(|chip| chip.family() == Family::R600);
+        let (chip, stage) = chip.zip(settings.compile.stage()?).ok_or(Error::BareWords)?;
+        let object = r600::Object::from_words(bytes, chip, stage).map_err(Error::object)?;
+        Ok(Self::new(Contents::R600(object)))
+    }
+
+    fn from_listing(input: &Input, settings: &Settings) -> Result<Self, Error> {
+        let text = input.text()?;
+        let syntax =
+            |line, column, message| Error::syntax(input.name(), &text, line, column, message);
+        if r600::is_listing(&text) {
+            let object = r600::Object::from_listing(&text, settings.target.chip()?.as_ref());
+            let object = object.map_err(|e| syntax(e.line, e.column, e.cause.to_string()))?;
+            return Ok(Self::new(Contents::R600(object)));
+        }
+        pending("reading a GCN listing")
+    }
+
+    /// Encodes functions that have been through every pass.
+    pub fn emit(module: &Module, target: &Target, options: &Options) -> Result<Self, Error> {
+        let (contents, lines) = match target.family() {
+            Family::R600 => {
+                let emitted = wavesim_backend::r600::emit(module, target, options)?;
+                (Contents::R600(emitted.object), emitted.lines)
+            }
+            Family::Gcn => return pending("emitting GCN code"),
+        };
+        let names = module.functions.iter().map(|function| function.name.clone());
+        Ok(Self { contents, lines: names.zip(lines).collect() })
+    }
+
+    /// The ELF file.
+    pub fn to_elf(&self) -> Result<Vec<u8>, Error> {
+        match &self.contents {
+            Contents::R600(object) => object.to_elf().map_err(Error::object),
+            Contents::Gcn(object) => object.to_elf().map_err(Error::object),
+        }
+    }
+
+    /// The disassembly, which reads back as the same code.
+    pub fn to_listing(&self) -> Result<String, Error> {
+        match &self.contents {
+            Contents::R600(object) => object.to_listing().map_err(Error::object),
+            Contents::Gcn(_) => pending("writing a GCN listing"),
+        }
+    }
+
+    /// The target that it was made for.
+    pub fn target(&self) -> Target {
+        match &self.contents {
+            Contents::R600(object) => Target::new(object.chip.clone()),
+            Contents::Gcn(object) => object.target.clone(),
+        }
+    }
+
+    /// The names of its kernels and shaders.
+    pub fn kernels(&self) -> Vec<&str> {
+        match &self.contents {
+            Contents::R600(object) => object.kernels.iter().map(|k| k.name.as_str()).collect(),
+            Contents::Gcn(object) => object.entries().map(|(f, _)| f.name.as_str()).collect(),
+        }
+    }
+
+    /// Drops every kernel and shader but one.
+    pub(crate) fn keep_only(&mut self, kernel: &str) {
+        match &mut self.contents {
+            Contents::R600(object) => object.kernels.retain(|k| k.name == kernel),
+            Contents::Gcn(object) => {
+                object.functions.retain(|f| f.name == kernel || f.entry.is_none())
+            }
+        }
+    }
+
+    /// Decodes one kernel for the engine.
+    pub fn program(&self, kernel: &str, target: &Target) -> Result<Program, Error> {
+        let lines = self.lines.get(kernel).map_or(&[][..], Vec::as_slice);
+        let line_of = |word: u32| lines.get(word as usize)?.number();
+        match &self.contents {
+            Contents::R600(object) => {
+                let index = object.kernels.iter().position(|k| k.name == kernel);
+                let program =
+                    wavesim_core::r600::load(object, index.ok_or(Error::NoKernel)?, target);
+                let mut program = program.map_err(Error::object)?;
+                program.set_lines(line_of);
+                Ok(program)
+            }
+            Contents::Gcn(_) => pending("executing GCN code"),
+        }
+    }
+
+    pub(crate) fn interface(&self, kernel: &str) -> Interface {
+        let (convention, params) = match &self.contents {
+            Contents::R600(object) => match object.kernels.iter().find(|k| k.name == kernel) {
+                Some(k) if k.stage != Stage::Compute => (CallingConv::Shader(k.stage), None),
+                _ => (CallingConv::Kernel, None),
+            },
+            Contents::Gcn(object) => match object.entries().find(|(f, _)| f.name == kernel) {
+                Some((_, gcn::Entry { kind: EntryKind::Shader(stage), .. })) => {
+                    (CallingConv::Shader(*stage), None)
+                }
+                found => {
+                    let listed = found.and_then(|(_, entry)| entry.arguments.as_ref());
+                    (
+                        CallingConv::Kernel,
+                        listed.map(|list| list.iter().filter_map(param).collect()),
+                    )
+                }
+            },
+        };
+        Interface { convention, params, ..Interface::default() }
+    }
+}
+
+/// An argument in HSA metadata as a parameter; none for one that the runtime supplies.
+fn param(argument: &gcn::Argument) -> Option<Param> {
+    let ty = match argument.kind {
+        ArgumentKind::Hidden(_) => return None,
+        ArgumentKind::Buffer => Some(Ty::pointer(AddressSpace::GLOBAL, 64)),
+        ArgumentKind::Local(_) => Some(Ty::pointer(AddressSpace::LOCAL, 32)),
+        ArgumentKind::Value | ArgumentKind::Opaque => None,
+    };
+    // Metadata has offsets instead of alignments; the largest that divides one reproduces it.
+    let align = 1 << argument.offset.trailing_zeros().min(16);
+    Some(Param { name: argument.name.clone(), ty, size: argument.size, align, ..Param::default() })
+}

@@ -1,0 +1,76 @@
+//! Runs a workload's launches in order, and adds up what they did.
+
+use std::collections::BTreeMap;
+
+use wavesim_core::{Dispatch, Memory, Options, Outcome, Program};
+
+use crate::{Error, Expectation, Mismatch, Source, Workload};
+
+/// The most warnings that a sequence of launches keeps.
+const MAX_WARNINGS: usize = 64;
+
+impl Workload {
+    /// Compiles each kernel that is launched, once.
+    pub fn programs(&self, source: &Source) -> Result<BTreeMap<String, Program>, Error> {
+        let mut programs = BTreeMap::new();
+        for (kernel, _) in &self.launches {
+            if !programs.contains_key(kernel) {
+                programs.insert(kernel.clone(), source.program(Some(kernel))?);
+            }
+        }
+        Ok(programs)
+    }
+
+    /// Runs the launches on the engine, up to the first fault. The results are left in `memory`.
+    pub fn run(&mut self, source: &Source, options: &Options) -> Result<Outcome, Error> {
+        let programs = self.programs(source)?;
+        self.run_with(|kernel, dispatch, memory| {
+            let outcome = wavesim_core::run(&programs[kernel], dispatch, memory, options);
+            outcome.map_err(|error| Error::from(error).within(source.name()))
+        })
+    }
+
+    /// Like [`Self::run`], with `launch` in place of the engine.
+    ///
+    /// The outcome has the sum of the counts, the deepest stack, and the last launch's exports.
+    pub fn run_with<E>(
+        &mut self,
+        mut launch: impl FnMut(&str, &Dispatch, &mut Memory) -> Result<Outcome, E>,
+    ) -> Result<Outcome, E> {
+        let mut total = Outcome::default();
+        for (kernel, dispatch) in &self.launches {
+            let earlier =
+                std::mem::replace(&mut total, launch(kernel, dispatch, &mut self.memory)?);
+            add_earlier(&mut total, earlier);
+            if total.fault.is_some() {
+                break;
+            }
+        }
+        Ok(total)
+    }
+
+    /// The expectations that the results do not meet.
+    pub fn mismatches(
+        &self,
+        expected: &[Expectation],
+        outcome: &Outcome,
+    ) -> Result<Vec<Mismatch>, Error> {
+        expected.iter().filter_map(|expected| expected.check(self, outcome).transpose()).collect()
+    }
+}
+
+fn add_earlier(total: &mut Outcome, earlier: Outcome) {
+    total.counts += earlier.counts;
+    total.diverged |= earlier.diverged;
+    total.stack = earlier.stack.into_iter().chain(total.stack).max_by_key(|stack| stack.needed);
+    let later = std::mem::replace(&mut total.warnings, earlier.warnings);
+    for warning in later {
+        let is_new = !total
+            .warnings
+            .iter()
+            .any(|seen| seen.kind == warning.kind && seen.place.source == warning.place.source);
+        if is_new && total.warnings.len() < MAX_WARNINGS {
+            total.warnings.push(warning);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! A file of code, opened for one target.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use wavesim_backend::mir::{self, CallingConv, Function, Module, Signature, TargetHint};
+use wavesim_backend::{Options, SyntaxError, ir};
+use wavesim_isa::{Suggestion, Target};
+
+use crate::target::{OwnTarget, Tie};
+use crate::{Error, Input, InputKind, Llc, LlcOutput, Object, Settings, tools};
+
+/// The most kernels that a message lists.
+const LISTED_KERNELS: usize = 8;
+
+/// Code, with the target and the switches that it will be compiled and run for.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(crate) name: String,
+    pub(crate) target: Target,
+    pub(crate) options: Options,
+    pub(crate) stop_after: Option<String>,
+    pub(crate) code: Code,
+    /// Those of the IR that an outside compiler made machine code of.
+    pub(crate) signatures: BTreeMap<String, Signature>,
+    text: Option<Arc<str>>,
+}
+
+/// The two forms that code has once it is opened.
+#[derive(Clone, Debug)]
+pub(crate) enum Code {
+    Mir(Module),
+    Machine(Object),
+}
+
+/// LLVM IR for one target: a `.ll` file, or what clang makes of a `.cl` file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ir {
+    /// Its name in messages.
+    pub name: String,
+    /// The text.
+    pub text: String,
+    /// The target.
+    pub target: Target,
+    triple: TargetHint,
+    signatures: BTreeMap<String, Signature>,
+}
+
+impl Ir {
+    /// Settles the target and, for OpenCL C, calls clang.
+    pub fn of(input: &Input, settings: &Settings) -> Result<Self, Error> {
+        let (name, text) = match input.kind() {
+            InputKind::Ir => (input.name().to_owned(), input.text()?),
+            InputKind::OpenCl => {
+                let text =
+                    tools::opencl_to_ir(input, &settings.target.target()?, &settings.compile)?;
+                (format!("{} (as LLVM IR)", input.name()), text)
+            }
+            _ => return Err(Error::NeedsIr("an outside compiler").within(input.name())),
+        };
+        let declared = ir::declarations(&text, 1, &TargetHint::default());
+        let declared = declared.map_err(|error| syntax(&name, &text, error))?;
+        let triple = TargetHint { triple: declared.triple, ..TargetHint::default() };
+        let mut own = OwnTarget::stated(&triple, declared.signatures.values().next());
+        if settings.compile.compiler.is_some() {
+            own.tie = Tie::Family;
+            own.wave = own.wave.filter(|_| !settings.target.names_chip());
+        }
+        let target = settings.target.settle(&own).map_err(|error| error.within(&name))?;
+        Ok(Self { name, text, target, triple, signatures: declared.signatures })
+    }
+}
+
+fn syntax(name: &str, text: &str, error: SyntaxError) -> Error {
+    Error::syntax(name, text, error.line, error.column, error.message)
+}
+
+impl Source {
+    /// Opens a file of any kind, or standard input for `-`.
+    pub fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Self, Error> {
+        Self::load(&Input::open(path)?, settings)
+    }
+
+    /// Opens code that has been read already.
+    pub fn load(input: &Input, settings: &Settings) -> Result<Self, Error> {
+        let name = input.name();
+        match input.kind() {
+            InputKind::Ir | InputKind::OpenCl => Self::of_ir(Ir::of(input, settings)?, settings),
+            _ if settings.compile.compiler.is_some() => {
+                Err(Error::NeedsIr("--compiler").within(name))
+            }
+            InputKind::Mir => {
+                let text = input.text()?;
+                let module = mir::read(&text).map_err(|error| syntax(name, &text, error))?;
+                Ok(Self { text: Some(text.into()), ..Self::of_module(name, module, settings)? })
+            }
+            InputKind::Listing | InputKind::Object | InputKind::Words => {
+                let object = Object::read(input, settings)?;
+                let target = settings.target.settle(&OwnTarget::exactly(&object.target()));
+                Self::new(
+                    name,
+                    target.map_err(|e| e.within(name))?,
+                    Code::Machine(object),
+                    settings,
+                )
+            }
+        }
+    }
+
+    /// Opens MIR that is in memory, and verifies it.
+    pub fn of_module(name: &str, module: Module, settings: &Settings) -> Result<Self, Error> {
+        let target =
+            settings.target.settle(&own_target(&module)).map_err(|error| error.within(name))?;
+        Self::new(name, target, Code::Mir(module), settings)
+    }
+
+    /// Translates IR to generic MIR, or has the `llc` of `settings` compile it.
+    pub fn of_ir(ir: Ir, settings: &Settings) -> Result<Self, Error> {
+        let Ir { name, text, target, triple, signatures } = ir;
+        let Some(llc) = Llc::of(&settings.compile) else {
+            let hint = TargetHint { triple: triple.triple, ..TargetHint::default() };
+            let module = ir::import(&text, &hint).map_err(|error| syntax(&name, &text, error))?;
+            let source = Self::new(&name, target, Code::Mir(module), settings)?;
+            return Ok(Self { text: Some(text.into()), ..source });
+        };
+        let name = format!("{name} (compiled by {})", llc.program.display());
+        let stop_after = settings.stop_after.as_deref();
+        match stop_after.or((!has_machine_code(&target)).then_some(Llc::LAST_MIR_PASS)) {
+            Some(pass) => {
+                let output = llc.run(&text, &target, LlcOutput::StopAfter(pass))?;
+                let text = String::from_utf8_lossy(&output.stdout);
+                let module = mir::read(&text).map_err(|error| syntax(&name, &text, error))?;
+                let source = Self::new(&name, target, Code::Mir(module), settings)?;
+                Ok(Self {
+                    stop_after: Some(Settings::INPUT.into()),
+                    text: Some(text.into()),
+                    ..source
+                })
+            }
+            None => {
+                let output = llc.run(&text, &target, LlcOutput::Object)?;
+                let object =
+                    Object::from_elf(&output.stdout).map_err(|error| error.within(&name))?;
+                Ok(Self {
+                    signatures,
+                    ..Self::new(&name, target, Code::Machine(object), settings)?
+                })
+            }
+        }
+    }
+
+    fn new(name: &str, target: Target, code: Code, settings: &Settings) -> Result<Self, Error> {
+        if let Code::Mir(module) = &code {
+            let verified = module.functions.iter().try_for_each(mir::verify);
+            verified.map_err(|error| Error::from(error).within(name))?;
+        }
+        Ok(Self {
+            name: name.into(),
+            target,
+            options: settings.backend_options()?,
+            stop_after: settings.stop_after.clone(),
+            code,
+            signatures: BTreeMap::new(),
+            text: None,
+        })
+    }
+
+    /// Its name in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The MIR or IR that line numbers refer to; none for machine code.
+    pub fn text(&self) -> Option<&str> {
+        self.text.as_deref()
+    }
+
+    /// The MIR as it was read or translated; none for machine code.
+    pub fn module(&self) -> Option<&Module> {
+        match &self.code {
+            Code::Mir(module) => Some(module),
+            Code::Machine(_) => None,
+        }
+    }
+
+    /// The functions that can be launched: the kernels, shaders and fragments, or else all.
+    pub fn kernels(&self) -> Vec<&str> {
+        let Code::Mir(module) = &self.code else { return self.function_names() };
+        let entries = module.functions.iter().filter(|function| !is_callable(function));
+        let entries: Vec<_> = entries.map(|function| function.name.as_str()).collect();
+        if entries.is_empty() { self.function_names() } else { entries }
+    }
+
+    fn function_names(&self) -> Vec<&str> {
+        match &self.code {
+            Code::Mir(module) => module.functions.iter().map(|f| f.name.as_str()).collect(),
+            Code::Machine(object) => object.kernels(),
+        }
+    }
+
+    /// The function of this name; with no name, the only one that can be launched.
+    pub fn pick_kernel(&self, name: Option<&str>) -> Result<&str, Error> {
+        if let Some(found) = self.function_names().into_iter().find(|&known| Some(known) == name) {
+            return Ok(found);
+        }
+        let kernels = self.kernels();
+        let mut known = kernels[..kernels.len().min(LISTED_KERNELS)].join(", ");
+        if kernels.len() > LISTED_KERNELS {
+            known += &format!(" and {} more", kernels.len() - LISTED_KERNELS);
+        }
+        let error = match (name, &kernels[..]) {
+            (_, []) => Error::NoKernel,
+            (None, &[only]) => return Ok(only),
+            (None, _) => Error::WhichKernel(known),
+            (Some(name), _) => Error::UnknownKernel {
+                name: name.into(),
+                suggestion: Suggestion::new(name, kernels),
+                known,
+            },
+        };
+        Err(error.within(&self.name))
+    }
+}
+
+pub(crate) fn is_callable(function: &Function) -> bool {
+    function.signature.convention == CallingConv::Callable
+}
+
+/// Whether the encodings of `target` are modelled.
+pub fn has_machine_code(target: &Target) -> bool {
+    target.gcn().is_none_or(|chip| chip.generation.has_machine_code())
+}
+
+fn own_target(module: &Module) -> OwnTarget {
+    let selected =
+        module.functions.iter().find_map(|function| Some((function, function.family()?)));
+    let function = selected.map(|(function, _)| function).or(module.functions.first());
+    let mut own = OwnTarget::stated(&module.hint, function.map(|function| &function.signature));
+    let Some(function) = function else { return own };
+    // Our own passes have run for the target of the `RUN:` line, whatever the IR was made for.
+    if function.progress.is_some() {
+        own = OwnTarget::stated(&module.hint, None);
+    }
+    if let Some((_, family)) = selected {
+        let is_certain =
+            function.progress.is_some() || function.signature.attribute("target-cpu").is_some();
+        own.tie = if is_certain { Tie::Code } else { Tie::Family };
+        own.family = Some(family);
+    }
+    own
+}

@@ -1,0 +1,205 @@
+//! Test suites: launch files and piglit's OpenCL program tests, run against their expected values.
+
+mod junit;
+mod piglit;
+mod piglit_file;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use wavesim_backend::ErrorKind;
+use wavesim_core::{Outcome, RunError};
+use wavesim_isa::chip::GENERATIONS;
+use wavesim_isa::{Chip, Family, WaveSize};
+
+pub use junit::junit;
+
+use crate::files::has_extension;
+use crate::{
+    Error, Input, InputKind, LaunchFile, Mismatch, ModelSettings, Settings, Source, TargetChoice,
+    ToolError, Workload,
+};
+
+/// How one case came out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It gave the expected results.
+    Passed,
+    /// It gave others, faulted, or could not be compiled or run as it should be.
+    Failed(String),
+    /// The target cannot run it, or an outside compiler cannot compile it.
+    Skipped(String),
+    /// The test's own file is wrong.
+    Invalid(String),
+}
+
+/// One case on one target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CaseResult {
+    /// The file that holds the case.
+    pub file: PathBuf,
+    /// Its name in that file; empty for a launch file.
+    pub name: String,
+    /// The target.
+    pub target: String,
+    /// How it came out.
+    pub verdict: Verdict,
+}
+
+/// The targets for a test that is tied to none, when the user names none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Coverage {
+    /// The default chip of each generation, at each of its wavefront sizes.
+    #[default]
+    Generations,
+    /// Those, and every other R600-family chip.
+    Chips,
+}
+
+/// A way to run test files. Its settings override theirs.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Suite {
+    /// The target and how to compile.
+    pub settings: Settings,
+    /// How to execute.
+    pub model: ModelSettings,
+    /// The targets, if `settings` name none.
+    pub coverage: Coverage,
+}
+
+/// The test files among `paths` and below them, in order. Code stands for its launch file.
+pub fn discover(paths: &[PathBuf]) -> Result<Vec<PathBuf>, Error> {
+    let mut found = Vec::new();
+    for path in paths {
+        if fs::metadata(path).map_err(|error| Error::io(path, error))?.is_dir() {
+            search(path, &mut found)?;
+        } else {
+            found.push(LaunchFile::beside(path).unwrap_or_else(|| path.clone()));
+        }
+    }
+    Ok(found)
+}
+
+fn search(folder: &Path, found: &mut Vec<PathBuf>) -> Result<(), Error> {
+    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.map_err(|error| Error::io(folder, error))?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    for entry in entries {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            search(&path, found)?;
+        } else if has_extension(&path, "ron") || piglit_file::is_test(&path) {
+            found.push(path);
+        }
+    }
+    Ok(())
+}
+
+impl Suite {
+    /// Runs every case of one test file on every target that it is meant for.
+    pub fn run(&self, file: &Path) -> Vec<CaseResult> {
+        let results = if has_extension(file, "ron") {
+            self.run_launch_file(file)
+        } else {
+            piglit::run(self, file)
+        };
+        results
+            .unwrap_or_else(|error| vec![result(file, "", "", Verdict::Invalid(error.to_string()))])
+    }
+
+    fn run_launch_file(&self, path: &Path) -> Result<Vec<CaseResult>, Error> {
+        let mut file = LaunchFile::open(path)?;
+        file.target.overlay(&self.settings.target);
+        file.compile.overlay(&self.settings.compile);
+        file.model.overlay(&self.model);
+        let beside =
+            || InputKind::extensions().map(|e| path.with_extension(e)).find(|p| p.is_file());
+        let input = Input::open(file.source.clone().or_else(beside).ok_or(Error::NoSource)?)?;
+        let options = file.model.engine_options()?;
+
+        let run = |target: &TargetChoice| {
+            let settings = Settings {
+                target: target.clone(),
+                compile: file.compile.clone(),
+                ..self.settings.clone()
+            };
+            let source = Source::load(&input, &settings)?;
+            let mut workload = Workload::new(&file, &source)?;
+            let outcome = workload.run(&source, &options)?;
+            Ok(match judge(&outcome, || workload.mismatches(&file.expect, &outcome))? {
+                Verdict::Passed if file.expect.is_empty() => {
+                    Verdict::Skipped("it ran, but expects nothing".into())
+                }
+                verdict => verdict,
+            })
+        };
+        let targets = self.targets(&file.target);
+        let verdicts = targets.iter().map(|target| (target, run(target)));
+        // Among targets that nobody named, those that cannot run this code are no news.
+        let is_news = |verdict: &Result<_, Error>| {
+            targets.len() == 1
+                || !matches!(verdict.as_ref().map_err(Error::cause), Err(Error::WrongTarget { .. }))
+        };
+        let results = verdicts.filter(|(_, verdict)| is_news(verdict)).map(|(target, verdict)| {
+            result(path, "", &label(target), verdict.unwrap_or_else(|error| verdict_of(&error)))
+        });
+        Ok(results.collect())
+    }
+
+    fn targets(&self, asked: &TargetChoice) -> Vec<TargetChoice> {
+        if asked.names_chip() {
+            return vec![asked.clone()];
+        }
+        let is_covered = |chip: &&std::sync::Arc<Chip>| {
+            GENERATIONS.iter().any(|&(_, default)| default == chip.name)
+                || (self.coverage == Coverage::Chips && chip.family() == Family::R600)
+        };
+        let with_waves = Chip::all().iter().filter(is_covered).flat_map(|chip| {
+            let waves = [WaveSize::W16, WaveSize::W32, WaveSize::W64].into_iter();
+            let waves =
+                waves.filter(|&wave| chip.has_wave(wave) && asked.wave.is_none_or(|w| w == wave));
+            waves.map(|wave| TargetChoice {
+                chip: Some(chip.name.clone()),
+                wave: Some(wave),
+                ..Default::default()
+            })
+        });
+        with_waves.collect()
+    }
+}
+
+fn label(target: &TargetChoice) -> String {
+    target.target().map(|target| target.to_string()).unwrap_or_default()
+}
+
+fn result(file: &Path, name: &str, target: &str, verdict: Verdict) -> CaseResult {
+    CaseResult { file: file.into(), name: name.into(), target: target.into(), verdict }
+}
+
+fn judge(
+    outcome: &Outcome,
+    mismatches: impl FnOnce() -> Result<Vec<Mismatch>, Error>,
+) -> Result<Verdict, Error> {
+    Ok(match &outcome.fault {
+        Some(fault) => Verdict::Failed(format!("{}: {fault}", fault.kind)),
+        None => mismatches()?
+            .first()
+            .map_or(Verdict::Passed, |wrong| Verdict::Failed(wrong.to_string())),
+    })
+}
+
+fn verdict_of(error: &Error) -> Verdict {
+    let reason = error.cause().to_string();
+    match error.cause() {
+        Error::Compile(error) if error.kind == ErrorKind::Refused => Verdict::Skipped(reason),
+        Error::Tool(ToolError::Unavailable { .. }) => Verdict::Invalid(reason),
+        Error::Tool(_) | Error::WrongTarget { .. } | Error::NoMachineCode(_) => {
+            Verdict::Skipped(reason)
+        }
+        Error::Run(RunError::LocalMemory { .. }) => Verdict::Skipped(reason),
+        Error::Compile(_) | Error::Object(_) | Error::Run(_) => Verdict::Failed(reason),
+        _ => Verdict::Invalid(error.to_string()),
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs piglit's OpenCL program tests, as its program tester does on an OpenCL 1.2 device.
+//!
+//! A test's patterns for platform and device names are ignored: those that have one use built-in
+//! functions of one family, and clang refuses them for the other.
+
+use std::path::Path;
+
+use wavesim_backend::mir::AddressSpace;
+use wavesim_isa::Family;
+
+use super::piglit_file::{Argument, Data, Section, TestFile};
+use super::{CaseResult, Suite, Verdict, judge, label, result, verdict_of};
+use crate::launch::compare;
+use crate::{
+    Error, Fill, LaunchError, LaunchFile, Mismatch, Settings, Source, Spec, ToolError, Workload,
+};
+
+/// OpenCL C 1.2, as the tests number it.
+const VERSION: u32 = 12;
+
+/// The extensions that only GCN chips have. The others that tests ask for are core in 1.2.
+const GCN_EXTENSIONS: [&str; 4] =
+    ["cl_khr_fp16", "cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+
+pub(super) fn run(suite: &Suite, path: &Path) -> Result<Vec<CaseResult>, Error> {
+    let file = TestFile::open(path)?;
+    let mut settings = suite.settings.clone();
+    let build_options = file.config.get("build_options").unwrap_or_default();
+    settings.compile.clang_args.extend(build_options.split_whitespace().map(String::from));
+
+    let mut results = Vec::new();
+    for target in suite.targets(&suite.settings.target) {
+        let mut report = |section: &Section, verdict| {
+            results.push(result(
+                path,
+                section.get("name").unwrap_or_default(),
+                &label(&target),
+                verdict,
+            ));
+        };
+        let built = match unmet_requirement(&file, target.target()?.family())? {
+            Some(reason) => Err(Verdict::Skipped(reason)),
+            None => build(&file, &Settings { target: target.clone(), ..settings.clone() }),
+        };
+        match built {
+            Ok(source) => {
+                file.tests.iter().for_each(|test| report(test, verdict(suite, test, &source)))
+            }
+            Err(verdict) if file.tests.is_empty() => report(&file.config, verdict),
+            Err(verdict) => file.tests.iter().for_each(|test| report(test, verdict.clone())),
+        }
+    }
+    Ok(results)
+}
+
+fn unmet_requirement(file: &TestFile, family: Family) -> Result<Option<String>, Error> {
+    let version = |key| file.config.get(key).and_then(|value| value.parse::<u32>().ok());
+    let versions =
+        version("clc_version_min").unwrap_or(0)..=version("clc_version_max").unwrap_or(u32::MAX);
+    let mut extensions =
+        file.config.get("require_device_extensions").unwrap_or_default().split_whitespace();
+    let mut arguments =
+        file.tests.iter().flat_map(|test| test.inputs.values().chain(test.outputs.values()));
+    let has_images = arguments.any(|argument| matches!(argument, Argument::Opaque));
+    Ok(if !versions.contains(&VERSION) {
+        Some("it is not for OpenCL C 1.2".into())
+    } else if has_images || file.config.is_set("need_image_support") {
+        Some("images are not modelled".into())
+    } else if file.source.text()?.contains("printf(") {
+        Some("printf is not modelled".into())
+    } else {
+        let missing =
+            extensions.find(|name| family != Family::Gcn && GCN_EXTENSIONS.contains(name));
+        missing.map(|name| format!("the chip lacks {name}"))
+    })
+}
+
+/// The code; or the verdict, if building settles it.
+fn build(file: &TestFile, settings: &Settings) -> Result<Source, Verdict> {
+    let must_fail = file.config.is_set("expect_build_fail");
+    match Source::load(&file.source, settings) {
+        Ok(_) if must_fail => Err(Verdict::Failed("it builds, and should not".into())),
+        Ok(source) if file.tests.is_empty() => Err(source
+            .object(None, &mut |_, _| ())
+            .map_or_else(|e| verdict_of(&e), |_| Verdict::Passed)),
+        Ok(source) => Ok(source),
+        Err(Error::Tool(ToolError::Refused { .. })) if must_fail => Err(Verdict::Passed),
+        Err(error) => Err(verdict_of(&error)),
+    }
+}
+
+fn verdict(suite: &Suite, test: &Section, source: &Source) -> Verdict {
+    let run = || {
+        let mut workload = Workload::new(&launch_file(test, source)?, source)?;
+        let outcome = workload.run(source, &suite.model.engine_options()?)?;
+        judge(&outcome, || mismatches(test, &workload))
+    };
+    match (run(), test.is_set("expect_test_fail")) {
+        (Err(error), _) => verdict_of(&error),
+        (Ok(Verdict::Passed), true) => Verdict::Failed("it passes, and should not".into()),
+        (Ok(_), true) => Verdict::Passed,
+        (Ok(verdict), false) => verdict,
+    }
+}
+
+fn launch_file(test: &Section, source: &Source) -> Result<LaunchFile, Error> {
+    let kernel = source.pick_kernel(test.get("kernel_name"))?;
+    let params = source.interface(kernel).params.unwrap_or_default();
+    let mut file = LaunchFile::default();
+    let launch = &mut file.launch;
+    launch.kernel = Some(kernel.into());
+    launch.grid =
+        Some(test.sizes("global_size")).filter(|grid| !grid.is_empty()).unwrap_or(vec![1]);
+    launch.group = test.sizes("local_size");
+    launch.offset = test.sizes("global_offset");
+    for (index, param) in params.iter().enumerate() {
+        let is_local = param.ty.and_then(|ty| ty.address_space()) == Some(AddressSpace::LOCAL);
+        launch.args.push(match (test.inputs.get(&index), test.outputs.get(&index)) {
+            (Some(Argument::Value(data)), _) => Spec::Value(data.element, data.fill.clone()),
+            (Some(Argument::Buffer(data)), _) => {
+                Spec::Buffer(data.element, data.length, data.fill.clone())
+            }
+            (Some(&Argument::Null(bytes)), _) if is_local => {
+                Spec::Local(bytes.try_into().unwrap_or(u32::MAX))
+            }
+            (_, Some(Argument::Buffer(data))) => {
+                Spec::Buffer(data.element, data.length, Fill::List(Vec::new()))
+            }
+            (Some(Argument::Null(_)), _) => Spec::Null,
+            _ => {
+                return Err(Error::from(LaunchError::Misplaced("a value"))
+                    .within(format!("argument {index}")));
+            }
+        });
+    }
+    Ok(file)
+}
+
+fn mismatches(test: &Section, workload: &Workload) -> Result<Vec<Mismatch>, Error> {
+    let mut mismatches = Vec::new();
+    for (index, output) in &test.outputs {
+        let Argument::Buffer(Data {
+            element,
+            length,
+            fill: Fill::List(list),
+            is_padded,
+            tolerance,
+        }) = output
+        else {
+            return Err(LaunchError::Expectation("an `arg_out` is a buffer with values").into());
+        };
+        let buffer = workload.buffer(&index.to_string())?;
+        let bytes = workload.memory.bytes(buffer.id);
+        if (element.encodings(&bytes).len() as u64) < *length {
+            return Err(LaunchError::Expectation("there are more values than elements").into());
+        }
+        let expected =
+            list.iter().cycle().take(*length as usize).map(|&n| element.wrapping_encode(n));
+        let pairs = element.encodings(&bytes).zip(expected).enumerate();
+        let pairs = pairs.filter(|(at, _)| !(*is_padded && at % 4 == 3));
+        mismatches.extend(compare(&buffer.to_string(), *element, *tolerance, pairs));
+    }
+    Ok(mismatches)
+}

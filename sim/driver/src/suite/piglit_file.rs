@@ -1,0 +1,196 @@
+//! Reads piglit's OpenCL program tests: a `.program_test` file, or the `/*! !*/` comment of a
+//! `.cl` file. Both hold a `[config]` section and any number of `[test]` sections.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::files::{self, has_extension};
+use crate::{Element, Error, Fill, Input, InputKind, Number, Tolerance};
+
+/// A whole file.
+pub(super) struct TestFile {
+    pub config: Section,
+    pub tests: Vec<Section>,
+    pub source: Input,
+}
+
+/// The settings of one section. A test starts with those of `[config]`.
+#[derive(Clone, Default)]
+pub(super) struct Section {
+    values: BTreeMap<String, String>,
+    pub inputs: BTreeMap<usize, Argument>,
+    pub outputs: BTreeMap<usize, Argument>,
+}
+
+/// What follows the index in `arg_in` or `arg_out`.
+#[derive(Clone)]
+pub(super) enum Argument {
+    Value(Data),
+    Buffer(Data),
+    /// A buffer of this many bytes without contents: local memory, or a null pointer.
+    Null(u64),
+    /// An image or sampler.
+    Opaque,
+}
+
+/// Elements as they lie in memory, where a vector of three is padded to four.
+#[derive(Clone)]
+pub(super) struct Data {
+    pub element: Element,
+    pub length: u64,
+    pub fill: Fill,
+    pub is_padded: bool,
+    pub tolerance: Tolerance,
+}
+
+/// Whether a file found in a folder is one of piglit's tests.
+pub(super) fn is_test(path: &Path) -> bool {
+    let has_header =
+        || Input::open(path).and_then(|input| input.text()).is_ok_and(|t| header(&t).is_some());
+    has_extension(path, "program_test") || (has_extension(path, "cl") && has_header())
+}
+
+/// The comment's text, and the number of lines before it.
+fn header(text: &str) -> Option<(&str, usize)> {
+    let (before, rest) = text.split_once("/*!")?;
+    Some((rest.split_once("!*/")?.0, before.matches('\n').count()))
+}
+
+impl Section {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.values.get(key).map(|value| value.trim_matches('"'))
+    }
+
+    pub fn is_set(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    }
+
+    /// A size in as many dimensions as the test has; empty if it is not given.
+    pub fn sizes(&self, key: &str) -> Vec<u32> {
+        let dimensions = self.get("dimensions").and_then(|value| value.parse().ok()).unwrap_or(1);
+        let words = self.get(key).unwrap_or_default().split_whitespace();
+        words.map_while(|word| word.parse().ok()).take(dimensions).collect()
+    }
+
+    fn set(&mut self, line: &str) -> Result<(), &'static str> {
+        let (key, value) = line.split_once(':').ok_or("expected `key: value`")?;
+        let (key, value) = (key.trim().to_ascii_lowercase(), value.trim());
+        let mut words = value.split_whitespace();
+        let arguments = match key.as_str() {
+            "arg_in" => &mut self.inputs,
+            "arg_out" => &mut self.outputs,
+            "dimensions" | "global_size" | "local_size" | "global_offset"
+                if value != "NULL" && !words.all(|word| word.parse::<u32>().is_ok()) =>
+            {
+                return Err("expected sizes");
+            }
+            _ => {
+                self.values.insert(key, value.into());
+                return Ok(());
+            }
+        };
+        let index = words
+            .next()
+            .and_then(|word| word.parse().ok())
+            .ok_or("expected an argument's index")?;
+        arguments.insert(index, argument(&words.collect::<Vec<_>>())?);
+        Ok(())
+    }
+}
+
+impl TestFile {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let text = files::text(&name, &files::read(path, files::MAX_INPUT_BYTES)?)?;
+        let (settings, first_line, mut code) = if has_extension(path, "program_test") {
+            let (settings, code) = text.split_once("[program source]").unwrap_or((&text, ""));
+            (settings, 0, code.to_owned())
+        } else {
+            let (settings, first_line) =
+                header(&text).ok_or_else(|| Error::NotATest.within(&name))?;
+            (settings, first_line, text.clone())
+        };
+
+        let (mut config, mut tests) = (Section::default(), Vec::new());
+        for (number, line) in logical_lines(settings) {
+            match line.as_str() {
+                "" | "[config]" => {}
+                "[test]" => tests.push(config.clone()),
+                line => tests.last_mut().unwrap_or(&mut config).set(line).map_err(|message| {
+                    Error::syntax(&name, &text, (first_line + number) as u32, 1, message.into())
+                })?,
+            }
+        }
+        if let Some(file) = config.get("program_source_file") {
+            let path = path.with_file_name(file);
+            code = files::text(&name, &files::read(&path, files::MAX_INPUT_BYTES)?)?;
+        }
+        Ok(Self {
+            config,
+            tests,
+            source: Input::new(name, InputKind::OpenCl, code).in_folder_of(path),
+        })
+    }
+}
+
+/// Lines without their comments, joined where one ends in `\`, with the number of the last.
+fn logical_lines(text: &str) -> impl Iterator<Item = (usize, String)> {
+    let mut pending = String::new();
+    (1..).zip(text.lines().chain([""])).filter_map(move |(number, line)| {
+        let line = line.split('#').next().unwrap_or_default().trim();
+        let continued = line.strip_suffix('\\');
+        pending = format!("{} {}", std::mem::take(&mut pending), continued.unwrap_or(line));
+        continued.is_none().then(|| (number, std::mem::take(&mut pending).trim().to_owned()))
+    })
+}
+
+fn argument(words: &[&str]) -> Result<Argument, &'static str> {
+    match *words {
+        ["image" | "sampler", ..] => Ok(Argument::Opaque),
+        ["buffer", ty, ref rest @ ..] => {
+            let parts = ty.strip_suffix(']').and_then(|ty| ty.split_once('['));
+            let (ty, count) = parts.ok_or("expected a buffer's type and length, like `int[4]`")?;
+            let count = count.parse().map_err(|_| "expected a buffer's length")?;
+            if let ["NULL" | "null"] = rest {
+                let data = data(ty, count, &["random"])?;
+                return Ok(Argument::Null(data.length * data.element.bytes() as u64));
+            }
+            data(ty, count, rest).map(Argument::Buffer)
+        }
+        [ty, ref rest @ ..] => data(ty, 1, rest).map(Argument::Value),
+        [] => Err("expected a type and values"),
+    }
+}
+
+fn data(ty: &str, count: u32, words: &[&str]) -> Result<Data, &'static str> {
+    let (element, width) = Element::of_opencl(ty).ok_or("expected an OpenCL type")?;
+    let number = |word: &&str| word.parse::<Number>().map_err(|_| "expected a number");
+    let mut tolerance = Tolerance::default();
+    let (values, bound) =
+        words.split_at(words.iter().position(|&w| w == "tolerance").unwrap_or(words.len()));
+    match bound {
+        [] => {}
+        [_, amount] => tolerance.abs = number(amount)?.to_f64(),
+        [_, amount, "ulp"] => tolerance.ulp = number(amount)?.to_f64() as u64,
+        _ => return Err("expected `tolerance N` or `tolerance N ulp`"),
+    }
+    let total = u64::from(count) * u64::from(width);
+    let listed = match *values {
+        ["random" | "RANDOM"] => &[],
+        ["repeat" | "REPEAT", ref pattern @ ..] if !pattern.is_empty() => pattern,
+        _ if values.len() as u64 == total => values,
+        _ => return Err("the number of values is not that of the type"),
+    };
+    // As in C, a value that does not fit its type wraps.
+    let wrapped = |word| Ok(element.decode(element.wrapping_encode(number(word)?)));
+    let mut list = listed.iter().map(wrapped).collect::<Result<Vec<_>, &str>>()?;
+    let is_padded = width == 3;
+    if is_padded {
+        // Three turns of any pattern fill a whole number of vectors.
+        list = list.repeat(3).chunks(3).flat_map(|v| [v[0], v[1], v[2], Number::Int(0)]).collect();
+    }
+    let length = u64::from(count) * u64::from(width.next_power_of_two());
+    list.truncate(length as usize);
+    let fill = if listed.is_empty() { Fill::Random(None) } else { Fill::List(list) };
+    Ok(Data { element, length, fill, is_padded, tolerance })
+}

@@ -1,0 +1,73 @@
+//! OpenCL C to LLVM IR, through clang and libclc.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use wavesim_isa::chip::{Isa, R600Generation};
+use wavesim_isa::{Target, WaveSize};
+
+use super::ToolError;
+use crate::{CompileSettings, Error, Input};
+
+const TIME_LIMIT: Duration = Duration::from_secs(600);
+
+/// The IR of an OpenCL C file for `target`, with libclc's functions linked in.
+pub(crate) fn opencl_to_ir(
+    input: &Input,
+    target: &Target,
+    settings: &CompileSettings,
+) -> Result<String, Error> {
+    let (triple, library) = match &target.isa {
+        // libclc has nothing for the chips before Evergreen.
+        Isa::R600(chip) if chip.generation < R600Generation::Evergreen => ("r600--", "cedar"),
+        Isa::R600(chip) if chip.generation == R600Generation::Cayman => ("r600--", "cayman"),
+        Isa::R600(chip) if chip.generation == R600Generation::NorthernIslands => {
+            ("r600--", "barts")
+        }
+        Isa::R600(chip) => ("r600--", if chip.fma { "cypress" } else { "cedar" }),
+        Isa::Gcn(_) => ("amdgcn-mesa-mesa3d", "tahiti"),
+    };
+    let folder = env::var_os("WAVESIM_LIBCLC").map_or_else(|| "/usr/lib/clc".into(), PathBuf::from);
+    let library = folder.join(format!("{library}-{triple}.bc"));
+    if !library.is_file() {
+        return Err(ToolError::NoOpenCl(library.display().to_string()).into());
+    }
+
+    let mut clang = Command::new(env::var_os("WAVESIM_CLANG").unwrap_or_else(|| "clang-19".into()));
+    // Without -fgnu89-inline, a kernel's `inline` helper can be left undefined.
+    clang.args([
+        "-x",
+        "cl",
+        "-cl-std=CL1.2",
+        "-O2",
+        "-fgnu89-inline",
+        "-nogpulib",
+        "-S",
+        "-emit-llvm",
+    ]);
+    clang.args(["-target", triple]).arg(format!("-mcpu={}", target.name));
+    if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
+        clang.arg("-mwavefrontsize64");
+    }
+    clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
+    for folder in input.folder().into_iter().chain(settings.includes.iter().map(PathBuf::as_path)) {
+        clang.arg("-I").arg(folder);
+    }
+    clang.args(settings.defines.iter().flat_map(|define| ["-D", define]));
+    clang.args(&settings.clang_args).args(["-o", "-", "-"]);
+
+    // The directive keeps the file's name in clang's messages.
+    let name = input.name().replace(|c: char| matches!(c, '"' | '\\') || c.is_control(), "_");
+    let text = format!("#line 1 \"{name}\"\n{}", input.text()?);
+    match super::run(clang, text.as_bytes(), TIME_LIMIT) {
+        Ok(output) => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Err(ToolError::Unavailable { tool, .. }) => Err(ToolError::NoOpenCl(tool).into()),
+        Err(ToolError::Refused { tool, complaint }) if complaint.contains("cl_khr_fp64") => {
+            let complaint = format!("{complaint}\ndoubles need a GCN chip, and {target} has none");
+            Err(ToolError::Refused { tool, complaint }.into())
+        }
+        Err(error) => Err(error.into()),
+    }
+}
