@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use super::Opcode;
 use crate::mir::{
-    AddressSpace, Function, Inst, InstFlags, IntPredicate, Line, MemFlags, MemOperand, Operand,
-    StackObject, Ty, VReg,
+    AddressSpace, Block, Function, Inst, InstFlags, IntPredicate, Line, MemFlags, MemOperand,
+    Operand, StackObject, Ty, VReg,
 };
 
 /// A few values: the results of an instruction, or the parts of something wider.
@@ -42,6 +42,11 @@ impl<'f> Builder<'f> {
     ) -> &mut Inst {
         let operands = results.iter().map(|&result| Operand::def(result)).chain(inputs);
         self.insts.push_mut(Inst::new(opcode, operands).at(self.line))
+    }
+
+    /// Moves the instructions made so far to the end of `block`.
+    pub fn append_to(&mut self, block: Block) {
+        self.function[block].insts.append(&mut self.insts);
     }
 
     pub fn copy(&mut self, to: VReg, from: VReg) {
@@ -171,6 +176,20 @@ impl<'f> Builder<'f> {
 
     pub fn store(&mut self, value: VReg, pointer: VReg, memory: MemOperand) {
         self.define(Opcode::Store, &[], [value.into(), pointer.into()]).memory.push(memory);
+    }
+
+    /// An atomic with one result, which has the type of its data.
+    pub fn atomic(
+        &mut self,
+        opcode: Opcode,
+        pointer: VReg,
+        data: &[VReg],
+        memory: MemOperand,
+    ) -> VReg {
+        let old = self.function.new_value(self.ty(data[0]));
+        let inputs = [pointer].into_iter().chain(data.iter().copied()).map(Operand::from);
+        self.define(opcode, &[old], inputs).memory.push(memory);
+        old
     }
 
     pub fn ret(&mut self, uniform: &[VReg], lane: &[VReg]) {

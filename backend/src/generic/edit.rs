@@ -6,6 +6,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::{Builder, Opcode, Values};
 use crate::CompileError;
+use crate::analysis::Cfg;
 use crate::mir::{self, Block, Function, Inst, Operand, Reg, Ty, VReg};
 
 impl Inst {
@@ -124,5 +125,55 @@ pub(super) fn make_branches_explicit(function: &mut Function) {
 pub(super) fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
     for phi in function[block].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI)) {
         phi.map_blocks(|from| if from == old { new } else { from });
+    }
+}
+
+/// Keeps the operands of the PHIs of `block` for the predecessors that `keep` accepts.
+pub(super) fn retain_incoming(function: &mut Function, block: Block, keep: impl Fn(Block) -> bool) {
+    for phi in function[block].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI)) {
+        if !phi.incoming().all(|(_, from)| keep(from)) {
+            let kept = phi.incoming().filter(|&(_, from)| keep(from));
+            let kept = kept.flat_map(|(&value, from)| [value.into(), from.into()]);
+            phi.operands = [phi.operands[0]].into_iter().chain(kept).collect();
+        }
+    }
+}
+
+/// Removes the blocks that the entry does not reach, and puts the others in reverse post-order.
+pub(super) fn remove_unreachable_blocks(function: &mut Function, cfg: &Cfg) {
+    make_branches_explicit(function);
+    if function.layout.len() != cfg.reverse_post_order().len() {
+        for &block in cfg.reverse_post_order() {
+            retain_incoming(function, block, |from| cfg.is_reachable(from));
+        }
+    }
+    function.layout = cfg.reverse_post_order().to_vec();
+}
+
+/// Ends a block with a jump, in place of any branches. It does not change any PHI.
+pub(super) fn end_with_jump(function: &mut Function, block: Block, to: Block) {
+    let block = &mut function[block];
+    let line = block.insts.last().map(|inst| inst.line).unwrap_or_default();
+    block.insts.truncate(block.first_terminator());
+    block.insts.push(Inst::new(Opcode::Br, [to.into()]).at(line));
+    block.successors = [to][..].into();
+}
+
+/// Makes the branches of `block` lead to `new` instead of `old`. It does not change any PHI.
+pub(super) fn redirect(function: &mut Function, block: Block, old: Block, new: Block) {
+    let replace = |to: Block| if to == old { new } else { to };
+    let block = &mut function[block];
+    let first = block.first_terminator();
+    block.insts[first..].iter_mut().for_each(|branch| branch.map_blocks(replace));
+    block.successors.iter_mut().for_each(|successor| *successor = replace(*successor));
+}
+
+/// The condition that ends a block, and where it leads if it holds and if not.
+pub(super) fn conditional_branch(function: &Function, block: Block) -> Option<(VReg, [Block; 2])> {
+    match &function[block].insts[..] {
+        [.., taken, other] if taken.is(Opcode::BrCond) => {
+            Some((taken.value(0), [taken.targets().next()?, other.targets().next()?]))
+        }
+        _ => None,
     }
 }

@@ -1,28 +1,151 @@
 //! Generic MIR: the portable form of a kernel, and the passes that both families share.
+//!
+//! # Legal MIR
+//!
+//! [`PASSES`] leave a function in the form that both selectors take.
+//!
+//! - **Graph.** SSA, with blocks in reverse post-order; it may be irreducible. Nothing leads to
+//!   the entry. Each block ends in `G_BR`, in `G_BRCOND` and `G_BR` to two different blocks, or,
+//!   in at most one block, in `G_GPU_RETURN`.
+//! - **Types.** s1 comes from comparisons, logic and PHIs, and goes to those, selects, branches
+//!   and kills. All else is s32. On GCN, an s64 is made by `G_MERGE_VALUES` or by an operation that
+//!   the chip has in 64 bits, and is read by such operations and `G_UNMERGE_VALUES`.
+//! - **Operations.** Only those that the chip has, as `capabilities` describes it. Shifts are
+//!   `G_GPU_SHL` and its kind. No flag makes poison.
+//! - **Leaves.** Constants (floats too, as bits), arguments, ids, sizes and addresses of variables
+//!   are in the entry block, each once. A constant is the second operand where there is a choice.
+//!   An argument is read in pieces that stay within a word of [`argument_layout`].
+//! - **Memory.** `G_GPU_LOAD` and `G_GPU_STORE`, within the chip's limits, and atomics with one
+//!   integer address. Local variables have constant addresses, and `ldsSize` is set. Only the stack
+//!   objects that are indexed at run time remain.
+//! - **Copies.** On GCN a `COPY` gives each lane its own version of a value that it reads after a
+//!   divergent loop. There are no others.
 
 mod abi;
 mod builder;
+mod capabilities;
 mod dead_code;
 mod edit;
+mod fold;
 mod import;
+mod legalize;
 mod opcode;
+mod optimize;
 mod origin;
+mod ssa;
+mod uniformity;
 mod verify;
 
-pub(crate) use abi::{argument_shape, intrinsic_stem};
 pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
+pub(crate) use abi::{argument_shape, intrinsic_stem};
 pub(crate) use builder::{Builder, Values, align_at, one};
 pub use import::import;
 pub use opcode::{Class, Opcode};
+pub(crate) use optimize::fold_operations;
+pub(crate) use ssa::restore_ssa;
+pub use uniformity::Uniformity;
+pub(crate) use uniformity::copy_values_leaving_loops;
 pub use verify::verify;
 
-use crate::Pass;
-use crate::mir::Properties;
+use self::capabilities::{Capabilities, Features};
+use crate::mir::{self, Function};
+use crate::{Context, Pass};
+
+fn is_generic(function: &Function, _: &Context<'_>) -> bool {
+    function.insts().any(|inst| inst.generic().is_some())
+}
+
+/// Whether it is generic code that has been imported.
+fn is_imported(function: &Function, context: &Context<'_>) -> bool {
+    let is_neutral = |inst: &mir::Inst| {
+        (inst.generic().is_some() || matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI))
+            && inst.regs().all(|operand| operand.reg.virtual_reg().is_some())
+    };
+    is_generic(function, context) && function.insts().all(is_neutral)
+}
 
 /// The passes that take generic MIR to the legal form that both families select from.
-pub const PASSES: &[Pass] = &[Pass {
-    name: "import",
-    summary: "Inline calls and raise the triple's ABI to neutral operations",
-    needed: |function, _| !function.properties().contains(Properties::SELECTED),
-    run: |function, context| import(function, context.module),
-}];
+pub const PASSES: &[Pass] = &[
+    Pass {
+        name: "import",
+        summary: "Inline calls and raise the triple's ABI to neutral operations",
+        needed: is_generic,
+        run: |function, context| import(function, context.module),
+    },
+    Pass {
+        name: "unify-exits",
+        summary: "Leave one block that returns",
+        needed: is_imported,
+        run: |function, _| legalize::unify_exits(function),
+    },
+    Pass {
+        name: "lower-memory",
+        summary: "Cut accesses into aligned words, narrow addresses, and lay out local memory",
+        needed: is_imported,
+        run: |function, context| {
+            legalize::lower_memory(function, context.module, Capabilities::of(context.target))
+        },
+    },
+    Pass {
+        name: "scalarize",
+        summary: "Replace vectors by their elements and pointers by integers",
+        needed: is_imported,
+        run: |function, _| legalize::scalarize(function),
+    },
+    Pass {
+        name: "expand-operations",
+        summary: "Write the operations that the chip lacks in terms of those it has",
+        needed: is_imported,
+        run: |function, context| {
+            legalize::expand_operations(function, Capabilities::of(context.target))
+        },
+    },
+    Pass {
+        name: "split-integers",
+        summary: "Put integers of every width into 32-bit words",
+        needed: is_imported,
+        run: |function, context| {
+            legalize::split_integers(function, Capabilities::of(context.target))
+        },
+    },
+    Pass {
+        name: "promote-private",
+        summary: "Keep private variables in registers, unless they are indexed at run time",
+        needed: |function, context| !function.frame.is_empty() && is_imported(function, context),
+        run: |function, _| optimize::promote_private(function),
+    },
+    Pass {
+        name: "simplify-branches",
+        summary: "Merge blocks, and turn short branches into selects",
+        needed: |function, context| function.layout.len() > 1 && is_imported(function, context),
+        run: |function, context| optimize::simplify(function, Capabilities::of(context.target)),
+    },
+    Pass {
+        name: "combine",
+        summary: "Fold constants into addresses, join accesses, and fuse operations",
+        needed: is_imported,
+        run: |function, context| optimize::combine(function, Capabilities::of(context.target)),
+    },
+    Pass {
+        name: "hoist-invariants",
+        summary: "Move operations out of the loops in which they do not change",
+        needed: |function, context| function.layout.len() > 1 && is_imported(function, context),
+        run: |function, _| {
+            optimize::hoist_invariants(function);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "lower-temporal-divergence",
+        summary: "Copy into each lane the uniform values that it reads after a divergent loop",
+        needed: |function, context| {
+            Capabilities::of(context.target).has(Features::SCALAR_UNIT)
+                && function.layout.len() > 1
+                && is_imported(function, context)
+        },
+        run: |function, context| {
+            copy_values_leaving_loops(function, context.options);
+            Ok(())
+        },
+    },
+];

@@ -1,0 +1,352 @@
+//! Builds scalar code that is simplified as it is built.
+//!
+//! Every pure operation that a [`Folder`] is asked for is first folded, then simplified with what
+//! is known of its operands' bits, then looked up among those that dominate it. Passes that
+//! expand one operation into many can therefore write the general case, and get the special
+//! cases for nothing. [`rewrite`] takes a whole function through one.
+
+mod compare;
+mod evaluate;
+mod known;
+mod rewrite;
+mod simplify;
+mod value;
+
+use std::cell::{Cell, RefCell};
+
+use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(super) use self::known::{KnownBits, low_mask, signed};
+pub(super) use self::rewrite::{Old, rewrite, whole};
+pub(super) use self::simplify::{either_way, within};
+pub(super) use self::value::{Extension, Val, Vals};
+use super::{Class, Opcode};
+use crate::analysis::Dominators;
+use crate::mir::{
+    Block, FloatPredicate, Function, Inst, InstFlags, IntPredicate, Line, MemFlags, MemOperand,
+    Operand, Operands, Ty, VReg,
+};
+
+/// The most work-items in a work-group, on any chip.
+const MAX_GROUP_SIZE: u64 = 1024;
+/// No chip gives a work-item more private memory than this many bits can address.
+const PRIVATE_ADDRESS_BITS: u32 = 30;
+
+/// The operand of a [`Node`] that is not a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Detail {
+    None,
+    /// A constant's bits, an immediate, or which result of `G_UNMERGE_VALUES` is meant.
+    Number(u64),
+    Int(IntPredicate),
+    Float(FloatPredicate),
+}
+
+/// A pure operation with one scalar result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Node {
+    opcode: Opcode,
+    ty: Ty,
+    /// The unused ones are the reserved value.
+    sources: [VReg; 3],
+    detail: Detail,
+    flags: InstFlags,
+}
+
+impl Node {
+    fn new(opcode: Opcode, ty: Ty, sources: &[Val<'_>], detail: Detail) -> Self {
+        let sources = [0, 1, 2].map(|i| sources.get(i).map_or(VReg::reserved_value(), |v| v.reg));
+        Self { opcode, ty, sources, detail, flags: InstFlags::empty() }
+    }
+
+    fn sources(&self) -> impl Iterator<Item = VReg> + use<> {
+        self.sources.into_iter().take_while(|source| !source.is_reserved_value())
+    }
+
+    fn inst(&self, result: VReg) -> Inst {
+        let mut operands = Operands::new();
+        operands.push(Operand::def(result));
+        match self.detail {
+            Detail::Int(predicate) => operands.push(Operand::IntPredicate(predicate)),
+            Detail::Float(predicate) => operands.push(Operand::FloatPredicate(predicate)),
+            Detail::None | Detail::Number(_) => {}
+        }
+        operands.extend(self.sources().map(Operand::from));
+        match (self.opcode, self.detail) {
+            (Opcode::Constant, Detail::Number(bits)) => {
+                operands.push(Operand::int(self.ty.bits() as u16, bits as i64))
+            }
+            (_, Detail::Number(number)) => operands.push(Operand::Imm(number as i64)),
+            _ => {}
+        }
+        Inst { operands, flags: self.flags, ..Inst::new(self.opcode, []) }
+    }
+}
+
+/// What is known of a register.
+#[derive(Clone, Copy)]
+struct Fact {
+    ty: Ty,
+    node: Option<Node>,
+    known: KnownBits,
+    block: Block,
+}
+
+/// An instruction that is too irregular for a [`Node`], but may be shared like one.
+type Irregular = (Opcode, Ty, Operands, Option<MemOperand>);
+
+struct State {
+    /// The function, less the instructions that have not been rewritten yet.
+    function: Function,
+    facts: Vec<Fact>,
+    nodes: FxHashMap<Node, VReg>,
+    irregular: FxHashMap<Irregular, SmallVec<[VReg; 4]>>,
+    /// The operations that have no sources. They go at the top of the entry block.
+    prologue: Vec<Inst>,
+    insts: SecondaryMap<Block, Vec<Inst>>,
+}
+
+/// Appends instructions to one block at a time, in an order that respects dominance.
+pub(super) struct Folder {
+    state: RefCell<State>,
+    dominators: Dominators,
+    entry: Block,
+    block: Cell<Block>,
+    line: Cell<Line>,
+    /// The fast-math flags that new float operations get.
+    flags: Cell<InstFlags>,
+}
+
+impl Folder {
+    fn new(function: Function, dominators: Dominators, room: usize) -> Self {
+        let entry = function.entry();
+        let state = State {
+            function,
+            facts: Vec::with_capacity(room),
+            nodes: FxHashMap::with_capacity_and_hasher(room, Default::default()),
+            irregular: FxHashMap::default(),
+            prologue: Vec::new(),
+            insts: SecondaryMap::new(),
+        };
+        let (block, line, flags) = (Cell::new(entry), Cell::default(), Cell::default());
+        Self { state: RefCell::new(state), dominators, entry, block, line, flags }
+    }
+
+    fn val(&self, reg: VReg) -> Val<'_> {
+        Val { folder: self, reg }
+    }
+
+    fn fact<T>(&self, reg: VReg, read: impl FnOnce(&Fact) -> T) -> T {
+        read(&self.state.borrow().facts[reg.index()])
+    }
+
+    fn is_available(&self, reg: VReg) -> bool {
+        self.dominators.dominates(self.fact(reg, |fact| fact.block), self.block.get())
+    }
+
+    fn new_value(&self, fact: Fact) -> VReg {
+        let mut state = self.state.borrow_mut();
+        state.facts.push(fact);
+        state.function.new_value(fact.ty)
+    }
+
+    fn append(&self, inst: Inst, is_leaf: bool) {
+        let state = &mut *self.state.borrow_mut();
+        let insts = if is_leaf { &mut state.prologue } else { &mut state.insts[self.block.get()] };
+        insts.push(inst.at(self.line.get()));
+    }
+
+    fn home(&self, is_leaf: bool) -> Block {
+        if is_leaf { self.entry } else { self.block.get() }
+    }
+
+    /// A constant with the low bits of `bits`. Beyond 64 bits it is sign-extended.
+    pub fn constant(&self, ty: Ty, bits: u64) -> Val<'_> {
+        self.exact(Opcode::Constant, ty, &[], Detail::Number(bits & low_mask(ty.bits())))
+    }
+
+    pub fn word(&self, bits: u32) -> Val<'_> {
+        self.constant(Ty::S32, bits.into())
+    }
+
+    pub fn truth(&self, holds: bool) -> Val<'_> {
+        self.constant(Ty::S1, holds.into())
+    }
+
+    pub fn undefined(&self, ty: Ty) -> Val<'_> {
+        self.exact(Opcode::ImplicitDef, ty, &[], Detail::None)
+    }
+
+    /// The result of a pure operation, by whatever code is simplest.
+    pub fn op<'f>(
+        &'f self,
+        opcode: Opcode,
+        ty: Ty,
+        sources: &[Val<'f>],
+        detail: Detail,
+    ) -> Val<'f> {
+        let mut sources = SmallVec::<[Val<'f>; 3]>::from_slice(sources);
+        if !matches!(opcode, Opcode::Select | Opcode::MergeValues) {
+            sources.iter_mut().for_each(|source| *source = source.defined());
+        }
+        if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
+            sources.swap(0, 1);
+        }
+        let is_small = |ty: Ty| ty.bits() <= u64::BITS;
+        if is_small(ty) && sources.iter().all(|source| is_small(source.ty())) {
+            let folded = evaluate::constant(opcode, ty, &sources, detail)
+                .map(|bits| self.constant(ty, bits));
+            if let Some(simpler) = folded.or_else(|| simplify::simplify(opcode, &sources, detail)) {
+                return simpler;
+            }
+        }
+        self.exact(opcode, ty, &sources, detail)
+    }
+
+    /// The result of this very operation, unless all its bits are known.
+    pub fn exact<'f>(
+        &'f self,
+        opcode: Opcode,
+        ty: Ty,
+        sources: &[Val<'f>],
+        detail: Detail,
+    ) -> Val<'f> {
+        let mut node = Node::new(opcode, ty, sources, detail);
+        if matches!(opcode, Opcode::FAdd | Opcode::FSub | Opcode::FMul | Opcode::FDiv) {
+            node.flags = self.flags.get();
+        }
+        let earlier = self.state.borrow().nodes.get(&node).copied();
+        if let Some(earlier) = earlier.filter(|&earlier| self.is_available(earlier)) {
+            return self.val(earlier);
+        }
+        let known = self
+            .known_leaf(opcode, detail)
+            .unwrap_or_else(|| evaluate::known(opcode, ty, sources, detail));
+        if let Some(bits) = known.constant().filter(|_| opcode != Opcode::Constant) {
+            return self.constant(ty, bits);
+        }
+        let result = self.new_value(Fact {
+            ty,
+            node: Some(node),
+            known,
+            block: self.home(sources.is_empty()),
+        });
+        self.append(node.inst(result), sources.is_empty());
+        self.state.borrow_mut().nodes.insert(node, result);
+        self.val(result)
+    }
+
+    /// What the limits of a launch say of an id or a size.
+    fn known_leaf(&self, opcode: Opcode, detail: Detail) -> Option<KnownBits> {
+        let (Opcode::LocalId | Opcode::GroupSize, Detail::Number(axis)) = (opcode, detail) else {
+            return None;
+        };
+        let required = self.state.borrow().function.signature.required_group;
+        let required = required.map(|sizes| u64::from(sizes[axis as usize]));
+        Some(match (opcode, required) {
+            (Opcode::GroupSize, Some(size)) => KnownBits::exactly(size),
+            (Opcode::GroupSize, None) => KnownBits::at_most(MAX_GROUP_SIZE),
+            _ => KnownBits::at_most(required.unwrap_or(MAX_GROUP_SIZE).saturating_sub(1)),
+        })
+    }
+
+    /// Runs `build` with fast-math flags on the float operations that it makes.
+    pub fn with_flags<T>(&self, flags: InstFlags, build: impl FnOnce() -> T) -> T {
+        let outer = self.flags.replace(flags & (InstFlags::CONTRACT | InstFlags::AFN));
+        let built = build();
+        self.flags.set(outer);
+        built
+    }
+
+    /// Says that `value` is what an operation gives, so that later requests for it get `value`.
+    pub fn equate(&self, opcode: Opcode, mut sources: [Val<'_>; 2], value: Val<'_>) {
+        if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
+            sources.swap(0, 1);
+        }
+        self.state
+            .borrow_mut()
+            .nodes
+            .insert(Node::new(opcode, value.ty(), &sources, Detail::None), value.reg);
+    }
+
+    /// The results of any instruction. It is shared with an equal one if that is safe.
+    pub fn inst(
+        &self,
+        opcode: Opcode,
+        results: &[Ty],
+        inputs: Operands,
+        memory: Option<MemOperand>,
+    ) -> Vals<'_> {
+        let is_constant = |memory: MemOperand| {
+            memory.flags & (MemFlags::INVARIANT | MemFlags::VOLATILE) == MemFlags::INVARIANT
+        };
+        let is_shared =
+            opcode.is_pure() || (opcode.class() == Class::Load && memory.is_some_and(is_constant));
+        let key =
+            results.first().filter(|_| is_shared).map(|&ty| (opcode, ty, inputs.clone(), memory));
+        if let Some(earlier) =
+            key.as_ref().and_then(|key| self.state.borrow().irregular.get(key).cloned())
+            && self.is_available(earlier[0])
+        {
+            return earlier.into_iter().map(|reg| self.val(reg)).collect();
+        }
+        let is_leaf = opcode.is_pure() && inputs.iter().all(|input| input.reg().is_none());
+        let values: SmallVec<[VReg; 4]> = results
+            .iter()
+            .map(|&ty| {
+                let known = self.known_result(opcode, ty, &inputs, memory);
+                self.new_value(Fact { ty, node: None, known, block: self.home(is_leaf) })
+            })
+            .collect();
+        let mut inst =
+            Inst::new(opcode, values.iter().map(|&value| Operand::def(value)).chain(inputs));
+        inst.memory.extend(memory);
+        self.append(inst, is_leaf);
+        self.state.borrow_mut().irregular.extend(key.map(|key| (key, values.clone())));
+        values.into_iter().map(|reg| self.val(reg)).collect()
+    }
+
+    fn known_result(
+        &self,
+        opcode: Opcode,
+        ty: Ty,
+        inputs: &[Operand],
+        memory: Option<MemOperand>,
+    ) -> KnownBits {
+        let any = KnownBits::unknown(ty.bits());
+        match (opcode, inputs, memory) {
+            (Opcode::LoadWords, _, Some(memory)) => any.truncated(memory.bits),
+            (Opcode::Argument, &[.., Operand::Imm(bytes)], _) => any.truncated(8 * bytes as u32),
+            // Every stack object is aligned to a word.
+            (Opcode::FrameIndex, ..) => any.map(|bits| bits & !3).truncated(PRIVATE_ADDRESS_BITS),
+            _ => any,
+        }
+    }
+
+    /// The low and high words of an s64.
+    pub fn halves<'f>(&'f self, value: Val<'f>) -> [Val<'f>; 2] {
+        if let Some(parts) = value.of(Opcode::MergeValues) {
+            return parts;
+        }
+        let known = [0, 32].map(|shift| value.known().map(|bits| bits >> shift).truncated(32));
+        let parts =
+            self.inst(Opcode::UnmergeValues, &[Ty::S32; 2], [value.into()][..].into(), None);
+        [0, 1].map(|index| {
+            let node =
+                Node::new(Opcode::UnmergeValues, Ty::S32, &[value], Detail::Number(index as u64));
+            let mut state = self.state.borrow_mut();
+            let fact = &mut state.facts[parts[index].reg.index()];
+            (fact.node, fact.known) = (Some(node), known[index]);
+            drop(state);
+            known[index].constant().map_or(parts[index], |bits| self.constant(Ty::S32, bits))
+        })
+    }
+
+    /// The s64 with these low and high words.
+    pub fn pair<'f>(&'f self, halves: [Val<'f>; 2]) -> Val<'f> {
+        self.op(Opcode::MergeValues, Ty::S64, &halves, Detail::None)
+    }
+}

@@ -1,0 +1,103 @@
+//! Writes each operation that a chip lacks in terms of those it has.
+//!
+//! What remains is the chip's own operations at its own sizes, and at any width the few that
+//! [`split`](super::split) knows: add, subtract, multiply, logic, shifts, comparisons, selects
+//! and changes of width.
+
+mod convert;
+mod divide;
+mod float;
+mod integer;
+
+use crate::CompileError;
+use crate::generic::capabilities::{Capabilities, Features};
+use crate::generic::fold::{Detail, Old, Val, Vals, rewrite, whole};
+use crate::generic::{Class, Opcode, r600_uniform_input};
+use crate::mir::{Function, Ty};
+
+pub(in crate::generic) fn expand_operations(
+    function: &mut Function,
+    chip: Capabilities<'_>,
+) -> Result<(), CompileError> {
+    rewrite(function, whole, |old| Expander { chip }.instruction(old))
+}
+
+#[derive(Clone, Copy)]
+struct Expander<'a> {
+    chip: Capabilities<'a>,
+}
+
+impl Expander<'_> {
+    fn has(self, features: Features) -> bool {
+        self.chip.has(features)
+    }
+
+    fn instruction<'f>(self, old: Old<'f, '_>) -> Result<Vals<'f>, CompileError> {
+        self.check(old)?;
+        let sources: Vals<'f> = old.sources().map(|source| old.get(source).defined()).collect();
+        let single = match old.opcode {
+            Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => Some(
+                divide::divide(old.opcode, sources[0], sources[1])
+                    .ok_or_else(|| old.not_modelled())?,
+            ),
+            opcode if is_float(opcode) => return self.float(old, &sources),
+            opcode if opcode.is_elementwise() => match integer::with_overflow(opcode, &sources) {
+                Some(results) => return Ok(results[..].into()),
+                None => self.integer(opcode, old.ty(0).bits(), &sources),
+            },
+            _ => self.launch(old),
+        };
+        Ok(single.map_or_else(|| old.keep(), |value| Vals::from_slice(&[value])))
+    }
+
+    /// Refuses what no expansion can make up for.
+    fn check(self, old: Old<'_, '_>) -> Result<(), CompileError> {
+        let crosses_lanes = old.opcode.class() == Class::CrossLane
+            || matches!(old.opcode, Opcode::MbcntLo | Opcode::MbcntHi);
+        let lacking = match () {
+            () if crosses_lanes && !self.has(Features::SCALAR_UNIT) => "operations across lanes",
+            () if uses_doubles(old) && !self.has(Features::DOUBLES) => "double precision",
+            () => return Ok(()),
+        };
+        let (chip, opcode) = (&self.chip.target.name, old.opcode.name());
+        Err(CompileError::refused(
+            old.inst.line,
+            format!("{opcode} needs {lacking}, which {chip} lacks: use a GCN chip"),
+        ))
+    }
+
+    fn launch<'f>(self, old: Old<'f, '_>) -> Option<Val<'f>> {
+        let leaf = |opcode, detail| old.folder.op(opcode, Ty::S32, &[], detail);
+        match (old.opcode, self.has(Features::SCALAR_UNIT)) {
+            (Opcode::UniformInput, false) => Some(leaf(
+                Opcode::Input,
+                Detail::Number(r600_uniform_input(old.inst.number(1)).into()),
+            )),
+            // No GCN ABI that is modelled holds the count.
+            (Opcode::GroupCount, true) => {
+                let [grid, group] =
+                    [Opcode::GridSize, Opcode::GroupSize].map(|size| leaf(size, old.detail()));
+                Some(divide::divide(Opcode::UDiv, grid - 1, group)? + 1)
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_float(opcode: Opcode) -> bool {
+    (Opcode::FAdd..=Opcode::UiToFp).contains(&opcode)
+        || (Opcode::Rcp..=Opcode::FloatToHalf).contains(&opcode)
+}
+
+/// Whether it computes with doubles, as opposed to moving their bits about.
+fn uses_doubles(old: Old<'_, '_>) -> bool {
+    use Opcode::*;
+    let float = match old.opcode {
+        FNeg | FAbs | FCopySign | IsFpClass => return false,
+        FCmp => 2,
+        FpToSi | FpToUi | FpToSiSat | FpToUiSat | FpTrunc => 1,
+        opcode if is_float(opcode) => 0,
+        _ => return false,
+    };
+    old.ty(float).bits() == 64
+}

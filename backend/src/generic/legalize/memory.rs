@@ -1,0 +1,321 @@
+//! Cuts loads and stores into the aligned pieces that a chip can access, and writes each address
+//! as a base and a 32-bit offset.
+//!
+//! A buffer is smaller than 4 GiB and its argument points to its start, so an address within it
+//! is that pointer plus an offset computed in 32 bits. The rest of the 64-bit arithmetic dies.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use crate::CompileError;
+use crate::generic::capabilities::{Capabilities, Features};
+use crate::generic::dead_code::definitions;
+use crate::generic::edit::replace_each;
+use crate::generic::origin::{Origin, trace};
+use crate::generic::{Builder, Opcode, Values, align_at, one};
+use crate::mir::{
+    self, AddressSpace, Block, Function, Inst, IntPredicate, MemFlags, MemOperand, Module, Operand,
+    Ty, VReg,
+};
+
+pub(in crate::generic) fn lower_memory(
+    function: &mut Function,
+    module: &Module,
+    chip: Capabilities<'_>,
+) -> Result<(), CompileError> {
+    super::loops::expand(function);
+    let roots = roots(function);
+    mark_unwritten(function, &roots);
+    let mut lowering = Lowering { chip, roots, offsets: SecondaryMap::new() };
+    replace_each(function, |build, inst| lowering.instruction(build, inst))?;
+    super::variables::lower(function, module, chip)
+}
+
+/// The kernel argument or variable that a pointer points into.
+#[derive(Clone, Copy, PartialEq)]
+enum Root {
+    Argument(u32, Ty),
+    Variable(Operand),
+}
+
+fn roots(function: &Function) -> SecondaryMap<VReg, Origin<Option<Root>>> {
+    let definitions = definitions(function);
+    let root = |pointer: VReg, _| {
+        let (inst, ty) = (definitions[pointer]?, function.ty(pointer));
+        match (inst.generic()?, inst.operands[..].get(1)?) {
+            (Opcode::GlobalValue, &Operand::Global { name, .. }) => {
+                Some(Root::Variable(Operand::Global { name, offset: 0, flags: None }))
+            }
+            (Opcode::Argument, _) if !ty.is_vector() => {
+                let param = &function.signature.params[inst.number(1) as usize];
+                (param.ty == Some(ty) && inst.number(3) == param.size)
+                    .then_some(Root::Argument(inst.number(1), ty))
+            }
+            _ => None,
+        }
+    };
+    trace(function, root, |_, _| None)
+}
+
+/// Flags each global load whose memory the kernel never writes, or has not written yet.
+fn mark_unwritten(function: &mut Function, roots: &SecondaryMap<VReg, Origin<Option<Root>>>) {
+    let stores = |inst: &Inst| {
+        inst.memory
+            .iter()
+            .any(|m| m.flags.contains(MemFlags::STORE) && m.space == AddressSpace::GLOBAL)
+    };
+    // What other work-items store can be seen after a barrier or a fence.
+    let clobbers = |inst: &Inst| stores(inst) || inst.is(Opcode::Barrier) || inst.is(Opcode::Fence);
+    let never_stores = !function.insts().any(stores);
+    let mut clobbered = EntitySet::<Block>::new();
+    let mut pending: Vec<Block> = function
+        .layout
+        .iter()
+        .copied()
+        .filter(|&b| function[b].insts.iter().any(clobbers))
+        .collect();
+    while let Some(block) = pending.pop() {
+        pending.extend(
+            function[block].successors.iter().filter(|&&successor| clobbered.insert(successor)),
+        );
+    }
+    let params = &function.signature.params;
+    let is_constant = |pointer: VReg| match roots[pointer] {
+        Origin::One(Some(Root::Argument(index, _))) => {
+            params[index as usize].no_alias && params[index as usize].read_only
+        }
+        _ => false,
+    };
+    for &block in &function.layout {
+        let mut is_clobbered = clobbered.contains(block);
+        for inst in &mut function.blocks[block].insts {
+            is_clobbered |= clobbers(inst);
+            if !matches!(inst.generic(), Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad)) {
+                continue;
+            }
+            let (pointer, memory) = (inst.value(1), &mut inst.memory[0]);
+            memory.flags |= match memory.space {
+                _ if memory.flags.intersects(MemFlags::VOLATILE | MemFlags::ATOMIC) => continue,
+                AddressSpace::LOCAL | AddressSpace::PRIVATE => continue,
+                AddressSpace::GLOBAL if !never_stores && !is_constant(pointer) && is_clobbered => {
+                    continue;
+                }
+                AddressSpace::GLOBAL if !never_stores && !is_constant(pointer) => {
+                    MemFlags::NO_CLOBBER
+                }
+                _ => MemFlags::INVARIANT,
+            };
+        }
+    }
+}
+
+/// The largest power of two, up to `most`, that fits in `remaining` bytes and that an access at
+/// `position` is aligned for. Nothing needs more than a word's alignment.
+pub(super) fn piece_size(remaining: u32, position: u32, most: u32) -> u32 {
+    let aligned = if position.is_multiple_of(4) { most } else { 1 << position.trailing_zeros() };
+    aligned.min(1 << remaining.ilog2())
+}
+
+/// Adds a zero-extended piece to the words of a value, `offset` bytes from its start.
+pub(super) fn deposit(build: &mut Builder<'_>, words: &mut [VReg], offset: u32, piece: VReg) {
+    let word = &mut words[offset as usize / 4];
+    let placed = build.with_constant(Opcode::Shl, piece, (8 * (offset % 4)).into());
+    *word = build.op(Opcode::Or, Ty::S32, &[*word, placed]);
+}
+
+struct Lowering<'a> {
+    chip: Capabilities<'a>,
+    roots: SecondaryMap<VReg, Origin<Option<Root>>>,
+    /// How far each pointer lies from its root, where that is a plain sum.
+    offsets: SecondaryMap<VReg, Option<VReg>>,
+}
+
+impl Lowering<'_> {
+    fn instruction(
+        &mut self,
+        build: &mut Builder<'_>,
+        inst: &Inst,
+    ) -> Result<Option<Values>, CompileError> {
+        if let Some(memory) = inst.memory.first() {
+            self.check(inst, *memory)?;
+        }
+        Ok(match inst.generic() {
+            Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad) => {
+                Some(one(self.load(build, inst)))
+            }
+            Some(Opcode::Store) => {
+                self.store(build, inst);
+                Some(Values::new())
+            }
+            Some(opcode) if opcode.is_atomic() => Some(self.atomic(build, inst, opcode)),
+            Some(Opcode::PtrAdd) => {
+                self.follow_sum(build, inst);
+                None
+            }
+            _ => {
+                if inst.is(mir::Opcode::COPY) || inst.is(Opcode::Hint) {
+                    self.offsets[inst.value(0)] = self.offsets[inst.value(1)];
+                }
+                None
+            }
+        })
+    }
+
+    fn check(&self, inst: &Inst, memory: MemOperand) -> Result<(), CompileError> {
+        let chip = self.chip.target;
+        let is_atomic = inst.generic().is_some_and(Opcode::is_atomic);
+        let lacking = match memory.space {
+            AddressSpace::LOCAL if chip.lds_bytes == 0 => "local memory (LDS)",
+            _ if is_atomic && !self.chip.has(Features::ATOMICS) => "atomics",
+            _ if is_atomic && memory.bits == 64 && !self.chip.has(Features::WIDE_INTEGERS) => {
+                "64-bit atomics"
+            }
+            space
+                if is_atomic
+                    && (!matches!(memory.bits, 32 | 64)
+                        || !matches!(space, AddressSpace::GLOBAL | AddressSpace::LOCAL)) =>
+            {
+                let what =
+                    format!("an atomic on {} bits in address space {}", memory.bits, space.0);
+                return Err(CompileError::not_modelled(inst.line, what));
+            }
+            space if space > AddressSpace::PRIVATE && chip.r600().is_none() => {
+                "R600 constant buffers"
+            }
+            _ => return Ok(()),
+        };
+        Err(CompileError::refused(inst.line, format!("{} has no {lacking}", chip.name)))
+    }
+
+    /// The root of a pointer, if the chip's addresses there are too wide for an offset alone.
+    fn root(&self, pointer: VReg) -> Option<Root> {
+        match self.roots[pointer] {
+            Origin::One(root) if self.chip.address_bits(AddressSpace::GLOBAL) > 32 => root,
+            _ => None,
+        }
+    }
+
+    fn base(build: &mut Builder<'_>, root: Root) -> VReg {
+        match root {
+            Root::Argument(index, ty) => build.argument(Ty::S64, index as usize, 0, ty.bytes()),
+            Root::Variable(global) => build.value(Opcode::GlobalValue, Ty::S64, [global]),
+        }
+    }
+
+    fn offset(&self, build: &mut Builder<'_>, pointer: VReg, root: Root) -> VReg {
+        self.offsets[pointer].unwrap_or_else(|| {
+            let base = Self::base(build, root);
+            let ends =
+                [pointer, base].map(|address| build.op(Opcode::PtrToInt, Ty::S32, &[address]));
+            build.op(Opcode::Sub, Ty::S32, &ends)
+        })
+    }
+
+    fn follow_sum(&mut self, build: &mut Builder<'_>, sum: &Inst) {
+        let (result, pointer) = (sum.value(0), sum.value(1));
+        if let Some(root) = self.root(pointer).filter(|_| !build.ty(result).is_vector()) {
+            let parts =
+                [self.offset(build, pointer, root), build.resize(sum.value(2), 32, Opcode::SExt)];
+            self.offsets[result] = Some(build.op(Opcode::Add, Ty::S32, &parts));
+        }
+    }
+
+    /// The base and offset operands for a pointer.
+    fn address(&self, build: &mut Builder<'_>, pointer: VReg, space: AddressSpace) -> [Operand; 2] {
+        match self.root(pointer) {
+            _ if self.chip.address_bits(space) == 32 => {
+                [Operand::Imm(0), build.op(Opcode::PtrToInt, Ty::S32, &[pointer]).into()]
+            }
+            Some(root) => {
+                [Self::base(build, root).into(), self.offset(build, pointer, root).into()]
+            }
+            None => [
+                build.op(Opcode::PtrToInt, Ty::S64, &[pointer]).into(),
+                build.constant(Ty::S32, 0).into(),
+            ],
+        }
+    }
+
+    /// The pieces of an access: where each starts within it, its address and its memory operand.
+    fn pieces(&self, build: &mut Builder<'_>, inst: &Inst) -> Vec<(u32, [Operand; 3], MemOperand)> {
+        let memory = inst.memory[0];
+        let limits = self.chip.limits(memory);
+        let [base, offset] = self.address(build, inst.value(1), memory.space);
+        let (mut pieces, mut start) = (Vec::new(), 0);
+        while start < memory.bytes() {
+            let align = align_at(memory.align, start.into());
+            let bytes = piece_size(memory.bytes() - start, align, limits.most_bytes);
+            let address = match offset.vreg().filter(|_| start > limits.max_displacement) {
+                Some(offset) => [
+                    base,
+                    build.with_constant(Opcode::Add, offset, start.into()).into(),
+                    Operand::Imm(0),
+                ],
+                None => [base, offset, Operand::Imm(start.into())],
+            };
+            pieces.push((start, address, MemOperand { bits: 8 * bytes, align, ..memory }));
+            start += bytes;
+        }
+        pieces
+    }
+
+    fn load(&self, build: &mut Builder<'_>, inst: &Inst) -> VReg {
+        let (ty, memory) = (build.ty(inst.value(0)), inst.memory[0]);
+        let mut words =
+            Values::from_elem(build.constant(Ty::S32, 0), memory.bytes().div_ceil(4) as usize);
+        for (start, address, piece) in self.pieces(build, inst) {
+            let loaded: Values =
+                (0..piece.bits.div_ceil(32)).map(|_| build.function.new_value(Ty::S32)).collect();
+            build.define(Opcode::LoadWords, &loaded, address).memory.push(piece);
+            for (word, at) in loaded.into_iter().zip((start..).step_by(4)) {
+                deposit(build, &mut words, at, word);
+            }
+        }
+        if memory.bits >= ty.bits() {
+            return build.pack(&words, ty);
+        }
+        let exact = build.pack(&words, Ty::scalar(memory.bits as u16));
+        let extended = build.resize(
+            exact,
+            ty.bits(),
+            if inst.is(Opcode::SExtLoad) { Opcode::SExt } else { Opcode::ZExt },
+        );
+        build.reinterpret(extended, ty)
+    }
+
+    fn store(&self, build: &mut Builder<'_>, inst: &Inst) {
+        let words = build.unpack(inst.value(0), Ty::S32);
+        for (start, address, piece) in self.pieces(build, inst) {
+            let data = words[start as usize / 4..].iter().take(piece.bits.div_ceil(32) as usize);
+            let data: Values = data
+                .map(|&word| build.with_constant(Opcode::LShr, word, (8 * (start % 4)).into()))
+                .collect();
+            let inputs = address.into_iter().chain(data.into_iter().map(Operand::from));
+            build.define(Opcode::StoreWords, &[], inputs).memory.push(piece);
+        }
+    }
+
+    fn atomic(&self, build: &mut Builder<'_>, inst: &Inst, opcode: Opcode) -> Values {
+        let (memory, ty) = (inst.memory[0], build.ty(inst.value(0)));
+        let sources: Values = inst.sources().collect();
+        let address = match self.address(build, sources[0], memory.space).map(|part| part.vreg()) {
+            [Some(base), Some(offset)] => {
+                let offset = build.op(Opcode::ZExt, Ty::S64, &[offset]);
+                build.op(Opcode::Add, Ty::S64, &[base, offset])
+            }
+            [_, offset] => offset.unwrap_or(sources[0]),
+        };
+        let data: Values = sources[1..]
+            .iter()
+            .map(|&data| build.reinterpret(data, Ty::scalar(ty.bits() as u16)))
+            .collect();
+        let tells_success = opcode == Opcode::AtomicCmpXchgWithSuccess;
+        let old = build.atomic(
+            if tells_success { Opcode::AtomicCmpXchg } else { opcode },
+            address,
+            &data,
+            memory,
+        );
+        let stored = tells_success.then(|| build.compare(IntPredicate::Eq, old, data[0]));
+        [build.reinterpret(old, ty)].into_iter().chain(stored).collect()
+    }
+}

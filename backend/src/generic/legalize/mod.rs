@@ -1,0 +1,15 @@
+//! Takes imported code to the few types and operations that a chip has.
+
+mod exits;
+mod expand;
+mod loops;
+mod memory;
+mod scalarize;
+mod split;
+mod variables;
+
+pub(super) use exits::unify_exits;
+pub(super) use expand::expand_operations;
+pub(super) use memory::lower_memory;
+pub(super) use scalarize::scalarize;
+pub(super) use split::split_integers;

@@ -1,0 +1,39 @@
+//! Makes legal code smaller and faster, and keeps it legal.
+
+mod accesses;
+mod combine;
+mod control;
+mod hoist;
+mod promote;
+
+pub(super) use combine::combine;
+pub(super) use hoist::hoist_invariants;
+pub(super) use promote::promote_private;
+
+use super::capabilities::Capabilities;
+use super::fold::{rewrite, whole};
+use crate::CompileError;
+use crate::mir::Function;
+
+/// Folding can decide a branch, and a branch that goes lets more be folded. Later rounds find
+/// little.
+const MAX_ROUNDS: usize = 4;
+
+/// Folds constants, applies identities, and removes repeated and dead operations and all copies.
+pub(crate) fn fold_operations(function: &mut Function) -> Result<(), CompileError> {
+    rewrite(function, whole, |old| Ok(old.keep()))
+}
+
+/// Simplifies branches and operations in turn.
+pub(super) fn simplify(
+    function: &mut Function,
+    chip: Capabilities<'_>,
+) -> Result<(), CompileError> {
+    for _ in 0..MAX_ROUNDS {
+        if !control::simplify_branches(function, chip) {
+            break;
+        }
+        fold_operations(function)?;
+    }
+    Ok(())
+}

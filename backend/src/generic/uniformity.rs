@@ -1,0 +1,257 @@
+//! Which values are the same in all the lanes that compute them.
+//!
+//! Divergence starts at what each lane has of its own, and spreads in three ways: to the users
+//! of a divergent value; to the PHIs at which the paths from a divergent branch meet; and, when
+//! lanes leave a loop in different iterations, to whatever reads its values afterwards (temporal
+//! divergence). Lanes are taken to meet as early as [`Cycles::order`] allows. Everything that
+//! steers an irreducible cycle is taken to be divergent.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::mem;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use smallvec::SmallVec;
+
+use super::{Class, Opcode};
+use crate::analysis::{Cfg, Cycle, Cycles};
+use crate::mir::{self, AddressSpace, Block, Function, Inst, VReg};
+use crate::{Bug, Options};
+
+/// The result of the analysis, for generic code in SSA form.
+pub struct Uniformity {
+    cycles: Cycles,
+    homes: SecondaryMap<VReg, Option<Block>>,
+    values: EntitySet<VReg>,
+    branches: EntitySet<Block>,
+    /// The cycles that lanes may leave in different iterations.
+    exits: EntitySet<Cycle>,
+}
+
+impl Uniformity {
+    /// Analyses a function.
+    pub fn compute(function: &Function) -> Self {
+        let cfg = Cfg::new(function);
+        let mut spread = Spread::new(function, &cfg);
+        spread.seed();
+        spread.run();
+        spread.found
+    }
+
+    /// Whether the lanes that compute a value together all get the same.
+    pub fn is_uniform(&self, value: VReg) -> bool {
+        !self.values.contains(value)
+    }
+
+    /// Whether a value is uniform, and all the lanes in `block` have it from the same iteration.
+    pub fn is_uniform_at(&self, value: VReg, block: Block) -> bool {
+        self.is_uniform(value) && !self.leaves_divergently(value, block)
+    }
+
+    /// Whether lanes may take different ways out of a block.
+    pub fn is_divergent_branch(&self, block: Block) -> bool {
+        self.branches.contains(block)
+    }
+
+    fn leaves_divergently(&self, value: VReg, to: Block) -> bool {
+        self.homes[value]
+            .is_some_and(|home| self.cycles.left(home, to).any(|cycle| self.exits.contains(cycle)))
+    }
+}
+
+fn is_divergent_itself(inst: &Inst) -> bool {
+    use Opcode::*;
+    match inst.generic() {
+        Some(LocalId | Input | MbcntLo | MbcntHi) => true,
+        Some(opcode) => {
+            opcode.is_atomic()
+                || inst.memory.iter().any(|memory| memory.space == AddressSpace::PRIVATE)
+        }
+        None => inst.is(mir::Opcode::COPY),
+    }
+}
+
+/// A place where lanes may meet: a block, or the end of an iteration of a cycle. Both are ordered
+/// by position, and the ends of cycles follow their last block from the inside out.
+type Meeting = (usize, Option<(Reverse<usize>, Cycle)>);
+
+/// The lanes that took one way. Two that reach one meeting make it a join.
+#[derive(Clone, Copy, PartialEq)]
+enum Path {
+    Edge(Block, Block),
+    Joined(Meeting),
+}
+
+struct Spread<'a> {
+    function: &'a Function,
+    cfg: &'a Cfg,
+    users: SecondaryMap<VReg, SmallVec<[(Block, &'a Inst); 2]>>,
+    positions: SecondaryMap<Block, usize>,
+    found: Uniformity,
+    /// Instructions that have been found divergent, and not followed yet.
+    pending: Vec<(Block, &'a Inst)>,
+}
+
+impl<'a> Spread<'a> {
+    fn new(function: &'a Function, cfg: &'a Cfg) -> Self {
+        let cycles = Cycles::new(cfg);
+        let mut users: SecondaryMap<_, SmallVec<_>> =
+            SecondaryMap::with_capacity(function.vregs.len());
+        let (mut homes, mut positions) =
+            (SecondaryMap::with_capacity(function.vregs.len()), SecondaryMap::new());
+        for (position, &block) in cycles.order().iter().enumerate() {
+            positions[block] = position;
+            for inst in &function[block].insts {
+                inst.values().for_each(|value| homes[value] = Some(block));
+                inst.sources().for_each(|source| users[source].push((block, inst)));
+            }
+        }
+        let found = Uniformity {
+            cycles,
+            homes,
+            values: EntitySet::new(),
+            branches: EntitySet::new(),
+            exits: EntitySet::new(),
+        };
+        Self { function, cfg, users, positions, found, pending: Vec::new() }
+    }
+
+    fn seed(&mut self) {
+        let cycles = &self.found.cycles;
+        for &block in cycles.order() {
+            let is_tangled = cycles.enclosing(block).any(|cycle| !cycles.is_reducible(cycle));
+            let steers = |inst: &Inst| inst.is(mir::Opcode::PHI) || inst.is(Opcode::BrCond);
+            let seeds = self.function[block]
+                .insts
+                .iter()
+                .filter(|inst| is_divergent_itself(inst) || (is_tangled && steers(inst)));
+            self.pending.extend(seeds.map(|inst| (block, inst)));
+        }
+        for cycle in cycles.iter().filter(|&cycle| !cycles.is_reducible(cycle)).collect::<Vec<_>>()
+        {
+            if let Some(paths) = self.leave_divergently(cycle) {
+                self.follow(self.found.cycles.header(cycle), paths);
+            }
+        }
+    }
+
+    fn run(&mut self) {
+        while let Some((block, inst)) = self.pending.pop() {
+            if inst.is(Opcode::BrCond) && self.found.branches.insert(block) {
+                self.follow(
+                    block,
+                    self.cfg.successors(block).iter().map(|&to| (block, to)).collect(),
+                );
+            }
+            if inst.generic().is_none_or(|opcode| opcode.class() != Class::CrossLane) {
+                for value in inst.values().filter(|&value| self.found.values.insert(value)) {
+                    self.pending.extend(&self.users[value]);
+                }
+            }
+        }
+    }
+
+    /// Records that lanes leave a cycle at different times, and gives its exits if that is news.
+    fn leave_divergently(&mut self, cycle: Cycle) -> Option<Vec<(Block, Block)>> {
+        let cycles = &self.found.cycles;
+        self.found.exits.insert(cycle).then_some(())?;
+        let insts = cycles.blocks(cycle).iter().flat_map(|&block| &self.function[block].insts);
+        let users = insts.flat_map(Inst::values).flat_map(|value| &self.users[value]);
+        self.pending.extend(users.filter(|(block, _)| !cycles.contains(cycle, *block)));
+        Some(cycles.exits(cycle, self.cfg).collect())
+    }
+
+    /// Follows lanes that take different edges, from `origin` or a cycle around it, until they
+    /// are all together again.
+    fn follow(&mut self, origin: Block, edges: Vec<(Block, Block)>) {
+        let mut apart = BTreeMap::new();
+        edges.into_iter().for_each(|(from, to)| {
+            self.arrive(&mut apart, origin, (from, to), Path::Edge(from, to))
+        });
+        while let Some(((position, end), path)) = apart.pop_first().filter(|_| !apart.is_empty()) {
+            let Some((_, cycle)) = end else {
+                let block = self.found.cycles.order()[position];
+                self.cfg
+                    .successors(block)
+                    .iter()
+                    .for_each(|&to| self.arrive(&mut apart, origin, (block, to), path));
+                continue;
+            };
+            // Some lanes go round again while others have left.
+            let Some(exits) = self.leave_divergently(cycle) else { return };
+            exits.into_iter().for_each(|(from, to)| {
+                self.arrive(&mut apart, origin, (from, to), Path::Edge(from, to))
+            });
+        }
+    }
+
+    fn arrive(
+        &mut self,
+        apart: &mut BTreeMap<Meeting, Path>,
+        origin: Block,
+        (from, to): (Block, Block),
+        path: Path,
+    ) {
+        let cycles = &self.found.cycles;
+        let meeting = match cycles.headed_by(to).filter(|&cycle| cycles.contains(cycle, from)) {
+            None => (self.positions[to], None),
+            // Lanes that enter a later loop together do not part in it on this account.
+            Some(cycle) if !cycles.contains(cycle, origin) => return,
+            Some(cycle) => (
+                self.positions[to] + cycles.blocks(cycle).len() - 1,
+                Some((Reverse(self.positions[to]), cycle)),
+            ),
+        };
+        match apart.entry(meeting) {
+            Entry::Vacant(place) => drop(place.insert(path)),
+            Entry::Occupied(mut place) if ![path, Path::Joined(meeting)].contains(place.get()) => {
+                place.insert(Path::Joined(meeting));
+                self.pending.extend(self.function[to].phis().iter().map(|phi| (to, phi)));
+            }
+            Entry::Occupied(_) => {}
+        }
+    }
+}
+
+/// Gives each lane its own `COPY` of a value that it reads after a loop that lanes leave at
+/// different times. A scalar register or a lane mask would hold only the last iteration's.
+pub(crate) fn copy_values_leaving_loops(function: &mut Function, options: &Options) {
+    let uniformity = Uniformity::compute(function);
+    if uniformity.exits.is_empty() || options.injects(Bug::TemporalDivergence) {
+        return;
+    }
+    let mut needs_copy = EntitySet::new();
+    for inst in function.insts().filter(|inst| !inst.is(mir::Opcode::COPY)) {
+        let is_shared =
+            |&value: &VReg| uniformity.is_uniform(value) || function.ty(value).bits() == 1;
+        needs_copy.extend(inst.values().filter(is_shared));
+    }
+    let mut copies: SecondaryMap<VReg, Option<VReg>> = SecondaryMap::new();
+    for block in function.layout.clone() {
+        let mut insts = mem::take(&mut function[block].insts);
+        for inst in &mut insts {
+            inst.map_sources(|source| {
+                match needs_copy.contains(source) && uniformity.leaves_divergently(source, block) {
+                    true => *copies[source].get_or_insert_with(|| function.new_vreg_like(source)),
+                    false => source,
+                }
+            });
+        }
+        function[block].insts = insts;
+    }
+    for &block in &function.layout {
+        let data = &mut function.blocks[block];
+        let mut waiting = Vec::new();
+        for inst in mem::take(&mut data.insts) {
+            if !inst.is(mir::Opcode::PHI) {
+                data.insts.append(&mut waiting);
+            }
+            waiting.extend(
+                inst.values()
+                    .filter_map(|value| Some(Inst::copy(copies[value]?, value).at(inst.line))),
+            );
+            data.insts.push(inst);
+        }
+    }
+}
