@@ -81,7 +81,10 @@ impl Object {
                 let emitted = wavesim_backend::r600::emit(module, target, options)?;
                 (Contents::R600(emitted.object), emitted.lines)
             }
-            Family::Gcn => return pending("emitting GCN code"),
+            Family::Gcn => {
+                let emitted = wavesim_backend::gcn::emit(module, target, options)?;
+                (Contents::Gcn(emitted.object), emitted.lines)
+            }
         };
         let names = module.functions.iter().map(|function| function.name.clone());
         Ok(Self { contents, lines: names.zip(lines).collect() })
