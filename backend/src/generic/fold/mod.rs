@@ -266,10 +266,8 @@ impl Folder {
         if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
             sources.swap(0, 1);
         }
-        self.state
-            .borrow_mut()
-            .nodes
-            .insert(Node::new(opcode, value.ty(), &sources, Detail::None), value.reg);
+        let node = Node::new(opcode, value.ty(), &sources, Detail::None);
+        self.state.borrow_mut().nodes.insert(node, value.reg);
     }
 
     /// The results of any instruction. It is shared with an equal one if that is safe.
