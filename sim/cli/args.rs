@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use wavesim_backend::Bug;
+use wavesim_core::Simd;
 use wavesim_driver::{
     CompileSettings, Launch, LaunchFile, ModelSettings, Number, Settings, Source, Spec,
     TargetChoice, Workload,
@@ -128,6 +129,9 @@ pub struct ModelArgs {
     /// Let every address exist, holding a hash of itself until it is written
     #[arg(long)]
     undeclared_memory: bool,
+    /// The host's vector instructions to use, such as avx2 [default: the best]
+    #[arg(long, value_name = "LEVEL", value_parser = simd_level)]
+    simd: Option<Simd>,
     /// Skip the cycle model
     #[arg(long)]
     pub no_timing: bool,
@@ -247,6 +251,7 @@ impl JobArgs {
         settings.compile.clone_from(&file.compile);
         let mut options = file.model.engine_options()?;
         options.threads = self.model.threads();
+        options.simd = self.model.simd.unwrap_or(options.simd);
         Ok(Job { file, settings, options })
     }
 }
@@ -317,6 +322,14 @@ where
 
 fn wave_size(text: &str) -> Result<WaveSize, Failure> {
     Ok(number::<u32>(text)?.try_into()?)
+}
+
+fn simd_level(name: &str) -> Result<Simd, Failure> {
+    let (names, levels): (Vec<_>, Vec<_>) = Simd::available().into_iter().unzip();
+    let index = names.iter().position(|known| known.eq_ignore_ascii_case(name));
+    index
+        .map(|index| levels[index])
+        .ok_or_else(|| format!("this host has {}", names.join(", ")).into())
 }
 
 fn bug(name: &str) -> Result<Bug, Failure> {
