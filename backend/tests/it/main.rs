@@ -1,0 +1,3 @@
+//! Tests of the backend against LLVM.
+
+mod r600_finalizer;
