@@ -3,7 +3,6 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
-use super::generic_opcode;
 use crate::analysis::{Cfg, Cycles};
 use crate::generic::Opcode as G;
 use crate::mir::{Block, Function, Inst, Operand};
@@ -12,7 +11,7 @@ use crate::mir::{Block, Function, Inst, Operand};
 /// loop for ever, it also branches to the end.
 pub(super) fn end_killed_lanes(function: &mut Function) {
     let writes =
-        |inst: &Inst| generic_opcode(inst).is_some_and(|op| op == G::StoreWords || op.is_atomic());
+        |inst: &Inst| inst.generic().is_some_and(|op| op == G::StoreWords || op.is_atomic());
     let has_cycle = || Cycles::new(&Cfg::new(function)).iter().next().is_some();
     if !function.insts().any(|inst| inst.is(G::Kill))
         || !(function.insts().any(writes) || has_cycle())

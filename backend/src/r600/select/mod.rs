@@ -22,7 +22,7 @@ use wavesim_isa::r600::{AluOp, Chan};
 use super::frame::Frame;
 use super::{Alu, Dest, Literal, Pseudo, Source, Special, Value};
 use crate::generic::{self, ArgumentLayout, Opcode as G};
-use crate::mir::{Block, Common, Function, Inst, Line, Opcode, Operand, RegClass, SubReg, VReg};
+use crate::mir::{Block, Common, Function, Inst, Line, Operand, RegClass, SubReg, VReg};
 use crate::{CompileError, Context};
 use tables::Origins;
 
@@ -88,17 +88,9 @@ struct Selector<'a> {
     line: Line,
 }
 
-/// The generic opcode of an instruction.
-fn generic_opcode(inst: &Inst) -> Option<G> {
-    match inst.opcode {
-        Opcode::Generic(opcode) => Some(opcode),
-        _ => None,
-    }
-}
-
 /// The registers among an instruction's inputs.
 fn registers(inst: &Inst) -> SmallVec<[VReg; 4]> {
-    inst.inputs().iter().filter_map(Operand::vreg).collect()
+    inst.sources().collect()
 }
 
 /// The immediate that is input `index`.
@@ -152,7 +144,7 @@ impl<'a> Selector<'a> {
         let Some(first) = insts.first() else { return Ok(()) };
         self.line = first.line;
         let targets: SmallVec<[Block; 2]> = insts.iter().flat_map(Inst::targets).collect();
-        match (generic_opcode(first), &registers(first)[..], &targets[..]) {
+        match (first.generic(), &registers(first)[..], &targets[..]) {
             (Some(G::Return), values, []) => self.ret(immediate(first, 0), values)?,
             (Some(G::Br), [], &[target]) => self.push(Inst::new(Pseudo::Jump, [target.into()])),
             (Some(G::BrCond), &[condition], &[yes, no]) => {
@@ -170,7 +162,7 @@ impl<'a> Selector<'a> {
     }
 
     fn inst(&mut self, inst: &'a Inst) -> Result<(), CompileError> {
-        let opcode = generic_opcode(inst).ok_or_else(|| self.illegal(inst))?;
+        let opcode = inst.generic().ok_or_else(|| self.illegal(inst))?;
         let result = inst.results().first().and_then(Operand::vreg);
         match (opcode, result) {
             (G::LoadWords, _) => self.load(inst),
@@ -212,13 +204,13 @@ impl<'a> Selector<'a> {
     /// The operation that defines `value`, with the registers that it reads.
     fn definition(&self, value: VReg) -> Option<(G, SmallVec<[VReg; 4]>)> {
         let inst = self.definitions[value]?;
-        Some((generic_opcode(inst)?, registers(inst)))
+        Some((inst.generic()?, registers(inst)))
     }
 
     /// The bits of `value`, if they are known.
     fn constant(&self, value: VReg) -> Option<u32> {
         let inst = self.definitions[value]?;
-        match (generic_opcode(inst)?, *inst.inputs().first()?) {
+        match (inst.generic()?, *inst.inputs().first()?) {
             (G::Constant, operand) => operand.imm().map(|bits| bits as u32),
             (G::FrameIndex, Operand::Frame(index)) => Some(self.frame.addresses[index] as u32),
             _ => None,
@@ -228,7 +220,7 @@ impl<'a> Selector<'a> {
     /// The operand that stands for `value` without any instruction.
     fn folded(&self, value: VReg) -> Option<Value> {
         let inst = self.definitions[value]?;
-        match (generic_opcode(inst)?, inst.inputs()) {
+        match (inst.generic()?, inst.inputs()) {
             (G::Constant | G::FrameIndex, _) => self.constant(value).map(Value::bits),
             (G::ImplicitDef, _) => Some(Value::bits(0)),
             (G::GlobalValue, &[Operand::Global { name, offset, .. }]) => {

@@ -6,7 +6,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
-use super::{generic_opcode, immediate, registers};
+use super::{immediate, registers};
 use crate::CompileError;
 use crate::generic::Opcode as G;
 use crate::mir::{AddressSpace, Common, Function, Inst, Line, Operand, VReg};
@@ -40,7 +40,7 @@ impl Origins {
         let mut derived: SecondaryMap<VReg, SmallVec<[VReg; 2]>> = SecondaryMap::new();
         for inst in insts {
             let operands = registers(inst);
-            let pointers = match generic_opcode(inst) {
+            let pointers = match inst.generic() {
                 Some(G::Sub) => operands.get(..1),
                 Some(G::Select) => operands.get(1..),
                 Some(G::Add | G::And | G::Or) => Some(&operands[..]),

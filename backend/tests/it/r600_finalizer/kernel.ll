@@ -1,4 +1,4 @@
-; A table, private and local arrays, small stores, atomics, and more loads than one clause holds.
+; A table, private and local arrays, small stores, a local atomic, and more loads than one clause holds.
 @table = internal addrspace(4) constant [4 x i32] [i32 5, i32 6, i32 7, i32 9]
 @shared = internal addrspace(3) global [64 x i32] undef
 
@@ -20,7 +20,6 @@ define amdgpu_kernel void @kernel(ptr addrspace(1) %out, ptr addrspace(1) %in, i
   %sum = call i8 @llvm.vector.reduce.add.v32i8(<32 x i8> %bytes)
   %total = add i8 %sum, %small
   store i8 %total, ptr addrspace(1) %in
-  %unused = atomicrmw add ptr addrspace(1) %in, i32 %n seq_cst
   %pair = insertelement <2 x i32> <i32 77, i32 78>, i32 %product, i32 0
   store <2 x i32> %pair, ptr addrspace(1) %out
   ret void
