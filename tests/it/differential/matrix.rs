@@ -1,0 +1,207 @@
+//! Runs random cases in several variants, and compares each with the same code on the host.
+//!
+//! Cases go through the compilers in batches, as starting one costs more than a case does.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::case::{Case, Population, Results};
+use super::form::{Form, Target, Variant};
+use super::tools::{Failure, Invocation, setting};
+
+const BATCH_SIZE: usize = 10;
+const PRELUDE: &str = include_str!("prelude.h");
+const HOST: &str = include_str!("host.h");
+
+pub struct Matrix {
+    pub name: &'static str,
+    pub population: Population,
+    /// The number of cases unless `WAVESIM_CASES` asks for another.
+    pub sample: u64,
+    /// Each case runs on one target of each list; the batches take turns.
+    pub targets: Vec<Vec<Target>>,
+    pub forms: Vec<Form>,
+}
+
+/// How one case fared in one variant.
+pub struct Run {
+    pub case: String,
+    pub variant: Variant,
+    pub verdict: Verdict,
+}
+
+pub enum Verdict {
+    /// It gave the host's results, in this many instructions.
+    Agrees(u64),
+    /// llc crashed or refused.
+    NotCompiled(Failure),
+    Fails(Failure),
+}
+
+/// An empty directory that outlives the test.
+pub fn fresh_directory(name: &str) -> PathBuf {
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("differential").join(name);
+    if directory.exists() {
+        fs::remove_dir_all(&directory).unwrap();
+    }
+    fs::create_dir_all(&directory).unwrap();
+    directory
+}
+
+/// Whether `WAVESIM_ONLY` lets a variant run.
+pub fn is_selected(variant: Variant) -> bool {
+    env::var("WAVESIM_ONLY").map_or(true, |part| variant.to_string().contains(&part))
+}
+
+impl Matrix {
+    /// Runs everything, prints a summary, and panics unless every run that llc compiles agrees.
+    pub fn check(&self) -> Vec<Run> {
+        let first = setting("WAVESIM_SEED").unwrap_or(0);
+        let seeds: Vec<_> =
+            (first..first + setting("WAVESIM_CASES").unwrap_or(self.sample)).collect();
+        let runs: Vec<_> =
+            seeds.par_chunks(BATCH_SIZE).flat_map(|seeds| self.run_batch(seeds)).collect();
+
+        let mut counts = BTreeMap::<String, [usize; 3]>::new();
+        for Run { variant, verdict, .. } in &runs {
+            let column = match verdict {
+                Verdict::Agrees(_) => 0,
+                Verdict::NotCompiled(_) => 1,
+                Verdict::Fails(_) => 2,
+            };
+            counts.entry(variant.form.to_string()).or_default()[column] += 1;
+        }
+        for (form, [agree, not_compiled, fail]) in &counts {
+            println!(
+                "{}: {form}: {agree} agree, {not_compiled} not compiled by llc, {fail} fail",
+                self.name
+            );
+        }
+        let total = |column: usize| counts.values().map(|row| row[column]).sum::<usize>();
+        assert_eq!(total(2), 0, "some runs fail");
+        assert!(total(0) > 4 * total(1), "llc compiles too few of the cases");
+        runs
+    }
+
+    fn run_batch(&self, seeds: &[u64]) -> Vec<Run> {
+        let directory = fresh_directory(&format!("{}/{}", self.name, seeds[0]));
+        let cases = seeds.iter().map(|&seed| Case::new(self.population, seed)).collect();
+        let batch = Batch::new(&directory, cases);
+        let turn = seeds[0] as usize / BATCH_SIZE;
+        let targets = self.targets.iter().map(|choices| choices[turn % choices.len()]);
+        let variants =
+            targets.flat_map(|target| self.forms.iter().map(move |&form| Variant { form, target }));
+        let runs: Vec<_> =
+            variants.filter(|v| is_selected(*v)).flat_map(|v| batch.run(v)).collect();
+        for Run { case, variant, verdict } in &runs {
+            match verdict {
+                Verdict::Agrees(_) => {}
+                Verdict::NotCompiled(failure) => {
+                    println!("skipped {case} as {variant}: {failure:?}")
+                }
+                Verdict::Fails(failure) => println!("FAILED {case} as {variant}: {failure:?}"),
+            }
+        }
+        if runs.iter().all(|run| matches!(run.verdict, Verdict::Agrees(_))) {
+            fs::remove_dir_all(&directory).unwrap();
+        }
+        runs
+    }
+}
+
+/// Some cases, in a directory with their sources, inputs and expected results.
+struct Batch<'a> {
+    directory: &'a Path,
+    cases: Vec<(Case, Results)>,
+}
+
+impl<'a> Batch<'a> {
+    fn new(directory: &'a Path, cases: Vec<Case>) -> Self {
+        let write = |name: &str, text: &str| fs::write(directory.join(name), text).unwrap();
+        let sources: String = cases.iter().map(|case| case.source.as_str()).collect();
+        let calls: String = cases.iter().map(|case| case.host_call() + "\n").collect();
+        write("all.cl", &format!("{PRELUDE}{sources}"));
+        write("host.c", &format!("{HOST}#include \"all.cl\"\nint main(void) {{\n{calls}}}\n"));
+        let run = |line: &str| Invocation { directory, line: line.to_owned() }.run().unwrap();
+        run("cc -w -fsigned-char -fno-strict-aliasing host.c -o host");
+        let output = String::from_utf8(run("./host")).unwrap();
+        assert_eq!(output.lines().count(), cases.len());
+        let prepare = |(case, line): (Case, &str)| {
+            write(&format!("{}.cl", case.name), &format!("{PRELUDE}{}", case.source));
+            write(&format!("{}.expected", case.name), line);
+            case.write_input(directory);
+            (case, line.split_whitespace().map(|word| word.parse().ok()).collect())
+        };
+        Self { directory, cases: cases.into_iter().zip(output.lines()).map(prepare).collect() }
+    }
+
+    /// Where the batch does not compile, or cannot be one file, each case is compiled alone.
+    fn run(&self, variant: Variant) -> Vec<Run> {
+        let can_share = !matches!(variant.form, Form::Words(_));
+        let shared = can_share.then(|| variant.make(self.directory, "all").ok()).flatten();
+        let run = |(case, expected): &(Case, Results)| {
+            let file = shared.clone().map_or_else(|| variant.make(self.directory, &case.name), Ok);
+            let verdict = match file {
+                Ok(file) => self
+                    .judge(&file, case, expected, variant)
+                    .map_or_else(Verdict::Fails, Verdict::Agrees),
+                Err(failure) if variant.form == Form::Source => Verdict::Fails(failure),
+                Err(failure) => Verdict::NotCompiled(failure),
+            };
+            Run { case: case.name.clone(), variant, verdict }
+        };
+        let mut runs: Vec<_> = self.cases.iter().map(run).collect();
+        if let (Some(file), Form::Object(_), Some(first)) =
+            (&shared, variant.form, runs.first_mut())
+            && let Err(failure) = super::round_trip::check(self.directory, file)
+        {
+            first.verdict = Verdict::Fails(failure);
+        }
+        runs
+    }
+
+    /// Runs a case from a file, and returns the number of instructions if the results are right.
+    fn judge(
+        &self,
+        file: &str,
+        case: &Case,
+        expected: &Results,
+        variant: Variant,
+    ) -> Result<u64, Failure> {
+        let function = match variant.form {
+            Form::Words(_) => format!("--stage {}", case.stage),
+            _ => format!("--kernel {}", case.name),
+        };
+        let strict = if variant.form.is_ours() { "--strict" } else { "" };
+        let extra = env::var("WAVESIM_OPTIONS").unwrap_or_default();
+        let (target, launch) = (variant.target_options(), case.launch());
+        let line = format!(
+            "sim run {file} {function} {target} {launch} --no-timing --threads 1 --json {strict} {extra}"
+        );
+        let invocation = Invocation { directory: self.directory, line };
+        let output = invocation.output();
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        if let Some(message) = report["fault"]["message"].as_str() {
+            return Err(invocation.failure(format!(
+                "{}: {}",
+                report["fault"]["kind"],
+                message.replace('\n', " ")
+            )));
+        } else if !output.status.success() {
+            return Err(invocation.failure_of(&output));
+        }
+        let results = case.results(&report);
+        match (0..expected.len().max(results.len())).find(|&i| results.get(i) != expected.get(i)) {
+            None => Ok(report["wave_instructions"].as_u64().unwrap()),
+            Some(i) => {
+                let [got, wanted] =
+                    [&results, expected].map(|words| words.get(i).copied().flatten());
+                Err(invocation.failure(format!("word {i} is {got:?}, and on the host {wanted:?}")))
+            }
+        }
+    }
+}

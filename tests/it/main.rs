@@ -1,0 +1,3 @@
+//! End-to-end tests of the `sim` binary.
+
+mod differential;
