@@ -20,7 +20,7 @@ pub struct Invocation<'a> {
 
 impl Invocation<'_> {
     pub fn output(&self) -> Output {
-        let sim = env::var("WAVESIM_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sim").to_owned());
+        let sim = crate::common::binary();
         let words =
             self.line.split_whitespace().map(|word| if word == "sim" { &sim } else { word });
         let mut command = Command::new("timeout");

@@ -107,8 +107,8 @@ pub enum ObjectError {
     /// There is nothing to run.
     #[error("the file has no kernel or shader")]
     NoKernel,
-    /// Bare words end in the middle of an instruction.
-    #[error("{0} bytes are not a whole number of 64-bit instructions")]
+    /// Bare words end in the middle of a word.
+    #[error("{0} bytes are not a whole number of 32-bit words")]
     PartialWord(usize),
     /// A symbol or one of its relocations does not lie within its section.
     #[error("symbol {0:?} or one of its relocations lies out of bounds")]
@@ -198,7 +198,7 @@ impl Object {
         match bytes.len() {
             0 => return Err(ObjectError::NoKernel),
             length if length > MAX_TEXT_BYTES => return Err(ObjectError::TooLarge),
-            length if length % 8 != 0 => return Err(ObjectError::PartialWord(length)),
+            length if length % 4 != 0 => return Err(ObjectError::PartialWord(length)),
             _ => {}
         }
         let mut object = Self { chip, kernels: Vec::new(), data: Vec::new() };

@@ -97,8 +97,10 @@ impl Reader<'_> {
             let data = Data { name, exported, align, bytes, relocations: Vec::new() };
             self.symbols.push(Symbol { section, start, is_function, data });
         }
-        self.symbols
-            .sort_by_key(|symbol| (symbol.section.0, symbol.start, symbol.data.bytes.len()));
+        // Of several names for one thing, such as `f` and `f$local`, an exported one is kept.
+        let extent = |symbol: &Symbol| (symbol.section.0, symbol.start, symbol.data.bytes.len());
+        self.symbols.sort_by_key(|symbol| (extent(symbol), !symbol.data.exported));
+        self.symbols.dedup_by(|alias, kept| extent(alias) == extent(kept));
         Ok(())
     }
 
@@ -144,14 +146,15 @@ impl Reader<'_> {
         let index = SymbolIndex(relocation.r_sym(Le) as usize);
         let target = self.table.symbol(index)?;
         let section = self.table.symbol_section(Le, target, index)?;
-        let (symbol, base) = match section.filter(|_| target.st_type() == elf::STT_SECTION) {
-            Some(section) => match self.symbol_at(section, addend) {
-                Some(found) => (self.symbols[found].data.name.clone(), self.symbols[found].start),
-                None => {
-                    let name = self.sections.section_name(Le, self.sections.section(section)?)?;
-                    (String::from_utf8_lossy(name).into_owned(), 0)
-                }
-            },
+        let by_section = target.st_type() == elf::STT_SECTION;
+        let address = if by_section { addend } else { target.st_value(Le) };
+        let (symbol, base) = match section.and_then(|section| self.symbol_at(section, address)) {
+            Some(found) => {
+                let Symbol { start, data, .. } = &mut self.symbols[found];
+                // It is written back as it is reached, so that the word stays the same.
+                data.exported &= !by_section;
+                (data.name.clone(), start.wrapping_sub(target.st_value(Le)))
+            }
             None => (self.name(index)?, 0),
         };
         let data = &mut self.symbols[holder].data;

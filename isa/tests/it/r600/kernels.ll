@@ -2,14 +2,18 @@
 
 @hidden = internal addrspace(4) constant [4 x i8] c"abcd"
 @table = addrspace(4) constant [2 x i32] [i32 1, i32 2], align 16
+@near = dso_local addrspace(4) constant [2 x i32] [i32 3, i32 4]
 @local = internal addrspace(3) global [8 x i32] undef
 
-define amdgpu_kernel void @tables(ptr addrspace(1) %out, i32 %n, i8 %small) {
+define dso_local amdgpu_kernel void @tables(ptr addrspace(1) %out, i32 %n, i8 %small) {
   %byte.at = getelementptr i8, ptr addrspace(4) @hidden, i32 %n
   %byte = load i8, ptr addrspace(4) %byte.at
   %word.at = getelementptr i32, ptr addrspace(4) @table, i32 %n
   %word = load i32, ptr addrspace(4) %word.at
-  %sum = add i8 %byte, %small
+  %near.at = getelementptr i8, ptr addrspace(4) @near, i32 %word
+  %near = load i8, ptr addrspace(4) %near.at
+  %both = add i8 %byte, %near
+  %sum = add i8 %both, %small
   store volatile i8 %sum, ptr addrspace(1) %out
   %array = alloca [4 x i32], addrspace(5)
   %element = getelementptr i32, ptr addrspace(5) %array, i32 %n

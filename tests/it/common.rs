@@ -1,0 +1,65 @@
+//! Runs the `sim` binary in a directory of its own.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+/// The binary under test: the one just built, unless `WAVESIM_BINARY` names another.
+pub fn binary() -> String {
+    env::var("WAVESIM_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_sim").to_owned())
+}
+
+/// A temporary directory in which `sim` runs.
+pub struct Sandbox(TempDir);
+
+/// How a run of `sim` ended.
+#[derive(Debug)]
+pub struct Finished {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    /// A directory that holds these files, each a name and its text.
+    pub fn new(files: &[(&str, &str)]) -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| fs::write(sandbox.path(name), text).unwrap());
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Runs `sim` with arguments parted by spaces. `$ROOT` in one stands for the repository.
+    pub fn sim(&self, arguments: &str) -> Finished {
+        let words = arguments
+            .split_whitespace()
+            .map(|word| word.replace("$ROOT", env!("CARGO_MANIFEST_DIR")));
+        let output = Command::new(binary()).args(words).current_dir(&self.0).output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+        let status =
+            output.status.code().unwrap_or_else(|| panic!("sim {arguments}: {}", output.status));
+        Finished { status, stdout, stderr }
+    }
+}
+
+impl Finished {
+    /// Checks the exit status.
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The report of a run with `--json`.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
+}
