@@ -12,6 +12,8 @@ mod opcode;
 mod operands;
 mod pseudo;
 mod special;
+#[cfg(test)]
+mod tests;
 
 pub use layout::{Field, Layout};
 pub use lower::{Resolve, lower, lower_operand};
