@@ -83,6 +83,11 @@ impl Operand {
         Self::Constant(ty.truncate(value as u64))
     }
 
+    /// The constant that SOPK's 16 bits stand for: sign-extended if its type is signed.
+    pub fn short_constant(low: u16, ty: Type) -> Self {
+        Self::constant(if ty == Type::I32 { (low as i16).into() } else { low.into() }, ty)
+    }
+
     /// The bits of a constant or literal.
     pub fn value(self) -> Option<u64> {
         match self {

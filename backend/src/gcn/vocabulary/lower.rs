@@ -106,7 +106,8 @@ impl<'a> Lowering<'a> {
         for (index, ty) in self.row.sources().enumerate() {
             out.src[index] = self.source(index, ty)?;
         }
-        out.immediate = self.setting(Field::Imm) as i32;
+        out.immediate = i32::from(self.setting(Field::Imm) as u16);
+        extend_short_constant(&mut out, &self.row);
         out.controls = self.controls()?;
         match out.op {
             Op::EXP => drop_disabled_channels(&mut out),
@@ -306,6 +307,15 @@ impl<'a> Lowering<'a> {
             }
             _ => access,
         }
+    }
+}
+
+/// MIR may give the 16 bits of an SOPK constant as a signed or an unsigned number.
+fn extend_short_constant(inst: &mut isa::Inst, row: &Row) {
+    let Some(index) = inst.op.short_constant_index() else { return };
+    let operand = &mut inst.src[index].operand;
+    if let (Some(bits), Some(ty)) = (operand.value(), row.src[index]) {
+        *operand = isa::Operand::short_constant(bits as u16, ty);
     }
 }
 

@@ -5,6 +5,7 @@
 //! [`normalize`] brings other versions to that order. [`lower`] is the one way from an
 //! instruction of MIR to one of the instruction set.
 
+mod dual;
 mod layout;
 mod lower;
 mod machine;
@@ -15,6 +16,7 @@ mod special;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use dual::split_dual;
 pub use layout::{Field, Layout};
 pub use lower::{Resolve, lower, lower_operand};
 pub use machine::{Machine, Tags};

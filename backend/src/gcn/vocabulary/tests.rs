@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
-use std::process::Command;
+use std::io::Write as _;
+use std::process::{Command, Stdio};
 
 use wavesim_isa::gcn::{self as isa, Codec, Flags, Form, Op, Select, Unused};
 use wavesim_isa::{Target, WaveSize};
@@ -126,6 +127,26 @@ fn gfx11_compares_and_stores_in_the_other_order() {
     assert_eq!(sources("DS_CMPSTORE_B32")[..2], [data, compared]);
 }
 
+#[test]
+fn sixteen_bit_fields_read_with_either_sign() {
+    assert_eq!(lower_line("gfx1031", "S_SETREG_B32 $sgpr6, -2028").immediate, 0xf814);
+    let constant = lower_line("tahiti", "$sgpr0 = S_MOVK_I32 65535").src[0].operand;
+    assert_eq!(constant, isa::Operand::Constant(0xffff_ffff));
+}
+
+#[test]
+fn a_dual_instruction_reads_before_it_writes() {
+    let dual = "$vgpr0, $vgpr1 = V_DUAL_MOV_B32_e32_X_AND_B32_e32_gfx11 7, 15, $vgpr0";
+    let function = read(dual).unwrap();
+    assert_eq!(
+        function.insts().map(|inst| function.show(inst).to_string()).collect::<Vec<_>>(),
+        [
+            "$vgpr1 = V_AND_B32_e32 15, $vgpr0, implicit $exec",
+            "$vgpr0 = V_MOV_B32_e32 7, implicit $exec"
+        ]
+    );
+}
+
 /// A kernel for each type that applies many operations, both to values that differ by lane and
 /// to uniform ones, and moves the results through every address space.
 fn kernels() -> String {
@@ -187,11 +208,11 @@ fn llc(version: u32, chip: &str, options: &[&str]) -> String {
     let mut child = Command::new(format!("llc-{version}"))
         .args(["-mtriple=amdgcn-amd-amdpal", &format!("-mcpu={chip}")])
         .args(options)
-        .stdin(std::process::Stdio::piped())
-        .stdout(std::process::Stdio::piped())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    std::io::Write::write_all(&mut child.stdin.take().unwrap(), kernels().as_bytes()).unwrap();
+    child.stdin.take().unwrap().write_all(kernels().as_bytes()).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "llc-{version} failed for {chip}");
     String::from_utf8(output.stdout).unwrap()
@@ -236,7 +257,9 @@ fn final_mir_lowers_to_the_instructions_of_llc() {
         let theirs: BTreeSet<_> =
             parsed.map(|parsed| codec.encode(&parsed.inst).unwrap()).collect();
         let mut compared = 0;
-        for function in mir::read(&llc(version, chip, &[LAST_PASS])).unwrap().functions {
+        // Stopping llc early changes which registers it saves around a call.
+        let functions = mir::read(&llc(version, chip, &[LAST_PASS])).unwrap().functions;
+        for function in functions.into_iter().filter(|f| !["flow", "callee"].contains(&&*f.name)) {
             for inst in function.insts().filter(|inst| inst.op().is_some()) {
                 let lowered = lower_for(&target, &function, inst).unwrap();
                 let words = codec.encode(&lowered).unwrap();

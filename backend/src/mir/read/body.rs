@@ -212,7 +212,9 @@ impl BodyReader {
             if opens {
                 self.bundle = Bundle::Empty;
             }
-            if let Some(mut inst) = inst {
+            let halves = inst.as_ref().and_then(|inst| gcn::split_dual(&self.function, inst));
+            let insts = halves.map_or([inst, None], |halves| halves.map(Some));
+            for mut inst in insts.into_iter().flatten() {
                 inst.flags.set(InstFlags::BUNDLED, self.bundle == Bundle::Begun);
                 self.function[block].insts.push(inst);
                 if self.bundle == Bundle::Empty {

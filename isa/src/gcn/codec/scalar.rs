@@ -30,7 +30,7 @@ pub(super) fn immediate(c: &mut Coder, inst: &mut Inst) -> Result {
 /// SOPK has one register, which is the destination or else the first source.
 pub(super) fn sopk(c: &mut Coder, inst: &mut Inst) -> Result {
     let row = c.row;
-    let [first, second, ..] = &mut inst.src;
+    let first = &mut inst.src[0];
     match (row.dst, row.src[0]) {
         (Some(ty), _) => {
             let dst = c.operand("destination", bits(22, 16), &mut inst.dst, ty, Accepts::Scalar)?;
@@ -46,22 +46,14 @@ pub(super) fn sopk(c: &mut Coder, inst: &mut Inst) -> Result {
         }
         (None, None) => {}
     }
-    if row.has(Flags::IMM | Flags::TARGET) {
+    let (Some(index), Some(ty)) = (inst.op.short_constant_index(), row.src[0]) else {
         return immediate(c, inst);
-    }
-    let constant = if row.src[1].is_some() { second } else { first };
-    let extend = |low: u16| match row.src[0] {
-        Some(Type::U32) => Operand::Constant(low.into()),
-        _ => Operand::constant((low as i16).into(), Type::I32),
     };
+    let extend = |low: u32| Some(Operand::short_constant(low as u16, ty));
     let narrow = |operand: Operand| {
-        let low = operand.value()? as u16;
-        (extend(low) == operand).then_some(low.into())
+        Some((operand.value()? as u16).into()).filter(|&low| extend(low) == Some(operand))
     };
-    c.field("constant", bits(15, 0), &mut constant.operand, narrow, |low| {
-        Some(extend(low as u16))
-    })?;
-    Ok(())
+    c.field("constant", bits(15, 0), &mut inst.src[index].operand, narrow, extend).map(drop)
 }
 
 /// The registers of a scalar load: where its data goes, and its pointer or descriptor.

@@ -156,6 +156,15 @@ impl Op {
         name.to_ascii_lowercase()
     }
 
+    /// The source that is a 16-bit constant, if there is one.
+    pub fn short_constant_index(self) -> Option<usize> {
+        match self {
+            Self::S_MOVK_I32 | Self::S_CMOVK_I32 => Some(0),
+            Self::S_ADDK_I32 | Self::S_MULK_I32 | Self::SCmpk(..) => Some(1),
+            _ => None,
+        }
+    }
+
     /// The operation that gives the same result with its first two sources exchanged.
     /// A generation may lack it.
     pub fn commuted(self) -> Option<Self> {

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::operand::{read_integer, read_register, write_register};
 use super::{Syntax, immediate};
-use crate::gcn::{Codec, Flags, Format, Inst, Op, Operand, Row, Type, Unit};
+use crate::gcn::{Codec, Flags, Inst, Op, Operand, Row, Type, Unit};
 
 /// Takes a printer or parser through an instruction.
 pub(super) fn describe(syntax: &mut impl Syntax, codec: Codec, inst: &mut Inst) {
@@ -145,17 +145,17 @@ impl<S: Syntax> Shape<'_, S> {
 
     fn scalar(&mut self, inst: &mut Inst) {
         let (row, generation) = (self.row, self.codec.generation);
-        let sopk = inst.op.encoding(generation).is_some_and(|e| e.format == Format::Sopk);
+
         self.typed(&mut inst.dst, row.dst);
         if matches!(inst.op, Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32) {
             return self.set_register(inst);
         }
-        let last = row.sources().count().saturating_sub(1);
+
         for (index, ty) in row.sources().enumerate() {
             let operand = &mut inst.src[index].operand;
             match index {
                 0 if row.has(Flags::IN_PLACE) => *operand = inst.dst,
-                _ if sopk && index == last && !row.has(Flags::IMM) => {
+                _ if inst.op.short_constant_index() == Some(index) => {
                     self.short_constant(operand, ty)
                 }
                 _ => self.value(operand, ty),
@@ -190,13 +190,8 @@ impl<S: Syntax> Shape<'_, S> {
     /// SOPK's constant, which is written before it is extended.
     fn short_constant(&mut self, operand: &mut Operand, ty: Type) {
         let write = |operand: &Operand| format!("{:#x}", operand.value().unwrap_or(0) as u16);
-        let read = |text: &str| {
-            let low = immediate::read_16_bits(text)?;
-            Some(Operand::constant(
-                if ty == Type::I32 { (low as i16).into() } else { low.into() },
-                ty,
-            ))
-        };
+        let read =
+            |text: &str| Some(Operand::short_constant(immediate::read_16_bits(text)? as u16, ty));
         self.syntax.operand("a constant of 16 bits", operand, write, read);
     }
 }
