@@ -422,6 +422,8 @@ pub struct Interpolation {
     pub attribute: u8,
     /// Its channel, 0 to 3.
     pub channel: u8,
+    /// Whether a half-precision interpolation takes the channel's high half.
+    pub high: bool,
 }
 
 /// The controls of an image instruction. Its data register is the instruction's `dst`.

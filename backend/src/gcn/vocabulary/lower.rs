@@ -250,6 +250,7 @@ impl<'a> Lowering<'a> {
             _ if self.field(Field::Attribute).is_some() => Controls::Interpolation(Interpolation {
                 attribute: self.setting(Field::Attribute) as u8,
                 channel: self.setting(Field::Channel) as u8,
+                high: false,
             }),
             _ => Controls::None,
         })

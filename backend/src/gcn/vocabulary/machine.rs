@@ -154,7 +154,7 @@ impl Machine {
         let scalar = self.tags.intersects(Tags::IMM | Tags::SGPR);
         let flat = self.tags & (Tags::SADDR | Tags::SVS | Tags::ST);
         let address_fits = match self.op {
-            Op::Image(_) => false,
+            op if !has_layout(op) => false,
             Op::Memory(Space::Scalar | Space::ScalarBuffer, _) => scalar && flat.is_empty(),
             Op::Memory(Space::Global | Space::Flat, _) => !scalar && Tags::SADDR.contains(flat),
             Op::Memory(Space::Scratch, _) => !scalar && flat.bits().count_ones() <= 1,
@@ -162,6 +162,15 @@ impl Machine {
         };
         form_fits && address_fits
     }
+}
+
+/// Images and half-precision interpolation are known only as machine code. In MIR they are
+/// unknown opcodes, which load and print.
+pub(super) fn has_layout(op: Op) -> bool {
+    !matches!(
+        op,
+        Op::Image(_) | Op::V_INTERP_P1LL_F16 | Op::V_INTERP_P1LV_F16 | Op::V_INTERP_P2_F16
+    )
 }
 
 /// Takes the suffixes off a name. An atomic's `_RTN` stays with its base.

@@ -17,7 +17,7 @@ mod vector;
 use smallvec::SmallVec;
 
 use super::table::Column;
-use super::{Encoding, Flags, Form, Format, Inst, Op, Operand, Type, Unit};
+use super::{Class, Encoding, Flags, Form, Format, Inst, Op, Operand, Type, Unit};
 use crate::chip::GcnGeneration;
 use crate::{Target, WaveSize};
 use coder::Coder;
@@ -131,6 +131,7 @@ impl Codec {
             Format::Smem if self.column == Column::Gfx6 => scalar::smrd(c, inst),
             Format::Smem => scalar::smem(c, inst),
             Format::Vop1 | Format::Vop2 | Format::Vopc => vector::short(c, inst),
+            Format::Vop3 if c.row.class == Class::Interp => vector::interpolate_half(c, inst),
             Format::Vop3 => vector::vop3(c, inst),
             Format::Vop3p => vector::vop3p(c, inst),
             Format::Vintrp => vector::vintrp(c, inst),

@@ -26,8 +26,10 @@ fn random_word(rng: &mut impl Rng) -> u32 {
     [a, a, a & b, a | b, a | b | c][rng.random_range(0..5)]
 }
 
+type Filter = fn(Codec, &Inst) -> bool;
+
 /// A random instruction of one form: random words under its opcode, until some are legal.
-fn sample(codec: Codec, op: Op, form: Form, rng: &mut impl Rng) -> Inst {
+fn sample(codec: Codec, op: Op, form: Form, keep: Filter, rng: &mut impl Rng) -> Inst {
     let encoding = codec.encoding(op, form).unwrap();
     let mut header = Coder::writing(codec, op, 1);
     format::header(&mut header, encoding).unwrap();
@@ -41,26 +43,29 @@ fn sample(codec: Codec, op: Op, form: Form, rng: &mut impl Rng) -> Inst {
         } & !place
             | header;
         match codec.read(&words) {
-            Ok((inst, _)) if (inst.op, inst.form) == (op, form) => return inst,
+            Ok((inst, _)) if (inst.op, inst.form) == (op, form) && keep(codec, &inst) => {
+                return inst;
+            }
             _ => {}
         }
     }
     panic!("no words decode as {op} in the {form:?} form");
 }
 
-fn samples(codec: Codec, each: usize) -> Vec<Inst> {
+/// This many instructions for each form of each row.
+fn samples(codec: Codec, each: usize, keep: Filter) -> Vec<Inst> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(codec.wave.lanes().into());
     let forms =
         Op::all().flat_map(|op| op.forms(codec.generation).iter().map(move |&form| (op, form)));
     let repeated = forms.flat_map(|form| std::iter::repeat_n(form, each));
-    repeated.map(|(op, form)| sample(codec, op, form, &mut rng)).collect()
+    repeated.map(|(op, form)| sample(codec, op, form, keep, &mut rng)).collect()
 }
 
 #[test]
 fn every_form_survives_words_and_text() {
     for (chip, wave) in TARGETS {
         let codec = codec(chip, wave);
-        for inst in samples(codec, cases(3)) {
+        for inst in samples(codec, cases(3), |_, _| true) {
             let text = codec.display(&inst);
             let words = codec.encode(&inst).unwrap_or_else(|error| panic!("{text}: {error}"));
             assert_eq!(codec.decode(&words), Ok((inst.clone(), words.len())), "{text}");
@@ -94,7 +99,7 @@ fn damaged_text_is_read_or_refused_at_a_column() {
     let codec = codec("gfx1031", WaveSize::W32);
     let pieces =
         ["", "[", ")", "-", "|", ":", ",", "é", "99999999999999999999", "65535", "0x", "."];
-    for inst in samples(codec, 1) {
+    for inst in samples(codec, 1, |_, _| true) {
         let mut text = codec.display(&inst);
         let start = rng.random_range(0..text.len());
         let end = (start + rng.random_range(0..3)).min(text.len());
@@ -189,9 +194,10 @@ fn byte_list(words: &[u32]) -> String {
 /// our syntax goes beyond its own, so that a listing loses nothing.
 fn has_llvm_spelling(codec: Codec, inst: &Inst) -> bool {
     let text = codec.display(inst);
+    let mixed = inst.op.row().has(Flags::MIXED);
     let odd_source = inst.src.iter().enumerate().any(|(index, source)| {
         match (source.operand, inst.source_type(index)) {
-            (Operand::Literal(bits), Some(ty)) if ty.is_16_bit() => bits > 0xffff,
+            (Operand::Literal(bits), Some(ty)) if ty.is_16_bit() || mixed => bits > 0xffff,
             (Operand::Literal(_), Some(Type::F64)) => !source.is_plain(),
             (Operand::Constant(_), Some(Type::F16)) => codec.column == Column::Gfx6,
             (Operand::EXEC | Operand::Special(Special::ExecHi), Some(Type::Mask)) => true,
@@ -219,10 +225,7 @@ fn has_llvm_spelling(codec: Codec, inst: &Inst) -> bool {
 fn every_form_agrees_with_llvm_mc() {
     for (chip, wave) in TARGETS {
         let codec = codec(chip, wave);
-        let mut insts = samples(codec, cases(12));
-        insts.retain(|inst| has_llvm_spelling(codec, inst));
-        let mut rows = Op::all().filter(|op| op.encoding(codec.generation).is_some());
-        assert_eq!(rows.find(|&op| insts.iter().all(|inst| inst.op != op)), None);
+        let insts = samples(codec, cases(12), has_llvm_spelling);
         let texts: Vec<_> = insts.iter().map(|inst| codec.display(inst)).collect();
         let bytes: Vec<_> =
             insts.iter().map(|inst| byte_list(&codec.encode(inst).unwrap())).collect();

@@ -3,8 +3,8 @@
 use super::coder::{Accepts, Coder, Place, Result, bit, bits, gather};
 use super::registers;
 use crate::gcn::{
-    Controls, Dpp, DppPattern, Flags, Form, Inst, Modifiers, Op, Operand, Scale, Select, Source,
-    Type, Unused,
+    Controls, Dpp, DppPattern, Flags, Form, Inst, Interpolation, Modifiers, Op, Operand, Scale,
+    Select, Source, Type, Unused,
 };
 
 /// The codes in the first source's field that announce a second word.
@@ -285,13 +285,40 @@ pub(super) fn vop3p(c: &mut Coder, inst: &mut Inst) -> Result {
     absent_sources(c)
 }
 
-pub(super) fn vintrp(c: &mut Coder, inst: &mut Inst) -> Result {
+fn attribute(c: &mut Coder, input: &mut Interpolation, number: Place, channel: Place) -> Result {
     const LAST_ATTRIBUTE: u8 = 32;
+    let attribute = c.byte("attribute", number, &mut input.attribute)?;
+    c.require("attribute", attribute <= LAST_ATTRIBUTE)?;
+    c.byte("channel", channel, &mut input.channel).map(drop)
+}
+
+/// The half-precision interpolations are VOP3, with the attribute for a first source.
+pub(super) fn interpolate_half(c: &mut Coder, inst: &mut Inst) -> Result {
+    result(c, bits(7, 0), inst)?;
+    if let Controls::Interpolation(input) = &mut inst.controls {
+        attribute(c, input, bits(37, 32), bits(39, 38))?;
+        c.boolean(40, &mut input.high)?;
+    }
+    for (index, ty, source) in explicit_sources(c, &mut inst.src) {
+        c.operand(
+            "source",
+            WIDE_SOURCES[index + 1],
+            &mut source.operand,
+            ty,
+            Accepts::VectorSource,
+        )?;
+        vop3_modifiers(c, index as u32 + 1, ty, source)?;
+    }
+    match inst.op {
+        Op::V_INTERP_P2_F16 => c.boolean(15, &mut inst.output.clamp).map(drop),
+        _ => vop3_output(c, inst),
+    }
+}
+
+pub(super) fn vintrp(c: &mut Coder, inst: &mut Inst) -> Result {
     result(c, bits(25, 18), inst)?;
     if let Controls::Interpolation(input) = &mut inst.controls {
-        let attribute = c.byte("attribute", bits(15, 10), &mut input.attribute)?;
-        c.require("attribute", attribute <= LAST_ATTRIBUTE)?;
-        c.byte("channel", bits(9, 8), &mut input.channel)?;
+        attribute(c, input, bits(15, 10), bits(9, 8))?;
     }
     match c.row.src[0] {
         Some(ty) => {

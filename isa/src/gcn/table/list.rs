@@ -846,5 +846,8 @@ table! {
     V_INTERP_P2_F32        [Vintrp 0x01] [=]          (F32) -> F32, Interp,
         READS_M0 | MERGES | ONE_FORM;
     V_INTERP_MOV_F32       [Vintrp 0x02] [=]          () -> F32, Interp, READS_M0 | IMM | ONE_FORM;
+    V_INTERP_P1LL_F16      []           [Vop3 0x342] (F32) -> F32, Interp, READS_M0 | ONE_FORM;
+    V_INTERP_P1LV_F16      []           [Vop3 0x343] (F32, F16) -> F32, Interp, READS_M0 | ONE_FORM;
+    V_INTERP_P2_F16        []           [Vop3 0x35a] (F32, F32) -> F16, Interp, READS_M0 | ONE_FORM;
     EXP                    [Exp 0x00]   [=]          (U32, U32, U32, U32), Export, EFFECT;
 }

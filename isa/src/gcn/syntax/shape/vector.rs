@@ -3,8 +3,8 @@
 use super::{Shape, Syntax, Wanted, read_i32, read_list};
 use crate::gcn::table::Column;
 use crate::gcn::{
-    Controls, Dpp, DppPattern, Flags, Form, Inst, Interpolation, Modifiers, Operand, Output, Scale,
-    Select, Source, Type, Unused,
+    Class, Controls, Dpp, DppPattern, Flags, Form, Inst, Interpolation, Modifiers, Operand, Output,
+    Scale, Select, Source, Type, Unused,
 };
 
 const SELECTS: [(Select, &str); 7] = [
@@ -33,11 +33,13 @@ impl<S: Syntax> Shape<'_, S> {
             self.typed(&mut inst.dst, row.dst);
         }
         self.typed(&mut inst.carry, row.has(Flags::CARRY).then_some(Type::Mask));
+        if row.class == Class::Interp {
+            return self.interpolation(inst);
+        }
         for index in 0..row.sources().count() {
             self.vector_source(inst, index);
         }
         match (&mut inst.controls, inst.form) {
-            (Controls::Interpolation(input), _) => self.interpolation(input, &mut inst.immediate),
             (Controls::Dpp(dpp), _) => self.dpp(dpp),
             (Controls::Permlane { fetch_inactive, bound_ctrl }, _) => {
                 let mut bits = [*fetch_inactive, *bound_ctrl];
@@ -189,26 +191,36 @@ impl<S: Syntax> Shape<'_, S> {
         self.choice("fi", &mut dpp.fetch_inactive, &[(true, "1"), (false, ""), (false, "0")]);
     }
 
-    fn interpolation(&mut self, input: &mut Interpolation, parameter: &mut i32) {
+    /// The attribute stands after the first source, or after the parameter that is moved.
+    fn interpolation(&mut self, inst: &mut Inst) {
         const PARAMETERS: [&str; 3] = ["p10", "p20", "p0"];
-        const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
-        let position = |names: &[&str], text: &str| names.iter().position(|&name| name == text);
         if self.row.has(Flags::IMM) {
             let write =
                 |&at: &i32| PARAMETERS.get(at as usize).map_or(at.to_string(), |&p| p.to_owned());
-            let read = |text: &str| position(&PARAMETERS, text).map(|at| at as i32);
-            self.syntax.operand("`p0`, `p10` or `p20`", parameter, write, read);
+            let read =
+                |text: &str| (0..).zip(PARAMETERS).find(|row| row.1 == text).map(|row| row.0);
+            self.syntax.operand("`p0`, `p10` or `p20`", &mut inst.immediate, write, read);
         }
-        let write = |input: &Interpolation| {
-            format!("attr{}.{}", input.attribute, CHANNELS[usize::from(input.channel % 4)])
-        };
-        let read = |text: &str| {
-            let (attribute, channel) = text.strip_prefix("attr")?.split_once('.')?;
-            let channel = position(&CHANNELS, channel)? as u8;
-            Some(Interpolation { attribute: attribute.parse().ok()?, channel })
-        };
-        self.syntax.operand("an attribute", input, write, read);
+        self.vector_source(inst, 0);
+        let Controls::Interpolation(mut input) = inst.controls else { return };
+        self.syntax.operand("an attribute", &mut input, write_attribute, read_attribute);
+        self.vector_source(inst, 1);
+        self.boolean("high", &mut input.high);
+        self.clamp_and_scale(&mut inst.output);
+        inst.controls = Controls::Interpolation(input);
     }
+}
+
+const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
+
+fn write_attribute(input: &Interpolation) -> String {
+    format!("attr{}.{}", input.attribute, CHANNELS[usize::from(input.channel % 4)])
+}
+
+fn read_attribute(text: &str) -> Option<Interpolation> {
+    let (attribute, channel) = text.strip_prefix("attr")?.split_once('.')?;
+    let channel = CHANNELS.iter().position(|&name| name == channel)? as u8;
+    Some(Interpolation { attribute: attribute.parse().ok()?, channel, high: false })
 }
 
 fn write_list(items: impl Iterator<Item = u32>) -> String {
