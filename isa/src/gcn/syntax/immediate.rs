@@ -169,12 +169,13 @@ fn read_register(text: &str) -> Option<i32> {
 }
 
 /// The messages without an operation, and whether gfx6 has them.
-const MESSAGES: [(i32, &str, bool); 8] = [
+const MESSAGES: [(i32, &str, bool); 9] = [
     (1, "INTERRUPT", true),
     (4, "SAVEWAVE", false),
     (5, "STALL_WAVE_GEN", false),
     (6, "HALT_WAVES", false),
     (7, "ORDERED_PS_DONE", false),
+    (8, "EARLY_PRIM_DEALLOC", false),
     (9, "GS_ALLOC_REQ", false),
     (10, "GET_DOORBELL", false),
     (11, "GET_DDID", false),
