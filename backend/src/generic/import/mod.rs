@@ -13,7 +13,7 @@ mod spaces;
 
 use super::dead_code::remove_dead_code;
 use crate::CompileError;
-use crate::mir::{self, CallingConv, Function, Module, Operand, Ty};
+use crate::mir::{CallingConv, Function, Module, Operand, Ty};
 
 /// Imports a function of `module`. Importing it again changes nothing.
 pub fn import(function: &mut Function, module: &Module) -> Result<(), CompileError> {
@@ -40,11 +40,6 @@ fn check_entry_point(function: &Function) -> Result<(), CompileError> {
                 _ => "takes or returns a value that is not s32",
             };
             return Err(CompileError::invalid(inst.line, format!("`{}` {kind}", function.name)));
-        }
-        if inst.generic().is_none() && !matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI)
-        {
-            let name = function.show(inst.opcode);
-            return Err(CompileError::not_modelled(inst.line, format!("`{name}` in generic code")));
         }
     }
     Ok(())

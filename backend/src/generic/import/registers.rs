@@ -67,7 +67,7 @@ fn raise_one(
                 );
             }
             "SI_TCRETURN" | "SI_TCRETURN_GFX" => return tail_call(build, written, &inst),
-            _ => {}
+            name => return Err(not_generic(build, name)),
         },
     }
     build.insts.push(inst);
@@ -76,6 +76,10 @@ fn raise_one(
 
 fn name_of(function: &Function, opcode: mir::Opcode) -> String {
     function.show(opcode).to_string()
+}
+
+fn not_generic(build: &Builder<'_>, what: &str) -> CompileError {
+    CompileError::not_modelled(build.line, format!("`{what}` in generic code"))
 }
 
 fn check_phi(function: &Function, phi: &Inst) -> Result<(), CompileError> {
@@ -174,8 +178,7 @@ fn written_value(
     written: &Written,
     reg: PhysReg,
 ) -> Result<VReg, CompileError> {
-    read(build, written, reg)
-        .ok_or_else(|| CompileError::not_modelled(build.line, format!("`${reg}` in generic code")))
+    read(build, written, reg).ok_or_else(|| not_generic(build, &format!("${reg}")))
 }
 
 fn call(
