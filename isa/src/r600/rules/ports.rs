@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::GroupError;
 use crate::chip::R600Generation;
-use crate::r600::{AluInst, BankSwizzle, Select, Slot};
+use crate::r600::{AluInst, BankSwizzle, Select, Slot, Source};
 
 const CYCLES: usize = 3;
 
@@ -85,15 +85,15 @@ pub(super) fn check_constants(
     if reads.len() > ports { Err(GroupError::ConstantPorts) } else { Ok(()) }
 }
 
+/// A relative read may share a port with a direct read of the same register number, as it does in
+/// LLVM's code. The search for swizzles keeps the two apart, since they can be different registers.
 pub(super) fn check_bank_swizzles(insts: &[AluInst], slots: &[Slot]) -> Result<(), GroupError> {
-    let take =
-        |ports: Ports, (inst, &slot): (&AluInst, _)| ports.with(inst, slot, inst.bank_swizzle);
-    insts
-        .iter()
-        .zip(slots)
-        .try_fold(Ports::default(), take)
-        .map(drop)
-        .ok_or(GroupError::BankSwizzle)
+    let take = |ports: Ports, (inst, &slot): (&AluInst, _)| {
+        let src = inst.src.map(|source| Source { relative: false, ..source });
+        ports.with(&AluInst { src, ..*inst }, slot, inst.bank_swizzle)
+    };
+    let ports = insts.iter().zip(slots).try_fold(Ports::default(), take);
+    ports.map(drop).ok_or(GroupError::BankSwizzle)
 }
 
 pub(super) fn choose_bank_swizzles(

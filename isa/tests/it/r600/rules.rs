@@ -73,7 +73,8 @@ fn a_clause_reads_only_what_it_has() {
         Cause::UnlockedConstant { set: 0, index: 16 }
     );
     assert_eq!(cause("cypress", "MOVA_INT _.x, 1 || MOV R0.y, R1[rel].x"), Cause::AddressNotLoaded);
-    assert!(judge("cypress", "MOVA_INT _.x, 1 / MOV R0.y, R1[rel].x").is_ok());
+    let shared_port = "MOV R0.y, R1[rel].x || MOV R0.w, R1.x bank_swizzle=vec_012";
+    assert!(judge("cypress", &format!("MOVA_INT _.x, 1 / {shared_port}")).is_ok());
     assert!(judge("cypress", &"MOV R0.x, 7 /".repeat(64)).is_ok());
     assert_eq!(cause("cypress", &("MOV R0.x, 7 /".repeat(64) + "NOP")), Cause::LongAluClause(129));
 }
