@@ -1,5 +1,7 @@
 //! End-to-end tests of the `sim` binary.
 
+mod commands;
 mod common;
 mod differential;
 mod listings;
+mod piglit;
