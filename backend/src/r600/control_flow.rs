@@ -3,6 +3,7 @@
 //! Registers are allocated already, so the flag takes a channel that the function leaves alone.
 
 use cranelift_entity::SecondaryMap;
+use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluKind, AluOp, PredicateSelect};
 
 use super::edit::{operation, unexpected};
@@ -168,9 +169,10 @@ fn skip_empty_blocks(function: &Function, graph: &mut Graph) {
 }
 
 /// Only the instruction just before the `RETURN` may end the program, and it saves a `NOP` if it does.
+/// Cayman always ends with `CF_END`.
 fn mark_end_of_program(insts: &mut [Inst], context: &Context<'_>) -> Result<(), CompileError> {
     let generation = super::chip(context)?.generation;
-    let before_return = insts.len().checked_sub(2);
+    let before_return = insts.len().checked_sub(2).filter(|_| generation != R600Generation::Cayman);
     for (index, inst) in insts.iter_mut().enumerate().filter(|(_, inst)| !progress::is_alu(inst)) {
         let ends_program = Some(index) == before_return;
         let Inst { opcode, operands, .. } = match Operation::of(inst)? {

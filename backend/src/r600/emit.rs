@@ -241,9 +241,9 @@ impl<'a> Emitter<'a> {
                     );
                     return Err(CompileError::invalid(inst.line, message));
                 }
-                write.to_isa(self.generation, &mut Allocated)
+                write.to_isa(&mut Allocated)
             }
-            Operation::Export(export) => export.to_isa(self.generation, &mut Allocated),
+            Operation::Export(export) => export.to_isa(&mut Allocated),
             Operation::End if self.generation == R600Generation::Cayman => CfInst::new(CfOp::CfEnd),
             Operation::End => CfInst { end_of_program: true, ..CfInst::new(CfOp::Nop) },
             Operation::Pad => CfInst::padding(),

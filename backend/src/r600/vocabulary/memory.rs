@@ -206,7 +206,7 @@ impl Write {
     }
 
     /// The hardware's form of it, which leaves a result in the register of its data.
-    pub fn to_isa(&self, generation: R600Generation, placement: &mut impl Placement) -> CfInst {
+    pub fn to_isa(&self, placement: &mut impl Placement) -> CfInst {
         let gpr = Gpr::new(placement.register(&self.data).0);
         let payload =
             Payload { gpr, index_gpr: placement.register(&self.index).0, ..Payload::default() };
@@ -228,13 +228,8 @@ impl Write {
             }
             WriteTarget::Rat(op, target) => (CfOp::MemRat, rat(op, target)),
         };
-        ending(CfInst::with(op, operands), self.ends_program, generation)
+        CfInst { end_of_program: self.ends_program, ..CfInst::with(op, operands) }
     }
-}
-
-/// Cayman has no END_OF_PROGRAM bit; the `CF_END` that follows does the job.
-fn ending(inst: CfInst, ends_program: bool, generation: R600Generation) -> CfInst {
-    CfInst { end_of_program: ends_program && generation != R600Generation::Cayman, ..inst }
 }
 
 /// An export, or a write to a stream-output buffer.
@@ -304,7 +299,7 @@ impl Export {
     }
 
     /// The hardware's form of it.
-    pub fn to_isa(&self, generation: R600Generation, placement: &mut impl Placement) -> CfInst {
+    pub fn to_isa(&self, placement: &mut impl Placement) -> CfInst {
         let mut operands = self.operands.clone();
         if let CfOperands::Export(isa::Export { payload, .. })
         | CfOperands::Memory(MemoryWrite { write: isa::Write { payload, .. }, .. }) =
@@ -312,6 +307,6 @@ impl Export {
         {
             payload.gpr = Gpr::new(placement.register(&self.data).0);
         }
-        ending(CfInst::with(self.op, operands), self.ends_program, generation)
+        CfInst { end_of_program: self.ends_program, ..CfInst::with(self.op, operands) }
     }
 }

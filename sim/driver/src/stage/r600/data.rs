@@ -108,7 +108,7 @@ impl Translation<'_> {
         if !staged.is_empty() {
             self.copy(&staged, inst);
         }
-        let (isa, source) = (write.to_isa(self.generation, &mut self.registers), self.source(inst));
+        let (isa, source) = (write.to_isa(&mut self.registers), self.source(inst));
         self.builder.output(&isa, source);
         if let Some(result) = write.result.filter(|_| write.data == temporary(0)) {
             self.copy(&self.copies(&result, Some(&write.data)), inst);

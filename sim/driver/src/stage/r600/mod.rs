@@ -138,7 +138,7 @@ impl Translation<'_> {
             }
             Operation::Write(write) => self.write(write, inst),
             Operation::Export(export) => {
-                let isa = export.to_isa(self.generation, &mut self.registers);
+                let isa = export.to_isa(&mut self.registers);
                 let source = self.source(inst);
                 self.builder.output(&isa, source);
             }
