@@ -5,3 +5,4 @@ mod common;
 mod differential;
 mod listings;
 mod piglit;
+mod r600_backend;
