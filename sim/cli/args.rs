@@ -102,7 +102,7 @@ pub struct LaunchArgs {
     seed: Option<u64>,
     /// A launch file [default: the .ron file beside FILE]
     #[arg(long = "launch", value_name = "FILE")]
-    launch_file: Option<PathBuf>,
+    pub launch_file: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Default)]

@@ -1,8 +1,11 @@
 //! The `sim` command: argument parsing and output. The work is done by the library crates.
 
 mod args;
+mod bisect;
 mod build;
+mod check;
 mod chips;
+mod fuzz;
 mod output;
 mod report;
 mod run;
@@ -43,6 +46,12 @@ enum Command {
     Build(Box<build::Args>),
     /// Disassemble, with the declared registers and stack size
     Dis(Box<build::DisArgs>),
+    /// Tell whether two forms of a kernel behave alike
+    Check(Box<check::Args>),
+    /// Name the first pass of an llc after which a kernel behaves differently
+    Bisect(Box<bisect::Args>),
+    /// Check random kernels, and shrink those that fail
+    Fuzz(Box<fuzz::Args>),
     /// Run launch files and piglit program tests against their expected values
     Test(Box<test::Args>),
     /// List the chips and what each supports
@@ -60,6 +69,9 @@ fn execute(command: Command, output: Output) -> Result<Status, Failure> {
         Command::Run(args) => run::run(&args, output),
         Command::Build(args) => build::run(&args, output),
         Command::Dis(args) => build::disassemble(&args, output),
+        Command::Check(args) => check::run(&args, output),
+        Command::Bisect(args) => bisect::run(&args, output),
+        Command::Fuzz(args) => fuzz::run(&args, output),
         Command::Test(args) => test::run(&args, output),
         Command::Chips(args) => chips::run(&args, output),
         Command::Completions { shell } => {

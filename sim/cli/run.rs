@@ -25,6 +25,9 @@ pub struct Args {
     /// Execute the MIR as it is after this pass; `input` executes it as it was read
     #[arg(long, value_name = "PASS", help_heading = "Executing")]
     stop_after: Option<String>,
+    /// Interpret the generic MIR, one work-item at a time, in place of compiling it
+    #[arg(long, conflicts_with_all = ["stop_after", "compiler"], help_heading = "Executing")]
+    reference: bool,
     /// Write the buffer of argument N (from 0), or of that name: raw, .npy or .png
     #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
     save: Vec<(String, PathBuf)>,
@@ -46,7 +49,7 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         workload.buffer(buffer)?;
     }
 
-    let outcome = execute(&job, &source, &mut workload)?;
+    let outcome = execute(args, &job, &source, &mut workload)?;
     for warning in &outcome.warnings {
         note(format_args!("warning: {}: {warning}", warning.kind));
     }
@@ -74,20 +77,29 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         target: source.target(),
         workload: &workload,
         outcome: &outcome,
-        cycles: (!args.job.model.no_timing).then_some(outcome.counts.issue_slots),
+        cycles: (!args.job.model.no_timing && !args.reference)
+            .then_some(outcome.counts.issue_slots),
         mismatches: (!job.file.expect.is_empty()).then_some(&mismatches),
         shown: args.show,
     };
     output.finish(report.status(), &report, report.json())
 }
 
-fn execute(job: &Job, source: &Source, workload: &mut Workload) -> Result<Outcome, Failure> {
+fn execute(
+    args: &Args,
+    job: &Job,
+    source: &Source,
+    workload: &mut Workload,
+) -> Result<Outcome, Failure> {
     let progress = Progress::new("work-groups");
     let mut options = job.options.clone();
     let bar = progress.clone();
     options.progress =
         Some(wavesim_core::Progress(Arc::new(move |done, total| bar.set(done, total))));
-    let outcome = workload.run(source, &options);
+    let outcome = match args.reference {
+        true => wavesim_verify::reference::run(source, workload, &options),
+        false => workload.run(source, &options),
+    };
     progress.clear();
     Ok(outcome?)
 }

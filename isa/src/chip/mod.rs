@@ -19,7 +19,7 @@ pub use target::{Target, WaveSize};
 use crate::Suggestion;
 
 /// One of the two unrelated instruction sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Family {
     /// VLIW chips with clauses and a control-flow stack: R600 to Cayman.
     R600,

@@ -64,6 +64,14 @@ pub enum Error {
     StillGeneric,
     #[error("{0} applies only to .ll and .cl files")]
     NeedsIr(&'static str),
+    #[error("{0} needs generic MIR, a .ll file or a .cl file")]
+    NeedsGeneric(&'static str),
+    #[error("name the llc to run with --compiler")]
+    NeedsCompiler,
+    #[error("llc cannot stop after {0}")]
+    CannotStop(String),
+    #[error("cannot start threads: {0}")]
+    Threads(io::Error),
     #[error(transparent)]
     Tool(#[from] ToolError),
     #[error(transparent)]

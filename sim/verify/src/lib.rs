@@ -1,1 +1,23 @@
-//! wavesim's judges: reference interpreter, checker, bisector, fuzzer and shrinker.
+//! wavesim's judges: they find miscompiles by executing the code.
+//!
+//! The [`reference`](mod@reference) interpreter gives the meaning of generic MIR. [`check`] and
+//! [`check_pair`] compare forms of a function, [`bisect`] names the pass of an `llc` that breaks
+//! one, and [`fuzz`] feeds them random cases and shrinks those that fail.
+
+mod bisect;
+mod case;
+mod check;
+mod compare;
+mod dice;
+mod fuzz;
+mod record;
+pub mod reference;
+mod trace;
+mod value;
+
+pub use bisect::bisect;
+pub use check::{
+    Finding, FunctionReport, MACHINE_CODE, Replay, Report, StageReport, Verdict, Witness, check,
+    check_pair,
+};
+pub use fuzz::{Campaign, Cause, Coverage, Group, Reproducer, Shard, ShardError, Summary, fuzz};

@@ -1,0 +1,254 @@
+//! `sim check`, and the report that it shares with `sim bisect`.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use wavesim_core::Source;
+use wavesim_driver::{Input, Settings};
+use wavesim_verify::{Finding, FunctionReport, Replay, Report, Verdict, Witness};
+
+use crate::args::{JobArgs, command_line};
+use crate::output::{Failure, FaultJson, Output, Status, note};
+
+const EXAMPLES: &str = "\
+Examples:
+  sim check --gen cayman programs/collatz.mir
+  sim check kernel.ll --chip gfx1031 --compiler llc-22
+  llc -mtriple=amdgcn -mcpu=gfx1030 -run-pass=machine-sink test.mir -o - | sim check test.mir -
+
+With one file: each lane alone against the wavefront, then after each pass, then as machine code.
+Inputs that are not given are chosen, and every function of the file is checked.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// A later form of the same code, which must behave as FILE does
+    #[arg(help_heading = None)]
+    later: Option<PathBuf>,
+    /// Print the function before and after the pass that is to blame
+    #[arg(long, help_heading = "Output")]
+    show_code: bool,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
+    let (job, input) = (args.job.job()?, Input::open(&args.job.file)?);
+    let report = match &args.later {
+        Some(later) => {
+            wavesim_verify::check_pair(&input, &Input::open(later)?, &job.settings, &job.file)?
+        }
+        None => wavesim_verify::check(&input, &job.settings, &job.file)?,
+    };
+    Findings {
+        report: &report,
+        launch_file: args.job.launch.launch_file.as_deref(),
+        show_code: args.show_code,
+    }
+    .finish(output)
+}
+
+/// A report, and how to show it.
+pub struct Findings<'a> {
+    pub report: &'a Report,
+    pub launch_file: Option<&'a Path>,
+    pub show_code: bool,
+}
+
+fn status(verdict: Verdict) -> Status {
+    match verdict {
+        Verdict::Agree => Status::Ok,
+        Verdict::Mismatch => Status::Mismatch,
+        Verdict::Fault => Status::Fault,
+        Verdict::Inconclusive => Status::Inconclusive,
+    }
+}
+
+impl Findings<'_> {
+    pub fn finish(&self, output: Output) -> Result<Status, Failure> {
+        for function in &self.report.functions {
+            for warning in &function.warnings {
+                note(format_args!("warning: {}: {}: {warning}", function.name, warning.kind));
+            }
+        }
+        output.finish(status(self.report.verdict()), self, self.json())
+    }
+
+    fn json(&self) -> Value {
+        let functions = &self.report.functions;
+        let (pass, witness) = self.report.difference().unzip();
+        let own_fault = functions.iter().find_map(|function| function.fault.as_ref());
+        let warnings = functions.iter().flat_map(|function| &function.warnings);
+        json!({
+            "pass": pass,
+            "witness": witness.map(|witness| self.witness_json(witness)),
+            "fault": witness.map_or(own_fault, |witness| witness.fault.as_ref()).map(FaultJson::from),
+            "warnings": warnings.map(FaultJson::from).collect::<Vec<_>>(),
+            "functions": functions.iter().map(function_json).collect::<Vec<_>>(),
+        })
+    }
+
+    fn witness_json(&self, witness: &Witness) -> Value {
+        let instruction = |source: &Source| json!({ "text": source.text.trim(), "line": source.line, "address": source.address });
+        let [before, after] = [0, 1].map(|side| witness.code.as_ref().map(|code| &code[side]));
+        json!({
+            "kind": witness.kind,
+            "message": witness.description,
+            "lane": witness.item,
+            "inputs": witness.inputs,
+            "expected": witness.values[0],
+            "actual": witness.values[1],
+            "produced_by": witness.produced_by.as_ref().map(instruction),
+            "shown_by": witness.shown_by.as_ref().map(instruction),
+            "notes": witness.notes,
+            "replay": witness.replay.as_ref().map(|replay| self.replay_command(replay)),
+            "before": before,
+            "after": after,
+        })
+    }
+
+    fn replay_command(&self, replay: &Replay) -> String {
+        let Replay { file, settings, launch, step, lane, expected } = replay;
+        let (model, mut words) =
+            (&launch.model, Words(vec!["sim".into(), "debug".into(), file.clone()]));
+        words.settings(settings);
+        // Named buffers and sequences cannot be put on a command line.
+        if launch.buffers.is_empty() && launch.steps.is_empty() {
+            words.0.extend(launch.launch.to_args());
+        } else {
+            words.each("--launch", self.launch_file.map(Path::display));
+        }
+        words.each("--seed", Some(launch.seed).filter(|&seed| seed != 0));
+        words.flag("--undeclared-memory", model.undeclared_memory);
+        words.flag("--strict", model.strict);
+        words.each("--oob", &model.oob);
+        words.each("--stack-size", model.stack_size);
+        words.each("--max-steps", model.max_steps);
+        words.each("--break-at", *step);
+        words.each("--lane", *lane);
+        words.each("--expected", expected.map(|value| format!("{value:#x}")));
+        command_line(&words.0)
+    }
+
+    fn function(&self, f: &mut fmt::Formatter, function: &FunctionReport) -> fmt::Result {
+        write!(f, "{} on {}", function.name, function.target)?;
+        match function.chosen_inputs {
+            0 => writeln!(f)?,
+            sets => writeln!(f, ", with {sets} sets of chosen inputs")?,
+        }
+        if let Some(fault) = &function.fault {
+            field(f, "faults", format_args!("{}: {fault}", fault.kind))?;
+        }
+        let reason = |finding: &Finding| match finding {
+            Finding::Inconclusive(reason) => Some(reason.clone()),
+            _ => None,
+        };
+        let alike = |a: &Finding, b: &Finding| {
+            std::mem::discriminant(a) == std::mem::discriminant(b) && reason(a) == reason(b)
+        };
+        for stages in function.stages.chunk_by(|a, b| alike(&a.finding, &b.finding)) {
+            let names =
+                stages.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(", ");
+            match &stages[0].finding {
+                Finding::Agrees => field(f, "agrees", names)?,
+                Finding::Inconclusive(reason) => {
+                    field(f, "not compared", format_args!("{names}: {reason}"))?
+                }
+                Finding::Differs(witness) => {
+                    field(f, "differs", names)?;
+                    self.witness(f, witness)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn witness(&self, f: &mut fmt::Formatter, witness: &Witness) -> fmt::Result {
+        let subject = witness.item.map_or("wavefront".to_owned(), |item| format!("lane {item}"));
+        field(f, &subject, &witness.description)?;
+        witness.inputs.iter().try_for_each(|input| field(f, "input", input))?;
+        for (label, source) in
+            [("produced by", &witness.produced_by), ("shown by", &witness.shown_by)]
+        {
+            let Some(Source { text, line, .. }) = source else { continue };
+            let line = line.map_or(String::new(), |line| format!("  (line {line})"));
+            field(f, label, format_args!("{}{line}", text.trim()))?;
+        }
+        witness.notes.iter().try_for_each(|text| field(f, "note", text))?;
+        if let Some(replay) = &witness.replay {
+            field(f, "replay", self.replay_command(replay))?;
+        }
+        match &witness.code {
+            Some([before, after]) if self.show_code => {
+                write!(f, "\n--- before\n{before}\n--- after\n{after}\n")
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn field(f: &mut fmt::Formatter, label: &str, text: impl Display) -> fmt::Result {
+    writeln!(f, "  {label:<13} {text}")
+}
+
+fn function_json(function: &FunctionReport) -> Value {
+    let stages = function.stages.iter().map(|stage| match &stage.finding {
+        Finding::Agrees => json!({ "name": stage.name, "status": Status::Ok }),
+        Finding::Differs(witness) => json!({ "name": stage.name, "status": Status::Mismatch, "message": witness.description }),
+        Finding::Inconclusive(reason) => json!({ "name": stage.name, "status": Status::Inconclusive, "message": reason }),
+    });
+    json!({
+        "name": function.name,
+        "target": function.target,
+        "status": status(function.verdict()),
+        "stages": stages.collect::<Vec<_>>(),
+    })
+}
+
+impl Display for Findings<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.report.functions.iter().try_for_each(|function| self.function(f, function))?;
+        match (self.report.difference(), self.report.verdict()) {
+            (Some((Settings::INPUT, _)), _) => {
+                writeln!(f, "mismatch: the input disagrees with its own lanes run alone")
+            }
+            (Some((pass, _)), _) => writeln!(f, "mismatch: the behaviour first changes in {pass}"),
+            (None, Verdict::Fault) => writeln!(f, "fault: the input itself faults"),
+            (None, Verdict::Inconclusive) => writeln!(f, "inconclusive: nothing could be compared"),
+            (None, _) => writeln!(f, "ok: all that could be compared agrees"),
+        }
+    }
+}
+
+/// A command line in the making.
+struct Words(Vec<String>);
+
+impl Words {
+    fn flag(&mut self, name: &str, on: bool) {
+        self.0.extend(on.then(|| name.to_owned()));
+    }
+
+    fn each(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
+        self.0.extend(values.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]));
+    }
+
+    fn settings(&mut self, settings: &Settings) {
+        let Settings { target, compile, .. } = settings;
+        self.each("--chip", &target.chip);
+        self.each("--gen", &target.generation);
+        self.each("--chip-file", target.chip_file.as_deref().map(Path::display));
+        self.each("--wave", target.wave);
+        self.each("--stage", &compile.stage);
+        self.each("--compiler", compile.compiler.as_deref().map(Path::display));
+        self.each("-D", &compile.defines);
+        self.each("-I", compile.includes.iter().map(|folder| folder.display()));
+        self.each("--clang-arg", &compile.clang_args);
+        self.each("--llc-arg", &compile.llc_args);
+        self.each("--stack-rule", &compile.stack_rule);
+        self.each("--no-workaround", &compile.no_workaround);
+        self.flag("--sink-into-cycles", compile.sink_into_cycles);
+        self.each("--inject", settings.inject.map(wavesim_backend::Bug::name));
+        self.each("--stop-after", &settings.stop_after);
+    }
+}

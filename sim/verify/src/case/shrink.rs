@@ -1,0 +1,269 @@
+//! The shrinker: a list of small edits, each kept if the case gets smaller and still fails.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use wavesim_isa::Family;
+
+use super::{
+    BinaryOp, BlockId, Case, Condition, Exit, Expression, Kind, Operand, Predicate, Statement,
+    Variable, Width,
+};
+
+/// Applies an edit at its `n`th site, or returns `None` if it has fewer sites than that.
+type Edit = fn(&mut Case, usize) -> Option<()>;
+
+/// The edits that remove most come first.
+const EDITS: &[Edit] = &[
+    return_early,
+    decide_branch,
+    remove_statements::<32>,
+    remove_statements::<8>,
+    remove_statements::<1>,
+    bypass_block,
+    merge_blocks,
+    simplify_expression,
+    simplify_condition,
+    simplify_operand,
+    simplify_store,
+    reduce_launch,
+];
+
+/// Shrinks `case` as far as `still_fails` allows. That test must itself reject a case that no
+/// longer ends, or that misses a barrier.
+pub(crate) fn shrink(case: Case, family: Family, still_fails: impl FnMut(&Case) -> bool) -> Case {
+    let mut shrinker = Shrinker { size: Size::of(&case, family), best: case, family, still_fails };
+    while EDITS.iter().filter(|&&edit| shrinker.apply_everywhere(edit)).count() > 0 {}
+    shrinker.best
+}
+
+/// Only a case that is smaller in this order replaces another, so shrinking ends.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Size {
+    instructions: usize,
+    statements: usize,
+    work_items: u32,
+    characters: usize,
+}
+
+impl Size {
+    fn of(case: &Case, family: Family) -> Self {
+        let listing = case.print(family);
+        Self {
+            instructions: listing.instructions,
+            statements: case.blocks.values().map(|block| block.statements.len()).sum(),
+            work_items: case.grid(),
+            characters: listing.text.len(),
+        }
+    }
+}
+
+struct Shrinker<F> {
+    best: Case,
+    size: Size,
+    family: Family,
+    still_fails: F,
+}
+
+impl<F: FnMut(&Case) -> bool> Shrinker<F> {
+    /// Tries `edit` at every site, and says whether any try was kept.
+    fn apply_everywhere(&mut self, edit: Edit) -> bool {
+        let (mut site, mut progress) = (0, false);
+        loop {
+            let mut candidate = self.best.clone();
+            if edit(&mut candidate, site).is_none() {
+                return progress;
+            }
+            if candidate != self.best && self.accept(candidate) {
+                progress = true;
+            } else {
+                site += 1;
+            }
+        }
+    }
+
+    fn accept(&mut self, mut candidate: Case) -> bool {
+        remove_unreachable_blocks(&mut candidate);
+        remove_unread_assignments(&mut candidate);
+        let size = Size::of(&candidate, self.family);
+        let better = size < self.size && (self.still_fails)(&candidate);
+        if better {
+            (self.best, self.size) = (candidate, size);
+        }
+        better
+    }
+}
+
+fn remove_unreachable_blocks(case: &mut Case) {
+    let mut renumbered = SecondaryMap::with_default(Case::ENTRY);
+    let mut blocks = PrimaryMap::new();
+    for block in case.reachable() {
+        renumbered[block] = blocks.push(std::mem::take(&mut case.blocks[block]));
+    }
+    for target in blocks.values_mut().flat_map(|block| block.exit.targets_mut()) {
+        *target = renumbered[*target];
+    }
+    case.blocks = blocks;
+}
+
+fn remove_unread_assignments(case: &mut Case) {
+    let variable = |operand: &mut Operand| match *operand {
+        Operand::Variable(variable) => Some(variable),
+        _ => None,
+    };
+    loop {
+        let read: Vec<Variable> = operands(case).filter_map(variable).collect();
+        let unread = |statement: &mut Statement| matches!(statement, Statement::Assign(to, _) if !read.contains(to));
+        let blocks = case.blocks.values_mut();
+        if blocks.map(|block| block.statements.extract_if(.., unread).count()).sum::<usize>() == 0 {
+            return;
+        }
+    }
+}
+
+fn statements(case: &mut Case) -> impl DoubleEndedIterator<Item = &mut Statement> {
+    case.blocks.values_mut().flat_map(|block| &mut block.statements)
+}
+
+fn operands(case: &mut Case) -> impl Iterator<Item = &mut Operand> {
+    case.blocks.values_mut().flat_map(|block| {
+        let statements = block.statements.iter_mut().flat_map(Statement::operands_mut);
+        statements.chain(block.exit.operands_mut())
+    })
+}
+
+fn nth_block(case: &Case, n: usize) -> Option<BlockId> {
+    case.blocks.keys().nth(n)
+}
+
+/// Goes straight from a block to the last one, which writes the results.
+fn return_early(case: &mut Case, site: usize) -> Option<()> {
+    let (block, last) = (nth_block(case, site / 2)?, case.blocks.keys().next_back()?);
+    case.blocks[block].exit = match site % 2 {
+        0 if block != last => Exit::Jump(last),
+        // A shader must export, and only the last block does.
+        _ if case.kind == Kind::Kernel => Exit::Return,
+        _ => return Some(()),
+    };
+    Some(())
+}
+
+fn decide_branch(case: &mut Case, site: usize) -> Option<()> {
+    let choices = |(id, block): (BlockId, &super::Block)| -> Vec<_> {
+        let targets = block.exit.targets();
+        targets.iter().rev().filter(|_| targets.len() > 1).map(|&target| (id, target)).collect()
+    };
+    let (block, target) = case.blocks.iter().flat_map(choices).nth(site)?;
+    case.blocks[block].exit = Exit::Jump(target);
+    Some(())
+}
+
+/// Removes `COUNT` statements in a row. Sites count from the end, where the readers are.
+fn remove_statements<const COUNT: usize>(case: &mut Case, site: usize) -> Option<()> {
+    let end = statements(case).count().checked_sub(site * COUNT).filter(|&end| end >= COUNT)?;
+    let mut positions = 0..;
+    for block in case.blocks.values_mut() {
+        block.statements.retain(|statement| {
+            let chosen = positions.next().is_some_and(|at| (end - COUNT..end).contains(&at));
+            !chosen || matches!(statement, Statement::Export(_))
+        });
+    }
+    Some(())
+}
+
+/// Sends the edges into a block that only jumps on to its target.
+fn bypass_block(case: &mut Case, site: usize) -> Option<()> {
+    let block = nth_block(case, site + 1)?;
+    if let Exit::Jump(next) = case.blocks[block].exit {
+        let edges = case.blocks.values_mut().flat_map(|block| block.exit.targets_mut());
+        edges.filter(|target| **target == block).for_each(|target| *target = next);
+    }
+    Some(())
+}
+
+/// Replaces a jump by a copy of its target, which disappears if that was the only edge to it.
+fn merge_blocks(case: &mut Case, site: usize) -> Option<()> {
+    let block = nth_block(case, site)?;
+    if let Exit::Jump(next) = case.blocks[block].exit {
+        let next = case.blocks[next].clone();
+        case.blocks[block].statements.extend(next.statements);
+        case.blocks[block].exit = next.exit;
+    }
+    Some(())
+}
+
+fn simplify_expression(case: &mut Case, site: usize) -> Option<()> {
+    let assigned = statements(case).rev().filter_map(|statement| match statement {
+        Statement::Assign(_, expression) => Some(expression),
+        _ => None,
+    });
+    let expression = { assigned }.nth(site / 3)?;
+    let operands = expression.operands_mut();
+    let pair = [**operands.first()?, **operands.get(1).or(operands.first())?];
+    drop(operands);
+    *expression = match site % 3 {
+        0 => Expression::Copy(pair[0]),
+        1 => Expression::Copy(pair[1]),
+        _ => Expression::Binary(BinaryOp::Add, Width::I32, pair),
+    };
+    Some(())
+}
+
+fn simplify_condition(case: &mut Case, site: usize) -> Option<()> {
+    let conditions = case.blocks.values_mut().flat_map(|block| {
+        let branch = match &mut block.exit {
+            Exit::Branch(condition, _) => Some(condition),
+            _ => None,
+        };
+        block.statements.iter_mut().filter_map(Statement::condition_mut).chain(branch)
+    });
+    let condition = { conditions }.nth(site / 4)?;
+    let tested = condition.operands_mut().first().map_or(Operand::Id, |operand| **operand);
+    *condition = match site % 4 {
+        0 => Condition::Compare(Predicate::Ne, [Operand::Id, Operand::Constant(1)]),
+        1 => Condition::Compare(Predicate::Eq, [Operand::Id, Operand::Constant(1)]),
+        2 => Condition::Compare(Predicate::Ult, [Operand::Id, Operand::Constant(8)]),
+        _ => Condition::Compare(Predicate::Slt, [tested, Operand::Constant(0)]),
+    };
+    Some(())
+}
+
+fn simplify_operand(case: &mut Case, site: usize) -> Option<()> {
+    const SIMPLER: [Operand; 4] =
+        [Operand::Constant(0), Operand::Constant(2), Operand::Id, Operand::Input(0)];
+    let operand = operands(case).nth(site / SIMPLER.len())?;
+    if !matches!(operand, Operand::Constant(0..10)) {
+        *operand = SIMPLER[site % SIMPLER.len()];
+    }
+    Some(())
+}
+
+/// Turns any store into a store to the first slot, whose address costs nothing.
+fn simplify_store(case: &mut Case, site: usize) -> Option<()> {
+    let statement = statements(case).nth(site)?;
+    match *statement {
+        Statement::Output { value, .. }
+        | Statement::OutputByte { value, .. }
+        | Statement::AtomicAdd(value) => *statement = Statement::Output { slot: 0, value },
+        Statement::Exchange { to, value, .. } => {
+            *statement = Statement::Assign(to, Expression::Copy(value));
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+fn reduce_launch(case: &mut Case, site: usize) -> Option<()> {
+    match site {
+        0 => case.groups = 1,
+        1 => case.group_size = case.group_size.div_ceil(2),
+        2 if case.kind == Kind::Kernel => {
+            let index = |operand: &mut Operand| match *operand {
+                Operand::Uniform(index) => Some(index as usize + 1),
+                _ => None,
+            };
+            let used = operands(case).filter_map(index).max();
+            case.uniforms.truncate(used.unwrap_or(0));
+        }
+        _ => return None,
+    }
+    Some(())
+}

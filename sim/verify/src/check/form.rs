@@ -1,0 +1,150 @@
+//! One form of one function, ready to run: generic MIR for the reference interpreter, or target
+//! MIR or machine code for the engine.
+
+use std::collections::BTreeSet;
+
+use wavesim_backend::mir::{self, Function, Module, RegFile};
+use wavesim_core::{Dispatch, Memory, Options, Program, RunError};
+use wavesim_driver::{Error, Settings, Source, mir_program};
+use wavesim_isa::Target;
+
+use crate::record::{Detail, record};
+use crate::reference::{self, is_generic};
+use crate::trace::{Origin, Trace};
+
+/// A file, with the settings that it was opened with.
+pub(crate) struct Opened {
+    pub source: Source,
+    /// The user's name for it.
+    pub file: String,
+    pub settings: Settings,
+}
+
+pub(crate) struct Form {
+    /// The function, then any that it calls. None for machine code.
+    mir: Option<Module>,
+    /// None for generic MIR.
+    pub program: Option<Program>,
+    pub target: Target,
+    /// Whether a hazard on which the sources disagree counts against it.
+    pub strict: bool,
+    /// How the debugger can make the same form.
+    pub file: String,
+    pub settings: Settings,
+}
+
+impl Opened {
+    /// Function `kernel` as it stands in the file.
+    pub fn as_written(&self, kernel: &str) -> Result<Form, Error> {
+        let Some(module) = self.source.module() else { return self.machine_code(kernel) };
+        let function = module.function(kernel).ok_or(Error::NoKernel)?;
+        let function = if is_generic(function) {
+            reference::raised(function, module)?
+        } else {
+            function.clone()
+        };
+        self.after(self.settings.stop_after.as_deref().unwrap_or(Settings::INPUT), function)
+    }
+
+    /// `function`, which is one of the file's as it is after `pass`.
+    pub fn after(&self, pass: &str, function: Function) -> Result<Form, Error> {
+        let Module { ir, hint, globals, functions } =
+            self.source.module().ok_or(Error::NeedsMir("a pass"))?;
+        let (name, generic) = (function.name.clone(), is_generic(&function));
+        let is_callee = |other: &&Function| {
+            !generic
+                && other.signature.convention == mir::CallingConv::Callable
+                && other.name != name
+        };
+        let functions =
+            [function].into_iter().chain(functions.iter().filter(is_callee).cloned()).collect();
+        let module =
+            Module { ir: ir.clone(), hint: hint.clone(), globals: globals.clone(), functions };
+        let program =
+            (!generic).then(|| mir_program(&module, &name, self.source.target())).transpose()?;
+        let mut form = Form { mir: Some(module), ..self.form(program) };
+        form.settings.stop_after = Some(pass.to_owned());
+        Ok(form)
+    }
+
+    /// The encoded words, compiled by our backend if need be.
+    pub fn machine_code(&self, kernel: &str) -> Result<Form, Error> {
+        Ok(self.form(Some(self.source.program(Some(kernel))?)))
+    }
+
+    fn form(&self, program: Option<Program>) -> Form {
+        let (target, file, settings) =
+            (self.source.target().clone(), self.file.clone(), self.settings.clone());
+        Form { mir: None, program, target, strict: false, file, settings }
+    }
+}
+
+impl Form {
+    pub fn held_to(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    pub fn function(&self) -> Option<&Function> {
+        self.mir.as_ref().map(|module| &module.functions[0])
+    }
+
+    pub fn trace(
+        &self,
+        dispatch: &Dispatch,
+        memory: Memory,
+        options: &Options,
+        detail: Detail,
+    ) -> Result<Trace, RunError> {
+        match (&self.program, &self.mir) {
+            (Some(program), _) => record(program, dispatch, memory, options, detail),
+            (None, Some(module)) => reference::trace(
+                module,
+                &module.functions[0],
+                &self.target,
+                dispatch,
+                memory,
+                options,
+            ),
+            (None, None) => unreachable!("a form has MIR or a program"),
+        }
+    }
+
+    pub fn instruction(&self, origin: Origin) -> Option<wavesim_core::Source> {
+        match &self.program {
+            Some(program) => program.sources().get(origin.op).cloned(),
+            None => {
+                let function = self.function()?;
+                Some(reference::source(
+                    function,
+                    function.insts().nth(origin.op.as_u32() as usize)?,
+                ))
+            }
+        }
+    }
+
+    /// The registers that hold results at the end, and that machine code must leave alike. A
+    /// scalar one of target MIR is left to its observation point, as it may be a lane mask.
+    pub fn returned_registers(&self) -> Vec<String> {
+        let Some(function) = self.function() else { return Vec::new() };
+        if self.program.is_none() {
+            return reference::returned_registers(function, &self.target);
+        }
+        let is_return = |inst: &&mir::Inst| matches!(inst.opcode, mir::Opcode::Gcn(opcode) if opcode.is_return());
+        let returned = |inst: &mir::Inst| -> BTreeSet<u16> {
+            let registers = inst
+                .uses()
+                .filter(|operand| !operand.is_undef())
+                .filter_map(|operand| operand.reg.physical());
+            registers
+                .filter(|register| register.file == RegFile::Vgpr)
+                .flat_map(mir::PhysReg::units)
+                .collect()
+        };
+        let everywhere = function.insts().filter(is_return).map(returned).reduce(|a, b| &a & &b);
+        everywhere
+            .into_iter()
+            .flatten()
+            .map(|unit| mir::PhysReg::new(RegFile::Vgpr, unit, 1).to_string())
+            .collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! Checks one file against another.
+
+use wavesim_driver::{Error, Input, InputKind, LaunchFile, Settings, Source};
+use wavesim_isa::Target;
+
+use super::form::Opened;
+use super::judge::{Judge, Lanes};
+use super::report::{Finding, FunctionReport, Report, Verdict};
+use super::{check_lanes_alone, each_function};
+use crate::reference::is_generic;
+
+/// Checks that each function of `later` behaves as its namesake in `earlier` does. An `llc` that
+/// `settings` choose compiles `later` only.
+pub fn check_pair(
+    earlier: &Input,
+    later: &Input,
+    settings: &Settings,
+    launch: &LaunchFile,
+) -> Result<Report, Error> {
+    let mut files = open_for_one_target([earlier, later], settings)?;
+    // Generic MIR is the meaning of a kernel, whichever side it is given on.
+    if certainty(&files[1].source) == TargetCertainty::None
+        && certainty(&files[0].source) != TargetCertainty::None
+    {
+        files.reverse();
+    }
+    let [earlier, later] = &files;
+    each_function(earlier, launch, |kernel, launch, report| {
+        let only_one = earlier.source.kernels().len() == 1;
+        let namesake = later.source.pick_kernel(Some(kernel));
+        let other = namesake
+            .or_else(|error| if only_one { later.source.pick_kernel(None) } else { Err(error) })?;
+        let judge = Judge::new(earlier, earlier.as_written(kernel)?, Lanes::Together, launch)?;
+        judge.describe(report);
+        let mut finding =
+            judge.examine(&later.as_written(other)?, |trace| report.warn(&trace.outcome.warnings));
+        if let Finding::Differs(witness) = &mut finding {
+            witness.notes.extend(
+                [(earlier, kernel), (later, other)]
+                    .into_iter()
+                    .filter_map(|(file, kernel)| own_verdict(file, kernel, launch)),
+            );
+        }
+        report.add(&later.file, finding);
+        Ok(())
+    })
+}
+
+/// Says whether a side agrees with its own lanes run alone, which tells which side is wrong.
+fn own_verdict(file: &Opened, kernel: &str, launch: &LaunchFile) -> Option<String> {
+    let (mut launch, mut report) = (launch.clone(), FunctionReport::default());
+    launch.launch.kernel = Some(kernel.to_owned());
+    check_lanes_alone(file, kernel, &launch, &mut report).ok()?;
+    match report.verdict() {
+        Verdict::Agree => Some(format!("{} agrees with its own lanes run alone", file.file)),
+        Verdict::Mismatch => {
+            Some(format!("{} is wrong: it disagrees with its own lanes run alone", file.file))
+        }
+        Verdict::Fault | Verdict::Inconclusive => None,
+    }
+}
+
+/// How well a file knows its target.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum TargetCertainty {
+    /// Generic code, for any target.
+    None,
+    Family,
+    /// From one of what may be several `RUN:` lines.
+    RunLine,
+    Compiled,
+}
+
+fn certainty(source: &Source) -> TargetCertainty {
+    let Some(module) = source.module() else { return TargetCertainty::Compiled };
+    match module.functions.iter().find(|function| !is_generic(function)) {
+        None => TargetCertainty::None,
+        Some(function)
+            if function.progress.is_some()
+                || function.signature.attribute("target-cpu").is_some() =>
+        {
+            TargetCertainty::Compiled
+        }
+        Some(_) if module.hint.cpu.is_some() => TargetCertainty::RunLine,
+        Some(_) => TargetCertainty::Family,
+    }
+}
+
+/// `settings`, for exactly `target`.
+pub(crate) fn for_target(settings: &Settings, target: &Target) -> Settings {
+    let mut settings = settings.clone();
+    if settings.target.chip_file.is_none() {
+        (settings.target.chip, settings.target.generation) = (Some(target.name.clone()), None);
+    }
+    settings.target.wave = Some(target.wave());
+    settings
+}
+
+/// Opens both files. The one that is less sure of its target takes the other's.
+fn open_for_one_target(inputs: [&Input; 2], settings: &Settings) -> Result<[Opened; 2], Error> {
+    let mut sides = [settings.clone(), settings.clone()];
+    sides[0].compile.compiler = None;
+    if !matches!(inputs[1].kind(), InputKind::Ir | InputKind::OpenCl) {
+        sides[1].compile.compiler = None;
+    }
+    let mut files = [Opened::load(inputs[0], &sides[0])?, Opened::load(inputs[1], &sides[1])?];
+    let sure = files.each_ref().map(|file| certainty(&file.source));
+    let (leader, follower) = if sure[1] > sure[0] { (1, 0) } else { (0, 1) };
+    let target = files[leader].source.target();
+    let may_follow = sure[follower] == TargetCertainty::None
+        || files[follower].source.target().family() == target.family();
+    if sure[follower] != TargetCertainty::Compiled
+        && may_follow
+        && files[follower].source.target() != target
+    {
+        files[follower] = Opened::load(inputs[follower], &for_target(&sides[follower], target))?;
+    }
+    Ok(files)
+}

@@ -1,0 +1,170 @@
+//! Puts a difference into words, and traces a wrong value back to the instruction that made it.
+
+use wavesim_core::{LiveIn, Machine, Options};
+
+use super::form::Form;
+use super::judge::Trial;
+use super::report::{Replay, Witness};
+use crate::compare::{Difference, Subject};
+use crate::record::producer;
+use crate::trace::{Item, Observable, Origin, Shared};
+use crate::value::{Certainty, Scalar};
+
+/// In a wavefront of up to this many lanes, the inputs of all are listed.
+const FEW_LANES: u64 = 2;
+
+pub(super) fn of(trial: &Trial, form: &Form, difference: &Difference) -> Witness {
+    let Difference { item, subject, origin } = difference;
+    let [expected, actual] = match *subject {
+        Subject::Memory { expected, actual, .. } | Subject::Value { expected, actual, .. } => {
+            [expected, actual]
+        }
+        _ => [None, None],
+    };
+    let fault = match subject {
+        Subject::Fault(fault) => Some(fault.clone()),
+        _ => None,
+    };
+    let produced = actual.and_then(|value| trace_back(trial, form, difference, value));
+    let replay = form.program.as_ref().map(|_| {
+        let (mut launch, group_size) =
+            (trial.launch.clone(), trial.dispatch.group.iter().product::<u32>());
+        launch.model.strict |= form.strict;
+        Replay {
+            file: form.file.clone(),
+            settings: form.settings.clone(),
+            step: produced
+                .or(*origin)
+                .filter(|_| launch.steps.is_empty())
+                .map(|origin| origin.step),
+            lane: item
+                .map(|item| (item % u64::from(group_size)) as u32 % form.target.wave().lanes()),
+            expected: expected.map(|value| value.bits as u32),
+            launch,
+        }
+    });
+    Witness {
+        kind: kind(subject),
+        description: describe(trial, subject),
+        item: *item,
+        inputs: inputs(trial, *item),
+        values: [expected, actual].map(|value| value.map(|value| value.bits)),
+        shown_by: origin.and_then(|origin| form.instruction(origin)),
+        produced_by: produced.and_then(|origin| form.instruction(origin)),
+        fault,
+        replay,
+        ..Witness::default()
+    }
+}
+
+fn kind(subject: &Subject) -> &'static str {
+    match subject {
+        Subject::Fault(fault) => fault.kind.name(),
+        Subject::Ends => "ends",
+        Subject::Memory { .. } | Subject::Value { .. } => "wrong-value",
+        Subject::Killed { .. } => "wrong-kill",
+        Subject::Visits { .. } => "wrong-path",
+    }
+}
+
+fn describe(trial: &Trial, subject: &Subject) -> String {
+    match *subject {
+        Subject::Fault(ref fault) => format!("{}: {fault}", fault.kind),
+        Subject::Ends => "it ends, and the earlier form never does".to_owned(),
+        Subject::Memory { space, address, expected, actual } => {
+            format!(
+                "{} gets {}, expected {}",
+                location(trial, space, address),
+                show(actual),
+                show(expected)
+            )
+        }
+        Subject::Value { observable, expected, actual } => {
+            let name = match observable {
+                Observable::LiveOut(index) => {
+                    trial.dispatch.live_outs.get(index).map(|name| format!("returned ${name}"))
+                }
+                _ => None,
+            };
+            format!(
+                "{} is {}, expected {}",
+                name.unwrap_or(observable.to_string()),
+                show(actual),
+                show(expected)
+            )
+        }
+        Subject::Killed { actual: true } => "it is killed, and should survive".to_owned(),
+        Subject::Killed { actual: false } => "it survives, and should be killed".to_owned(),
+        Subject::Visits { block, expected, actual } => {
+            format!("it runs bb.{block} {actual} times, expected {expected}")
+        }
+    }
+}
+
+fn location(trial: &Trial, space: Shared, address: u64) -> String {
+    let Some((id, offset)) = trial.memory.locate(address).filter(|_| space == Shared::Global)
+    else {
+        return format!(
+            "{}address {address:#x}",
+            if space == Shared::Global { "" } else { "local " }
+        );
+    };
+    match trial.buffers.iter().find(|buffer| buffer.id == id) {
+        Some(buffer) => format!("element {} of {buffer}", offset as usize / buffer.element.bytes()),
+        None => format!("byte {offset} of {}", trial.memory.name(id)),
+    }
+}
+
+fn show(value: Option<Scalar>) -> String {
+    let Some(value) = value else { return "nothing".to_owned() };
+    match value.certainty {
+        Certainty::Near(slack) => format!("{} (give or take {slack:.1e})", value.float()),
+        _ if !value.says_something() => "an undefined value".to_owned(),
+        Certainty::Undefined(open) => {
+            let fixed = Scalar::exact(value.width, !open).bits;
+            format!("{:#x} in the bits {fixed:#x}", value.bits & fixed)
+        }
+        _ => number(value.bits),
+    }
+}
+
+fn number(bits: u64) -> String {
+    if bits < 1024 { bits.to_string() } else { format!("{bits:#x}") }
+}
+
+/// The arguments, and the registers of the lanes that matter.
+fn inputs(trial: &Trial, item: Option<Item>) -> Vec<String> {
+    let arguments = trial.launch.launch.args.iter().enumerate();
+    let mut inputs: Vec<_> =
+        arguments.map(|(index, spec)| format!("argument {index}: {spec}")).collect();
+    let items = u64::from(trial.dispatch.grid[0]);
+    let shown =
+        if items <= FEW_LANES { 0..items } else { item.map_or(0..0, |item| item..item + 1) };
+    for item in shown.filter(|_| !trial.dispatch.live_ins.is_empty()) {
+        let value = |LiveIn { register, values }: &LiveIn| {
+            let value = values.get((item as usize).checked_rem(values.len())?)?;
+            Some(format!("${register} = {}", number((*value).into())))
+        };
+        let values: Vec<_> = trial.dispatch.live_ins.iter().filter_map(value).collect();
+        inputs.push(format!("lane {item}: {}", values.join(", ")));
+    }
+    inputs
+}
+
+fn trace_back(
+    trial: &Trial,
+    form: &Form,
+    difference: &Difference,
+    value: Scalar,
+) -> Option<Origin> {
+    let program = form.program.as_ref()?;
+    let register = match difference.subject {
+        Subject::Value { observable: Observable::LiveOut(index), .. } => {
+            program.registers_named(trial.dispatch.live_outs.get(index)?)?.first().copied()
+        }
+        _ => None,
+    };
+    let options = Options { max_steps: u64::MAX, ..trial.options.clone() };
+    let machine = Machine::new(program, &trial.dispatch, trial.memory.clone(), &options).ok()?;
+    producer(machine, difference.item?, difference.origin?.step, value, register)
+}

@@ -1,0 +1,243 @@
+//! `sim fuzz`: random cases through `check`.
+//!
+//! Case `n` depends only on the seed and on `n`. Cases run in parallel in batches, and their
+//! results are taken in order, so one seed gives one report at any thread count.
+
+mod coverage;
+mod trial;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+use wavesim_driver::{Error, ModelSettings, Settings, files};
+use wavesim_isa::{Chip, Family, Target, WaveSize};
+
+pub use coverage::Coverage;
+pub use trial::Cause;
+use trial::{Ending, Trial};
+
+use crate::case::shrink;
+use crate::dice::Dice;
+
+/// Cases for each thread between two looks at the clock.
+const BATCH: usize = 16;
+
+/// What to test, and for how long.
+#[derive(Clone, Debug)]
+pub struct Campaign {
+    /// Decides every case.
+    pub seed: u64,
+    /// How many cases the campaign has, over all shards.
+    pub cases: Option<u64>,
+    /// When to start no more.
+    pub duration: Option<Duration>,
+    /// Whether the first failure ends it.
+    pub stop_at_failure: bool,
+    /// The part of the campaign to run.
+    pub shard: Shard,
+    /// Host threads; 0 means one for each core.
+    pub threads: usize,
+    /// The target, if there is to be only one, and the compiler with its switches.
+    pub settings: Settings,
+    /// The engine's switches.
+    pub model: ModelSettings,
+    /// Where reproducers go.
+    pub out: PathBuf,
+    /// How many failures of each cause to shrink and keep.
+    pub keep: usize,
+}
+
+/// Every `count`th case of a campaign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: u64,
+    count: u64,
+}
+
+/// Why a text names no [`Shard`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected I/N, where I runs from 0 to N-1 or from 1 to N")]
+pub struct ShardError;
+
+impl FromStr for Shard {
+    type Err = ShardError;
+
+    /// Shard `N/N` is shard `0/N`, so that jobs may be numbered from 0 or from 1.
+    fn from_str(text: &str) -> Result<Self, ShardError> {
+        let (index, count) = text.split_once('/').ok_or(ShardError)?;
+        match [index, count].map(|number| number.trim().parse::<u64>()) {
+            [Ok(index), Ok(count)] if count > 0 && index <= count => {
+                Ok(Self { index: index % count, count })
+            }
+            _ => Err(ShardError),
+        }
+    }
+}
+
+impl Default for Shard {
+    fn default() -> Self {
+        Self { index: 0, count: 1 }
+    }
+}
+
+/// What a campaign has found so far.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// How many cases ran.
+    pub cases: u64,
+    /// How many of them were compared, and agreed.
+    pub agreed: u64,
+    /// How long they took.
+    pub elapsed: Duration,
+    /// Wrong results, and errors of our own backend.
+    pub failures: BTreeMap<Cause, Group>,
+    /// Cases on which the chosen `llc` crashed or hung.
+    pub crashes: BTreeMap<Cause, Group>,
+    /// How often the compiler declined a case, by its reason.
+    pub refusals: BTreeMap<String, u64>,
+    /// How often nothing could be compared, by reason.
+    pub inconclusive: BTreeMap<String, u64>,
+    /// What the cases reached.
+    pub coverage: Coverage,
+}
+
+/// The cases that failed with one cause.
+#[derive(Clone, Debug, Default)]
+pub struct Group {
+    /// How many there were.
+    pub cases: u64,
+    /// The first few, shrunk.
+    pub reproducers: Vec<Reproducer>,
+}
+
+/// A shrunk case, on disk with a launch file beside it.
+#[derive(Clone, Debug)]
+pub struct Reproducer {
+    /// The `.ll` file.
+    pub path: PathBuf,
+    /// Its target.
+    pub target: String,
+    /// Its size.
+    pub instructions: usize,
+    /// What goes wrong.
+    pub description: String,
+}
+
+/// Runs `campaign`, and shows `progress` each step of the way.
+pub fn fuzz(campaign: &Campaign, mut progress: impl FnMut(&Summary)) -> Result<Summary, Error> {
+    let (targets, started) = (targets(&campaign.settings)?, Instant::now());
+    campaign.settings.backend_options()?;
+    campaign.model.engine_options()?;
+    let Shard { index, count } = campaign.shard;
+    let numbers = std::iter::successors(Some(index), |number| number.checked_add(count));
+    let mut numbers =
+        numbers.take_while(|&number| campaign.cases.is_none_or(|cases| number < cases));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(campaign.threads).build();
+    let pool = pool.map_err(|error| Error::Threads(std::io::Error::other(error)))?;
+    let batch = pool.current_num_threads()
+        * if campaign.settings.compile.compiler.is_some() { 2 } else { BATCH };
+
+    let mut summary = Summary::default();
+    while campaign.duration.is_none_or(|duration| started.elapsed() < duration) {
+        let numbers: Vec<_> = numbers.by_ref().take(batch).collect();
+        if numbers.is_empty() {
+            break;
+        }
+        let run = |&number: &u64| {
+            let mut dice = Dice::new(campaign.seed, number);
+            let family = &targets[dice.between(1..=targets.len() as u32) as usize - 1];
+            let target = &family[dice.between(1..=family.len() as u32) as usize - 1];
+            let trial = Trial::generate(campaign, number, target, &mut dice);
+            trial.run().map(|(ending, reach)| (trial, ending, reach))
+        };
+        for result in pool.install(|| numbers.par_iter().map(run).collect::<Vec<_>>()) {
+            let (trial, ending, reach) = result?;
+            summary.coverage.add(&trial, reach);
+            summary.count(trial, ending)?;
+            summary.elapsed = started.elapsed();
+            if campaign.stop_at_failure && !summary.failures.is_empty() {
+                return Ok(summary);
+            }
+        }
+        progress(&summary);
+    }
+    Ok(summary)
+}
+
+/// The targets to draw from, by family, so that each family gets an equal share.
+fn targets(settings: &Settings) -> Result<Vec<Vec<Target>>, Error> {
+    if settings.target.names_chip() {
+        let target = settings.target.target()?;
+        if settings.compile.compiler.is_none() && !wavesim_driver::has_machine_code(&target) {
+            return Err(Error::NoMachineCode(target.name.clone()));
+        }
+        return Ok(vec![vec![target]]);
+    }
+    let sizes = |chip: &std::sync::Arc<Chip>| {
+        [WaveSize::W16, WaveSize::W32, WaveSize::W64]
+            .map(|wave| Target::new(chip.clone()).with_wave(wave).ok())
+    };
+    let wanted = |target: &Target| {
+        wavesim_driver::has_machine_code(target)
+            && settings.target.wave.is_none_or(|wave| wave == target.wave())
+    };
+    let all = Chip::all().iter().flat_map(sizes).flatten().filter(wanted);
+    let families: (Vec<_>, Vec<_>) = all.partition(|target| target.family() == Family::R600);
+    Ok([families.0, families.1].into_iter().filter(|family| !family.is_empty()).collect())
+}
+
+impl Summary {
+    fn count(&mut self, trial: Trial, ending: Ending) -> Result<(), Error> {
+        self.cases += 1;
+        let (groups, cause, description) = match ending {
+            Ending::Agrees => return Ok(self.agreed += 1),
+            Ending::Refused(reason) => return Ok(*self.refusals.entry(reason).or_default() += 1),
+            Ending::Inconclusive(reason) => {
+                return Ok(*self.inconclusive.entry(reason).or_default() += 1);
+            }
+            Ending::Fails(cause, description) => (&mut self.failures, cause, description),
+            Ending::Crashes(cause, description) => (&mut self.crashes, cause, description),
+        };
+        let group = groups.entry(cause.clone()).or_default();
+        group.cases += 1;
+        if group.reproducers.len() < trial.campaign.keep {
+            group.reproducers.push(reproduce(trial, &cause, description)?);
+        }
+        Ok(())
+    }
+}
+
+/// Shrinks a case, and writes it with its launch file.
+fn reproduce(trial: Trial, cause: &Cause, description: String) -> Result<Reproducer, Error> {
+    let still_fails = |case: &_| trial.with(Clone::clone(case)).fails_with(cause);
+    let shrunk = trial.with(shrink(trial.case.clone(), trial.target.family(), still_fails));
+    // The quick test of shrinking is less patient than `check`, which has the last word.
+    let (trial, description) = match shrunk.diagnose()? {
+        Ending::Fails(_, description) | Ending::Crashes(_, description) => (shrunk, description),
+        _ => (trial, description),
+    };
+
+    let (campaign, listing) = (trial.campaign, trial.case.print(trial.target.family()));
+    std::fs::create_dir_all(&campaign.out)
+        .map_err(|cause| Error::Io { path: campaign.out.clone(), cause })?;
+    let path = campaign.out.join(format!(
+        "{}-{}-{}-{}.ll",
+        trial.target.name, cause.kind, campaign.seed, trial.number
+    ));
+    let heading = format!(
+        "; Case {} of seed {}, shrunk. On {}, {cause}:\n",
+        trial.number, campaign.seed, trial.target
+    );
+    let comment: String = description.lines().map(|line| format!("; {line}\n")).collect();
+    trial.launch().save(&path.with_extension("ron"))?;
+    files::write(&path, (heading + &comment + &listing.text).as_bytes())?;
+    Ok(Reproducer {
+        path,
+        target: trial.target.to_string(),
+        instructions: listing.instructions,
+        description,
+    })
+}

@@ -1,0 +1,279 @@
+//! One case on one target: its launch, the quick comparison, and the search for a failure's cause.
+
+use std::fmt;
+
+use wavesim_backend::mir::TargetHint;
+use wavesim_backend::{ErrorKind, ir};
+use wavesim_driver::{
+    Element, Error, Fill, Input, InputKind, LaunchFile, Settings, Source, Spec, ToolError,
+};
+use wavesim_isa::chip::R600Generation;
+use wavesim_isa::{Family, Target};
+
+use super::Campaign;
+use super::coverage::Reach;
+use crate::bisect::Subject;
+use crate::case::{Abilities, Case, INPUT_WORDS, INPUTS, Kind, Shapes, generate};
+use crate::check::{
+    Finding, Form, FunctionReport, Judge, Lanes, MACHINE_CODE, Opened, Patience, Stages,
+    check_function, compiler_failure, for_target,
+};
+use crate::dice::Dice;
+use crate::reference;
+
+/// The name of every case's function.
+const KERNEL: &str = "case";
+/// One case in this many is checked after every pass, although its machine code is right.
+const CHECKED_THROUGHOUT: u64 = 64;
+/// A work-item of a generated case takes fewer steps; only a shrunk one can be endless.
+const MAX_STEPS: u64 = 50_000;
+
+/// What failures are grouped by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cause {
+    /// The family of the target.
+    pub family: Family,
+    /// The first pass that is wrong, or that crashed.
+    pub pass: String,
+    /// The sort of failure, as a witness has it, or `crash` or `timeout`.
+    pub kind: &'static str,
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} after {}", self.kind, self.pass)
+    }
+}
+
+pub(super) enum Ending {
+    Agrees,
+    Fails(Cause, String),
+    Crashes(Cause, String),
+    Refused(String),
+    Inconclusive(String),
+}
+
+pub(super) struct Trial<'a> {
+    pub campaign: &'a Campaign,
+    pub number: u64,
+    pub target: &'a Target,
+    pub case: Case,
+    pub shapes: Shapes,
+}
+
+fn abilities(target: &Target, settings: &Settings) -> Abilities {
+    let has_rat = target.r600().is_none_or(|chip| chip.generation >= R600Generation::Evergreen);
+    Abilities {
+        // Without a RAT, only our own backend can store to global memory.
+        kernels: has_rat || settings.compile.compiler.is_none(),
+        shared_memory: has_rat,
+        wave_size: target.wave().lanes(),
+        stack_entry: target.r600().map_or(4, |chip| chip.stack_entry_elements),
+    }
+}
+
+/// The first line of a message without its numbers, so that like messages fall together.
+fn gist(message: &str) -> String {
+    let line =
+        message.lines().find(|line| !line.is_empty() && !line.ends_with(':')).unwrap_or_default();
+    let words = line
+        .split(" (")
+        .next()
+        .unwrap_or(line)
+        .split(' ')
+        .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+    words.take(16).collect::<Vec<_>>().join(" ")
+}
+
+impl<'a> Trial<'a> {
+    pub fn generate(
+        campaign: &'a Campaign,
+        number: u64,
+        target: &'a Target,
+        dice: &mut Dice,
+    ) -> Self {
+        let (case, shapes) = generate(dice, abilities(target, &campaign.settings));
+        Self { campaign, number, target, case, shapes }
+    }
+
+    pub fn with(&self, case: Case) -> Self {
+        Self { case, ..*self }
+    }
+
+    fn settings(&self) -> Settings {
+        for_target(&self.campaign.settings, self.target)
+    }
+
+    /// Everything that `sim check` needs to run the case again, but an injected bug.
+    pub fn launch(&self) -> LaunchFile {
+        let (case, mut file, settings) = (&self.case, LaunchFile::default(), self.settings());
+        (file.target, file.compile, file.model) =
+            (settings.target, settings.compile, self.campaign.model.clone());
+        file.model.max_steps = file.model.max_steps.or(Some(MAX_STEPS));
+        file.seed = case.input_seed;
+        let launch = &mut file.launch;
+        (launch.kernel, launch.grid, launch.group) =
+            (Some(KERNEL.into()), vec![case.grid()], vec![case.group_size]);
+        let uniforms = case
+            .uniforms
+            .iter()
+            .map(|&value| Spec::Value(Element::U32, Fill::List(vec![value.into()])));
+        if case.kind == Kind::Kernel {
+            let output = Spec::Buffer(Element::U32, case.output_words().into(), Fill::Iota);
+            let input = Spec::Buffer(Element::U32, INPUT_WORDS.into(), Fill::Random(None));
+            launch.args = [output, input].into_iter().chain(uniforms).collect();
+            return file;
+        }
+        let fills = std::iter::repeat_n(Fill::Random(None), INPUTS as usize).chain([Fill::Iota]);
+        let inputs = (0..)
+            .zip(fills)
+            .map(|(n, fill)| (reference::input(self.target, n), Spec::Value(Element::U32, fill)));
+        let uniforms = (0..).zip(uniforms).map(|(n, spec)| match self.target.family() {
+            Family::R600 => (reference::input(self.target, INPUTS + 1 + n), spec),
+            Family::Gcn => (reference::uniform_input(self.target, n), spec),
+        });
+        launch.regs =
+            inputs.chain(uniforms).map(|(register, spec)| (register.to_string(), spec)).collect();
+        file
+    }
+
+    fn open(&self, text: String) -> Result<Compilation, Error> {
+        let settings = self.settings();
+        if settings.compile.compiler.is_some() {
+            return Subject::open(&Input::new(KERNEL, InputKind::Ir, text), &settings)
+                .map(Compilation::Llc);
+        }
+        let module = ir::import(&text, &TargetHint::default());
+        let module = module.map_err(|error| Error::Syntax {
+            file: KERNEL.into(),
+            error,
+            excerpt: String::new(),
+        })?;
+        Ok(Compilation::Ours(Opened {
+            source: Source::of_module(KERNEL, module, &settings)?,
+            file: KERNEL.into(),
+            settings,
+        }))
+    }
+
+    /// Sets the form after `stage` against the reference. For an `llc`, that is always its last.
+    fn compare(&self, stage: &str, reach: &mut Reach) -> Result<Finding, Error> {
+        let listing = self.case.print(self.target.family());
+        reach.instructions = listing.instructions;
+        let compilation = self.open(listing.text)?;
+        let file = compilation.file();
+        let mut judge =
+            Judge::new(file, file.as_written(KERNEL)?, Lanes::Together, &self.launch())?;
+        judge.patience = Patience::BRIEF;
+        // Shrinking can make a case that never ends or that misses a barrier.
+        if let Some(report) = judge
+            .expected()
+            .find_map(|run| run.outcome.fault.as_ref().or(run.outcome.warnings.first()))
+        {
+            return Ok(Finding::inconclusive(report));
+        }
+        let form = compilation.form(stage)?;
+        Ok(judge.examine(&form, |trace| reach.note(&form, trace)))
+    }
+
+    /// Only a compiler that cannot be started is an error.
+    pub fn run(&self) -> Result<(Ending, Reach), Error> {
+        let mut reach = Reach::default();
+        let throughout = self.campaign.settings.compile.compiler.is_none()
+            && self.number.is_multiple_of(CHECKED_THROUGHOUT);
+        let ending = match self.compare(MACHINE_CODE, &mut reach) {
+            Ok(Finding::Agrees) if !throughout => Ending::Agrees,
+            Ok(Finding::Inconclusive(reason)) => Ending::Inconclusive(gist(&reason)),
+            Err(error) if compiler_failure(&error).is_none() => self.ending_of(error)?,
+            Ok(_) | Err(_) => self.diagnose()?,
+        };
+        Ok((ending, reach))
+    }
+
+    /// Checks the case after every pass.
+    pub fn diagnose(&self) -> Result<Ending, Error> {
+        let (launch, mut report) = (self.launch(), FunctionReport::default());
+        let checked =
+            self.open(self.case.print(self.target.family()).text).and_then(|compilation| {
+                match &compilation {
+                    Compilation::Ours(file) => check_function(file, KERNEL, &launch, &mut report),
+                    Compilation::Llc(subject) => subject.bisect(KERNEL, &launch, &mut report),
+                }
+            });
+        Ok(match (checked, report.difference()) {
+            (Err(error), _) => self.ending_of(error)?,
+            (Ok(()), Some((pass, witness))) => {
+                Ending::Fails(self.cause(pass, witness.kind), witness.description.clone())
+            }
+            (Ok(()), None) => Ending::Agrees,
+        })
+    }
+
+    fn cause(&self, pass: &str, kind: &'static str) -> Cause {
+        Cause { family: self.target.family(), pass: pass.to_owned(), kind }
+    }
+
+    fn ending_of(&self, error: Error) -> Result<Ending, Error> {
+        let message = error.cause().to_string();
+        Ok(match error.cause() {
+            Error::Tool(ToolError::Unavailable { .. }) => return Err(error),
+            Error::Tool(ToolError::Refused { complaint, .. }) => Ending::Refused(gist(complaint)),
+            Error::Tool(ToolError::TimedOut { .. }) => {
+                Ending::Crashes(self.cause("llc", "timeout"), message)
+            }
+            Error::Tool(_) => {
+                // The last line of a crash reads: Running pass 'NAME' on function '@case'
+                let pass = message
+                    .rsplit_once("Running pass '")
+                    .and_then(|(_, rest)| rest.split('\'').next());
+                Ending::Crashes(self.cause(pass.unwrap_or("llc"), "crash"), message.clone())
+            }
+            Error::Compile(error) if error.kind == ErrorKind::Refused => {
+                Ending::Refused(gist(&error.message))
+            }
+            _ if self.campaign.settings.compile.compiler.is_some() => {
+                Ending::Inconclusive(gist(&message))
+            }
+            // Every case is valid and within what our backend claims to take.
+            _ => Ending::Fails(self.cause(MACHINE_CODE, "error"), message),
+        })
+    }
+
+    /// The shrinker's test: is there still a failure of this sort, at this stage?
+    pub fn fails_with(&self, cause: &Cause) -> bool {
+        match self.compare(&cause.pass, &mut Reach::default()) {
+            Ok(Finding::Differs(witness)) => {
+                witness.kind == cause.kind
+                    || self.campaign.settings.compile.compiler.is_some() && cause.kind != "crash"
+            }
+            Ok(_) => false,
+            Err(error) => match compiler_failure(&error) {
+                Some(witness) => witness.kind == cause.kind,
+                None => {
+                    matches!(self.ending_of(error), Ok(Ending::Fails(other, _) | Ending::Crashes(other, _)) if other == *cause)
+                }
+            },
+        }
+    }
+}
+
+/// A case with the compiler under test.
+enum Compilation {
+    Ours(Opened),
+    Llc(Subject),
+}
+
+impl Compilation {
+    fn file(&self) -> &Opened {
+        match self {
+            Self::Ours(file) | Self::Llc(Subject { file, .. }) => file,
+        }
+    }
+
+    fn form(&self, stage: &str) -> Result<Form, Error> {
+        match self {
+            Self::Ours(file) => Stages::new(file, KERNEL)?.skip_to(stage),
+            Self::Llc(subject) => subject.last_form(KERNEL),
+        }
+    }
+}

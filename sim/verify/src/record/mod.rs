@@ -1,0 +1,269 @@
+//! Steps a program on the engine and keeps a [`Trace`] of what each lane did.
+
+mod masks;
+mod producer;
+
+use rustc_hash::FxHashMap;
+use wavesim_core::{
+    AccessKind, Dispatch, Event, LaneMask, MAX_LANES, Machine, Memory, Options, Pause, Program,
+    RunError, Space, WaveId, WaveState, Word, lanes,
+};
+
+pub(crate) use producer::producer;
+
+use crate::trace::{Access, Interval, Item, Log, Observable, Observation, Origin, Shared, Trace};
+use crate::value::Scalar;
+use masks::Masks;
+
+/// Observation points that are kept for each lane; more can only come from a very long loop.
+const MAX_POINTS: u32 = 1024;
+
+/// How much of a run to keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// Stores, exports and kills: enough for code whose source is known.
+    Results,
+    /// Also the blocks that each lane visits, and the use of lane masks.
+    Paths,
+}
+
+/// Runs `program` to its end or its first fault.
+pub(crate) fn record(
+    program: &Program,
+    dispatch: &Dispatch,
+    memory: Memory,
+    options: &Options,
+    detail: Detail,
+) -> Result<Trace, RunError> {
+    let mut recorder = Recorder {
+        program,
+        detail,
+        unbounded: memory.is_unbounded(),
+        log: Log { executed: vec![false; program.sources().len()], ..Log::default() },
+        waves: FxHashMap::default(),
+        exec: program
+            .registers_named("exec")
+            .or_else(|| program.registers_named("exec_lo"))
+            .unwrap_or_default(),
+        scc: program.registers_named("scc").and_then(|registers| registers.first().copied()),
+    };
+    let mut machine = Machine::new(program, dispatch, memory, options)?;
+    let mut event = Event::default();
+    for step in 0.. {
+        let Some(slot) = machine.next_wave() else { break };
+        // Whatever stops the machine is in its outcome.
+        if machine.advance(&mut event).is_err() {
+            break;
+        }
+        recorder.note(&event, machine.wave(slot), Origin { op: event.op, step });
+    }
+    let (outcome, mut log) = (machine.outcome()?, recorder.log);
+    // The program's own return values come first.
+    let asked_for = outcome.live_outs.len().saturating_sub(dispatch.live_outs.len());
+    for (index, live_out) in outcome.live_outs[asked_for..].iter().enumerate() {
+        for (item, word) in (0..).zip(&live_out.values) {
+            // What an inactive lane holds at the end is no result.
+            let (Some(word), Some(&origin)) = (*word, log.ends.get(&item)) else { continue };
+            log.observations.insert(
+                (item, Observable::LiveOut(index)),
+                Observation { value: scalar(word, 32), origin },
+            );
+        }
+    }
+    Ok(Trace { outcome, memory: machine.into_memory(), log })
+}
+
+fn scalar(word: Word, width: u32) -> Scalar {
+    Scalar::partly(width, word.bits.into(), if word.defined { 0 } else { u64::MAX })
+}
+
+struct Recorder<'a> {
+    program: &'a Program,
+    detail: Detail,
+    unbounded: bool,
+    log: Log,
+    waves: FxHashMap<WaveId, Wave>,
+    exec: Vec<wavesim_core::Register>,
+    scc: Option<wavesim_core::Register>,
+}
+
+/// What is kept of a wavefront until it ends.
+struct Wave {
+    steps: u64,
+    barriers: u32,
+    /// The lanes that were ever active.
+    present: LaneMask,
+    killed: LaneMask,
+    points: [u32; MAX_LANES],
+    visit: Option<Visit>,
+    /// Lanes that have rejoined and have done nothing since.
+    idle: LaneMask,
+    masks: Masks,
+}
+
+/// A wavefront's stay in one block.
+struct Visit {
+    block: u32,
+    origin: Origin,
+    all: LaneMask,
+    certain: LaneMask,
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        let (points, masks) = ([0; MAX_LANES], Masks::default());
+        Self { steps: 0, barriers: 0, present: 0, killed: 0, points, visit: None, idle: 0, masks }
+    }
+}
+
+fn items(event: &Event, mask: LaneMask) -> impl Iterator<Item = (usize, Item)> + use<> {
+    let first = event.first_item;
+    lanes(mask).map(move |lane| (lane, first + lane as u64))
+}
+
+impl Recorder<'_> {
+    fn note(&mut self, event: &Event, state: &dyn WaveState, origin: Origin) {
+        let (wave, log) = (self.waves.entry(event.wave).or_default(), &mut self.log);
+        wave.steps += 1;
+        wave.present |= event.active;
+        log.steps = log.steps.max(wave.steps);
+        log.executed[event.op.as_u32() as usize..][..event.op_count as usize].fill(true);
+        log.crossed_lanes |= event.crosses_lanes;
+        log.adrift
+            .extend(items(event, event.undefined_control & wave.present).map(|(_, item)| item));
+        log.kills
+            .extend(items(event, state.killed() & !wave.killed).map(|(_, item)| (item, origin)));
+        wave.killed = state.killed();
+
+        let interval = Interval { group: event.wave.group, barriers: wave.barriers };
+        for access in &event.accesses {
+            note_access(log, event, access, interval, origin, self.unbounded);
+        }
+        note_exports(log, event, origin);
+        if self.detail == Detail::Paths {
+            wave.note_points(log, event, origin);
+            wave.note_visit(log, event, state.active(), self.program, origin);
+            log.crossed_lanes |= wave.masks.follow(event, state, &self.exec, self.scc);
+        }
+        match event.pause {
+            Some(Pause::Barrier(_)) => wave.barriers += 1,
+            Some(Pause::End) => {
+                wave.end_visit(log, event);
+                log.ends.extend(
+                    items(event, event.active | state.active()).map(|(_, item)| (item, origin)),
+                );
+                self.waves.remove(&event.wave);
+            }
+            None => {}
+        }
+    }
+}
+
+fn note_access(
+    log: &mut Log,
+    event: &Event,
+    access: &wavesim_core::Access,
+    interval: Interval,
+    origin: Origin,
+    unbounded: bool,
+) {
+    // A scalar load serves every lane.
+    let (space, takers, address_of): (_, _, fn(usize) -> usize) = match access.space {
+        Space::Global => (Shared::Global, access.lanes, |lane| lane),
+        Space::Constant => (Shared::Global, event.active, |_| 0),
+        Space::Local => (Shared::Local(event.wave.group), access.lanes, |lane| lane),
+        Space::Private => return,
+    };
+    let (kind, written) = (access.kind, event.written(access));
+    for (lane, item) in items(event, takers) {
+        if access.address_defined >> address_of(lane) & 1 == 0 {
+            match (unbounded, kind) {
+                (true, AccessKind::Load) => false,
+                (true, _) => log.blind.insert(item),
+                (false, _) => log.adrift.insert(item),
+            };
+            continue;
+        }
+        for (dword, offset) in (0..access.bytes).step_by(4).enumerate() {
+            let word = written.get(dword).map_or(Word::default(), |value| value.word(lane));
+            let value = scalar(word, 8 * (access.bytes - offset).min(4));
+            let address = access.addresses[address_of(lane)].wrapping_add(offset.into());
+            log.access(Access { item, interval, kind, space, address, value, origin });
+        }
+    }
+}
+
+fn note_exports(log: &mut Log, event: &Event, origin: Origin) {
+    for export in &event.exports {
+        for (channel, value) in (0..).zip(&export.components) {
+            let Some(value) = value else { continue };
+            for (lane, item) in items(event, export.lanes) {
+                let observation = Observation { value: scalar(value.word(lane), 32), origin };
+                log.observations
+                    .insert((item, Observable::Export(export.target, channel)), observation);
+            }
+        }
+    }
+}
+
+impl Wave {
+    fn note_points(&mut self, log: &mut Log, event: &Event, origin: Origin) {
+        if event.observed.is_empty() {
+            return;
+        }
+        for (lane, item) in items(event, event.active) {
+            let nth = self.points[lane];
+            if nth == MAX_POINTS {
+                continue;
+            }
+            self.points[lane] += 1;
+            for (dword, value) in event.observed.iter().enumerate() {
+                let whole = scalar(value.word(lane), 32);
+                let value = event
+                    .reads
+                    .get(dword)
+                    .map_or(whole, |&register| self.masks.own_part(register, lane, whole));
+                log.observations.insert(
+                    (item, Observable::Point { nth, dword: dword as u32 }),
+                    Observation { value, origin },
+                );
+            }
+        }
+    }
+
+    fn note_visit(
+        &mut self,
+        log: &mut Log,
+        event: &Event,
+        active_after: LaneMask,
+        program: &Program,
+        origin: Origin,
+    ) {
+        let source = &program.sources()[event.op];
+        if let Some(block) = source.block.filter(|_| source.starts_block) {
+            self.end_visit(log, event);
+            self.visit = Some(Visit { block, origin, all: 0, certain: 0 });
+        }
+        if event.per_lane || !event.observed.is_empty() {
+            self.idle &= !event.active;
+        }
+        if let Some(visit) = &mut self.visit {
+            visit.all |= event.active | active_after;
+            visit.certain |= event.active & !self.idle;
+        }
+        self.idle |= active_after & !event.active;
+        if event.conditional_branch {
+            self.idle &= !active_after;
+        }
+    }
+
+    fn end_visit(&mut self, log: &mut Log, event: &Event) {
+        let Some(visit) = self.visit.take() else { return };
+        for (lane, item) in items(event, visit.all) {
+            let visits = log.visits.entry((item, visit.block)).or_default();
+            visits.all += 1;
+            visits.certain += (visit.certain >> lane & 1) as u32;
+            visits.origin = visit.origin;
+        }
+    }
+}
