@@ -12,6 +12,7 @@ mod dispatch;
 mod event;
 mod family;
 mod fault;
+pub mod gcn;
 mod grid;
 mod machine;
 mod memory;

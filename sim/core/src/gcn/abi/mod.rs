@@ -1,0 +1,196 @@
+//! The state that a wavefront starts in, and the memory that its driver prepares.
+//!
+//! Each thing that the driver provides has 4 GiB of the address space to itself, above the
+//! buffers. Scratch memory is private to a wavefront, so every wavefront sees it at the same
+//! address and its offset into the scratch buffer is zero.
+
+mod kernarg;
+mod launch;
+
+use wavesim_isa::Target;
+use wavesim_isa::chip::GcnFeature;
+use wavesim_isa::gcn::Operand;
+use wavesim_isa::gcn::object::{
+    Abi, Argument, Config, Entry, EntryKind, Image, Object, ObjectError, Placement, UserSgprs,
+};
+
+pub(super) use launch::{Identity, Launch};
+
+use crate::program::Register;
+
+/// Where a shader finds its scratch resource. PAL forms this address from the upper half of the
+/// program counter and a lower half of zero.
+pub(super) const RESOURCE_TABLE: u64 = 1 << 32;
+/// The object's code and data.
+pub(super) const IMAGE: u64 = RESOURCE_TABLE + 0x1000;
+const DISPATCH_PACKET: u64 = 2 << 32;
+const QUEUE: u64 = DISPATCH_PACKET + 0x1000;
+const KERNARG: u64 = 3 << 32;
+/// The base of the scratch resource.
+pub(super) const SCRATCH: u64 = 4 << 32;
+/// The upper half of a flat pointer to local memory.
+pub(super) const SHARED_APERTURE: u32 = 0x1_0000;
+/// The upper half of a flat pointer to private memory.
+pub(super) const PRIVATE_APERTURE: u32 = 0x2_0000;
+
+/// A swizzled buffer at [`SCRATCH`] with no limit, indexed by the lane.
+const SCRATCH_RESOURCE: [u32; 4] = {
+    const SWIZZLE_ENABLE: u32 = 1 << 31;
+    const ADD_TID_WITH_STRIDE_64: u32 = 0b111 << 21;
+    [SCRATCH as u32, (SCRATCH >> 32) as u32 | SWIZZLE_ENABLE, u32::MAX, ADD_TID_WITH_STRIDE_64]
+};
+
+/// Links an object for the engine's address space, after `lds_bytes` of local memory.
+pub fn link(object: &Object, lds_bytes: u32) -> Result<Image, ObjectError> {
+    let scratch_resource = [SCRATCH_RESOURCE[0], SCRATCH_RESOURCE[1]];
+    object.link(Placement { base: IMAGE, lds_start: lds_bytes, scratch_resource })
+}
+
+/// A value that is in a register, or several, when a wavefront starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preload {
+    /// One dword.
+    Constant(u32),
+    /// The four dwords of the scratch buffer's resource.
+    ScratchResource,
+    /// The address of a copy of that resource.
+    ResourceTable,
+    /// The address of scratch memory.
+    ScratchBase,
+    /// The address of the dispatch packet.
+    DispatchPacket,
+    /// The address of the queue.
+    Queue,
+    /// The address of the kernel's arguments.
+    Arguments,
+    /// The address of the hidden arguments.
+    HiddenArguments,
+    /// The dword of the kernel's arguments at this index.
+    ArgumentDword(u32),
+    /// The dispatch's serial number, in two dwords.
+    DispatchId,
+    /// The work-group's id along an axis.
+    GroupId(usize),
+    /// The work-group's ids along y and z, in 16 bits each.
+    GroupIdsYz,
+    /// Which wavefront of its work-group this is, and how many there are.
+    GroupInfo,
+    /// The work-item's id along an axis.
+    ItemId(usize),
+    /// All three work-item ids, in ten bits each.
+    PackedItemIds,
+}
+
+impl Preload {
+    pub(super) fn dwords(self) -> u32 {
+        use Preload::*;
+        match self {
+            ScratchResource => 4,
+            ResourceTable | ScratchBase | DispatchPacket | Queue | Arguments | HiddenArguments
+            | DispatchId => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// What follows a kernel's explicit arguments, where no metadata lists it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum HiddenLayout {
+    /// The work dimension and the global offset, as dwords: what libclc reads.
+    #[default]
+    Libclc,
+    /// The global offset in 64-bit words, as in HSA code objects up to version 4.
+    HsaV4,
+    /// The 256 bytes of HSA code objects from version 5.
+    HsaV5,
+}
+
+/// Everything about a program apart from its instructions.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    /// The convention for its arguments.
+    pub abi: Abi,
+    /// Kernel or shader; `None` for a fragment or a function on its own.
+    pub kind: Option<EntryKind>,
+    /// Its mode, and the memory that it declares. The fields for initial registers are not read.
+    pub config: Config,
+    /// Its initial registers.
+    pub preloads: Vec<(Operand, Preload)>,
+    /// A kernel's arguments, if they are known.
+    pub arguments: Option<Vec<Argument>>,
+    /// A kernel's hidden arguments, unless `arguments` has them.
+    pub hidden: HiddenLayout,
+    /// The dwords in which it returns values.
+    pub returns: Vec<Operand>,
+    /// Whether it must wait for its loads. MIR need not, until the waits are inserted.
+    pub has_waits: bool,
+}
+
+/// The registers of an [`Interface`], as the wavefront numbers them.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Bound {
+    pub(super) preloads: Vec<(Register, Preload)>,
+    pub(super) returns: Vec<Register>,
+}
+
+impl Interface {
+    /// The interface of machine code.
+    pub(super) fn of_entry(abi: Abi, entry: &Entry, target: &Target) -> Interface {
+        let preloads = match entry.kind {
+            EntryKind::Kernel => Interface::kernel_preloads(&entry.config, target),
+            EntryKind::Shader(_) if entry.config.scratch_bytes == 0 => Vec::new(),
+            EntryKind::Shader(stage) => {
+                // Nothing records which of the first SGPRs holds the scratch offset.
+                const INPUT_SGPRS: u32 = 32;
+                let zeros = (0..INPUT_SGPRS).map(|n| (Operand::Sgpr(n), Preload::Constant(0)));
+                let pointer = (Operand::Sgpr(0), Interface::implicit_buffer(stage));
+                zeros.chain((abi == Abi::Mesa).then_some(pointer)).collect()
+            }
+        };
+        Interface {
+            abi,
+            kind: Some(entry.kind),
+            config: entry.config.clone(),
+            preloads,
+            arguments: entry.arguments.clone(),
+            hidden: if abi == Abi::Hsa { HiddenLayout::HsaV5 } else { HiddenLayout::Libclc },
+            returns: Vec::new(),
+            has_waits: true,
+        }
+    }
+
+    /// What Mesa gives a shader of this stage to find its scratch memory by.
+    pub fn implicit_buffer(stage: wavesim_isa::Stage) -> Preload {
+        match stage {
+            wavesim_isa::Stage::Compute => Preload::ScratchBase,
+            _ => Preload::ResourceTable,
+        }
+    }
+
+    fn kernel_preloads(config: &Config, target: &Target) -> Vec<(Operand, Preload)> {
+        let user = [
+            (UserSgprs::PRIVATE_SEGMENT_BUFFER, Preload::ScratchResource),
+            (UserSgprs::DISPATCH_PTR, Preload::DispatchPacket),
+            (UserSgprs::QUEUE_PTR, Preload::Queue),
+            (UserSgprs::KERNARG_SEGMENT_PTR, Preload::Arguments),
+            (UserSgprs::DISPATCH_ID, Preload::DispatchId),
+            (UserSgprs::FLAT_SCRATCH_INIT, Preload::ScratchBase),
+            (UserSgprs::PRIVATE_SEGMENT_SIZE, Preload::Constant(config.scratch_bytes)),
+        ];
+        let user = user.into_iter().filter_map(|(value, preload)| {
+            Some((Operand::Sgpr(config.user_sgprs.position(value)?), preload))
+        });
+        let ids = (0..3).map(|axis| (config.workgroup_id[axis], Preload::GroupId(axis)));
+        let system = ids
+            .chain([(config.workgroup_info, Preload::GroupInfo)])
+            .chain([(config.scratch_wave_offset, Preload::Constant(0))])
+            .filter_map(|(enabled, preload)| enabled.then_some(preload));
+        let system = (config.user_sgpr_count..).map(Operand::Sgpr).zip(system);
+        let packed = target.gcn().is_some_and(|chip| chip.has(GcnFeature::PackedWorkItemIds));
+        let items = (0..=config.last_workitem_id.min(2)).map(|axis| match packed {
+            true => (Operand::Vgpr(0), Preload::PackedItemIds),
+            false => (Operand::Vgpr(axis), Preload::ItemId(axis as usize)),
+        });
+        user.chain(system).chain(items).collect()
+    }
+}

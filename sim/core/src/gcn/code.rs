@@ -1,0 +1,123 @@
+//! A GCN program at rest.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use cranelift_entity::EntityRef;
+use wavesim_isa::Target;
+use wavesim_isa::gcn::object::{Config, Image};
+use wavesim_isa::gcn::{Inst, Type};
+
+use super::abi::{Bound, Interface, Launch};
+use super::flatten::Flat;
+use super::layout::{EXEC, Layout, SCC, VCC};
+use super::lower::Lowered;
+use super::micro::Micro;
+use crate::dispatch::Dispatch;
+use crate::family;
+use crate::fault::RunError;
+use crate::memory::Memory;
+use crate::options::Options;
+use crate::program::{OpId, Register};
+
+bitflags::bitflags! {
+    /// What is known of an instruction before it runs.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Traits: u8 {
+        /// It counts as an instruction.
+        const COUNTED = 1 << 0;
+        /// It does its work in each active lane.
+        const PER_LANE = 1 << 1;
+        const CONDITIONAL_BRANCH = 1 << 2;
+        /// One lane's result depends on other lanes.
+        const CROSS_LANE = 1 << 3;
+        /// It does not, whatever it does with lanes and EXEC on the way.
+        const LANE_WISE = 1 << 4;
+    }
+}
+
+/// One instruction.
+#[derive(Clone, Debug)]
+pub(super) struct Operation {
+    /// Its part of [`Lowered::micros`].
+    pub(super) micros: Range<u32>,
+    /// Its part of [`Lowered::masks`].
+    pub(super) masks: Range<u32>,
+    pub(super) traits: Traits,
+    /// The machine instruction, if it is exactly one.
+    pub(super) inst: Option<Inst>,
+}
+
+/// The GCN form of a [`Program`](crate::Program).
+pub struct Code {
+    pub(super) target: Target,
+    pub(super) layout: Layout,
+    pub(super) operations: Vec<Operation>,
+    pub(super) lowered: Lowered,
+    /// What a computed jump may go to, in ascending order.
+    pub(super) addresses: Vec<(u64, OpId)>,
+    pub(super) interface: Interface,
+    pub(super) bound: Bound,
+    pub(super) image: Image,
+    /// Made when the program is first run flat out.
+    pub(super) flat: OnceLock<Flat>,
+}
+
+impl Code {
+    /// The machine instruction that `op` is. A pseudo-instruction may have none.
+    pub fn instruction(&self, op: OpId) -> Option<&Inst> {
+        self.operations.get(op.index())?.inst.as_ref()
+    }
+
+    /// The resources that the program declares. MIR declares no registers.
+    pub fn config(&self) -> &Config {
+        &self.interface.config
+    }
+
+    #[inline]
+    pub(super) fn micros(&self, operation: &Operation) -> &[Micro] {
+        &self.lowered.micros[operation.micros.start as usize..operation.micros.end as usize]
+    }
+
+    #[inline]
+    pub(super) fn mask_dwords(&self) -> u32 {
+        Type::Mask.dwords(self.target.wave())
+    }
+
+    /// The instruction at an address.
+    pub(super) fn at(&self, address: u64) -> Option<OpId> {
+        let index = self.addresses.binary_search_by_key(&address, |&(address, _)| address).ok()?;
+        Some(self.addresses[index].1)
+    }
+}
+
+impl family::Code for Code {
+    fn launch(
+        self: Arc<Self>,
+        dispatch: &Dispatch,
+        memory: &mut Memory,
+        options: &Options,
+    ) -> Result<Arc<dyn family::Launch>, RunError> {
+        Ok(Arc::new(Launch::new(self, dispatch, memory, options)?))
+    }
+
+    fn registers(&self) -> Vec<Register> {
+        let masks = [EXEC, VCC].into_iter().flat_map(|first| first..first + self.mask_dwords());
+        let flags: Vec<_> = masks.chain([SCC]).map(Register::Scalar).collect();
+        let mut used = BTreeSet::new();
+        for micro in &self.lowered.micros {
+            micro.visit(self.mask_dwords(), |register, _| used.extend([register]));
+        }
+        used.retain(|&register| !flags.contains(&register) && self.layout.name(register).is_some());
+        used.into_iter().chain(flags).collect()
+    }
+
+    fn register_name(&self, register: Register) -> String {
+        self.layout.name(register).unwrap_or_else(|| "a temporary".to_owned())
+    }
+
+    fn registers_named(&self, name: &str) -> Option<Vec<Register>> {
+        self.layout.named(name)
+    }
+}

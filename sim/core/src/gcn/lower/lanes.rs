@@ -1,0 +1,216 @@
+//! Operations across lanes, and moves whose register M0 chooses.
+
+use wavesim_isa::gcn::Op::*;
+use wavesim_isa::gcn::{AtomicOp, Controls, Dpp, DppPattern, Flags, Inst, Operand, Type};
+
+use super::{Lowering, Result, meaning_of, not_modelled, scalar_only, vector_only};
+use crate::gcn::layout::{M0, Slot, VGPRS};
+use crate::gcn::meaning::basic;
+use crate::gcn::micro::{Addressing, Direction, LaneChoice, Lanes, Move, after};
+use crate::program::Register;
+use crate::row::{LaneMask, MAX_LANES, Row};
+use crate::simd::RowIndex;
+
+const ROW_LANES: usize = 16;
+const BANK_LANES: usize = 4;
+const HALF_LANES: usize = 32;
+
+/// The lane that `lane` reads under a DPP pattern, if there is one.
+fn dpp_source(pattern: DppPattern, lane: usize) -> Option<usize> {
+    let (row, column) = (lane / ROW_LANES * ROW_LANES, lane % ROW_LANES);
+    let in_row = |column: usize| (column < ROW_LANES).then(|| row + column);
+    match pattern {
+        DppPattern::QuadPerm(selects) => Some(quad_source(selects.into(), lane)),
+        DppPattern::RowShl(count) => in_row(column + usize::from(count)),
+        DppPattern::RowShr(count) => in_row(column.checked_sub(count.into())?),
+        DppPattern::RowRor(count) => in_row(column.wrapping_sub(count.into()) % ROW_LANES),
+        DppPattern::WaveShl => Some(lane + 1),
+        DppPattern::WaveRol => Some((lane + 1) % MAX_LANES),
+        DppPattern::WaveShr => lane.checked_sub(1),
+        DppPattern::WaveRor => Some(lane.wrapping_sub(1) % MAX_LANES),
+        DppPattern::RowMirror => Some(lane ^ 15),
+        DppPattern::RowHalfMirror => Some(lane ^ 7),
+        DppPattern::RowBcast15 => row.checked_sub(1),
+        DppPattern::RowBcast31 => (lane >= HALF_LANES).then_some(HALF_LANES - 1),
+        DppPattern::RowShare(column) => in_row(column.into()),
+        DppPattern::RowXmask(mask) => Some(lane ^ usize::from(mask)),
+        DppPattern::Lanes8(selects) => Some(lane & !7 | (selects as usize >> (3 * (lane % 8)) & 7)),
+    }
+}
+
+fn quad_source(selects: usize, lane: usize) -> usize {
+    lane & !3 | (selects >> (2 * (lane % 4)) & 3)
+}
+
+/// The lanes that DPP's row and bank masks let write.
+fn dpp_enabled(dpp: &Dpp) -> LaneMask {
+    let enabled = |&lane: &usize| {
+        dpp.row_mask >> (lane / ROW_LANES) & dpp.bank_mask >> (lane % ROW_LANES / BANK_LANES) & 1 != 0
+    };
+    (0..MAX_LANES).filter(enabled).map(|lane| 1 << lane).sum()
+}
+
+impl Lowering<'_> {
+    pub(super) fn table(&mut self, values: Row) -> Result<RowIndex> {
+        let output = self.temporary_rows(1)?;
+        self.lane_move(Move::Table { output, values: Box::new(values) });
+        Ok(output)
+    }
+
+    /// The rows that each lane reads from the lane in `indices`, and the mask of those that could.
+    fn gather(&mut self, data: Register, dwords: u32, indices: RowIndex, fetch_inactive: bool) -> Result<(Register, Slot)> {
+        let (data, output) = (self.spread(data, dwords)?, self.temporary_rows(dwords)?);
+        let found = self.temporary_slots(2)?;
+        for dword in 0..dwords {
+            let (output, data) = (output + dword, data + dword);
+            self.lane_move(Move::Gather { output, data, indices, fetch_inactive, found });
+        }
+        Ok((Register::Vector(output), found))
+    }
+
+    /// The first source of a DPP instruction, and the lanes that take its result.
+    pub(super) fn dpp(&mut self, inst: &Inst, input: Register, dwords: u32) -> Result<(Register, Lanes)> {
+        let Controls::Dpp(dpp) = inst.controls else { return not_modelled(inst.op) };
+        let source = |lane| dpp_source(dpp.pattern, lane).map_or(u32::MAX, |lane| lane as u32);
+        let indices = self.table(Row::from_fn(source))?;
+        let (value, found) = self.gather(input, dwords, indices, dpp.fetch_inactive)?;
+        if matches!(dpp.pattern, DppPattern::Lanes8(_)) {
+            return Ok((value, Lanes::Active));
+        }
+        let mut enabled = self.constant(dpp_enabled(&dpp));
+        if !dpp.bound_ctrl {
+            enabled = self.compute(meaning_of(S_AND_B64)?, &[enabled, Register::Scalar(found)])?;
+        }
+        Ok((value, Lanes::ActiveIn(scalar_only(enabled)?)))
+    }
+
+    pub(super) fn cross_lane(&mut self, inst: &Inst) -> Result<()> {
+        let first = self.input(inst.src[0].operand, 1)?;
+        let (value, lanes) = match inst.op {
+            V_READFIRSTLANE_B32 | V_READLANE_B32 => return self.read_lane(inst, first),
+            V_WRITELANE_B32 => return self.write_lane(inst, first),
+            V_PERMLANE16_B32 | V_PERMLANEX16_B32 => self.permute_rows(inst, first)?,
+            V_PERMLANE64_B32 if self.mask_dwords() == 1 => return Ok(()),
+            V_PERMLANE64_B32 => {
+                let indices = self.table(Row::from_fn(|lane| (lane ^ HALF_LANES) as u32))?;
+                (self.gather(first, 1, indices, true)?.0, Lanes::Active)
+            }
+            DS_SWIZZLE_B32 => (self.swizzle(inst)?, Lanes::Active),
+            DS_PERMUTE_B32 | DS_BPERMUTE_B32 => (self.permute(inst, first)?, Lanes::Active),
+            DS_APPEND | DS_CONSUME => (self.append(inst)?, Lanes::Active),
+            op => return not_modelled(op),
+        };
+        self.place(inst, Type::U32, value, lanes)
+    }
+
+    fn read_lane(&mut self, inst: &Inst, source: Register) -> Result<()> {
+        let output = self.scalar_result(inst.dst, 1)?;
+        let lane = match inst.op {
+            V_READLANE_B32 => LaneChoice::Numbered(self.slots(inst.src[1].operand, 1)?),
+            _ => LaneChoice::FirstActive,
+        };
+        match source {
+            Register::Vector(row) => self.lane_move(Move::ReadLane { output, row, lane }),
+            Register::Scalar(slot) => self.scalar(basic::copy(), output, &[slot]),
+        }
+        self.wrote(output, 1);
+        Ok(())
+    }
+
+    fn write_lane(&mut self, inst: &Inst, value: Register) -> Result<()> {
+        let output = self.vector_result(inst.dst, 1)?;
+        if inst.old != Operand::Off {
+            let (old, all) = (self.input(inst.old, 1)?, self.constant_slot(u64::MAX));
+            self.copy_rows(Lanes::In(all), output, old, 1);
+        }
+        let (one, lane) = (self.constant(1u32), self.input(inst.src[1].operand, 1)?);
+        let mask = self.compute(self.on_masks(S_LSHL_B32, S_LSHL_B64)?, &[one, lane])?;
+        self.copy_rows(Lanes::In(scalar_only(mask)?), output, value, 1);
+        Ok(())
+    }
+
+    fn permute_rows(&mut self, inst: &Inst, data: Register) -> Result<(Register, Lanes)> {
+        let Controls::Permlane { fetch_inactive, bound_ctrl } = inst.controls else {
+            return not_modelled(inst.op);
+        };
+        let across = if inst.op == V_PERMLANEX16_B32 { ROW_LANES } else { 0 };
+        let partners = Register::Vector(self.table(Row::from_fn(|lane| (lane ^ across) as u32))?);
+        let (low, high) = (self.input(inst.src[1].operand, 1)?, self.input(inst.src[2].operand, 1)?);
+        let indices = self.compute_rows(basic::lane_in_row(), &[partners, low, high])?;
+        let (value, found) = self.gather(data, 1, indices, fetch_inactive)?;
+        Ok((value, if bound_ctrl { Lanes::Active } else { Lanes::ActiveIn(found) }))
+    }
+
+    fn swizzle(&mut self, inst: &Inst) -> Result<Register> {
+        const QUAD_MODE: usize = 0x8000;
+        /// From here on, gfx9 and later rotate or run an FFT's butterflies.
+        const LATER_MODES: usize = 0xc000;
+        let pattern = inst.address.offset as u16 as usize;
+        if pattern >= LATER_MODES {
+            return not_modelled("the rotate and FFT modes of ds_swizzle_b32");
+        }
+        let [and, or, xor] = [0, 5, 10].map(|shift| pattern >> shift & (HALF_LANES - 1));
+        let source = |lane: usize| match pattern & QUAD_MODE {
+            0 => lane & HALF_LANES | ((lane & and | or) ^ xor),
+            _ => quad_source(pattern, lane),
+        };
+        let indices = self.table(Row::from_fn(|lane| source(lane) as u32))?;
+        let data = self.input(inst.address.vector, 1)?;
+        Ok(self.gather(data, 1, indices, false)?.0)
+    }
+
+    /// `ds_permute_b32` and `ds_bpermute_b32`. On gfx10 and gfx11 they stay within 32 lanes.
+    fn permute(&mut self, inst: &Inst, data: Register) -> Result<Register> {
+        use wavesim_isa::chip::GcnGeneration::{Gfx10_1, Gfx11};
+        let halved = (Gfx10_1..=Gfx11).contains(&self.generation) || self.mask_dwords() == 1;
+        let (address, offset) = (self.input(inst.address.vector, 1)?, self.constant(inst.address.offset as u32));
+        let bytes = self.compute(basic::add(), &[address, offset])?;
+        let lane = self.field(bytes, 2, if halved { 5 } else { 6 }, false)?;
+        let half = self.table(Row::from_fn(|lane| if halved { (lane & HALF_LANES) as u32 } else { 0 }))?;
+        let indices = self.compute_rows(basic::or(), &[lane, Register::Vector(half)])?;
+        if inst.op == DS_BPERMUTE_B32 {
+            return Ok(self.gather(data, 1, indices, false)?.0);
+        }
+        let (data, output) = (self.spread(data, 1)?, self.temporary_rows(1)?);
+        self.lane_move(Move::Scatter { output, data, indices });
+        Ok(Register::Vector(output))
+    }
+
+    /// Counts the active lanes into or out of the dword at M0, and gives them all its old value.
+    fn append(&mut self, inst: &Inst) -> Result<Register> {
+        if inst.address.gds {
+            return not_modelled("the global data share");
+        }
+        let base = self.field(Register::Scalar(M0), 0, 16, false)?;
+        let (address, one) = (self.spread(base, 1)?, self.rows(Operand::Constant(1), 1)?);
+        let (row, output) = (self.temporary_rows(1)?, self.temporary_slots(1)?);
+        let op = if inst.op == DS_APPEND { AtomicOp::Add } else { AtomicOp::Sub };
+        let direction = Direction::Atomic { op, operands: [one; 2], output: Some(row) };
+        self.transfer(Addressing::Local { address, limited: false }, inst.address.offset, 4, direction);
+        self.lane_move(Move::ReadLane { output, row, lane: LaneChoice::FirstActive });
+        Ok(Register::Scalar(output))
+    }
+
+    pub(super) fn indexed_move(&mut self, inst: &Inst) -> Result<()> {
+        let row = inst.op.row();
+        let dwords = row.dst.map_or(1, |ty| ty.dwords(self.wave));
+        let (relative_output, relative_input) = (row.has(Flags::RELATIVE_DST), row.has(Flags::RELATIVE_SRC));
+        let output = self.register(inst.dst, dwords)?;
+        let input = match relative_input {
+            true => self.register(inst.src[0].operand, dwords)?,
+            false => self.input(inst.src[0].operand, dwords)?,
+        };
+        if row.is_vector() {
+            vector_only(output)?;
+            // The tuple may have elements that nothing else names.
+            self.register(Operand::Vgpr(VGPRS - 1), 1)?;
+        } else {
+            scalar_only(output).and(scalar_only(input))?;
+        }
+        for dword in 0..dwords {
+            let (output, input) = (after(output, dword), after(input, dword));
+            self.lane_move(Move::Indexed { output, input, relative_output, relative_input });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,448 @@
+//! Lowers instructions to micro-operations.
+//!
+//! What cannot be lowered becomes a micro-operation that stops the run, so that only executing
+//! it is an error.
+
+mod control;
+mod lanes;
+mod memory;
+mod scalar;
+mod vector;
+
+use cranelift_entity::{EntityRef, PrimaryMap};
+use rustc_hash::FxHashMap;
+use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::gcn::object::FloatMode;
+use wavesim_isa::gcn::{Flags, Form, Inst, Op, Operand, Special, Type, Unit};
+use wavesim_isa::{Target, WaveSize};
+
+use super::abi::{Bound, Interface, PRIVATE_APERTURE, SHARED_APERTURE};
+use super::builder::{Action, Cost, Draft, Label};
+use super::code::{Operation, Traits};
+use super::layout::*;
+use super::meaning::{self, Meaning, basic, bits_of};
+use super::micro::{Control, LaneChoice, Lanes, Micro, Move, after};
+use crate::program::{OpId, Register};
+use crate::simd::RowIndex;
+
+/// Why an instruction has no micro-operations.
+enum Refusal {
+    /// The simulator lacks this.
+    NotModelled(String),
+    /// No chip could run it.
+    Illegal(&'static str),
+}
+
+type Result<T> = std::result::Result<T, Refusal>;
+
+fn not_modelled<T>(what: impl ToString) -> Result<T> {
+    Err(Refusal::NotModelled(what.to_string()))
+}
+
+/// The micro-operations of a whole program, and what they need.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Lowered {
+    pub(super) micros: Vec<Micro>,
+    /// The slots that each instruction uses as lane masks, with a bit for each lane.
+    pub(super) masks: Vec<Slot>,
+    /// The end of the scalar file.
+    pub(super) constants: Vec<u32>,
+    /// The size of the vector file.
+    pub(super) rows: u32,
+    pub(super) global_atomics: bool,
+    /// Whether anything outside the wavefront learns which lanes it has killed.
+    pub(super) reports_kills: bool,
+}
+
+impl Lowered {
+    pub(super) fn lane_masks(&self, operation: &Operation) -> &[Slot] {
+        &self.masks[operation.masks.start as usize..operation.masks.end as usize]
+    }
+}
+
+pub(super) struct Lowering<'a> {
+    layout: &'a Layout,
+    labels: &'a PrimaryMap<Label, OpId>,
+    generation: GcnGeneration,
+    wave: WaveSize,
+    /// The mode at the start. Only its denormal bits are expected to change.
+    mode: FloatMode,
+    lowered: Lowered,
+    constants: FxHashMap<u64, Slot>,
+    /// The first temporaries that the current action has not used.
+    free_row: RowIndex,
+    free_slot: Slot,
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn new(
+        target: &Target,
+        layout: &'a Layout,
+        labels: &'a PrimaryMap<Label, OpId>,
+        mode: FloatMode,
+    ) -> Self {
+        Lowering {
+            layout,
+            labels,
+            generation: target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation),
+            wave: target.wave(),
+            mode,
+            lowered: Lowered { rows: layout.first_vgpr(), ..Lowered::default() },
+            constants: FxHashMap::default(),
+            free_row: 0,
+            free_slot: TEMPORARY_SLOTS.start,
+        }
+    }
+
+    pub(super) fn instruction(&mut self, mut draft: Draft) -> Operation {
+        let start = self.lowered.micros.len();
+        let lowered = draft.actions.iter().try_for_each(|action| {
+            (self.free_row, self.free_slot) = (0, TEMPORARY_SLOTS.start);
+            self.action(action, &draft)
+        });
+        if let Err(refusal) = lowered {
+            self.lowered.micros.truncate(start);
+            self.control(match refusal {
+                Refusal::NotModelled(what) => Control::NotModelled(what),
+                Refusal::Illegal(why) => Control::Illegal(why.to_owned()),
+            });
+        }
+        let (traits, masks) = (traits(&draft), self.note_lane_masks(start));
+        let inst = match (draft.actions.len(), draft.actions.pop()) {
+            (1, Some(Action::Machine(inst) | Action::Branch(inst, _))) => Some(inst),
+            _ => None,
+        };
+        Operation { micros: start as u32..self.lowered.micros.len() as u32, masks, traits, inst }
+    }
+
+    /// Lists the lane masks of the micro-operations from `start` on.
+    fn note_lane_masks(&mut self, start: usize) -> std::ops::Range<u32> {
+        let (dwords, Lowered { micros, masks, .. }) = (self.mask_dwords(), &mut self.lowered);
+        let first = masks.len() as u32;
+        let used = micros[start..].iter().filter_map(|micro| match *micro {
+            Micro::Vector { lanes, .. } => lanes.mask(),
+            Micro::Ballot { output, .. } => Some(output),
+            _ => None,
+        });
+        let kept = used.filter(|&slot| self.layout.is_state(Register::Scalar(slot)));
+        masks.extend(kept.flat_map(|slot| slot..slot + dwords));
+        first..masks.len() as u32
+    }
+
+    /// Finds the registers of the interface. One that the chip lacks is left out.
+    pub(super) fn bind(&mut self, interface: &Interface) -> Bound {
+        let mut bound = Bound::default();
+        for &(operand, preload) in &interface.preloads {
+            let register = self.register(operand, preload.dwords()).ok();
+            bound.preloads.extend(register.map(|register| (register, preload)));
+        }
+        bound.returns = interface.returns.iter().filter_map(|&r| self.register(r, 1).ok()).collect();
+        self.lowered.reports_kills |= !bound.returns.is_empty();
+        bound
+    }
+
+    pub(super) fn finish(mut self) -> Lowered {
+        // A 64-bit operation reads two slots of every operand.
+        self.lowered.constants.push(0);
+        self.lowered
+    }
+
+    fn action(&mut self, action: &Action, draft: &Draft) -> Result<()> {
+        match *action {
+            Action::Machine(ref inst) => self.machine(inst, draft)?,
+            Action::Branch(ref inst, label) => {
+                self.branch(inst, self.labels[label].index() as u32, draft)?;
+            }
+            Action::CopyLanes { to, from, lanes } => {
+                let (output, input) = (self.vector_result(to, 1)?, self.input(from, 1)?);
+                let lanes = Lanes::In(self.mask(lanes)?);
+                self.vector(basic::copy(), lanes, output, &[input]);
+            }
+            Action::ReadOwnLane { to, from } => {
+                let (output, row) = (self.scalar_result(to, 1)?, self.rows(from, 1)?);
+                self.lane_move(Move::ReadLane { output, row, lane: LaneChoice::FirstPresent });
+                self.wrote(output, 1);
+            }
+            Action::Undefine(operand) => {
+                let register = self.register(operand, 1)?;
+                self.control(Control::Undefine(register));
+            }
+            Action::Observe(operand) => {
+                let register = self.input(operand, 1)?;
+                self.control(Control::Observe(register));
+            }
+            Action::Kill(lanes) => {
+                let lanes = self.mask(lanes)?;
+                self.control(Control::Kill(lanes));
+            }
+            Action::Return => self.control(Control::Return),
+            Action::NotModelled(ref what) => return not_modelled(what),
+            Action::Illegal(ref why) => self.control(Control::Illegal(why.clone())),
+        }
+        Ok(())
+    }
+
+    fn machine(&mut self, inst: &Inst, draft: &Draft) -> Result<()> {
+        let row = inst.op.row();
+        match (inst.op, row.unit()) {
+            _ if row.has(Flags::HINT) => Ok(()),
+            (Op::Memory(space, access), _) => self.memory(inst, space, access),
+            _ if row.has(Flags::RELATIVE_SRC | Flags::RELATIVE_DST) => self.indexed_move(inst),
+            (Op::V_MBCNT_LO_U32_B32 | Op::V_MBCNT_HI_U32_B32, _) => self.valu(inst),
+            _ if row.has(Flags::CROSS_LANE) => self.cross_lane(inst),
+            (_, Unit::Salu) if !row.has(Flags::EFFECT) => self.salu(inst),
+            (_, Unit::Valu) => self.valu(inst),
+            _ => self.sequencer(inst, draft),
+        }
+    }
+
+    fn mask_dwords(&self) -> u32 {
+        Type::Mask.dwords(self.wave)
+    }
+
+    /// The integer type that holds a lane mask.
+    fn mask_type(&self) -> Type {
+        if self.wave == WaveSize::W64 { Type::U64 } else { Type::U32 }
+    }
+
+    /// What the one of two operations means that suits the size of a lane mask.
+    fn on_masks(&self, narrow: Op, wide: Op) -> Result<Meaning> {
+        meaning_of(if self.wave == WaveSize::W64 { wide } else { narrow })
+    }
+
+    /// Two slots that hold a constant.
+    fn constant(&mut self, value: impl Into<u64>) -> Register {
+        let value = value.into();
+        Register::Scalar(self.constant_slot(value))
+    }
+
+    fn constant_slot(&mut self, value: u64) -> Slot {
+        *self.constants.entry(value).or_insert_with(|| {
+            let slot = self.layout.first_constant() + self.lowered.constants.len() as u32;
+            self.lowered.constants.extend([value as u32, (value >> 32) as u32]);
+            slot
+        })
+    }
+
+    fn temporary_rows(&mut self, dwords: u32) -> Result<RowIndex> {
+        self.free_row += dwords;
+        if self.free_row > TEMPORARY_ROWS {
+            return not_modelled("this combination of modifiers");
+        }
+        Ok(self.free_row - dwords)
+    }
+
+    fn temporary_slots(&mut self, dwords: u32) -> Result<Slot> {
+        self.free_slot += dwords;
+        if self.free_slot > TEMPORARY_SLOTS.end {
+            return not_modelled("this combination of modifiers");
+        }
+        Ok(self.free_slot - dwords)
+    }
+
+    /// The first of `dwords` registers that can be written.
+    fn register(&mut self, operand: Operand, dwords: u32) -> Result<Register> {
+        let beyond = || Refusal::Illegal("an operand lies beyond the register file");
+        let slot = match operand {
+            Operand::Vgpr(number) | Operand::Agpr(number) => {
+                let first = if matches!(operand, Operand::Agpr(_)) { VGPRS } else { 0 };
+                let row = self.layout.row(number.saturating_add(first)).ok_or_else(beyond)?;
+                self.lowered.rows = self.lowered.rows.max(row + dwords);
+                return Ok(Register::Vector(row));
+            }
+            Operand::Sgpr(number) => self.layout.slot(number).ok_or_else(beyond)?,
+            Operand::Ttmp(number @ ..TTMPS) => TTMP + number,
+            Operand::Special(Special::VccLo) => VCC,
+            Operand::Special(Special::VccHi) => VCC + 1,
+            Operand::Special(Special::ExecLo) => EXEC,
+            Operand::Special(Special::ExecHi) => EXEC + 1,
+            Operand::Special(Special::FlatScratchLo) => FLAT_SCRATCH,
+            Operand::Special(Special::FlatScratchHi) => FLAT_SCRATCH + 1,
+            Operand::Special(Special::M0) => M0,
+            Operand::Special(Special::Scc) if dwords == 1 => SCC,
+            _ => return Err(Refusal::Illegal("an operand must be a register")),
+        };
+        Ok(Register::Scalar(slot))
+    }
+
+    /// Where `dwords` of an operand can be read.
+    fn input(&mut self, operand: Operand, dwords: u32) -> Result<Register> {
+        let aperture = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        let value = match operand {
+            Operand::Constant(bits) | Operand::Literal(bits) => bits,
+            Operand::Off | Operand::NULL => 0,
+            Operand::Special(Special::SharedBase) => aperture(SHARED_APERTURE, 0),
+            Operand::Special(Special::SharedLimit) => aperture(SHARED_APERTURE, u32::MAX),
+            Operand::Special(Special::PrivateBase) => aperture(PRIVATE_APERTURE, 0),
+            Operand::Special(Special::PrivateLimit) => aperture(PRIVATE_APERTURE, u32::MAX),
+            Operand::Special(flag @ (Special::Vccz | Special::Execz)) => return self.zero_flag(flag),
+            Operand::Special(Special::Scc) if dwords > 1 => return self.zero_extended(SCC),
+            _ => return self.register(operand, dwords),
+        };
+        if dwords > 2 {
+            return Err(Refusal::Illegal("a tuple must be in registers"));
+        }
+        Ok(self.constant(value))
+    }
+
+    fn zero_flag(&mut self, flag: Special) -> Result<Register> {
+        let mask = Register::Scalar(if flag == Special::Vccz { VCC } else { EXEC });
+        let any = self.compute(meaning::scalar::nonzero(self.mask_type()), &[mask])?;
+        let one = self.constant(1u32);
+        let none = self.compute(basic::xor(), &[any, one])?;
+        self.zero_extended(scalar_only(none)?)
+    }
+
+    fn zero_extended(&mut self, slot: Slot) -> Result<Register> {
+        let (output, zero) = (self.temporary_slots(2)?, self.constant_slot(0));
+        self.scalar(basic::copy(), output, &[slot]);
+        self.scalar(basic::copy(), output + 1, &[zero]);
+        Ok(Register::Scalar(output))
+    }
+
+    fn slots(&mut self, operand: Operand, dwords: u32) -> Result<Slot> {
+        scalar_only(self.input(operand, dwords)?)
+    }
+
+    fn mask(&mut self, operand: Operand) -> Result<Slot> {
+        self.slots(operand, self.mask_dwords())
+    }
+
+    /// Rows that hold an operand in the active lanes.
+    fn rows(&mut self, operand: Operand, dwords: u32) -> Result<RowIndex> {
+        let input = self.input(operand, dwords)?;
+        self.spread(input, dwords)
+    }
+
+    fn spread(&mut self, input: Register, dwords: u32) -> Result<RowIndex> {
+        let Register::Scalar(_) = input else { return vector_only(input) };
+        let output = self.temporary_rows(dwords)?;
+        self.copy_rows(Lanes::Active, output, input, dwords);
+        Ok(output)
+    }
+
+    fn scalar_result(&mut self, operand: Operand, dwords: u32) -> Result<Slot> {
+        match operand {
+            Operand::Off | Operand::NULL => self.temporary_slots(dwords),
+            _ => scalar_only(self.register(operand, dwords)?),
+        }
+    }
+
+    fn vector_result(&mut self, operand: Operand, dwords: u32) -> Result<RowIndex> {
+        vector_only(self.register(operand, dwords)?)
+    }
+
+    /// Follows a write to scalar slots.
+    fn wrote(&mut self, first: Slot, dwords: u32) {
+        if first < EXEC + 2 && EXEC < first + dwords {
+            self.lowered.micros.push(Micro::ExecWritten);
+        }
+    }
+
+    fn scalar(&mut self, meaning: Meaning, output: Slot, inputs: &[Slot]) {
+        let inputs = std::array::from_fn(|index| *inputs.get(index).unwrap_or(&inputs[0]));
+        self.lowered.micros.push(Micro::Scalar { meaning, output, inputs });
+    }
+
+    fn vector(&mut self, meaning: Meaning, lanes: Lanes, output: RowIndex, inputs: &[Register]) {
+        let inputs = std::array::from_fn(|index| *inputs.get(index).unwrap_or(&inputs[0]));
+        self.lowered.micros.push(Micro::Vector { meaning, lanes, output, inputs });
+    }
+
+    /// Copies a tuple, in the order that is safe if the two overlap.
+    fn copy_rows(&mut self, lanes: Lanes, output: RowIndex, input: Register, dwords: u32) {
+        let backwards = matches!(input, Register::Vector(row) if row < output);
+        for step in (0..dwords).filter(|_| input != Register::Vector(output)) {
+            let dword = if backwards { dwords - 1 - step } else { step };
+            self.vector(basic::copy(), lanes, output + dword, &[after(input, dword)]);
+        }
+    }
+
+    /// Computes into a temporary, on the scalar unit if every input is a scalar.
+    fn compute(&mut self, meaning: Meaning, inputs: &[Register]) -> Result<Register> {
+        let dwords = bits_of(meaning.output).div_ceil(32);
+        if inputs.iter().any(|input| matches!(input, Register::Vector(_))) {
+            return self.compute_rows(meaning, inputs).map(Register::Vector);
+        }
+        let slots: smallvec::SmallVec<[Slot; 3]> =
+            inputs.iter().filter_map(|&input| scalar_only(input).ok()).collect();
+        let output = self.temporary_slots(dwords)?;
+        self.scalar(meaning, output, &slots);
+        Ok(Register::Scalar(output))
+    }
+
+    fn compute_rows(&mut self, meaning: Meaning, inputs: &[Register]) -> Result<RowIndex> {
+        let output = self.temporary_rows(bits_of(meaning.output).div_ceil(32))?;
+        self.vector(meaning, Lanes::Active, output, inputs);
+        Ok(output)
+    }
+
+    /// `width` bits of `input` from `offset` on.
+    fn field(&mut self, input: Register, offset: u32, width: u32, signed: bool) -> Result<Register> {
+        let meaning = if signed { basic::extract_signed() } else { basic::extract() };
+        let (offset, width) = (self.constant(offset), self.constant(width));
+        self.compute(meaning, &[input, offset, width])
+    }
+
+    fn lane_move(&mut self, lane_move: Move) {
+        self.lowered.micros.push(Micro::Move(Box::new(lane_move)));
+    }
+
+    fn control(&mut self, control: Control) {
+        self.lowered.micros.push(Micro::Control(Box::new(control)));
+    }
+}
+
+fn meaning_of(op: Op) -> Result<Meaning> {
+    meaning::of(op).map_or_else(|| not_modelled(op), Ok)
+}
+
+fn scalar_only(register: Register) -> Result<Slot> {
+    match register {
+        Register::Scalar(slot) => Ok(slot),
+        Register::Vector(_) => Err(Refusal::Illegal("a vector register stands where a scalar must")),
+    }
+}
+
+fn vector_only(register: Register) -> Result<RowIndex> {
+    match register {
+        Register::Vector(row) => Ok(row),
+        Register::Scalar(_) => Err(Refusal::Illegal("a scalar stands where a vector register must")),
+    }
+}
+
+fn traits(draft: &Draft) -> Traits {
+    let mut traits = Traits::empty();
+    for action in &draft.actions {
+        let (Action::Machine(inst) | Action::Branch(inst, _)) = action else { continue };
+        let row = inst.op.row();
+        if row.is_vector() && !row.has(Flags::HINT | Flags::IGNORES_EXEC) {
+            traits |= Traits::PER_LANE;
+        }
+        if row.has(Flags::TARGET) && !matches!(inst.op, Op::S_BRANCH | Op::S_CALL_B64) {
+            traits |= Traits::CONDITIONAL_BRANCH;
+        }
+        if crosses_lanes(inst) {
+            traits |= Traits::CROSS_LANE;
+        }
+    }
+    match draft.cost {
+        Cost::Free => traits - Traits::CROSS_LANE - Traits::PER_LANE,
+        Cost::Plain => traits | Traits::COUNTED,
+        Cost::CrossLane => traits | Traits::COUNTED | Traits::CROSS_LANE,
+        Cost::LaneWise => (traits - Traits::CROSS_LANE) | Traits::COUNTED | Traits::LANE_WISE,
+    }
+}
+
+/// Whether a lane's result always depends on the others. Reading the first active lane does so
+/// only where the lanes differ, and a lane with a constant number is taken for a spill slot.
+fn crosses_lanes(inst: &Inst) -> bool {
+    use Op::*;
+    match inst.op {
+        V_READFIRSTLANE_B32 => false,
+        V_READLANE_B32 | V_WRITELANE_B32 => inst.src[1].operand.value().is_none(),
+        V_MBCNT_LO_U32_B32 | V_MBCNT_HI_U32_B32 => inst.src[0].operand.value().is_none(),
+        S_WQM_B32 | S_WQM_B64 => true,
+        op => op.row().has(Flags::CROSS_LANE) || inst.form == Form::Dpp,
+    }
+}

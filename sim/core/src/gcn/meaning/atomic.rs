@@ -1,0 +1,37 @@
+//! What the atomic operations leave in memory.
+
+use wavesim_isa::gcn::AtomicOp;
+
+use super::format::{Format, Single};
+
+/// The new value of `bytes` of memory. `other` is the compared value, or the bits to clear.
+pub(in crate::gcn) fn atomic(op: AtomicOp, bytes: u32, old: u64, data: u64, other: u64) -> u64 {
+    let signed = |bits| if bytes == 8 { i64::decode(bits) } else { i32::decode(bits).into() };
+    let float = |bits| if bytes == 8 { f64::decode(bits) } else { Single::decode(bits) };
+    let replace_if = |condition| if condition { data } else { old };
+    match op {
+        AtomicOp::Swap => data,
+        AtomicOp::CompareSwap => replace_if(old == other),
+        AtomicOp::Add => old.wrapping_add(data),
+        AtomicOp::Sub => old.wrapping_sub(data),
+        AtomicOp::ReverseSub => data.wrapping_sub(old),
+        AtomicOp::ClampedSub => old.saturating_sub(data),
+        AtomicOp::SMin => replace_if(signed(data) < signed(old)),
+        AtomicOp::SMax => replace_if(signed(data) > signed(old)),
+        AtomicOp::UMin => old.min(data),
+        AtomicOp::UMax => old.max(data),
+        AtomicOp::And => old & data,
+        AtomicOp::Or => old | data,
+        AtomicOp::Xor => old ^ data,
+        AtomicOp::MaskOr => old & !other | data,
+        AtomicOp::Inc if old >= data => 0,
+        AtomicOp::Inc => old + 1,
+        AtomicOp::Dec if old == 0 || old > data => data,
+        AtomicOp::Dec => old - 1,
+        AtomicOp::FCompareSwap => replace_if(float(old) == float(other)),
+        AtomicOp::FMin => replace_if(float(data) < float(old) || float(old).is_nan()),
+        AtomicOp::FMax => replace_if(float(data) > float(old) || float(old).is_nan()),
+        AtomicOp::FAdd if bytes == 8 => f64::encode(float(old) + float(data)),
+        AtomicOp::FAdd => Single::encode(float(old) + float(data)),
+    }
+}

@@ -1,0 +1,285 @@
+//! What each operation computes, as a function of one lane's operands.
+//!
+//! A [`Meaning`] is written once, with [`vectorised!`] or [`by_lane!`], and serves the scalar
+//! unit, the vector unit at every SIMD level, and the tracking of undefined bits. Operations
+//! that differ only in unit, width or packing share one.
+
+/// Makes a [`Meaning`] that also has kernels for whole rows. They run in inactive lanes too.
+macro_rules! vectorised {
+    ($($function:tt)*) => { meaning!(vectorised $($function)*) };
+}
+
+/// Makes a [`Meaning`] that runs one lane at a time: for what is rare or cannot be vectorised.
+macro_rules! by_lane {
+    ($($function:tt)*) => { meaning!(by_lane $($function)*) };
+}
+
+macro_rules! meaning {
+    ($constructor:ident |$($name:ident: $format:ty),+| -> $result:ty $body:block) => {{
+        use $crate::gcn::meaning::{Format, Function, Meaning};
+        struct This;
+        impl Function for This {
+            const INPUTS: &[wavesim_isa::gcn::Type] = &[$(<$format as Format>::TYPE),+];
+            const OUTPUT: wavesim_isa::gcn::Type = <$result as Format>::TYPE;
+
+            #[inline(always)]
+            fn apply([$($name),+, ..]: [u64; 3]) -> u64 {
+                $(let $name = <$format as Format>::decode($name);)+
+                <$result as Format>::encode($body)
+            }
+        }
+        Meaning::$constructor::<This>()
+    }};
+}
+
+mod atomic;
+pub(super) mod basic;
+pub(super) mod compare;
+mod convert;
+mod division;
+mod float;
+mod format;
+mod integer;
+pub(super) mod scalar;
+
+use wavesim_isa::gcn::object::FloatMode;
+use wavesim_isa::gcn::{Op, Type};
+
+pub(super) use atomic::atomic;
+pub(super) use division::{scale_flag, scaled_fma};
+pub(super) use float::{clamp, scale};
+pub(super) use format::{Format, Half, bits_of, flush};
+pub(super) use integer::{carry, mixed_dot, saturating};
+
+use crate::row::{LaneMask, Row};
+use crate::simd::{self, Input, Kernel, RowIndex, Simd};
+
+/// A function of up to three operands, each zero-extended from its type.
+pub(super) trait Function {
+    const INPUTS: &[Type];
+    const OUTPUT: Type;
+
+    fn apply(inputs: [u64; 3]) -> u64;
+}
+
+/// As a [`Kernel`], with a low and a high part to each input, and one or two rows of output.
+pub(super) type WideKernel = fn(Simd, &mut [Row], RowIndex, &[[Input; 2]; 3], LaneMask);
+
+/// The kernels of a [`Meaning`].
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Rows {
+    /// There are none.
+    None,
+    /// Every operand is an integer of up to 32 bits.
+    Integer(Kernel),
+    /// Some operand is an `f32`.
+    Float { keeping: Kernel, flushing: Kernel },
+    /// Some operand has 64 bits. Denormals are kept.
+    Wide(WideKernel),
+}
+
+/// How undefined bits of the inputs spread to the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Spread {
+    /// Any of them spoils the whole result.
+    Everywhere,
+    /// Each spoils its own position and all above, as in a sum or a product.
+    Upward,
+    /// Each bit of the result depends on one bit of each input, or on whether any is set.
+    Bitwise,
+}
+
+/// What an operation does with denormal inputs and results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Denormals {
+    Keep,
+    Flush,
+    /// As the MODE register says.
+    ByMode,
+}
+
+/// One computation, with everything needed to run it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Meaning {
+    /// The function, with denormals kept.
+    pub(super) function: fn(u64, u64, u64) -> u64,
+    pub(super) rows: Rows,
+    pub(super) inputs: &'static [Type],
+    pub(super) output: Type,
+    pub(super) spread: Spread,
+    pub(super) denormals: Denormals,
+    /// Whether some operand has 64 bits.
+    pub(super) wide: bool,
+}
+
+/// The bits of the MODE register that keep every denormal.
+pub(super) const KEEP_DENORMALS: u16 = KEEP_F32_DENORMALS
+    | FloatMode::F64_DENORMAL_INPUTS
+    | FloatMode::F64_DENORMAL_OUTPUTS;
+pub(super) const KEEP_F32_DENORMALS: u16 =
+    FloatMode::F32_DENORMAL_INPUTS | FloatMode::F32_DENORMAL_OUTPUTS;
+
+/// Whether an operand of `F` is a float, and whether one has 64 bits.
+const fn survey<F: Function>() -> (bool, bool) {
+    let (mut float, mut wide, mut index) = (false, false, 0);
+    while index <= F::INPUTS.len() {
+        let ty = if index < F::INPUTS.len() { F::INPUTS[index] } else { F::OUTPUT };
+        float |= matches!(ty, Type::F16 | Type::F32 | Type::F64);
+        wide |= matches!(ty, Type::I64 | Type::U64 | Type::F64);
+        index += 1;
+    }
+    (float, wide)
+}
+
+impl Meaning {
+    fn by_lane<F: Function>() -> Meaning {
+        let (float, wide) = const { survey::<F>() };
+        Meaning {
+            function: |a, b, c| F::apply([a, b, c]),
+            rows: Rows::None,
+            inputs: F::INPUTS,
+            output: F::OUTPUT,
+            spread: Spread::Everywhere,
+            denormals: if float { Denormals::ByMode } else { Denormals::Keep },
+            wide,
+        }
+    }
+
+    fn vectorised<F: Function>() -> Meaning {
+        let rows = if const { survey::<F>().1 } {
+            Rows::Wide(wide_kernel::<F>)
+        } else if const { survey::<F>().0 } {
+            Rows::Float { keeping: kernel::<F, false>, flushing: kernel::<F, true> }
+        } else {
+            Rows::Integer(kernel::<F, false>)
+        };
+        Meaning { rows, ..Meaning::by_lane::<F>() }
+    }
+
+    fn bitwise(self) -> Meaning {
+        Meaning { spread: Spread::Bitwise, ..self }
+    }
+
+    fn upward(self) -> Meaning {
+        Meaning { spread: Spread::Upward, ..self }
+    }
+
+    pub(super) fn with_denormals(self, denormals: Denormals) -> Meaning {
+        Meaning { denormals, ..self }
+    }
+
+    /// The size of each input; 0 for one that it does not have.
+    #[inline]
+    pub(super) fn input_bits(&self) -> [u32; 3] {
+        [0, 1, 2].map(|index| self.inputs.get(index).map_or(0, |&ty| bits_of(ty)))
+    }
+
+    /// The denormal bits that apply to this operation while MODE holds `mode`.
+    #[inline(always)]
+    pub(super) fn denormal_bits(&self, mode: FloatMode) -> u16 {
+        match self.denormals {
+            Denormals::Keep => KEEP_DENORMALS,
+            Denormals::Flush => 0,
+            Denormals::ByMode => mode.0 & KEEP_DENORMALS,
+        }
+    }
+
+    /// The result for one lane.
+    #[inline]
+    pub(super) fn evaluate(&self, mut inputs: [u64; 3], mode: FloatMode) -> u64 {
+        let kept = self.denormal_bits(mode);
+        if kept == KEEP_DENORMALS {
+            return (self.function)(inputs[0], inputs[1], inputs[2]);
+        }
+        let flushed = |bits, ty, [single, other]: [u16; 2]| {
+            let keeps = if ty == Type::F32 { single } else { other };
+            if kept & keeps == 0 { flush(bits, ty) } else { bits }
+        };
+        for (input, &ty) in inputs.iter_mut().zip(self.inputs) {
+            let keeps = [FloatMode::F32_DENORMAL_INPUTS, FloatMode::F64_DENORMAL_INPUTS];
+            *input = flushed(*input, ty, keeps);
+        }
+        let result = (self.function)(inputs[0], inputs[1], inputs[2]);
+        let keeps = [FloatMode::F32_DENORMAL_OUTPUTS, FloatMode::F64_DENORMAL_OUTPUTS];
+        flushed(result, self.output, keeps)
+    }
+}
+
+fn kernel<F: Function, const FLUSH: bool>(
+    simd: Simd,
+    rows: &mut [Row],
+    operands: &simd::Operands,
+    mask: LaneMask,
+) {
+    #[inline(always)]
+    fn function<F: Function, const FLUSH: bool>(inputs: [u32; 3]) -> u32 {
+        let adjust = |bits: u64, ty: Option<&Type>| match ty {
+            Some(&ty) if FLUSH => flush(bits, ty),
+            _ => bits,
+        };
+        let input = |index: usize| adjust(inputs[index].into(), F::INPUTS.get(index));
+        adjust(F::apply([input(0), input(1), input(2)]), Some(&F::OUTPUT)) as u32
+    }
+    if const { F::INPUTS.len() == 1 } {
+        simd::apply::<1>(simd, rows, operands, mask, function::<F, FLUSH>);
+    } else if const { F::INPUTS.len() == 2 } {
+        simd::apply::<2>(simd, rows, operands, mask, function::<F, FLUSH>);
+    } else {
+        simd::apply::<3>(simd, rows, operands, mask, function::<F, FLUSH>);
+    }
+}
+
+fn wide_kernel<F: Function>(
+    simd: Simd,
+    rows: &mut [Row],
+    output: RowIndex,
+    inputs: &[[Input; 2]; 3],
+    mask: LaneMask,
+) {
+    const HALF: usize = 32;
+    let mut result = [Row::ZERO; 2];
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for half in (0..2).filter(|half| (mask >> (half * HALF)) as u32 != 0) {
+                let mut operands = [[0u64; HALF]; 3];
+                for (operand, parts) in operands.iter_mut().zip(inputs).take(F::INPUTS.len()) {
+                    let [low, high] = parts.map(|part| match part {
+                        Input::Row(row) => rows[row as usize].0.as_chunks::<HALF>().0[half],
+                        Input::Splat(value) => [value; HALF],
+                    });
+                    for lane in 0..HALF {
+                        operand[lane] = u64::from(high[lane]) << 32 | u64::from(low[lane]);
+                    }
+                }
+                for lane in 0..HALF {
+                    let value = F::apply([operands[0][lane], operands[1][lane], operands[2][lane]]);
+                    result[0][half * HALF + lane] = value as u32;
+                    result[1][half * HALF + lane] = (value >> 32) as u32;
+                }
+            }
+        },
+    );
+    let dwords = bits_of(F::OUTPUT).div_ceil(32) as usize;
+    for (row, value) in rows[output as usize..][..dwords].iter_mut().zip(&result) {
+        simd.write(row, value, mask);
+    }
+}
+
+/// The type of one element of a value.
+pub(super) fn element(ty: Type) -> Type {
+    match ty {
+        Type::Pk16 => Type::U16,
+        Type::PkF16 => Type::F16,
+        Type::PkF32 => Type::F32,
+        _ => ty,
+    }
+}
+
+/// What `op` computes from its sources; for a packed operation, from one element of each.
+pub(super) fn of(op: Op) -> Option<Meaning> {
+    integer::of(op).or_else(|| scalar::of(op)).or_else(|| convert::of(op)).or_else(|| {
+        let ty = element(op.row().src[0]?);
+        float::of(op, ty).or_else(|| division::of(op, ty))
+    })
+}

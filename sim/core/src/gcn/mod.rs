@@ -1,0 +1,25 @@
+//! The GCN and RDNA wavefront engine.
+//!
+//! [`program`] decodes an object's machine code, and a [`Builder`] takes instructions with
+//! virtual registers, as MIR has them. Either way each instruction is lowered once to a few
+//! micro-operations over two flat register files, so that modifiers, sub-dword selects, packing
+//! and carries cost nothing where they are not used. The stepper runs those as they are, with the
+//! shadow state of the sanitizers beside them; the runner gets a copy without dead flag results.
+
+mod abi;
+mod builder;
+mod code;
+mod flatten;
+mod layout;
+mod load;
+mod lower;
+mod meaning;
+mod micro;
+mod resource;
+mod wave;
+
+pub use abi::{HiddenLayout, Interface, Preload, link};
+pub use builder::{Action, Builder, Cost, Label};
+pub use code::Code;
+pub use load::{LoadError, program};
+pub use wave::Wave;
