@@ -134,19 +134,31 @@ impl Object {
 
     /// Decodes one kernel for the engine.
     pub fn program(&self, kernel: &str, target: &Target) -> Result<Program, Error> {
-        let lines = self.lines.get(kernel).map_or(&[][..], Vec::as_slice);
-        let line_of = |word: u32| lines.get(word as usize)?.number();
         match &self.contents {
             Contents::R600(object) => {
                 let index = object.kernels.iter().position(|k| k.name == kernel);
                 let program =
                     wavesim_core::r600::load(object, index.ok_or(Error::NoKernel)?, target);
                 let mut program = program.map_err(Error::object)?;
-                program.set_lines(line_of);
+                program.set_lines(|word| self.line(kernel, word));
                 Ok(program)
             }
-            Contents::Gcn(_) => pending("executing GCN code"),
+            Contents::Gcn(object) => {
+                let program = wavesim_core::gcn::program(object, kernel, target);
+                let mut program = program.map_err(Error::object)?;
+                program.set_lines(|address| {
+                    let holds = |f: &&gcn::Function| (f.offset..f.end()).contains(&address);
+                    let function = object.functions.iter().find(holds)?;
+                    self.line(&function.name, (address - function.offset) / 4)
+                });
+                Ok(program)
+            }
         }
+    }
+
+    /// The line that a word of a function was compiled from.
+    fn line(&self, function: &str, word: u32) -> Option<u32> {
+        self.lines.get(function)?.get(word as usize)?.number()
     }
 
     pub(crate) fn interface(&self, kernel: &str) -> Interface {

@@ -146,13 +146,24 @@ impl Builder {
     }
 
     /// The program, which starts at its first instruction. The last must not fall through.
-    pub fn finish(mut self, name: &str, level: Level, interface: Interface, image: Image) -> Program {
-        if self.labels.values().chain(self.addresses.iter().map(|(_, op)| op)).any(|&op| !self.sources.is_valid(op))
+    pub fn finish(
+        mut self,
+        name: &str,
+        level: Level,
+        interface: Interface,
+        image: Image,
+    ) -> Program {
+        if self
+            .labels
+            .values()
+            .chain(self.addresses.iter().map(|(_, op)| op))
+            .any(|&op| !self.sources.is_valid(op))
             || self.drafts.is_empty()
         {
             self.push(Source::default(), Cost::Free, [Action::Return]);
         }
-        let mut lowering = Lowering::new(&self.target, &self.layout, &self.labels, interface.config.mode);
+        let mut lowering =
+            Lowering::new(&self.target, &self.layout, &self.labels, interface.config.mode);
         let operations: Vec<Operation> =
             self.drafts.into_iter().map(|draft| lowering.instruction(draft)).collect();
         let bound = lowering.bind(&interface);

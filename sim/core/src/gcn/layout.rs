@@ -73,7 +73,8 @@ impl Virtuals {
 
     fn named(&self, name: &str) -> Option<Range<u32>> {
         let (name, part) = name.split_once(".sub").map_or((name, None), |(a, b)| (a, Some(b)));
-        let (_, range) = self.registers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        let (_, range) =
+            self.registers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
         let Some(part) = part else { return Some(range.clone()) };
         range.clone().nth(part.parse().ok()?).map(|dword| dword..dword + 1)
     }
@@ -116,14 +117,18 @@ impl Layout {
     pub(super) fn is_state(&self, register: Register) -> bool {
         match register {
             Register::Vector(row) => row >= TEMPORARY_ROWS,
-            Register::Scalar(slot) => !TEMPORARY_SLOTS.contains(&slot) && slot < self.first_constant(),
+            Register::Scalar(slot) => {
+                !TEMPORARY_SLOTS.contains(&slot) && slot < self.first_constant()
+            }
         }
     }
 
     /// The register `index` after `first`, if there is such a one in a file of so many `rows`.
     pub(super) fn indexed(&self, first: Register, index: u32, rows: u32) -> Option<Register> {
         match first {
-            Register::Vector(row) => row.checked_add(index).filter(|&row| row < rows).map(Register::Vector),
+            Register::Vector(row) => {
+                row.checked_add(index).filter(|&row| row < rows).map(Register::Vector)
+            }
             Register::Scalar(slot) => {
                 let end = if slot < SGPRS { SGPRS } else { self.first_constant() };
                 let plain = slot < SGPRS || slot >= TEMPORARY_SLOTS.end;
@@ -155,10 +160,12 @@ impl Layout {
     /// The dwords of the register or tuple that MIR calls `name`.
     pub(super) fn named(&self, name: &str) -> Option<Vec<Register>> {
         if name.starts_with('%') {
-            let scalars = |range: Range<u32>| range.map(|n| Register::Scalar(TEMPORARY_SLOTS.end + n));
+            let scalars =
+                |range: Range<u32>| range.map(|n| Register::Scalar(TEMPORARY_SLOTS.end + n));
             let vectors = |range: Range<u32>| range.map(|n| Register::Vector(TEMPORARY_ROWS + n));
             let scalar = self.scalars.named(name).map(|range| scalars(range).collect());
-            return scalar.or_else(|| self.vectors.named(name).map(|range| vectors(range).collect()));
+            return scalar
+                .or_else(|| self.vectors.named(name).map(|range| vectors(range).collect()));
         }
         let fixed = NAMED_SLOTS.iter().find_map(|&(known, first, dwords)| {
             match (name.strip_prefix(known)?, dwords) {
@@ -180,7 +187,9 @@ impl Layout {
             ("sgpr" | "s", number @ ..SGPRS) => Register::Scalar(number),
             ("ttmp", number @ ..TTMPS) => Register::Scalar(TTMP + number),
             ("vgpr" | "v", number @ ..VGPRS) => Register::Vector(self.first_vgpr() + number),
-            ("agpr" | "a", number @ ..VGPRS) => Register::Vector(self.first_vgpr() + VGPRS + number),
+            ("agpr" | "a", number @ ..VGPRS) => {
+                Register::Vector(self.first_vgpr() + VGPRS + number)
+            }
             _ => return None,
         })
     }

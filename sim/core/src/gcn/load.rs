@@ -74,7 +74,9 @@ fn decode(function: &Function, image: &Image, codec: &Codec) -> Vec<Decoded> {
 fn returned(kind: EntryKind, code: &[Decoded]) -> Vec<Operand> {
     let ends = |inst: &Inst| inst.op == Op::S_ENDPGM;
     let last = code.last().and_then(|last| last.inst.as_ref().ok());
-    let past_end = code.iter().any(|each| each.branch_target().is_some_and(|to| Some(to) == code.last().map(|last| last.end)));
+    let past_end = code.iter().any(|each| {
+        each.branch_target().is_some_and(|to| Some(to) == code.last().map(|last| last.end))
+    });
     let returns = kind != EntryKind::Kernel && (past_end || !last.is_some_and(ends));
     returns.then_some(Operand::Vgpr(0)).into_iter().collect()
 }
@@ -104,7 +106,13 @@ pub fn program(object: &Object, name: &str, target: &Target) -> Result<Program, 
     Ok(builder.finish(name, Level::Wave, interface, image))
 }
 
-fn append(builder: &mut Builder, function: &Function, code: Vec<Decoded>, codec: &Codec, jumps: bool) {
+fn append(
+    builder: &mut Builder,
+    function: &Function,
+    code: Vec<Decoded>,
+    codec: &Codec,
+    jumps: bool,
+) {
     let starts = |offset| code.binary_search_by_key(&offset, |each| each.offset).is_ok();
     let targets = code.iter().filter_map(Decoded::branch_target);
     let valid = targets.filter(|&offset| offset == function.end() || starts(offset));
@@ -123,9 +131,9 @@ fn append(builder: &mut Builder, function: &Function, code: Vec<Decoded>, codec:
                 let text = codec.display(&inst);
                 let action = match target.map(|offset| labels.get(&offset)) {
                     Some(Some(&label)) => Action::Branch(inst, label),
-                    Some(None) if inst.op != Op::S_CALL_B64 => {
-                        Action::Illegal("the branch target is no instruction of this function".into())
-                    }
+                    Some(None) if inst.op != Op::S_CALL_B64 => Action::Illegal(
+                        "the branch target is no instruction of this function".into(),
+                    ),
                     _ => Action::Machine(inst),
                 };
                 (text, action)

@@ -86,15 +86,37 @@ pub(super) enum Micro {
 #[derive(Clone, Debug)]
 pub(super) enum Move {
     /// Sets every lane of a row.
-    Table { output: RowIndex, values: Box<Row> },
-    ReadLane { output: Slot, row: RowIndex, lane: LaneChoice },
+    Table {
+        output: RowIndex,
+        values: Box<Row>,
+    },
+    ReadLane {
+        output: Slot,
+        row: RowIndex,
+        lane: LaneChoice,
+    },
     /// Each lane reads the lane that `indices` names. One that names no lane, or an inactive one
     /// unless `fetch_inactive`, gets zero and is left out of the mask `found`.
-    Gather { output: RowIndex, data: RowIndex, indices: RowIndex, fetch_inactive: bool, found: Slot },
+    Gather {
+        output: RowIndex,
+        data: RowIndex,
+        indices: RowIndex,
+        fetch_inactive: bool,
+        found: Slot,
+    },
     /// Each active lane writes to the lane that `indices` names. The others get zero.
-    Scatter { output: RowIndex, data: RowIndex, indices: RowIndex },
+    Scatter {
+        output: RowIndex,
+        data: RowIndex,
+        indices: RowIndex,
+    },
     /// Copies a dword, with M0 added to the number of either register.
-    Indexed { output: Register, input: Register, relative_output: bool, relative_input: bool },
+    Indexed {
+        output: Register,
+        input: Register,
+        relative_output: bool,
+        relative_input: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -156,17 +178,29 @@ pub(super) struct Transfer {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Addressing {
     /// A pointer, plus a 32-bit offset.
-    Uniform { base: Slot, offset: Slot },
+    Uniform {
+        base: Slot,
+        offset: Slot,
+    },
     /// A buffer resource, and an offset into it.
-    UniformBuffer { resource: Slot, offset: Slot },
+    UniformBuffer {
+        resource: Slot,
+        offset: Slot,
+    },
     /// An address in local memory, which M0 may limit.
-    Local { address: RowIndex, limited: bool },
+    Local {
+        address: RowIndex,
+        limited: bool,
+    },
     /// An offset in each lane's scratch memory.
     Private(RowIndex),
     /// A pointer to global memory in each lane.
     Global(RowIndex),
     /// A pointer to global memory, plus a 32-bit offset in each lane.
-    Based { base: Slot, offset: RowIndex },
+    Based {
+        base: Slot,
+        offset: RowIndex,
+    },
     /// A pointer to any memory in each lane.
     Flat(RowIndex),
     Buffer(Buffer),
@@ -189,7 +223,11 @@ pub(super) enum Direction {
     Load(Register),
     Store(RowIndex),
     /// `operands` are the data, and the compared value or the bits to clear.
-    Atomic { op: AtomicOp, operands: [RowIndex; 2], output: Option<RowIndex> },
+    Atomic {
+        op: AtomicOp,
+        operands: [RowIndex; 2],
+        output: Option<RowIndex>,
+    },
 }
 
 /// How a micro-operation uses a register.
@@ -228,7 +266,13 @@ impl<F: FnMut(Register, Use)> Visitor<F> {
         self.each(first, dwords, Use::Write(Lanes::Active));
     }
 
-    fn computation(&mut self, meaning: &Meaning, inputs: [Register; 3], output: Register, lanes: Lanes) {
+    fn computation(
+        &mut self,
+        meaning: &Meaning,
+        inputs: [Register; 3],
+        output: Register,
+        lanes: Lanes,
+    ) {
         for (input, &ty) in inputs.into_iter().zip(meaning.inputs) {
             self.each(input, bits_of(ty).div_ceil(32), Use::Read);
         }
@@ -260,7 +304,10 @@ impl<F: FnMut(Register, Use)> Visitor<F> {
                 self.slots(buffer.resource, 4);
                 self.slots(buffer.scalar_offset, 1);
                 buffer.index.into_iter().for_each(|index| self.rows(index, 1));
-                buffer.offset.into_iter().for_each(|row| self.rows(row, 1 + u32::from(buffer.addr64)));
+                buffer
+                    .offset
+                    .into_iter()
+                    .for_each(|row| self.rows(row, 1 + u32::from(buffer.addr64)));
             }
         }
     }
@@ -288,7 +335,8 @@ impl<F: FnMut(Register, Use)> Visitor<F> {
                 }
                 self.result(Register::Scalar(output), 1);
             }
-            Move::Gather { output, data, indices, .. } | Move::Scatter { output, data, indices } => {
+            Move::Gather { output, data, indices, .. }
+            | Move::Scatter { output, data, indices } => {
                 self.rows(data, 1);
                 self.rows(indices, 1);
                 self.result(Register::Vector(output), 1);

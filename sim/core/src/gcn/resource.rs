@@ -34,7 +34,11 @@ impl Resource {
     }
 
     /// What the resource asks for that is not modelled. A formatted access gives its `components`.
-    pub(super) fn unsupported(self, components: Option<u32>, generation: GcnGeneration) -> Option<&'static str> {
+    pub(super) fn unsupported(
+        self,
+        components: Option<u32>,
+        generation: GcnGeneration,
+    ) -> Option<&'static str> {
         const SWIZZLE_ENABLE: u32 = 1 << 31;
         const ADD_TID: u32 = 1 << 23;
         /// The destination selects x, y, z and w, in three bits each.
@@ -44,7 +48,8 @@ impl Resource {
         }
         let components = components?;
         let selects = (1 << (3 * components)) - 1;
-        let plain = self.dword_components(generation) >= components && (self.0[3] ^ IN_ORDER) & selects == 0;
+        let plain = self.dword_components(generation) >= components
+            && (self.0[3] ^ IN_ORDER) & selects == 0;
         (!plain).then_some("a buffer format other than 32-bit components in their own order")
     }
 
@@ -53,9 +58,13 @@ impl Resource {
         use GcnGeneration::*;
         let (data_format, unified) = (self.0[3] >> 15 & 0xf, self.0[3] >> 12 & 0x7f);
         // A unified format comes as an unsigned, a signed and a float one.
-        let among = |firsts: [u32; 4]| firsts.iter().position(|&first| (first..first + 3).contains(&unified));
+        let among = |firsts: [u32; 4]| {
+            firsts.iter().position(|&first| (first..first + 3).contains(&unified))
+        };
         let index = match generation {
-            Gfx6 | Gfx7 | Gfx8 | Gfx9 => [4, 11, 13, 14].iter().position(|&known| known == data_format),
+            Gfx6 | Gfx7 | Gfx8 | Gfx9 => {
+                [4, 11, 13, 14].iter().position(|&known| known == data_format)
+            }
             Gfx10_1 | Gfx10_3 => among([20, 62, 72, 75]),
             Gfx11 | Gfx12 => among([20, 48, 58, 61]),
         };

@@ -86,14 +86,18 @@ impl Segment {
         let alignment = interface.abi.hidden_argument_alignment() as usize;
         segment.hidden = segment.bytes.len().next_multiple_of(alignment);
         let listed = hidden.iter().filter_map(|argument| match argument.kind {
-            ArgumentKind::Hidden(value) => Some((argument.offset as usize, argument.size as usize, value)),
+            ArgumentKind::Hidden(value) => {
+                Some((argument.offset as usize, argument.size as usize, value))
+            }
             _ => None,
         });
         let start = segment.hidden;
         let usual = interface.hidden.slots().into_iter().filter(|_| hidden.is_empty());
         let dynamic_lds = lds_bytes.saturating_sub(static_lds);
         segment.put(start, &[0; HIDDEN_BYTES])?;
-        for (at, size, value) in usual.map(|(at, size, value)| (start + at, size, value)).chain(listed) {
+        for (at, size, value) in
+            usual.map(|(at, size, value)| (start + at, size, value)).chain(listed)
+        {
             let bytes = hidden_value(value, dispatch, dynamic_lds).to_le_bytes();
             segment.put(at, &bytes[..size.min(bytes.len())])?;
         }
@@ -120,13 +124,15 @@ impl Segment {
     ) -> Result<(), RunError> {
         if declared.len() != dispatch.arguments.len() {
             let (wanted, given) = (declared.len(), dispatch.arguments.len());
-            let message = format!("the kernel takes {wanted} arguments, but the launch gives {given}");
+            let message =
+                format!("the kernel takes {wanted} arguments, but the launch gives {given}");
             return Err(RunError::Arguments(message));
         }
         let given = dispatch.arguments.iter().zip(&block.places);
         for (index, (declared, (given, place))) in declared.iter().zip(given).enumerate() {
             if !accepts(declared, given) {
-                let name = declared.name.as_ref().map_or(String::new(), |name| format!(" (`{name}`)"));
+                let name =
+                    declared.name.as_ref().map_or(String::new(), |name| format!(" (`{name}`)"));
                 let (wanted, given) = (describe_declared(declared), describe_given(given));
                 let message = format!("argument {index}{name} must be {wanted}, not {given}");
                 return Err(RunError::Arguments(message));
@@ -200,12 +206,33 @@ fn hidden_value(value: Hidden, dispatch: &Dispatch, dynamic_lds: u32) -> u64 {
 }
 
 /// The dwords of an `hsa_kernel_dispatch_packet_t`.
-pub(super) fn dispatch_packet(dispatch: &Dispatch, scratch_bytes: u32, lds_bytes: u32) -> [u32; 16] {
+pub(super) fn dispatch_packet(
+    dispatch: &Dispatch,
+    scratch_bytes: u32,
+    lds_bytes: u32,
+) -> [u32; 16] {
     const KERNEL_DISPATCH: u32 = 2;
     let ([x, y, z], [width, height, depth]) = (dispatch.group, dispatch.grid);
     let header = KERNEL_DISPATCH | dispatch.dimensions << 16;
     let [low, high] = [KERNARG as u32, (KERNARG >> 32) as u32];
-    [header, x | y << 16, z, width, height, depth, scratch_bytes, lds_bytes, 0, 0, low, high, 0, 0, 0, 0]
+    [
+        header,
+        x | y << 16,
+        z,
+        width,
+        height,
+        depth,
+        scratch_bytes,
+        lds_bytes,
+        0,
+        0,
+        low,
+        high,
+        0,
+        0,
+        0,
+        0,
+    ]
 }
 
 /// The start of an `amd_queue_t`, where chips before gfx9 look up the apertures.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use wavesim_isa::gcn::object::EntryKind;
 
 use super::kernarg::{self, Segment};
-use super::{DISPATCH_PACKET, IMAGE, KERNARG, Preload, QUEUE, RESOURCE_TABLE, SCRATCH, SCRATCH_RESOURCE};
+use super::{
+    DISPATCH_PACKET, IMAGE, KERNARG, Preload, QUEUE, RESOURCE_TABLE, SCRATCH, SCRATCH_RESOURCE,
+};
 use crate::dispatch::Dispatch;
 use crate::family::{self, Needs, Origin, Wavefront};
 use crate::fault::RunError;
@@ -51,21 +53,29 @@ impl Launch {
     ) -> Result<Launch, RunError> {
         let config = &code.interface.config;
         let lds_limit = code.target.lds_bytes;
-        let segment = Segment::new(&code.interface, dispatch, memory, code.image.lds_end, lds_limit)?;
+        let segment =
+            Segment::new(&code.interface, dispatch, memory, code.image.lds_end, lds_limit)?;
         let unbounded = memory.is_unbounded();
         let dynamic = config.dynamic_stack || code.interface.kind.is_none();
         let extra_scratch = if dynamic { DYNAMIC_STACK_BYTES } else { 0 };
         let mut launch = Launch {
             scalars: vec![0; code.layout.first_constant() as usize],
             undefined: None,
-            scratch_bytes: config.scratch_bytes.saturating_add(extra_scratch).min(MAX_SCRATCH_BYTES),
+            scratch_bytes: config
+                .scratch_bytes
+                .saturating_add(extra_scratch)
+                .min(MAX_SCRATCH_BYTES),
             unbounded,
             // Only a kernel says how much local memory it has.
             lds_bytes: match code.interface.kind {
                 Some(EntryKind::Kernel) => segment.lds_bytes,
                 _ => lds_limit,
             },
-            waves_in_group: dispatch.group.iter().product::<u32>().div_ceil(code.target.wave().lanes()),
+            waves_in_group: dispatch
+                .group
+                .iter()
+                .product::<u32>()
+                .div_ceil(code.target.wave().lanes()),
             code,
         };
         launch.set_scalars(&segment, options);
@@ -102,11 +112,20 @@ impl Launch {
         map_dwords(memory, "the dispatch packet", DISPATCH_PACKET, &packet);
         memory.map_segment("the program's code and data", IMAGE, &self.code.image.bytes);
         map_dwords(memory, "the queue", QUEUE, &kernarg::queue());
-        map_dwords(memory, "the resource table", RESOURCE_TABLE, [SCRATCH_RESOURCE; 2].as_flattened());
+        map_dwords(
+            memory,
+            "the resource table",
+            RESOURCE_TABLE,
+            [SCRATCH_RESOURCE; 2].as_flattened(),
+        );
     }
 
     /// Calls `write` for each initial register that differs between wavefronts.
-    pub(in crate::gcn) fn identify(&self, origin: &Origin<'_>, mut write: impl FnMut(Register, Identity)) {
+    pub(in crate::gcn) fn identify(
+        &self,
+        origin: &Origin<'_>,
+        mut write: impl FnMut(Register, Identity),
+    ) {
         const FIRST_WAVE: u32 = 1 << 31;
         const WAVE_ID_SHIFT: u32 = 20;
         let [x, y, z] = origin.local_ids;

@@ -57,7 +57,9 @@ impl Lowering<'_> {
             Op::S_BRANCH => Test::Always,
             Op::S_CBRANCH_SCC0 | Op::S_CBRANCH_SCC1 => Test::Scc(inst.op == Op::S_CBRANCH_SCC1),
             Op::S_CBRANCH_VCCZ | Op::S_CBRANCH_VCCNZ => Test::Vcc(inst.op == Op::S_CBRANCH_VCCNZ),
-            Op::S_CBRANCH_EXECZ | Op::S_CBRANCH_EXECNZ => Test::Exec(inst.op == Op::S_CBRANCH_EXECNZ),
+            Op::S_CBRANCH_EXECZ | Op::S_CBRANCH_EXECNZ => {
+                Test::Exec(inst.op == Op::S_CBRANCH_EXECNZ)
+            }
             Op::S_CALL_B64 => {
                 self.set_address(inst, draft.return_address)?;
                 Test::Always
@@ -81,7 +83,9 @@ impl Lowering<'_> {
             Op::S_BARRIER_SIGNAL_IMM | Op::S_SENDMSG | Op::S_SET_GPR_IDX_OFF => {}
             Op::S_TRAP if inst.immediate == DEBUG_TRAP => {}
             Op::S_TRAP => self.control(Control::Trap),
-            Op::S_CODE_END => return Err(Refusal::Illegal("execution reaches the padding after the code")),
+            Op::S_CODE_END => {
+                return Err(Refusal::Illegal("execution reaches the padding after the code"));
+            }
             Op::S_GETPC_B64 => self.set_address(inst, draft.pc)?,
             Op::S_SETPC_B64 | Op::S_SWAPPC_B64 => {
                 let target = self.input(inst.src[0].operand, 2)?;
@@ -90,7 +94,8 @@ impl Lowering<'_> {
                 self.control(Control::Jump(target));
             }
             Op::S_CALL_B64 => {
-                let target = self.constant_slot(draft.pc.wrapping_add_signed(4 * i64::from(inst.immediate)));
+                let target =
+                    self.constant_slot(draft.pc.wrapping_add_signed(4 * i64::from(inst.immediate)));
                 self.set_address(inst, draft.return_address)?;
                 self.control(Control::Jump(target));
             }
@@ -99,7 +104,8 @@ impl Lowering<'_> {
                 self.control(Control::ReadClock(output));
             }
             Op::S_SET_GPR_IDX_ON => {
-                let (index, low_byte) = (self.slots(inst.src[0].operand, 1)?, self.constant_slot(0xff));
+                let (index, low_byte) =
+                    (self.slots(inst.src[0].operand, 1)?, self.constant_slot(0xff));
                 self.scalar(basic::and(), M0, &[index, low_byte]);
             }
             Op::S_GETREG_B32 => self.get_register(inst)?,
@@ -109,7 +115,10 @@ impl Lowering<'_> {
             }
             Op::S_ROUND_MODE | Op::S_DENORM_MODE => {
                 let value = self.constant(inst.immediate as u32);
-                self.set_register(if inst.op == Op::S_ROUND_MODE { ROUND_MODE } else { DENORM_MODE }, value)?;
+                self.set_register(
+                    if inst.op == Op::S_ROUND_MODE { ROUND_MODE } else { DENORM_MODE },
+                    value,
+                )?;
             }
             Op::EXP => self.export(inst)?,
             op => return not_modelled(op),
@@ -127,7 +136,9 @@ impl Lowering<'_> {
     fn get_register(&mut self, inst: &Inst) -> Result<()> {
         let field = HardwareField::of(inst);
         let register = match field.id {
-            HW_REG_SH_MEM_BASES => self.constant_slot((SHARED_APERTURE | PRIVATE_APERTURE >> 16).into()),
+            HW_REG_SH_MEM_BASES => {
+                self.constant_slot((SHARED_APERTURE | PRIVATE_APERTURE >> 16).into())
+            }
             _ => field.slot()?,
         };
         let output = self.scalar_result(inst.dst, 1)?;

@@ -45,7 +45,8 @@ fn quad_source(selects: usize, lane: usize) -> usize {
 /// The lanes that DPP's row and bank masks let write.
 fn dpp_enabled(dpp: &Dpp) -> LaneMask {
     let enabled = |&lane: &usize| {
-        dpp.row_mask >> (lane / ROW_LANES) & dpp.bank_mask >> (lane % ROW_LANES / BANK_LANES) & 1 != 0
+        dpp.row_mask >> (lane / ROW_LANES) & dpp.bank_mask >> (lane % ROW_LANES / BANK_LANES) & 1
+            != 0
     };
     (0..MAX_LANES).filter(enabled).map(|lane| 1 << lane).sum()
 }
@@ -58,7 +59,13 @@ impl Lowering<'_> {
     }
 
     /// The rows that each lane reads from the lane in `indices`, and the mask of those that could.
-    fn gather(&mut self, data: Register, dwords: u32, indices: RowIndex, fetch_inactive: bool) -> Result<(Register, Slot)> {
+    fn gather(
+        &mut self,
+        data: Register,
+        dwords: u32,
+        indices: RowIndex,
+        fetch_inactive: bool,
+    ) -> Result<(Register, Slot)> {
         let (data, output) = (self.spread(data, dwords)?, self.temporary_rows(dwords)?);
         let found = self.temporary_slots(2)?;
         for dword in 0..dwords {
@@ -69,7 +76,12 @@ impl Lowering<'_> {
     }
 
     /// The first source of a DPP instruction, and the lanes that take its result.
-    pub(super) fn dpp(&mut self, inst: &Inst, input: Register, dwords: u32) -> Result<(Register, Lanes)> {
+    pub(super) fn dpp(
+        &mut self,
+        inst: &Inst,
+        input: Register,
+        dwords: u32,
+    ) -> Result<(Register, Lanes)> {
         let Controls::Dpp(dpp) = inst.controls else { return not_modelled(inst.op) };
         let source = |lane| dpp_source(dpp.pattern, lane).map_or(u32::MAX, |lane| lane as u32);
         let indices = self.table(Row::from_fn(source))?;
@@ -135,7 +147,8 @@ impl Lowering<'_> {
         };
         let across = if inst.op == V_PERMLANEX16_B32 { ROW_LANES } else { 0 };
         let partners = Register::Vector(self.table(Row::from_fn(|lane| (lane ^ across) as u32))?);
-        let (low, high) = (self.input(inst.src[1].operand, 1)?, self.input(inst.src[2].operand, 1)?);
+        let (low, high) =
+            (self.input(inst.src[1].operand, 1)?, self.input(inst.src[2].operand, 1)?);
         let indices = self.compute_rows(basic::lane_in_row(), &[partners, low, high])?;
         let (value, found) = self.gather(data, 1, indices, fetch_inactive)?;
         Ok((value, if bound_ctrl { Lanes::Active } else { Lanes::ActiveIn(found) }))
@@ -163,10 +176,12 @@ impl Lowering<'_> {
     fn permute(&mut self, inst: &Inst, data: Register) -> Result<Register> {
         use wavesim_isa::chip::GcnGeneration::{Gfx10_1, Gfx11};
         let halved = (Gfx10_1..=Gfx11).contains(&self.generation) || self.mask_dwords() == 1;
-        let (address, offset) = (self.input(inst.address.vector, 1)?, self.constant(inst.address.offset as u32));
+        let (address, offset) =
+            (self.input(inst.address.vector, 1)?, self.constant(inst.address.offset as u32));
         let bytes = self.compute(basic::add(), &[address, offset])?;
         let lane = self.field(bytes, 2, if halved { 5 } else { 6 }, false)?;
-        let half = self.table(Row::from_fn(|lane| if halved { (lane & HALF_LANES) as u32 } else { 0 }))?;
+        let half =
+            self.table(Row::from_fn(|lane| if halved { (lane & HALF_LANES) as u32 } else { 0 }))?;
         let indices = self.compute_rows(basic::or(), &[lane, Register::Vector(half)])?;
         if inst.op == DS_BPERMUTE_B32 {
             return Ok(self.gather(data, 1, indices, false)?.0);
@@ -186,7 +201,12 @@ impl Lowering<'_> {
         let (row, output) = (self.temporary_rows(1)?, self.temporary_slots(1)?);
         let op = if inst.op == DS_APPEND { AtomicOp::Add } else { AtomicOp::Sub };
         let direction = Direction::Atomic { op, operands: [one; 2], output: Some(row) };
-        self.transfer(Addressing::Local { address, limited: false }, inst.address.offset, 4, direction);
+        self.transfer(
+            Addressing::Local { address, limited: false },
+            inst.address.offset,
+            4,
+            direction,
+        );
         self.lane_move(Move::ReadLane { output, row, lane: LaneChoice::FirstActive });
         Ok(Register::Scalar(output))
     }
@@ -194,7 +214,8 @@ impl Lowering<'_> {
     pub(super) fn indexed_move(&mut self, inst: &Inst) -> Result<()> {
         let row = inst.op.row();
         let dwords = row.dst.map_or(1, |ty| ty.dwords(self.wave));
-        let (relative_output, relative_input) = (row.has(Flags::RELATIVE_DST), row.has(Flags::RELATIVE_SRC));
+        let (relative_output, relative_input) =
+            (row.has(Flags::RELATIVE_DST), row.has(Flags::RELATIVE_SRC));
         let output = self.register(inst.dst, dwords)?;
         let input = match relative_input {
             true => self.register(inst.src[0].operand, dwords)?,

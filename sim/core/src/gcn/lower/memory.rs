@@ -11,7 +11,13 @@ use crate::program::Register;
 use crate::simd::RowIndex;
 
 impl Lowering<'_> {
-    pub(super) fn transfer(&mut self, addressing: Addressing, offset: i32, bytes: u32, direction: Direction) {
+    pub(super) fn transfer(
+        &mut self,
+        addressing: Addressing,
+        offset: i32,
+        bytes: u32,
+        direction: Direction,
+    ) {
         let transfer = Transfer { addressing, offset, bytes, direction };
         self.lowered.micros.push(Micro::Memory(Box::new(transfer)));
     }
@@ -23,23 +29,35 @@ impl Lowering<'_> {
         let formatted = matches!(access, Access::LoadFormat(_) | Access::StoreFormat(_));
         let mut addressing = self.addressing(&inst.address, space, inst.form, formatted)?;
         if inst.address.scaled {
-            addressing = self.scale(addressing, match access {
-                Access::Load(width, _) | Access::Store(width, _) => width.bytes(),
-                Access::Atomic(atomic) => 4 * u32::from(atomic.dwords),
-                _ => return not_modelled(inst.op),
-            })?;
+            addressing = self.scale(
+                addressing,
+                match access {
+                    Access::Load(width, _) | Access::Store(width, _) => width.bytes(),
+                    Access::Atomic(atomic) => 4 * u32::from(atomic.dwords),
+                    _ => return not_modelled(inst.op),
+                },
+            )?;
         }
         let offsets = [inst.address.offset, inst.address.second_offset];
         match access {
             Access::Load(width, part) => self.load(inst, addressing, width, part)?,
-            Access::LoadFormat(dwords) => self.load(inst, addressing, Width::Dwords(dwords), Part::Whole)?,
+            Access::LoadFormat(dwords) => {
+                self.load(inst, addressing, Width::Dwords(dwords), Part::Whole)?
+            }
             Access::Store(width, part) => self.store(inst, addressing, width, part)?,
-            Access::StoreFormat(dwords) => self.store(inst, addressing, Width::Dwords(dwords), Part::Whole)?,
+            Access::StoreFormat(dwords) => {
+                self.store(inst, addressing, Width::Dwords(dwords), Part::Whole)?
+            }
             Access::LoadPair(dwords, _) => self.load_pair(inst, addressing, dwords.into())?,
             Access::StorePair(dwords, _) => {
                 for (source, offset) in inst.src.iter().zip(offsets) {
                     let data = self.rows(source.operand, dwords.into())?;
-                    self.transfer(addressing, offset, 4 * u32::from(dwords), Direction::Store(data));
+                    self.transfer(
+                        addressing,
+                        offset,
+                        4 * u32::from(dwords),
+                        Direction::Store(data),
+                    );
                 }
             }
             Access::Atomic(atomic) => {
@@ -56,22 +74,31 @@ impl Lowering<'_> {
         let (multiply, size) = (meaning_of(Op::V_MUL_LO_U32)?, self.constant(bytes));
         Ok(match addressing {
             Addressing::Uniform { base, offset } => {
-                let offset = scalar_only(self.compute(multiply, &[Register::Scalar(offset), size])?)?;
+                let offset =
+                    scalar_only(self.compute(multiply, &[Register::Scalar(offset), size])?)?;
                 Addressing::Uniform { base, offset }
             }
-            Addressing::Based { base, offset } => {
-                Addressing::Based { base, offset: self.compute_rows(multiply, &[Register::Vector(offset), size])? }
-            }
+            Addressing::Based { base, offset } => Addressing::Based {
+                base,
+                offset: self.compute_rows(multiply, &[Register::Vector(offset), size])?,
+            },
             _ => return not_modelled("a scaled offset with this kind of address"),
         })
     }
 
-    fn addressing(&mut self, address: &Address, space: Space, form: Form, formatted: bool) -> Result<Addressing> {
+    fn addressing(
+        &mut self,
+        address: &Address,
+        space: Space,
+        form: Form,
+        formatted: bool,
+    ) -> Result<Addressing> {
         let Address { vector, base, scalar_offset, .. } = *address;
         Ok(match space {
-            Space::Scalar => {
-                Addressing::Uniform { base: self.slots(base, 2)?, offset: self.slots(scalar_offset, 1)? }
-            }
+            Space::Scalar => Addressing::Uniform {
+                base: self.slots(base, 2)?,
+                offset: self.slots(scalar_offset, 1)?,
+            },
             Space::ScalarBuffer => Addressing::UniformBuffer {
                 resource: self.slots(base, 4)?,
                 offset: self.slots(scalar_offset, 1)?,
@@ -93,18 +120,34 @@ impl Lowering<'_> {
                 let (index, offset) = match form {
                     Form::Offen => (None, Some(self.rows(vector, 1)?)),
                     Form::Idxen => (Some(self.rows(vector, 1)?), None),
-                    Form::Bothen => self.rows(vector, 2).map(|index| (Some(index), Some(index + 1)))?,
+                    Form::Bothen => {
+                        self.rows(vector, 2).map(|index| (Some(index), Some(index + 1)))?
+                    }
                     Form::Addr64 => (None, Some(self.rows(vector, 2)?)),
                     _ => (None, None),
                 };
-                let (resource, scalar_offset) = (self.slots(base, 4)?, self.slots(scalar_offset, 1)?);
+                let (resource, scalar_offset) =
+                    (self.slots(base, 4)?, self.slots(scalar_offset, 1)?);
                 let addr64 = form == Form::Addr64;
-                Addressing::Buffer(Buffer { resource, scalar_offset, index, offset, addr64, formatted })
+                Addressing::Buffer(Buffer {
+                    resource,
+                    scalar_offset,
+                    index,
+                    offset,
+                    addr64,
+                    formatted,
+                })
             }
         })
     }
 
-    fn load(&mut self, inst: &Inst, addressing: Addressing, width: Width, part: Part) -> Result<()> {
+    fn load(
+        &mut self,
+        inst: &Inst,
+        addressing: Addressing,
+        width: Width,
+        part: Part,
+    ) -> Result<()> {
         let (bytes, offset) = (width.bytes(), inst.address.offset);
         let dwords = bytes.div_ceil(4);
         let signed = matches!(width, Width::I8 | Width::I16);
@@ -120,7 +163,8 @@ impl Lowering<'_> {
         }
         let destination = self.vector_result(inst.dst, dwords)?;
         let direct = !signed && part == Part::Whole;
-        let mut value = Register::Vector(if direct { destination } else { self.temporary_rows(1)? });
+        let mut value =
+            Register::Vector(if direct { destination } else { self.temporary_rows(1)? });
         self.transfer(addressing, offset, bytes, Direction::Load(value));
         if signed {
             value = self.field(value, 0, 8 * bytes, true)?;
@@ -136,18 +180,31 @@ impl Lowering<'_> {
 
     fn load_pair(&mut self, inst: &Inst, addressing: Addressing, dwords: u32) -> Result<()> {
         let first = self.vector_result(inst.dst, 2 * dwords)?;
-        let mut halves = [(first, inst.address.offset), (first + dwords, inst.address.second_offset)];
+        let mut halves =
+            [(first, inst.address.offset), (first + dwords, inst.address.second_offset)];
         // The half that overwrites the address goes last.
-        if matches!(addressing, Addressing::Local { address, .. } if (first..first + dwords).contains(&address)) {
+        if matches!(addressing, Addressing::Local { address, .. } if (first..first + dwords).contains(&address))
+        {
             halves.reverse();
         }
         for (output, offset) in halves {
-            self.transfer(addressing, offset, 4 * dwords, Direction::Load(Register::Vector(output)));
+            self.transfer(
+                addressing,
+                offset,
+                4 * dwords,
+                Direction::Load(Register::Vector(output)),
+            );
         }
         Ok(())
     }
 
-    fn store(&mut self, inst: &Inst, addressing: Addressing, width: Width, part: Part) -> Result<()> {
+    fn store(
+        &mut self,
+        inst: &Inst,
+        addressing: Addressing,
+        width: Width,
+        part: Part,
+    ) -> Result<()> {
         let dwords = width.bytes().div_ceil(4);
         let mut data = self.input(inst.src[0].operand, dwords)?;
         if part == Part::High {
@@ -161,12 +218,15 @@ impl Lowering<'_> {
     fn atomic(&mut self, inst: &Inst, space: Space, atomic: Atomic) -> Result<Direction> {
         let Atomic { op, returns, .. } = atomic;
         let dwords = u32::from(atomic.dwords);
-        let two_operands = matches!(op, AtomicOp::CompareSwap | AtomicOp::FCompareSwap | AtomicOp::MaskOr);
+        let two_operands =
+            matches!(op, AtomicOp::CompareSwap | AtomicOp::FCompareSwap | AtomicOp::MaskOr);
         let operands: [RowIndex; 2] = match (two_operands, space) {
             (true, Space::Lds) => {
                 [self.rows(inst.src[1].operand, dwords)?, self.rows(inst.src[0].operand, dwords)?]
             }
-            (true, _) => self.rows(inst.src[0].operand, 2 * dwords).map(|data| [data, data + dwords])?,
+            (true, _) => {
+                self.rows(inst.src[0].operand, 2 * dwords).map(|data| [data, data + dwords])?
+            }
             (false, _) => [self.rows(inst.src[0].operand, dwords)?; 2],
         };
         let output = returns.then(|| self.vector_result(inst.dst, dwords)).transpose()?;

@@ -136,7 +136,8 @@ impl<'a> Lowering<'a> {
             let register = self.register(operand, preload.dwords()).ok();
             bound.preloads.extend(register.map(|register| (register, preload)));
         }
-        bound.returns = interface.returns.iter().filter_map(|&r| self.register(r, 1).ok()).collect();
+        bound.returns =
+            interface.returns.iter().filter_map(|&r| self.register(r, 1).ok()).collect();
         self.lowered.reports_kills |= !bound.returns.is_empty();
         bound
     }
@@ -275,7 +276,9 @@ impl<'a> Lowering<'a> {
             Operand::Special(Special::SharedLimit) => aperture(SHARED_APERTURE, u32::MAX),
             Operand::Special(Special::PrivateBase) => aperture(PRIVATE_APERTURE, 0),
             Operand::Special(Special::PrivateLimit) => aperture(PRIVATE_APERTURE, u32::MAX),
-            Operand::Special(flag @ (Special::Vccz | Special::Execz)) => return self.zero_flag(flag),
+            Operand::Special(flag @ (Special::Vccz | Special::Execz)) => {
+                return self.zero_flag(flag);
+            }
             Operand::Special(Special::Scc) if dwords > 1 => return self.zero_extended(SCC),
             _ => return self.register(operand, dwords),
         };
@@ -378,7 +381,13 @@ impl<'a> Lowering<'a> {
     }
 
     /// `width` bits of `input` from `offset` on.
-    fn field(&mut self, input: Register, offset: u32, width: u32, signed: bool) -> Result<Register> {
+    fn field(
+        &mut self,
+        input: Register,
+        offset: u32,
+        width: u32,
+        signed: bool,
+    ) -> Result<Register> {
         let meaning = if signed { basic::extract_signed() } else { basic::extract() };
         let (offset, width) = (self.constant(offset), self.constant(width));
         self.compute(meaning, &[input, offset, width])
@@ -400,14 +409,18 @@ fn meaning_of(op: Op) -> Result<Meaning> {
 fn scalar_only(register: Register) -> Result<Slot> {
     match register {
         Register::Scalar(slot) => Ok(slot),
-        Register::Vector(_) => Err(Refusal::Illegal("a vector register stands where a scalar must")),
+        Register::Vector(_) => {
+            Err(Refusal::Illegal("a vector register stands where a scalar must"))
+        }
     }
 }
 
 fn vector_only(register: Register) -> Result<RowIndex> {
     match register {
         Register::Vector(row) => Ok(row),
-        Register::Scalar(_) => Err(Refusal::Illegal("a scalar stands where a vector register must")),
+        Register::Scalar(_) => {
+            Err(Refusal::Illegal("a scalar stands where a vector register must"))
+        }
     }
 }
 

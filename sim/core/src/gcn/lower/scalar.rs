@@ -59,7 +59,10 @@ impl Lowering<'_> {
         use Op::*;
         let copy = if dwords == 2 { basic::copy_64() } else { basic::copy() };
         let meaning = meaning_of(op)?;
-        if matches!(op, S_ANDN1_WREXEC_B32 | S_ANDN1_WREXEC_B64 | S_ANDN2_WREXEC_B32 | S_ANDN2_WREXEC_B64) {
+        if matches!(
+            op,
+            S_ANDN1_WREXEC_B32 | S_ANDN1_WREXEC_B64 | S_ANDN2_WREXEC_B32 | S_ANDN2_WREXEC_B64
+        ) {
             self.scalar(meaning, EXEC, &[source, EXEC]);
             self.scalar(copy, output, &[EXEC]);
             return Ok(());

@@ -4,7 +4,9 @@ use smallvec::{SmallVec, smallvec};
 use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::object::FloatMode;
-use wavesim_isa::gcn::{Flags, Form, Inst, Modifiers, Operand, Scale, Select, Source, Type, Unused};
+use wavesim_isa::gcn::{
+    Flags, Form, Inst, Modifiers, Operand, Scale, Select, Source, Type, Unused,
+};
 
 use super::{Lowering, Result, meaning_of, not_modelled, scalar_only};
 use crate::gcn::layout::{EXEC, Slot};
@@ -19,9 +21,9 @@ type Inputs = SmallVec<[Register; 4]>;
 /// The operation that takes the same sources in the other order, for one whose name has `rev`.
 fn unreversed(op: Op) -> Option<Op> {
     Some(match op {
-        V_SUBREV_F16 | V_SUBREV_F32 | V_SUBREV_U16 | V_SUBREV_U32 | V_SUBREV_CO_U32 | V_SUBBREV_U32
-        | V_LSHLREV_B32 | V_LSHRREV_B32 | V_ASHRREV_I32 | V_LSHLREV_B64 | V_LSHRREV_B64
-        | V_ASHRREV_I64 => op.commuted()?,
+        V_SUBREV_F16 | V_SUBREV_F32 | V_SUBREV_U16 | V_SUBREV_U32 | V_SUBREV_CO_U32
+        | V_SUBBREV_U32 | V_LSHLREV_B32 | V_LSHRREV_B32 | V_ASHRREV_I32 | V_LSHLREV_B64
+        | V_LSHRREV_B64 | V_ASHRREV_I64 => op.commuted()?,
         _ => return None,
     })
 }
@@ -49,7 +51,8 @@ impl Lowering<'_> {
         }
         if row.has(Flags::SCALAR_DST) {
             let value = self.compute(meaning_of(inst.op)?, &inputs)?;
-            let (value, output) = (self.finish_float(inst, ty, value)?, self.scalar_result(inst.dst, 1)?);
+            let (value, output) =
+                (self.finish_float(inst, ty, value)?, self.scalar_result(inst.dst, 1)?);
             self.scalar(basic::copy(), output, &[scalar_only(value)?]);
             self.wrote(output, 1);
             return Ok(());
@@ -88,9 +91,12 @@ impl Lowering<'_> {
                 (input, lanes) = self.dpp(inst, input, ty.dwords(self.wave))?;
             }
             input = match ty {
-                _ if !row.has(Flags::PACKED) || row.has(Flags::MIXED) => self.modify(input, source, ty)?,
+                _ if !row.has(Flags::PACKED) || row.has(Flags::MIXED) => {
+                    self.modify(input, source, ty)?
+                }
                 Type::Pk16 | Type::PkF16 => {
-                    let halves = [self.half(input, source, ty, false)?, self.half(input, source, ty, true)?];
+                    let halves =
+                        [self.half(input, source, ty, false)?, self.half(input, source, ty, true)?];
                     self.compute(basic::pack(), &halves)?
                 }
                 Type::F32 => self.sign_modifiers(input, source.modifiers, ty)?,
@@ -113,14 +119,20 @@ impl Lowering<'_> {
         self.sign_modifiers(input, source.modifiers, ty)
     }
 
-    fn sign_modifiers(&mut self, input: Register, modifiers: Modifiers, ty: Type) -> Result<Register> {
+    fn sign_modifiers(
+        &mut self,
+        input: Register,
+        modifiers: Modifiers,
+        ty: Type,
+    ) -> Result<Register> {
         let sign = 1u64 << (bits_of(ty) - 1);
-        let (op, operand) = match (modifiers.contains(Modifiers::ABS), modifiers.contains(Modifiers::NEG)) {
-            (false, false) => return Ok(input),
-            (true, false) => ([S_AND_B32, S_AND_B64], !sign),
-            (false, true) => ([S_XOR_B32, S_XOR_B64], sign),
-            (true, true) => ([S_OR_B32, S_OR_B64], sign),
-        };
+        let (op, operand) =
+            match (modifiers.contains(Modifiers::ABS), modifiers.contains(Modifiers::NEG)) {
+                (false, false) => return Ok(input),
+                (true, false) => ([S_AND_B32, S_AND_B64], !sign),
+                (false, true) => ([S_XOR_B32, S_XOR_B64], sign),
+                (true, true) => ([S_OR_B32, S_OR_B64], sign),
+            };
         let operand = self.constant(operand);
         self.compute(meaning_of(op[usize::from(bits_of(ty) == 64)])?, &[input, operand])
     }
@@ -134,11 +146,14 @@ impl Lowering<'_> {
         let value = match (upper, ty) {
             (false, _) => input,
             // A constant has one dword, which serves both halves.
-            (true, Type::PkF32) if source.operand.value().is_some_and(|bits| bits >> 32 == 0) => input,
+            (true, Type::PkF32) if source.operand.value().is_some_and(|bits| bits >> 32 == 0) => {
+                input
+            }
             (true, Type::PkF32) => after(input, 1),
             (true, _) => self.field(input, 16, 16, false)?,
         };
-        let negate = if source.modifiers.contains(negated) { Modifiers::NEG } else { Modifiers::empty() };
+        let negate =
+            if source.modifiers.contains(negated) { Modifiers::NEG } else { Modifiers::empty() };
         self.sign_modifiers(value, negate, element(ty))
     }
 
@@ -148,7 +163,8 @@ impl Lowering<'_> {
         for high in [false, true] {
             let (free_row, free_slot) = (self.free_row, self.free_slot);
             let mut inputs = Inputs::new();
-            for (index, source) in inst.src.iter().enumerate().take(inst.op.row().sources().count()) {
+            for (index, source) in inst.src.iter().enumerate().take(inst.op.row().sources().count())
+            {
                 let input = self.input(source.operand, dwords)?;
                 // `v_pk_mov_b32` takes its high result from the low select of its second source.
                 let moved = inst.op == V_PK_MOV_B32;
@@ -162,16 +178,28 @@ impl Lowering<'_> {
             self.copy_rows(Lanes::Active, output, value, 1);
             (self.free_row, self.free_slot) = (free_row, free_slot);
         }
-        let (destination, results) = (self.vector_result(inst.dst, dwords)?, Register::Vector(results));
+        let (destination, results) =
+            (self.vector_result(inst.dst, dwords)?, Register::Vector(results));
         match dwords {
             2 => self.copy_rows(Lanes::Active, destination, results, 2),
-            _ => self.vector(basic::pack(), Lanes::Active, destination, &[results, after(results, 1)]),
+            _ => self.vector(
+                basic::pack(),
+                Lanes::Active,
+                destination,
+                &[results, after(results, 1)],
+            ),
         }
         Ok(())
     }
 
     /// Computes `op` into `output`, which may be one of the inputs.
-    fn operation(&mut self, inst: &Inst, op: Op, output: RowIndex, mut inputs: Inputs) -> Result<()> {
+    fn operation(
+        &mut self,
+        inst: &Inst,
+        op: Op,
+        output: RowIndex,
+        mut inputs: Inputs,
+    ) -> Result<()> {
         let dwords = op.row().dst.map_or(1, |ty| ty.dwords(self.wave));
         let mut meaning = match op {
             V_CNDMASK_B16 | V_CNDMASK_B32 | V_CNDMASK_B64 => {
@@ -192,18 +220,21 @@ impl Lowering<'_> {
                 self.copy_rows(Lanes::Active, output, value, 1);
                 return Ok(());
             }
-            V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 | V_MAD_MIXLO_F16 | V_MAD_MIXHI_F16 => {
+            V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 | V_MAD_MIXLO_F16
+            | V_MAD_MIXHI_F16 => {
                 inputs = smallvec![self.compute(meaning_of(op)?, &inputs)?];
                 meaning_of(V_CVT_F16_F32)?
             }
             V_CVT_F32_UBYTE1 | V_CVT_F32_UBYTE2 | V_CVT_F32_UBYTE3 => {
-                let byte = if op == V_CVT_F32_UBYTE1 { 1 } else { 2 + u32::from(op == V_CVT_F32_UBYTE3) };
+                let byte =
+                    if op == V_CVT_F32_UBYTE1 { 1 } else { 2 + u32::from(op == V_CVT_F32_UBYTE3) };
                 inputs[0] = self.field(inputs[0], 8 * byte, 8, false)?;
                 meaning_of(op)?
             }
             V_MBCNT_LO_U32_B32 | V_MBCNT_HI_U32_B32 => {
                 let shift = if op == V_MBCNT_HI_U32_B32 { 32 } else { 0 };
-                let below = self.table(Row::from_fn(|lane| (((1u64 << lane) - 1) >> shift) as u32))?;
+                let below =
+                    self.table(Row::from_fn(|lane| (((1u64 << lane) - 1) >> shift) as u32))?;
                 inputs[0] = self.compute(basic::and(), &[inputs[0], Register::Vector(below)])?;
                 meaning_of(V_BCNT_U32_B32)?
             }
@@ -230,7 +261,8 @@ impl Lowering<'_> {
         let Some((&first, rest)) = inputs.split_first() else {
             return Ok(self.constant(u32::from(table & 1).wrapping_neg()));
         };
-        let (set, clear) = (self.truth_table(table >> (1 << rest.len()), rest)?, self.truth_table(table, rest)?);
+        let (set, clear) =
+            (self.truth_table(table >> (1 << rest.len()), rest)?, self.truth_table(table, rest)?);
         self.compute(basic::insert(), &[first, set, clear])
     }
 
@@ -248,10 +280,15 @@ impl Lowering<'_> {
         if !matches!(ty, Type::F16 | Type::F32 | Type::F64) {
             return Ok(value);
         }
-        let keeps = if ty == Type::F32 { FloatMode::F32_DENORMAL_OUTPUTS } else { FloatMode::F64_DENORMAL_OUTPUTS };
+        let keeps = if ty == Type::F32 {
+            FloatMode::F32_DENORMAL_OUTPUTS
+        } else {
+            FloatMode::F64_DENORMAL_OUTPUTS
+        };
         let ignored = self.mode.0 & (FloatMode::IEEE | keeps) != 0;
         let scale = meaning::scale(inst.output.scale, ty).filter(|_| !ignored);
-        let nan_to_zero = self.mode.has(FloatMode::DX10_CLAMP) || self.generation >= GcnGeneration::Gfx12;
+        let nan_to_zero =
+            self.mode.has(FloatMode::DX10_CLAMP) || self.generation >= GcnGeneration::Gfx12;
         let clamp = inst.output.clamp.then(|| meaning::clamp(ty, nan_to_zero));
         for meaning in scale.into_iter().chain(clamp) {
             value = self.compute(meaning, &[value])?;
@@ -262,7 +299,9 @@ impl Lowering<'_> {
     /// The part of its register that an instruction writes, and what becomes of the rest.
     fn placement(&self, inst: &Inst, ty: Type) -> (Select, Unused) {
         let row = inst.op.row();
-        let gfx9_selects = self.generation == GcnGeneration::Gfx9 && row.has(Flags::OP_SEL) && row.src[2].is_some();
+        let gfx9_selects = self.generation == GcnGeneration::Gfx9
+            && row.has(Flags::OP_SEL)
+            && row.src[2].is_some();
         let keeps_high = self.generation.traits().keeps_high_half || gfx9_selects;
         match inst.op {
             V_FMA_MIXHI_F16 | V_MAD_MIXHI_F16 => (Select::Word1, Unused::Preserve),
@@ -275,7 +314,13 @@ impl Lowering<'_> {
     }
 
     /// Writes a finished result to the destination.
-    pub(super) fn place(&mut self, inst: &Inst, ty: Type, mut value: Register, lanes: Lanes) -> Result<()> {
+    pub(super) fn place(
+        &mut self,
+        inst: &Inst,
+        ty: Type,
+        mut value: Register,
+        lanes: Lanes,
+    ) -> Result<()> {
         let dwords = ty.dwords(self.wave);
         let destination = self.vector_result(inst.dst, dwords)?;
         let old = self.input(if inst.old == Operand::Off { inst.dst } else { inst.old }, dwords)?;
@@ -291,7 +336,13 @@ impl Lowering<'_> {
     }
 
     /// A dword with `value` in the part `select`.
-    pub(super) fn merge(&mut self, value: Register, old: Register, select: Select, unused: Unused) -> Result<Register> {
+    pub(super) fn merge(
+        &mut self,
+        value: Register,
+        old: Register,
+        select: Select,
+        unused: Unused,
+    ) -> Result<Register> {
         let (offset, width) = select.bits();
         let mut placed = self.field(value, 0, width, unused == Unused::Sext)?;
         if offset != 0 {

@@ -73,13 +73,28 @@ fn ordered<T: PartialOrd>(a: T, b: T) -> bool {
 pub(in crate::gcn) fn class_test(ty: Type) -> Comparison {
     let meaning = match ty {
         Type::F16 => by_lane!(|bits: u16, classes: u32| -> bool {
-            in_classes(classes, f16::from_bits(bits).classify(), bits >> 15 != 0, bits & 1 << 9 != 0)
+            in_classes(
+                classes,
+                f16::from_bits(bits).classify(),
+                bits >> 15 != 0,
+                bits & 1 << 9 != 0,
+            )
         }),
         Type::F32 => by_lane!(|bits: u32, classes: u32| -> bool {
-            in_classes(classes, f32::from_bits(bits).classify(), bits >> 31 != 0, bits & 1 << 22 != 0)
+            in_classes(
+                classes,
+                f32::from_bits(bits).classify(),
+                bits >> 31 != 0,
+                bits & 1 << 22 != 0,
+            )
         }),
         _ => by_lane!(|bits: u64, classes: u32| -> bool {
-            in_classes(classes, f64::from_bits(bits).classify(), bits >> 63 != 0, bits & 1 << 51 != 0)
+            in_classes(
+                classes,
+                f64::from_bits(bits).classify(),
+                bits >> 63 != 0,
+                bits & 1 << 51 != 0,
+            )
         }),
     };
     Comparison { meaning: meaning.with_denormals(Denormals::Keep), swapped: false, inverted: false }

@@ -65,7 +65,9 @@ fn between_types(op: Op) -> Option<Meaning> {
 fn packing(op: Op) -> Option<Meaning> {
     Some(match op {
         V_CVT_PKRTZ_F16_F32 | S_CVT_PK_RTZ_F16_F32 => {
-            by_lane!(|a: Single, b: Single| -> u32 { pair(truncate_to_half(a), truncate_to_half(b)) })
+            by_lane!(|a: Single, b: Single| -> u32 {
+                pair(truncate_to_half(a), truncate_to_half(b))
+            })
         }
         V_CVT_PK_F16_F32 => {
             by_lane!(|a: Single, b: Single| -> u32 { pair(Half::encode(a), Half::encode(b)) })
@@ -88,7 +90,9 @@ fn packing(op: Op) -> Option<Meaning> {
             bytes[byte as usize % 4] = a.round_ties_even() as u8;
             u32::from_le_bytes(bytes)
         }),
-        V_SAT_PK_U8_I16 => by_lane!(|a: i32| -> u16 { saturated_bytes([a << 16 >> 16, a >> 16], 0, 255) }),
+        V_SAT_PK_U8_I16 => {
+            by_lane!(|a: i32| -> u16 { saturated_bytes([a << 16 >> 16, a >> 16], 0, 255) })
+        }
         V_ASHR_PK_I8_I32 => by_lane!(|a: i32, b: i32, count: u32| -> u16 {
             saturated_bytes([a, b].map(|x| x.wrapping_shr(count)), -128, 127)
         }),

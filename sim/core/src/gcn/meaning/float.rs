@@ -67,13 +67,15 @@ fn sums_and_products(op: Op, ty: Type) -> Option<Meaning> {
         V_MUL_F16 | V_MUL_F32 | V_MUL_F64 | V_PK_MUL_F16 | V_PK_MUL_F32 | S_MUL_F16 | S_MUL_F32 => {
             arithmetic!(ty, |a, b| { a * b })
         }
-        V_FMA_F16 | V_FMAC_F16 | V_FMAMK_F16 | V_FMAAK_F16 | V_PK_FMA_F16 | S_FMAC_F16 | V_FMA_F32
-        | V_FMAC_F32 | V_FMAMK_F32 | V_FMAAK_F32 | V_PK_FMA_F32 | S_FMAC_F32 | S_FMAMK_F32
-        | S_FMAAK_F32 | V_FMA_F64 | V_FMAC_F64 | V_FMA_MIX_F32 | V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16
-        | V_FMA_MIX_F16 => arithmetic!(ty, |a, b, c| { a.mul_add(b, c) }),
+        V_FMA_F16 | V_FMAC_F16 | V_FMAMK_F16 | V_FMAAK_F16 | V_PK_FMA_F16 | S_FMAC_F16
+        | V_FMA_F32 | V_FMAC_F32 | V_FMAMK_F32 | V_FMAAK_F32 | V_PK_FMA_F32 | S_FMAC_F32
+        | S_FMAMK_F32 | S_FMAAK_F32 | V_FMA_F64 | V_FMAC_F64 | V_FMA_MIX_F32 | V_FMA_MIXLO_F16
+        | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 => arithmetic!(ty, |a, b, c| { a.mul_add(b, c) }),
         V_MAD_F32 | V_MAC_F32 | V_MADMK_F32 | V_MADAK_F32 | V_MAD_MIX_F32 | V_MAD_MIXLO_F16
-        | V_MAD_MIXHI_F16 => vectorised!(|a: f32, b: f32, c: f32| -> f32 { intermediate(a * b) + c })
-            .with_denormals(Denormals::Flush),
+        | V_MAD_MIXHI_F16 => {
+            vectorised!(|a: f32, b: f32, c: f32| -> f32 { intermediate(a * b) + c })
+                .with_denormals(Denormals::Flush)
+        }
         V_MAD_F16 | V_MAC_F16 | V_MADMK_F16 | V_MADAK_F16 => {
             by_lane!(|a: Half, b: Half, c: Half| -> Half {
                 Half::decode(flush(Half::encode(a * b), Type::F16)) + c
@@ -89,7 +91,8 @@ fn sums_and_products(op: Op, ty: Type) -> Option<Meaning> {
             if a == 0.0 || b == 0.0 { 0.0 + c } else { a.mul_add(b, c) }
         }),
         V_DOT2_F32_F16 | V_DOT2C_F32_F16 => by_lane!(|a: u32, b: u32, c: Single| -> Single {
-            let product = |shift: u32| Half::decode((a >> shift).into()) * Half::decode((b >> shift).into());
+            let product =
+                |shift: u32| Half::decode((a >> shift).into()) * Half::decode((b >> shift).into());
             product(0) + product(16) + c
         }),
         _ => return None,
@@ -131,10 +134,14 @@ fn extremes(op: Op, ty: Type) -> Option<Meaning> {
         }
         // These pick an operand, bit for bit, as a compare and a select would.
         V_MIN_LEGACY_F32 => {
-            by_lane!(|a: u32, b: u32| -> u32 { if f32::from_bits(a) < f32::from_bits(b) { a } else { b } })
+            by_lane!(|a: u32, b: u32| -> u32 {
+                if f32::from_bits(a) < f32::from_bits(b) { a } else { b }
+            })
         }
         V_MAX_LEGACY_F32 => {
-            by_lane!(|a: u32, b: u32| -> u32 { if f32::from_bits(a) >= f32::from_bits(b) { a } else { b } })
+            by_lane!(|a: u32, b: u32| -> u32 {
+                if f32::from_bits(a) >= f32::from_bits(b) { a } else { b }
+            })
         }
         V_MIN3_F16 | V_MIN3_F32 => function!(ty, |a, b, c| { min(min(a, b), c) }),
         V_MAX3_F16 | V_MAX3_F32 => function!(ty, |a, b, c| { max(max(a, b), c) }),
@@ -195,7 +202,9 @@ fn parts(op: Op, ty: Type) -> Option<Meaning> {
         V_TRUNC_F16 | V_TRUNC_F32 | V_TRUNC_F64 | S_TRUNC_F16 | S_TRUNC_F32 => {
             function!(ty, |a| { a.trunc() })
         }
-        V_CEIL_F16 | V_CEIL_F32 | V_CEIL_F64 | S_CEIL_F16 | S_CEIL_F32 => function!(ty, |a| { a.ceil() }),
+        V_CEIL_F16 | V_CEIL_F32 | V_CEIL_F64 | S_CEIL_F16 | S_CEIL_F32 => {
+            function!(ty, |a| { a.ceil() })
+        }
         V_FLOOR_F16 | V_FLOOR_F32 | V_FLOOR_F64 | S_FLOOR_F16 | S_FLOOR_F32 => {
             function!(ty, |a| { a.floor() })
         }

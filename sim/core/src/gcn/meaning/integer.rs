@@ -50,10 +50,14 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
         }
         V_XAD_U32 => vectorised!(|a: u32, b: u32, c: u32| -> u32 { (a ^ b).wrapping_add(c) }),
         V_LSHL_ADD_U32 => {
-            vectorised!(|a: u32, count: u32, c: u32| -> u32 { a.wrapping_shl(count).wrapping_add(c) })
+            vectorised!(|a: u32, count: u32, c: u32| -> u32 {
+                a.wrapping_shl(count).wrapping_add(c)
+            })
         }
         V_ADD_LSHL_U32 => {
-            vectorised!(|a: u32, b: u32, count: u32| -> u32 { a.wrapping_add(b).wrapping_shl(count) })
+            vectorised!(|a: u32, b: u32, count: u32| -> u32 {
+                a.wrapping_add(b).wrapping_shl(count)
+            })
         }
         V_MUL_LO_U32 | V_MUL_LO_I32 | S_MUL_I32 | S_MULK_I32 => {
             vectorised!(|a: u32, b: u32| -> u32 { a.wrapping_mul(b) })
@@ -69,10 +73,14 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
             c.wrapping_add((signed_24(a) * signed_24(b)) as i32)
         }),
         V_MAD_U64_U32 => {
-            vectorised!(|a: u32, b: u32, c: u64| -> u64 { c.wrapping_add(u64::from(a) * u64::from(b)) })
+            vectorised!(|a: u32, b: u32, c: u64| -> u64 {
+                c.wrapping_add(u64::from(a) * u64::from(b))
+            })
         }
         V_MAD_I64_I32 => {
-            vectorised!(|a: i32, b: i32, c: i64| -> i64 { c.wrapping_add(i64::from(a) * i64::from(b)) })
+            vectorised!(|a: i32, b: i32, c: i64| -> i64 {
+                c.wrapping_add(i64::from(a) * i64::from(b))
+            })
         }
         V_ADD_U64 | S_ADD_U64 => vectorised!(|a: u64, b: u64| -> u64 { a.wrapping_add(b) }),
         V_SUB_U64 | S_SUB_U64 => by_lane!(|a: u64, b: u64| -> u64 { a.wrapping_sub(b) }),
@@ -90,10 +98,14 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
             by_lane!(|a: u16, b: u16, c: u16| -> u16 { a.wrapping_mul(b).wrapping_add(c) })
         }
         V_MAD_U32_U16 => {
-            by_lane!(|a: u16, b: u16, c: u32| -> u32 { c.wrapping_add(u32::from(a) * u32::from(b)) })
+            by_lane!(|a: u16, b: u16, c: u32| -> u32 {
+                c.wrapping_add(u32::from(a) * u32::from(b))
+            })
         }
         V_MAD_I32_I16 => {
-            by_lane!(|a: i16, b: i16, c: i32| -> i32 { c.wrapping_add(i32::from(a) * i32::from(b)) })
+            by_lane!(|a: i16, b: i16, c: i32| -> i32 {
+                c.wrapping_add(i32::from(a) * i32::from(b))
+            })
         }
         _ => return None,
     })
@@ -141,11 +153,21 @@ fn select_byte(bytes: [u8; 8], selector: u8) -> u8 {
 fn shifts(op: Op) -> Option<Meaning> {
     Some(match op {
         V_LSHL_B32 | S_LSHL_B32 => basic::shift_left(),
-        V_LSHR_B32 | S_LSHR_B32 => vectorised!(|a: u32, count: u32| -> u32 { a.wrapping_shr(count) }),
-        V_ASHR_I32 | S_ASHR_I32 => vectorised!(|a: i32, count: u32| -> i32 { a.wrapping_shr(count) }),
-        V_LSHL_B64 | S_LSHL_B64 => vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shl(count) }),
-        V_LSHR_B64 | S_LSHR_B64 => vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shr(count) }),
-        V_ASHR_I64 | S_ASHR_I64 => vectorised!(|a: i64, count: u32| -> i64 { a.wrapping_shr(count) }),
+        V_LSHR_B32 | S_LSHR_B32 => {
+            vectorised!(|a: u32, count: u32| -> u32 { a.wrapping_shr(count) })
+        }
+        V_ASHR_I32 | S_ASHR_I32 => {
+            vectorised!(|a: i32, count: u32| -> i32 { a.wrapping_shr(count) })
+        }
+        V_LSHL_B64 | S_LSHL_B64 => {
+            vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shl(count) })
+        }
+        V_LSHR_B64 | S_LSHR_B64 => {
+            vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shr(count) })
+        }
+        V_ASHR_I64 | S_ASHR_I64 => {
+            vectorised!(|a: i64, count: u32| -> i64 { a.wrapping_shr(count) })
+        }
         // These have no twin with the value first.
         V_LSHLREV_B16 | V_PK_LSHLREV_B16 => {
             by_lane!(|count: u16, a: u16| -> u16 { a.wrapping_shl(count.into()) })
@@ -156,7 +178,9 @@ fn shifts(op: Op) -> Option<Meaning> {
         V_ASHRREV_I16 | V_PK_ASHRREV_I16 => {
             by_lane!(|count: u16, a: i16| -> i16 { a.wrapping_shr(count.into()) })
         }
-        V_LSHL_OR_B32 => vectorised!(|a: u32, count: u32, c: u32| -> u32 { a.wrapping_shl(count) | c }),
+        V_LSHL_OR_B32 => {
+            vectorised!(|a: u32, count: u32, c: u32| -> u32 { a.wrapping_shl(count) | c })
+        }
         V_ALIGNBIT_B32 => vectorised!(|high: u32, low: u32, count: u32| -> u32 {
             low.wrapping_shr(count) | (high << 1).wrapping_shl(!count)
         }),
@@ -188,7 +212,11 @@ pub(super) fn found(count: u32, width: u32) -> u32 {
 fn fields(dword: u32, width: u32, signed: bool) -> impl Iterator<Item = i64> {
     (1..=32 / width).map(move |index| {
         let top = dword << (32 - index * width);
-        if signed { (top.cast_signed() >> (32 - width)).into() } else { (top >> (32 - width)).into() }
+        if signed {
+            (top.cast_signed() >> (32 - width)).into()
+        } else {
+            (top >> (32 - width)).into()
+        }
     })
 }
 
@@ -208,12 +236,14 @@ fn dot(a: u32, b: u32, width: u32, signed: [bool; 2]) -> i64 {
 
 /// The two operations that add an exact sum to their third source: wrapping, then saturating.
 macro_rules! add_to {
-    ($ty:ty, |$a:ident, $b:ident| $sum:expr) => {[
-        by_lane!(|$a: u32, $b: u32, c: $ty| -> $ty { ($sum + i64::from(c)) as $ty }),
-        by_lane!(|$a: u32, $b: u32, c: $ty| -> $ty {
-            ($sum + i64::from(c)).clamp(<$ty>::MIN.into(), <$ty>::MAX.into()) as $ty
-        }),
-    ]};
+    ($ty:ty, |$a:ident, $b:ident| $sum:expr) => {
+        [
+            by_lane!(|$a: u32, $b: u32, c: $ty| -> $ty { ($sum + i64::from(c)) as $ty }),
+            by_lane!(|$a: u32, $b: u32, c: $ty| -> $ty {
+                ($sum + i64::from(c)).clamp(<$ty>::MIN.into(), <$ty>::MAX.into()) as $ty
+            }),
+        ]
+    };
 }
 
 /// The product of four bytes with four bytes, each source signed or not, added to a third.
@@ -251,7 +281,9 @@ fn others(op: Op) -> Option<Meaning> {
         V_MUL_HI_I32 | S_MUL_HI_I32 => {
             vectorised!(|a: i32, b: i32| -> i32 { ((i64::from(a) * i64::from(b)) >> 32) as i32 })
         }
-        V_MUL_HI_U32_U24 => by_lane!(|a: u32, b: u32| -> u32 { ((low_24(a) * low_24(b)) >> 32) as u32 }),
+        V_MUL_HI_U32_U24 => {
+            by_lane!(|a: u32, b: u32| -> u32 { ((low_24(a) * low_24(b)) >> 32) as u32 })
+        }
         V_MUL_HI_I32_I24 => {
             by_lane!(|a: i32, b: i32| -> i32 { ((signed_24(a) * signed_24(b)) >> 32) as i32 })
         }
@@ -270,7 +302,9 @@ fn others(op: Op) -> Option<Meaning> {
         }),
         V_LERP_U8 => by_lane!(|a: u32, b: u32, round_up: u32| -> u32 {
             let [a, b, round_up] = [a, b, round_up].map(|dword| dword.to_le_bytes().map(u16::from));
-            u32::from_le_bytes(std::array::from_fn(|n| ((a[n] + b[n] + (round_up[n] & 1)) / 2) as u8))
+            u32::from_le_bytes(std::array::from_fn(|n| {
+                ((a[n] + b[n] + (round_up[n] & 1)) / 2) as u8
+            }))
         }),
         _ => return accumulating(op).map(|[wrapping, _]| wrapping),
     })

@@ -113,9 +113,8 @@ pub(super) struct Meaning {
 }
 
 /// The bits of the MODE register that keep every denormal.
-pub(super) const KEEP_DENORMALS: u16 = KEEP_F32_DENORMALS
-    | FloatMode::F64_DENORMAL_INPUTS
-    | FloatMode::F64_DENORMAL_OUTPUTS;
+pub(super) const KEEP_DENORMALS: u16 =
+    KEEP_F32_DENORMALS | FloatMode::F64_DENORMAL_INPUTS | FloatMode::F64_DENORMAL_OUTPUTS;
 pub(super) const KEEP_F32_DENORMALS: u16 =
     FloatMode::F32_DENORMAL_INPUTS | FloatMode::F32_DENORMAL_OUTPUTS;
 

@@ -3,8 +3,8 @@
 use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::Type;
 
-use super::integer::{carry, found};
 use super::Meaning;
+use super::integer::{carry, found};
 
 /// The same body at 32 and at 64 bits. Operands after the `;` have 32 bits at either.
 macro_rules! at_both_widths {
@@ -76,10 +76,18 @@ fn moves(op: Op) -> Option<Meaning> {
             (0..32).map(|bit| (u64::from(a >> bit & 1) * 0b11) << (2 * bit)).sum()
         }),
         S_SEXT_I32_I8 => by_lane!(|a: u32| -> i32 { (a as i8).into() }),
-        S_BFE_U32 => by_lane!(|a: u32, field: u32| -> u32 { extract(a.into(), field, 32, false) as u32 }),
-        S_BFE_I32 => by_lane!(|a: i32, field: u32| -> i32 { extract(a.into(), field, 32, true) as i32 }),
-        S_BFE_U64 => by_lane!(|a: u64, field: u32| -> u64 { extract(a.into(), field, 64, false) as u64 }),
-        S_BFE_I64 => by_lane!(|a: i64, field: u32| -> i64 { extract(a.into(), field, 64, true) as i64 }),
+        S_BFE_U32 => {
+            by_lane!(|a: u32, field: u32| -> u32 { extract(a.into(), field, 32, false) as u32 })
+        }
+        S_BFE_I32 => {
+            by_lane!(|a: i32, field: u32| -> i32 { extract(a.into(), field, 32, true) as i32 })
+        }
+        S_BFE_U64 => {
+            by_lane!(|a: u64, field: u32| -> u64 { extract(a.into(), field, 64, false) as u64 })
+        }
+        S_BFE_I64 => {
+            by_lane!(|a: i64, field: u32| -> i64 { extract(a.into(), field, 64, true) as i64 })
+        }
         S_PACK_LH_B32_B16 => by_lane!(|a: u32, b: u32| -> u32 { a & 0xffff | b & !0xffff }),
         S_PACK_HL_B32_B16 => by_lane!(|a: u32, b: u32| -> u32 { a >> 16 | b << 16 }),
         S_PACK_HH_B32_B16 => by_lane!(|a: u32, b: u32| -> u32 { a >> 16 | b & !0xffff }),
@@ -95,10 +103,12 @@ fn shifted_sum<const SHIFT: u32>(a: u32, b: u32) -> u64 {
 /// The result and the overflow of one of `s_lshl1_add_u32` to `s_lshl4_add_u32`.
 fn shift_and_add(op: Op) -> Option<[Meaning; 2]> {
     macro_rules! by {
-        ($shift:literal) => {[
-            by_lane!(|a: u32, b: u32| -> u32 { shifted_sum::<$shift>(a, b) as u32 }).upward(),
-            by_lane!(|a: u32, b: u32| -> bool { shifted_sum::<$shift>(a, b) >> 32 != 0 }),
-        ]};
+        ($shift:literal) => {
+            [
+                by_lane!(|a: u32, b: u32| -> u32 { shifted_sum::<$shift>(a, b) as u32 }).upward(),
+                by_lane!(|a: u32, b: u32| -> bool { shifted_sum::<$shift>(a, b) >> 32 != 0 }),
+            ]
+        };
     }
     Some(match op {
         S_LSHL1_ADD_U32 => by!(1),
@@ -137,10 +147,18 @@ pub(in crate::gcn) fn condition(op: Op) -> Option<Meaning> {
         S_MIN_U32 => by_lane!(|a: u32, b: u32| -> bool { a < b }),
         S_MAX_I32 => by_lane!(|a: i32, b: i32| -> bool { a > b }),
         S_MAX_U32 => by_lane!(|a: u32, b: u32| -> bool { a > b }),
-        S_BITCMP0_B32 => by_lane!(|a: u32, bit: u32| -> bool { a.wrapping_shr(bit) & 1 == 0 }).bitwise(),
-        S_BITCMP1_B32 => by_lane!(|a: u32, bit: u32| -> bool { a.wrapping_shr(bit) & 1 != 0 }).bitwise(),
-        S_BITCMP0_B64 => by_lane!(|a: u64, bit: u32| -> bool { a.wrapping_shr(bit) & 1 == 0 }).bitwise(),
-        S_BITCMP1_B64 => by_lane!(|a: u64, bit: u32| -> bool { a.wrapping_shr(bit) & 1 != 0 }).bitwise(),
+        S_BITCMP0_B32 => {
+            by_lane!(|a: u32, bit: u32| -> bool { a.wrapping_shr(bit) & 1 == 0 }).bitwise()
+        }
+        S_BITCMP1_B32 => {
+            by_lane!(|a: u32, bit: u32| -> bool { a.wrapping_shr(bit) & 1 != 0 }).bitwise()
+        }
+        S_BITCMP0_B64 => {
+            by_lane!(|a: u64, bit: u32| -> bool { a.wrapping_shr(bit) & 1 == 0 }).bitwise()
+        }
+        S_BITCMP1_B64 => {
+            by_lane!(|a: u64, bit: u32| -> bool { a.wrapping_shr(bit) & 1 != 0 }).bitwise()
+        }
         _ => return carry(op).or_else(|| shift_and_add(op).map(|[_, overflow]| overflow)),
     })
 }

@@ -17,7 +17,12 @@ use crate::gcn::micro::{Control, Export};
 use crate::program::Register;
 
 impl State {
-    pub(super) fn control(&mut self, launch: &Launch, control: &Control, cx: &mut Context<'_>) -> Result<Flow, Stop> {
+    pub(super) fn control(
+        &mut self,
+        launch: &Launch,
+        control: &Control,
+        cx: &mut Context<'_>,
+    ) -> Result<Flow, Stop> {
         let code = &*launch.code;
         match *control {
             Control::Barrier => return Ok(Flow::Pause(Pause::Barrier(self.exec))),
@@ -39,7 +44,9 @@ impl State {
             }
             Control::ModeWritten | Control::Trap => {}
             Control::NotModelled(ref what) => return Err(cx.not_modelled(what)),
-            Control::Illegal(ref why) => return Err(cx.fault(FaultKind::IllegalCode, 0, why.clone())),
+            Control::Illegal(ref why) => {
+                return Err(cx.fault(FaultKind::IllegalCode, 0, why.clone()));
+            }
             Control::Export(ref export) => self.export(export, cx),
             Control::Kill(slot) => self.killed |= self.mask(slot) & self.present,
             Control::Undefine(register) => match (&mut self.shadow, register) {
@@ -58,7 +65,11 @@ impl State {
         cx.require_defined_control(self.exec, self.defined(cx.simd, Register::Scalar(slot), 2))?;
         let address = self.registers.pair(slot);
         code.at(address).map(Flow::Jump).ok_or_else(|| {
-            cx.fault(FaultKind::IllegalCode, 0, format!("a jump to {address:#x}, where there is no instruction"))
+            cx.fault(
+                FaultKind::IllegalCode,
+                0,
+                format!("a jump to {address:#x}, where there is no instruction"),
+            )
         })
     }
 
@@ -67,7 +78,8 @@ impl State {
             self.killed |= self.present & !self.exec;
         }
         if let Some(target) = export.target {
-            let components = export.components.map(|row| row.map(|row| self.value(Register::Vector(row))));
+            let components =
+                export.components.map(|row| row.map(|row| self.value(Register::Vector(row))));
             cx.export(target, self.exec & self.present, &components);
         }
     }

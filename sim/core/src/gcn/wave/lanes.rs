@@ -48,14 +48,18 @@ impl State {
             }
             Move::Gather { output, data, indices, fetch_inactive, found } => {
                 let sources = *self.registers.row(indices);
-                let readable = |lane: usize| has_lane(if fetch_inactive { full } else { exec }, sources[lane]);
+                let readable =
+                    |lane: usize| has_lane(if fetch_inactive { full } else { exec }, sources[lane]);
                 self.in_both(|file| {
-                    let fetch = |lane| if readable(lane) { file.row(data)[sources[lane] as usize] } else { 0 };
+                    let fetch = |lane| {
+                        if readable(lane) { file.row(data)[sources[lane] as usize] } else { 0 }
+                    };
                     file.rows[output as usize] = Row::from_fn(fetch);
                     file.set_pair(found, 0);
                 });
                 self.inherit(output, indices);
-                self.registers.set_pair(found, (0..MAX_LANES).filter(|&n| readable(n)).map(|n| 1 << n).sum());
+                self.registers
+                    .set_pair(found, (0..MAX_LANES).filter(|&n| readable(n)).map(|n| 1 << n).sum());
             }
             Move::Scatter { output, data, indices } => {
                 let destinations = *self.registers.row(indices);
@@ -72,12 +76,22 @@ impl State {
     }
 
     /// The destination and the source of a move that M0 steers; `None` for one that is out of range.
-    pub(super) fn indexed_registers(&self, code: &Code, lane_move: &Move) -> Option<(Option<Register>, Option<Register>)> {
+    pub(super) fn indexed_registers(
+        &self,
+        code: &Code,
+        lane_move: &Move,
+    ) -> Option<(Option<Register>, Option<Register>)> {
         let Move::Indexed { output, input, relative_output, relative_input } = *lane_move else {
             return None;
         };
         let index = self.registers.slot(M0);
-        let chosen = |register, relative| if relative { code.layout.indexed(register, index, code.lowered.rows) } else { Some(register) };
+        let chosen = |register, relative| {
+            if relative {
+                code.layout.indexed(register, index, code.lowered.rows)
+            } else {
+                Some(register)
+            }
+        };
         Some((chosen(output, relative_output), chosen(input, relative_input)))
     }
 

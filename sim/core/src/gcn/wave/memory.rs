@@ -48,9 +48,17 @@ fn lanes_where(mask: LaneMask, test: impl Fn(usize) -> bool) -> LaneMask {
 
 impl Port<'_, '_> {
     /// For each dword of some data, the lanes in which it is defined. None without the sanitizers.
-    fn defined(&self, first: RowIndex, access: &memory::Transfer) -> smallvec::SmallVec<[LaneMask; 4]> {
-        let rows = self.undefined.map_or(&[][..], |rows| &rows[first as usize..][..access.bytes.div_ceil(4) as usize]);
-        let defined = |row: &Row| !lanes_where(self.cx.simd.nonzero(row), |lane| !is_data(row[lane], access.bytes));
+    fn defined(
+        &self,
+        first: RowIndex,
+        access: &memory::Transfer,
+    ) -> smallvec::SmallVec<[LaneMask; 4]> {
+        let rows = self
+            .undefined
+            .map_or(&[][..], |rows| &rows[first as usize..][..access.bytes.div_ceil(4) as usize]);
+        let defined = |row: &Row| {
+            !lanes_where(self.cx.simd.nonzero(row), |lane| !is_data(row[lane], access.bytes))
+        };
         rows.iter().map(defined).collect()
     }
 
@@ -76,9 +84,17 @@ impl Port<'_, '_> {
                 self.cx.store(access, &self.rows[data as usize..][dwords], &defined)
             }
             Direction::Atomic { op, operands, .. } => {
-                let defined = operands.iter().flat_map(|&row| self.defined(row, access)).fold(!0, |a, b| a & b);
+                let defined = operands
+                    .iter()
+                    .flat_map(|&row| self.defined(row, access))
+                    .fold(!0, |a, b| a & b);
                 let mut update = updater(self.rows, op, operands, access.bytes);
-                let defined = self.cx.atomic(access, defined, &mut self.staging[dwords.clone()], &mut update)?;
+                let defined = self.cx.atomic(
+                    access,
+                    defined,
+                    &mut self.staging[dwords.clone()],
+                    &mut update,
+                )?;
                 self.note_loaded(dwords, access.lanes, defined);
                 Ok(())
             }
@@ -86,7 +102,11 @@ impl Port<'_, '_> {
     }
 
     /// The lanes of an access that stay within their private memory. The others are reported.
-    fn within_scratch(&mut self, kind: AccessKind, access: &memory::Transfer) -> Result<LaneMask, Stop> {
+    fn within_scratch(
+        &mut self,
+        kind: AccessKind,
+        access: &memory::Transfer,
+    ) -> Result<LaneMask, Stop> {
         let (limit, bytes) = (self.launch.scratch_bytes, access.bytes);
         let offset = |lane| access.addresses.lane(lane) as u32;
         let outside = lanes_where(access.lanes, |lane| offset(lane).saturating_add(bytes) > limit);
@@ -101,13 +121,17 @@ impl Port<'_, '_> {
 
     fn private(&mut self, access: &memory::Transfer) -> Result<(), Stop> {
         let dwords = access.bytes.div_ceil(4) as usize;
-        let piece = |lane, dword: usize| (access.addresses.lane(lane) as u32 + 4 * dword as u32, access.bytes.min(4));
+        let piece = |lane, dword: usize| {
+            (access.addresses.lane(lane) as u32 + 4 * dword as u32, access.bytes.min(4))
+        };
         match self.direction {
             Direction::Load(_) => {
                 self.cx.record(AccessKind::Load, access, &[], &[])?;
                 let inside = self.within_scratch(AccessKind::Load, access)?;
                 let outputs = [Some(&mut *self.staging), self.doubts.as_deref_mut()];
-                for (scratch, rows) in self.scratch.iter().flatten().zip(outputs.into_iter().flatten()) {
+                for (scratch, rows) in
+                    self.scratch.iter().flatten().zip(outputs.into_iter().flatten())
+                {
                     for (dword, row) in rows[..dwords].iter_mut().enumerate() {
                         lanes(access.lanes & !inside).for_each(|lane| row[lane] = 0);
                         for lane in lanes(inside) {
@@ -116,15 +140,23 @@ impl Port<'_, '_> {
                         }
                     }
                 }
-                let defined = access.addresses.defined & if self.launch.unbounded { inside } else { !0 };
+                let defined =
+                    access.addresses.defined & if self.launch.unbounded { inside } else { !0 };
                 self.note_loaded(0..dwords, access.lanes, defined);
             }
             Direction::Store(data) => {
                 let defined = self.defined(data, access);
-                self.cx.record(AccessKind::Store, access, &self.rows[data as usize..][..dwords], &defined)?;
+                self.cx.record(
+                    AccessKind::Store,
+                    access,
+                    &self.rows[data as usize..][..dwords],
+                    &defined,
+                )?;
                 let inside = self.within_scratch(AccessKind::Store, access)?;
                 let inputs = [Some(self.rows), self.undefined];
-                for (scratch, rows) in self.scratch.iter_mut().flatten().zip(inputs.into_iter().flatten()) {
+                for (scratch, rows) in
+                    self.scratch.iter_mut().flatten().zip(inputs.into_iter().flatten())
+                {
                     for (dword, row) in rows[data as usize..][..dwords].iter().enumerate() {
                         for lane in lanes(inside) {
                             let (offset, bytes) = piece(lane, dword);
@@ -133,7 +165,9 @@ impl Port<'_, '_> {
                     }
                 }
             }
-            Direction::Atomic { .. } => return Err(self.cx.not_modelled("an atomic operation on private memory")),
+            Direction::Atomic { .. } => {
+                return Err(self.cx.not_modelled("an atomic operation on private memory"));
+            }
         }
         Ok(())
     }
@@ -145,7 +179,12 @@ impl Port<'_, '_> {
         if local | private == 0 {
             return self.access(whole, 0);
         }
-        let within = Addresses { base: 0, high: None, offset: whole.addresses.base as u32, ..whole.addresses };
+        let within = Addresses {
+            base: 0,
+            high: None,
+            offset: whole.addresses.base as u32,
+            ..whole.addresses
+        };
         let dwords = whole.bytes.div_ceil(4) as usize;
         let mut gathered = *self.staging;
         for (space, addresses, mask) in [
@@ -153,7 +192,10 @@ impl Port<'_, '_> {
             (Space::Local, within, local),
             (Space::Private, within, private),
         ] {
-            self.access(&memory::Transfer { space, addresses, lanes: mask, bytes: whole.bytes }, 0)?;
+            self.access(
+                &memory::Transfer { space, addresses, lanes: mask, bytes: whole.bytes },
+                0,
+            )?;
             for (all, part) in gathered.iter_mut().zip(&self.staging[..dwords]) {
                 self.cx.simd.write(all, part, mask);
             }
@@ -163,31 +205,49 @@ impl Port<'_, '_> {
     }
 
     /// An access through a buffer resource. `whole` has the offsets from the buffer's base.
-    fn buffer(&mut self, whole: &memory::Transfer, buffer: Buffer, resource: Resource, scalar_offset: u32) -> Result<(), Stop> {
+    fn buffer(
+        &mut self,
+        whole: &memory::Transfer,
+        buffer: Buffer,
+        resource: Resource,
+        scalar_offset: u32,
+    ) -> Result<(), Stop> {
         let Addresses { low, offset, .. } = whole.addresses;
         let base = resource.base().wrapping_add(scalar_offset.into());
         if buffer.addr64 {
-            let addresses = Addresses { base: base.wrapping_add(offset.into()), offset: 0, ..whole.addresses };
+            let addresses =
+                Addresses { base: base.wrapping_add(offset.into()), offset: 0, ..whole.addresses };
             return self.access(&memory::Transfer { addresses, ..*whole }, 0);
         }
         if resource.base() >> 32 == SCRATCH >> 32 {
             // The scalar offset counts the bytes of all lanes.
             let frame = base as u32 / self.launch.code.target.wave().lanes();
             let addresses = Addresses { offset: offset.wrapping_add(frame), ..whole.addresses };
-            return self.access(&memory::Transfer { space: Space::Private, addresses, ..*whole }, 0);
+            return self
+                .access(&memory::Transfer { space: Space::Private, addresses, ..*whole }, 0);
         }
-        let generation = self.launch.code.target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation);
+        let generation =
+            self.launch.code.target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation);
         let checked = !self.launch.unbounded;
-        if let Some(feature) = resource.unsupported(buffer.formatted.then_some(whole.bytes / 4), generation).filter(|_| checked) {
+        if let Some(feature) = resource
+            .unsupported(buffer.formatted.then_some(whole.bytes / 4), generation)
+            .filter(|_| checked)
+        {
             return Err(self.cx.not_modelled(feature));
         }
         let indices = buffer.index.map(|row| &self.rows[row as usize]);
-        let strided = indices.map(|index| Row::from_fn(|n| index[n].wrapping_mul(resource.stride()).wrapping_add(low[n])));
+        let strided = indices.map(|index| {
+            Row::from_fn(|n| index[n].wrapping_mul(resource.stride()).wrapping_add(low[n]))
+        });
         let addresses = Addresses { base, low: strided.as_ref().unwrap_or(low), ..whole.addresses };
         let in_range = |end: u32| match indices {
             _ if !checked || resource.is_unlimited() => whole.lanes,
-            Some(index) if resource.stride() != 0 => lanes_where(whole.lanes, |lane| index[lane] < resource.records()),
-            _ => lanes_where(whole.lanes, |lane| resource.holds(low[lane].wrapping_add(offset), end)),
+            Some(index) if resource.stride() != 0 => {
+                lanes_where(whole.lanes, |lane| index[lane] < resource.records())
+            }
+            _ => {
+                lanes_where(whole.lanes, |lane| resource.holds(low[lane].wrapping_add(offset), end))
+            }
         };
         if in_range(whole.bytes) == whole.lanes {
             return self.access(&memory::Transfer { addresses, ..*whole }, 0);
@@ -196,7 +256,10 @@ impl Port<'_, '_> {
         let atomic = matches!(self.direction, Direction::Atomic { .. });
         let bytes = if atomic { whole.bytes } else { whole.bytes.min(4) };
         for start in (0..whole.bytes).step_by(bytes as usize) {
-            let (mask, addresses) = (in_range(start + bytes), Addresses { offset: offset.wrapping_add(start), ..addresses });
+            let (mask, addresses) = (
+                in_range(start + bytes),
+                Addresses { offset: offset.wrapping_add(start), ..addresses },
+            );
             self.access(&memory::Transfer { addresses, lanes: mask, bytes, ..*whole }, start / 4)?;
             for row in &mut self.staging[start as usize / 4..(start + bytes).div_ceil(4) as usize] {
                 lanes(!mask).for_each(|lane| row[lane] = 0);
@@ -212,7 +275,9 @@ impl Port<'_, '_> {
         }
         let beyond = lanes_where(access.lanes, |lane| access.addresses.lane(lane) >= limit.into());
         if beyond != 0 {
-            let message = || format!("an access to local memory is out of bounds: M0 limits it to {limit} bytes");
+            let message = || {
+                format!("an access to local memory is out of bounds: M0 limits it to {limit} bytes")
+            };
             self.cx.out_of_bounds(beyond, message)?;
             *self.staging = [Row::ZERO; 4];
         }
@@ -221,7 +286,12 @@ impl Port<'_, '_> {
 }
 
 /// What an atomic makes of each lane's old value.
-fn updater(rows: &[Row], op: AtomicOp, operands: [RowIndex; 2], bytes: u32) -> impl FnMut(usize, u64) -> u64 {
+fn updater(
+    rows: &[Row],
+    op: AtomicOp,
+    operands: [RowIndex; 2],
+    bytes: u32,
+) -> impl FnMut(usize, u64) -> u64 {
     move |lane, old| {
         let [data, other] = operands.map(|first| {
             let dwords = &rows[first as usize..][..bytes as usize / 4];
@@ -236,15 +306,24 @@ impl State {
     fn address_defined(&self, transfer: &Transfer, cx: &Context<'_>) -> LaneMask {
         let mut defined = LaneMask::MAX;
         if self.shadow.is_some() {
-            transfer.addressing.visit(|register, _: Use| defined &= self.defined(cx.simd, register, 1));
+            transfer
+                .addressing
+                .visit(|register, _: Use| defined &= self.defined(cx.simd, register, 1));
         }
         defined
     }
 
-    pub(super) fn transfer(&mut self, launch: &Launch, transfer: &Transfer, cx: &mut Context<'_>) -> Result<(), Stop> {
+    pub(super) fn transfer(
+        &mut self,
+        launch: &Launch,
+        transfer: &Transfer,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
         let defined = self.address_defined(transfer, cx);
         let output = match transfer.direction {
-            Direction::Load(Register::Scalar(output)) => return self.load_uniform(launch, transfer, output, defined != 0, cx),
+            Direction::Load(Register::Scalar(output)) => {
+                return self.load_uniform(launch, transfer, output, defined != 0, cx);
+            }
             _ if self.exec == 0 => return Ok(()),
             Direction::Load(Register::Vector(output)) => Some(output),
             Direction::Store(_) => None,
@@ -273,14 +352,34 @@ impl State {
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
         let Registers { scalars, rows, scratch } = &mut self.registers;
-        let (undefined, shadow_scratch) = self.shadow.as_mut().map(|file| (&file.rows[..], &mut file.scratch)).unzip();
+        let (undefined, shadow_scratch) =
+            self.shadow.as_mut().map(|file| (&file.rows[..], &mut file.scratch)).unzip();
         let (rows, direction, staging) = (&rows[..], transfer.direction, &mut self.staging);
-        let mut port = Port { launch, cx, rows, undefined, scratch: [Some(scratch), shadow_scratch], direction, staging, doubts };
+        let mut port = Port {
+            launch,
+            cx,
+            rows,
+            undefined,
+            scratch: [Some(scratch), shadow_scratch],
+            direction,
+            staging,
+            doubts,
+        };
         let row = |index: RowIndex| &rows[index as usize];
         let slot = |slot: Slot| scalars[slot as usize];
-        let access = |space, addresses| memory::Transfer { space, addresses, lanes: self.exec, bytes: transfer.bytes };
-        let narrow = |low| Addresses { offset: transfer.offset as u32, defined, ..Addresses::new(low) };
-        let from = |base: u64, low| Addresses { base: base.wrapping_add_signed(transfer.offset.into()), defined, ..Addresses::new(low) };
+        let access = |space, addresses| memory::Transfer {
+            space,
+            addresses,
+            lanes: self.exec,
+            bytes: transfer.bytes,
+        };
+        let narrow =
+            |low| Addresses { offset: transfer.offset as u32, defined, ..Addresses::new(low) };
+        let from = |base: u64, low| Addresses {
+            base: base.wrapping_add_signed(transfer.offset.into()),
+            defined,
+            ..Addresses::new(low)
+        };
         let pointer = |first| Addresses { high: Some(row(first + 1)), ..from(0, row(first)) };
         match transfer.addressing {
             Addressing::Local { address, limited } => {
@@ -288,24 +387,40 @@ impl State {
                 access.lanes = port.below(if limited { slot(M0) } else { u32::MAX }, &access)?;
                 port.access(&access, 0)
             }
-            Addressing::Private(offset) => port.access(&access(Space::Private, narrow(row(offset))), 0),
+            Addressing::Private(offset) => {
+                port.access(&access(Space::Private, narrow(row(offset))), 0)
+            }
             Addressing::Global(first) => port.access(&access(Space::Global, pointer(first)), 0),
             Addressing::Based { base, offset } => {
                 let base = u64::from(slot(base)) | u64::from(slot(base + 1)) << 32;
                 port.access(&access(Space::Global, from(base, row(offset))), 0)
             }
-            Addressing::Flat(first) => port.flat(&access(Space::Global, pointer(first)), row(first + 1)),
+            Addressing::Flat(first) => {
+                port.flat(&access(Space::Global, pointer(first)), row(first + 1))
+            }
             Addressing::Buffer(buffer) => {
                 let high = buffer.offset.filter(|_| buffer.addr64).map(|first| row(first + 1));
                 let offsets = Addresses { high, ..narrow(buffer.offset.map_or(&Row::ZERO, row)) };
                 let resource = Resource(std::array::from_fn(|n| slot(buffer.resource + n as u32)));
-                port.buffer(&access(Space::Global, offsets), buffer, resource, slot(buffer.scalar_offset))
+                port.buffer(
+                    &access(Space::Global, offsets),
+                    buffer,
+                    resource,
+                    slot(buffer.scalar_offset),
+                )
             }
             Addressing::Uniform { .. } | Addressing::UniformBuffer { .. } => Ok(()),
         }
     }
 
-    fn load_uniform(&mut self, launch: &Launch, transfer: &Transfer, output: Slot, defined: bool, cx: &mut Context<'_>) -> Result<(), Stop> {
+    fn load_uniform(
+        &mut self,
+        launch: &Launch,
+        transfer: &Transfer,
+        output: Slot,
+        defined: bool,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
         let registers = &self.registers;
         let (address, bytes) = match transfer.addressing {
             Addressing::Uniform { base, offset } => {
@@ -313,10 +428,16 @@ impl State {
                 (base.wrapping_add_signed(transfer.offset.into()), transfer.bytes)
             }
             Addressing::UniformBuffer { resource, offset } => {
-                let resource = Resource(std::array::from_fn(|n| registers.slot(resource + n as u32)));
+                let resource =
+                    Resource(std::array::from_fn(|n| registers.slot(resource + n as u32)));
                 let offset = registers.slot(offset).wrapping_add_signed(transfer.offset);
-                let available = if launch.unbounded { u32::MAX } else { resource.size().saturating_sub(offset) };
-                let bytes = if available < transfer.bytes { available / 4 * 4 } else { transfer.bytes };
+                let available = if launch.unbounded {
+                    u32::MAX
+                } else {
+                    resource.size().saturating_sub(offset)
+                };
+                let bytes =
+                    if available < transfer.bytes { available / 4 * 4 } else { transfer.bytes };
                 (resource.base().wrapping_add(offset.into()), bytes)
             }
             _ => return Ok(()),
@@ -329,7 +450,9 @@ impl State {
             let address = address & !(u64::from(bytes.min(4)) - 1);
             cx.load_uniform(address, defined, bytes, &mut out[..bytes.div_ceil(4) as usize])?;
         }
-        self.shadow.iter_mut().for_each(|shadow| shadow.scalars[slots.clone()].fill(if defined { 0 } else { u32::MAX }));
+        self.shadow.iter_mut().for_each(|shadow| {
+            shadow.scalars[slots.clone()].fill(if defined { 0 } else { u32::MAX })
+        });
         Ok(())
     }
 }

@@ -140,7 +140,9 @@ impl State {
     #[inline(always)]
     fn compute(&mut self, micro: &Micro, cx: &mut Context<'_>) {
         match *micro {
-            Micro::Scalar { ref meaning, output, inputs } => self.registers.scalar(meaning, output, inputs),
+            Micro::Scalar { ref meaning, output, inputs } => {
+                self.registers.scalar(meaning, output, inputs)
+            }
             Micro::Vector { ref meaning, lanes, output, ref inputs } => {
                 self.registers.vector(cx.simd, meaning, self.lanes(lanes), output, inputs);
             }
@@ -168,7 +170,8 @@ impl State {
     fn run(&mut self, launch: &Launch, flat: &Flat, cx: &mut Context<'_>) -> Result<Pause, Stop> {
         let mut at = flat.starts[self.pc.index()] as usize;
         let mut active = u64::from(self.exec.count_ones());
-        let (start, mut instructions, mut vector_instructions, mut active_lanes) = (cx.steps, 0, 0, 0);
+        let (start, mut instructions, mut vector_instructions, mut active_lanes) =
+            (cx.steps, 0, 0, 0);
         let budget = cx.options.max_steps.saturating_sub(start);
         let result = loop {
             let Some(step) = flat.steps.get(at) else { break Ok(Pause::End) };

@@ -23,7 +23,11 @@ pub(super) struct Registers {
 
 impl Registers {
     pub(super) fn new(slots: usize, rows: u32) -> Registers {
-        Registers { scalars: vec![0; slots], rows: vec![Row::ZERO; rows as usize], scratch: Scratch::default() }
+        Registers {
+            scalars: vec![0; slots],
+            rows: vec![Row::ZERO; rows as usize],
+            scratch: Scratch::default(),
+        }
     }
 
     /// Sets the scalars, and everything else to `fill`. Temporaries are written before each use.
@@ -36,12 +40,14 @@ impl Registers {
     /// Sets a register, if the program has it. A scalar takes lane 0.
     pub(super) fn set(&mut self, register: Register, value: Identity<'_>) {
         match register {
-            Register::Scalar(slot) => self.scalars.get_mut(slot as usize).into_iter().for_each(|slot| {
-                *slot = match value {
-                    Identity::Uniform(value) => value,
-                    Identity::ByLane(row) => row[0],
-                };
-            }),
+            Register::Scalar(slot) => {
+                self.scalars.get_mut(slot as usize).into_iter().for_each(|slot| {
+                    *slot = match value {
+                        Identity::Uniform(value) => value,
+                        Identity::ByLane(row) => row[0],
+                    };
+                })
+            }
             Register::Vector(row) => self.rows.get_mut(row as usize).into_iter().for_each(|row| {
                 *row = match value {
                     Identity::Uniform(value) => Row::splat(value),
@@ -77,7 +83,8 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn set_pair(&mut self, slot: Slot, value: u64) {
-        self.scalars[slot as usize..slot as usize + 2].copy_from_slice(&[value as u32, (value >> 32) as u32]);
+        self.scalars[slot as usize..slot as usize + 2]
+            .copy_from_slice(&[value as u32, (value >> 32) as u32]);
     }
 
     /// A lane mask of a wavefront whose lanes are `full`.
@@ -88,7 +95,11 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn set_mask(&mut self, slot: Slot, full: LaneMask, mask: LaneMask) {
-        if full == LaneMask::MAX { self.set_pair(slot, mask) } else { self.scalars[slot as usize] = mask as u32 }
+        if full == LaneMask::MAX {
+            self.set_pair(slot, mask)
+        } else {
+            self.scalars[slot as usize] = mask as u32
+        }
     }
 
     #[inline(always)]
@@ -151,11 +162,13 @@ impl Registers {
     ) {
         let kernel = match meaning.rows {
             Rows::Integer(kernel) => kernel,
-            Rows::Float { keeping, flushing } => match meaning.denormal_bits(self.mode()) & KEEP_F32_DENORMALS {
-                KEEP_F32_DENORMALS => keeping,
-                0 => flushing,
-                _ => return self.by_lane(meaning, mask, output, inputs),
-            },
+            Rows::Float { keeping, flushing } => {
+                match meaning.denormal_bits(self.mode()) & KEEP_F32_DENORMALS {
+                    KEEP_F32_DENORMALS => keeping,
+                    0 => flushing,
+                    _ => return self.by_lane(meaning, mask, output, inputs),
+                }
+            }
             Rows::Wide(kernel) => return self.wide(simd, meaning, kernel, mask, output, inputs),
             Rows::None => return self.by_lane(meaning, mask, output, inputs),
         };
@@ -164,7 +177,13 @@ impl Registers {
     }
 
     #[inline(never)]
-    fn by_lane(&mut self, meaning: &Meaning, mask: LaneMask, output: RowIndex, inputs: &[Register; 3]) {
+    fn by_lane(
+        &mut self,
+        meaning: &Meaning,
+        mask: LaneMask,
+        output: RowIndex,
+        inputs: &[Register; 3],
+    ) {
         let bits = meaning.input_bits();
         let (mode, output_bits) = (self.mode(), bits_of(meaning.output));
         for lane in lanes(mask) {
@@ -185,14 +204,21 @@ impl Registers {
         inputs: &[Register; 3],
     ) {
         const KEEP_F64_DENORMALS: u16 = KEEP_DENORMALS & !KEEP_F32_DENORMALS;
-        if simd.is_plain() || meaning.denormal_bits(self.mode()) & KEEP_F64_DENORMALS != KEEP_F64_DENORMALS {
+        if simd.is_plain()
+            || meaning.denormal_bits(self.mode()) & KEEP_F64_DENORMALS != KEEP_F64_DENORMALS
+        {
             return self.by_lane(meaning, mask, output, inputs);
         }
         let bits = meaning.input_bits();
         let halves = |index: usize| {
-            let high = if bits[index] == 64 { self.input(after(inputs[index], 1)) } else { Input::Splat(0) };
+            let high = if bits[index] == 64 {
+                self.input(after(inputs[index], 1))
+            } else {
+                Input::Splat(0)
+            };
             [self.input(inputs[index]), high]
         };
-        kernel(simd, &mut self.rows, output, &[halves(0), halves(1), halves(2)], mask);
+        let inputs = [halves(0), halves(1), halves(2)];
+        kernel(simd, &mut self.rows, output, &inputs, mask);
     }
 }

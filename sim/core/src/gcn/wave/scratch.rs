@@ -25,7 +25,8 @@ impl Scratch {
     #[inline]
     pub(super) fn read(&self, lane: usize, offset: u32, bytes: u32) -> u32 {
         let (index, shift) = (offset / 4, 8 * (offset % 4));
-        let window = u64::from(self.dword(lane, index)) | u64::from(self.dword(lane, index + 1)) << 32;
+        let window =
+            u64::from(self.dword(lane, index)) | u64::from(self.dword(lane, index + 1)) << 32;
         (window >> shift) as u32 & u32::MAX >> (32 - 8 * bytes)
     }
 

@@ -30,7 +30,13 @@ fn spread(meaning: &Meaning, values: [u64; 3], undefined: [u64; 3], mode: FloatM
         Spread::Upward => any | any.wrapping_neg(),
         Spread::Bitwise => {
             let trial = |set: usize| {
-                let input = |n: usize| if set >> n & 1 != 0 { values[n] | undefined[n] } else { values[n] & !undefined[n] };
+                let input = |n: usize| {
+                    if set >> n & 1 != 0 {
+                        values[n] | undefined[n]
+                    } else {
+                        values[n] & !undefined[n]
+                    }
+                };
                 meaning.evaluate([input(0), input(1), input(2)], mode)
             };
             let first = trial(0);
@@ -41,9 +47,17 @@ fn spread(meaning: &Meaning, values: [u64; 3], undefined: [u64; 3], mode: FloatM
 }
 
 /// The undefined bits of the result in one lane.
-fn follow(values: &Registers, shadow: &Registers, meaning: &Meaning, inputs: [Register; 3], lane: usize) -> u64 {
+fn follow(
+    values: &Registers,
+    shadow: &Registers,
+    meaning: &Meaning,
+    inputs: [Register; 3],
+    lane: usize,
+) -> u64 {
     let bits = meaning.input_bits();
-    let read = |file: &Registers| [0, 1, 2].map(|n| file.read(inputs[n], bits[n], lane) & low_bits(bits[n]));
+    let read = |file: &Registers| {
+        [0, 1, 2].map(|n| file.read(inputs[n], bits[n], lane) & low_bits(bits[n]))
+    };
     spread(meaning, read(values), read(shadow), values.mode())
 }
 
@@ -70,7 +84,9 @@ impl State {
     /// The lanes in which every bit of these dwords is defined.
     #[inline]
     pub(super) fn defined(&self, simd: Simd, first: Register, dwords: u32) -> LaneMask {
-        self.shadow.as_ref().map_or(LaneMask::MAX, |shadow| !shadow.undefined_lanes(simd, first, dwords))
+        self.shadow
+            .as_ref()
+            .map_or(LaneMask::MAX, |shadow| !shadow.undefined_lanes(simd, first, dwords))
     }
 
     pub(super) fn value(&self, register: Register) -> Value {
@@ -92,10 +108,12 @@ impl State {
             }
             Micro::Vector { ref meaning, lanes: which, output, inputs } => {
                 let doubtful = which.mask().map_or(0, |mask| shadow.mask(mask, full));
-                let doubtful = if matches!(which, Lanes::In(_)) { doubtful } else { doubtful & exec };
-                let spoiled = inputs.iter().zip(meaning.input_bits()).fold(0, |mask, (&input, bits)| {
-                    mask | shadow.undefined_lanes(cx.simd, input, bits.div_ceil(32))
-                });
+                let doubtful =
+                    if matches!(which, Lanes::In(_)) { doubtful } else { doubtful & exec };
+                let spoiled =
+                    inputs.iter().zip(meaning.input_bits()).fold(0, |mask, (&input, bits)| {
+                        mask | shadow.undefined_lanes(cx.simd, input, bits.div_ceil(32))
+                    });
                 let bits = bits_of(meaning.output);
                 for lane in lanes(written & spoiled) {
                     let undefined = follow(values, shadow, meaning, inputs, lane);

@@ -1,7 +1,7 @@
 //! Executes one instruction at a time, and says what it did.
 
 use cranelift_entity::EntityRef;
-use wavesim_isa::gcn::{Counter, Inst, Op, Flags, Space, Unit};
+use wavesim_isa::gcn::{Counter, Flags, Inst, Op, Space, Unit};
 
 use super::waits::Issued;
 use super::{Flow, State};
@@ -17,9 +17,15 @@ use crate::program::{OpId, Register};
 use crate::row::{LaneMask, lanes};
 
 impl State {
-    pub(super) fn step(&mut self, launch: &Launch, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
+    pub(super) fn step(
+        &mut self,
+        launch: &Launch,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Pause>, Stop> {
         let code = &*launch.code;
-        let Some(operation) = code.operations.get(self.pc.index()) else { return Ok(Some(Pause::End)) };
+        let Some(operation) = code.operations.get(self.pc.index()) else {
+            return Ok(Some(Pause::End));
+        };
         self.begin(code, operation, cx);
         let mut flow = Flow::Next;
         for micro in code.micros(operation) {
@@ -61,10 +67,17 @@ impl State {
         }
     }
 
-    fn execute(&mut self, launch: &Launch, micro: &Micro, cx: &mut Context<'_>) -> Result<Flow, Stop> {
+    fn execute(
+        &mut self,
+        launch: &Launch,
+        micro: &Micro,
+        cx: &mut Context<'_>,
+    ) -> Result<Flow, Stop> {
         self.track(micro, cx)?;
         match *micro {
-            Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. } => self.compute(micro, cx),
+            Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. } => {
+                self.compute(micro, cx)
+            }
             Micro::ExecWritten => self.load_exec(cx),
             Micro::Branch { test, target } if self.passes(test) => {
                 return Ok(Flow::Jump(OpId::new(target as usize)));
@@ -76,17 +89,22 @@ impl State {
 
     /// Adds to the event what `micro` is about to read and write.
     fn describe(&self, code: &Code, traits: Traits, micro: &Micro, event: &mut Event) {
-        let observes = matches!(micro, Micro::Control(control) if matches!(**control, Control::Observe(_)));
+        let observes =
+            matches!(micro, Micro::Control(control) if matches!(**control, Control::Observe(_)));
         micro.visit(code.mask_dwords(), |register, role| {
             if !code.layout.is_state(register) && !observes {
                 return;
             }
             let written = event.writes.iter_mut().find(|(known, _)| *known == register);
-            let lanes = |lanes| if let Register::Scalar(_) = register { LaneMask::MAX } else { self.lanes(lanes) };
+            let lanes = |lanes| {
+                if let Register::Scalar(_) = register { LaneMask::MAX } else { self.lanes(lanes) }
+            };
             match (role, written) {
                 (Use::Write(which), Some((_, mask))) => *mask |= lanes(which),
                 (Use::Write(which), None) => event.writes.push((register, lanes(which))),
-                (Use::Read, None) if observes || !event.reads.contains(&register) => event.reads.push(register),
+                (Use::Read, None) if observes || !event.reads.contains(&register) => {
+                    event.reads.push(register)
+                }
                 (Use::Read, _) => {}
             }
         });
@@ -103,7 +121,9 @@ impl State {
     fn crosses_lanes(&self, micro: &Micro) -> bool {
         match micro {
             Micro::ExecWritten => self.mask(EXEC) & !self.present & !self.exec != 0,
-            Micro::Branch { test: Test::Vcc(_), .. } => ![0, self.exec].contains(&(self.mask(VCC) & self.exec)),
+            Micro::Branch { test: Test::Vcc(_), .. } => {
+                ![0, self.exec].contains(&(self.mask(VCC) & self.exec))
+            }
             Micro::Move(lane_move) => match **lane_move {
                 Move::ReadLane { row, lane: LaneChoice::FirstActive, .. } => {
                     let mut values = lanes(self.exec).map(|lane| self.registers.row(row)[lane]);
@@ -117,16 +137,24 @@ impl State {
 
     /// Reports the instruction just executed if it touched a register that is still being loaded,
     /// and then counts it if it is itself a memory operation.
-    fn account_for_waits(&mut self, code: &Code, inst: Option<&Inst>, cx: &mut Context<'_>) -> Result<(), Stop> {
+    fn account_for_waits(
+        &mut self,
+        code: &Code,
+        inst: Option<&Inst>,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
         let Some(event) = cx.event.as_deref() else { return Ok(()) };
         let counter = inst.and_then(|inst| counter(code, inst, event));
         let in_order = inst.is_none_or(|inst| inst.op.row().unit() != Unit::ScalarMemory);
         let results = event.writes.iter().map(|&(register, _)| register);
         // A load may follow another into the same register, or its other half, if they keep their order.
-        let follows = |found: Counter, earlier: &Issued| Some(found) == counter && in_order && earlier.in_order;
+        let follows = |found: Counter, earlier: &Issued| {
+            Some(found) == counter && in_order && earlier.in_order
+        };
         let merges = inst.is_some_and(|inst| inst.op.row().has(Flags::MERGES));
         let merged = |register| merges && results.clone().any(|result| result == register);
-        let touched = event.reads.iter().map(|&r| (r, merged(r))).chain(results.clone().map(|r| (r, true)));
+        let touched =
+            event.reads.iter().map(|&r| (r, merged(r))).chain(results.clone().map(|r| (r, true)));
         let early = touched.filter(|_| cx.sanitizing()).find_map(|(register, overwrites)| {
             let (found, earlier) = self.waits.pending(register)?;
             (!(overwrites && follows(found, earlier))).then_some((register, earlier.op))
