@@ -4,5 +4,6 @@ mod commands;
 mod common;
 mod differential;
 mod listings;
+mod mutation;
 mod piglit;
 mod r600_backend;

@@ -7,6 +7,7 @@ use wavesim_backend::{CompileError, SyntaxError};
 use wavesim_core::RunError;
 use wavesim_isa::{ChipError, Suggestion};
 
+use crate::source::MAX_INSTRUCTIONS;
 use crate::{LaunchError, ToolError};
 
 /// Why a file could not be opened, compiled or launched.
@@ -54,6 +55,8 @@ pub enum Error {
     NotATest,
     #[error("the file has no kernel or shader")]
     NoKernel,
+    #[error("`{0}` has more than the limit of {MAX_INSTRUCTIONS} instructions")]
+    TooManyInstructions(String),
     #[error("there is no pass `{0}` for this target{1}; `sim build --list-passes` lists them")]
     UnknownPass(String, Suggestion),
     #[error("unknown {what} `{name}`; choose from {known}")]

@@ -1,8 +1,9 @@
 //! wavesim as a library: open a kernel, launch it, read the results.
 //!
-//! ```no_run
+//! ```
 //! use wavesim_driver::{LaunchFile, Settings, Source, Workload};
 //!
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))?;
 //! let source = Source::open("programs/collatz.mir", &Settings::for_chip("cypress"))?;
 //!
 //! let mut file = LaunchFile::default();

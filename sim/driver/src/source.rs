@@ -11,6 +11,9 @@ use wavesim_isa::{Suggestion, Target};
 use crate::target::{OwnTarget, Tie};
 use crate::{Error, Input, InputKind, Llc, LlcOutput, Object, Settings, tools};
 
+/// The most instructions in one function of MIR or IR.
+pub(crate) const MAX_INSTRUCTIONS: usize = 1_000_000;
+
 /// The most kernels that a message lists.
 const LISTED_KERNELS: usize = 8;
 
@@ -153,6 +156,11 @@ impl Source {
 
     fn new(name: &str, target: Target, code: Code, settings: &Settings) -> Result<Self, Error> {
         if let Code::Mir(module) = &code {
+            if let Some(huge) =
+                module.functions.iter().find(|f| f.insts().count() > MAX_INSTRUCTIONS)
+            {
+                return Err(Error::TooManyInstructions(huge.name.clone()).within(name));
+            }
             let verified = module.functions.iter().try_for_each(mir::verify);
             verified.map_err(|error| Error::from(error).within(name))?;
         }

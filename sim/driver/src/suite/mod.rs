@@ -195,10 +195,12 @@ fn verdict_of(error: &Error) -> Verdict {
     match error.cause() {
         Error::Compile(error) if error.kind == ErrorKind::Refused => Verdict::Skipped(reason),
         Error::Tool(ToolError::Unavailable { .. }) => Verdict::Invalid(reason),
-        Error::Tool(_) | Error::WrongTarget { .. } | Error::NoMachineCode(_) => {
+        // The first line of a compiler's complaint is enough to say why.
+        Error::Tool(_) => Verdict::Skipped(reason.lines().take(2).collect::<Vec<_>>().join(" ")),
+        Error::WrongTarget { .. } | Error::NoMachineCode(_) => Verdict::Skipped(reason),
+        Error::Run(RunError::LocalMemory { .. } | RunError::GroupTooLarge) => {
             Verdict::Skipped(reason)
         }
-        Error::Run(RunError::LocalMemory { .. }) => Verdict::Skipped(reason),
         Error::Compile(_) | Error::Object(_) | Error::Run(_) => Verdict::Failed(reason),
         _ => Verdict::Invalid(error.to_string()),
     }

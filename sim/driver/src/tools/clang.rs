@@ -3,15 +3,12 @@
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
 
 use wavesim_isa::chip::{Isa, R600Generation};
 use wavesim_isa::{Target, WaveSize};
 
-use super::ToolError;
+use super::{TIME_LIMIT, ToolError};
 use crate::{CompileSettings, Error, Input};
-
-const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// The IR of an OpenCL C file for `target`, with libclc's functions linked in.
 pub(crate) fn opencl_to_ir(

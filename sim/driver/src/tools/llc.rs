@@ -40,11 +40,7 @@ impl Llc {
     /// The one that `settings` choose, if they choose one.
     pub fn of(settings: &CompileSettings) -> Option<Self> {
         let program = settings.compiler.clone()?;
-        Some(Self {
-            program,
-            args: settings.llc_args.clone(),
-            time_limit: Duration::from_secs(600),
-        })
+        Some(Self { program, args: settings.llc_args.clone(), time_limit: super::TIME_LIMIT })
     }
 
     /// Compiles `ir` for `target`, whatever chip its attributes name.

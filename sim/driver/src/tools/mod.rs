@@ -11,6 +11,9 @@ use std::time::Duration;
 pub(crate) use clang::opencl_to_ir;
 pub use llc::{Llc, LlcOutput};
 
+/// How long one call may take. `llc` loops for ever on some R600 modules.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+
 /// The most lines of a tool's complaint that a message repeats.
 const QUOTED_LINES: usize = 20;
 

@@ -1,0 +1,226 @@
+//! Damaged input of every format must end in a status: no panic, hang or runaway allocation.
+//!
+//! By default each format gets a few seeded cases. `WAVESIM_SECONDS` runs each for that long,
+//! `WAVESIM_SEED` picks other cases, and `WAVESIM_CORPUS` names a folder of more files to damage.
+
+#![cfg(unix)]
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+
+use crate::common::{Sandbox, binary};
+
+const DEFAULT_CASES: u64 = 60;
+
+/// Seconds of processor time and KiB of address space: far more than any of these inputs needs.
+const LIMITS: &str = "ulimit -t 20; ulimit -v 6000000; exec \"$@\"";
+
+const GENERATIONS: [&str; 5] = ["r700", "evergreen", "cayman", "si", "rdna2"];
+
+/// Between them: loops, irreducible flow, local memory, barriers and floats.
+const PROGRAMS: [&str; 3] = ["collatz", "reduction", "irreducible"];
+
+const EDGE_NUMBERS: [i128; 16] = [
+    0,
+    1,
+    -1,
+    3,
+    7,
+    31,
+    33,
+    64,
+    128,
+    255,
+    256,
+    65535,
+    1 << 24,
+    (1 << 31) - 1,
+    (1 << 32) - 1,
+    (1 << 64) - 1,
+];
+
+fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|value| value.parse().unwrap())
+}
+
+fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> =
+        paths.filter(|path| path.extension().is_some_and(|e| e == extension)).collect();
+    paths.sort();
+    paths
+}
+
+fn in_repository(folder: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)
+}
+
+/// Builds the sample programs for each generation, to files with this extension.
+fn built(sandbox: &Sandbox, extension: &str, options: impl Fn(&str) -> String) -> Vec<PathBuf> {
+    for (program, generation) in PROGRAMS.iter().cycle().zip(GENERATIONS) {
+        let (output, options) =
+            (format!("{program}-{generation}.{extension}"), options(generation));
+        sandbox
+            .sim(&format!(
+                "build $ROOT/programs/{program}.mir --gen {generation} {options} -o {output}"
+            ))
+            .exits(0);
+    }
+    files_in(&sandbox.path(""), extension)
+}
+
+/// The runs of bytes for which `is_part` holds.
+fn runs(bytes: &[u8], is_part: impl Fn(u8) -> bool) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let chunks = bytes.chunk_by(|&a, &b| is_part(a) == is_part(b)).map(|chunk| {
+        end += chunk.len();
+        end - chunk.len()..end
+    });
+    chunks.filter(|run| is_part(bytes[run.start])).collect()
+}
+
+/// Replaces a line, word or number with another or with nothing, or changes a byte.
+fn damage_text(bytes: &mut Vec<u8>, rng: &mut Rng) -> Option<()> {
+    let kind = rng.random_range(0..8);
+    let pieces = match kind {
+        0 | 1 => runs(bytes, |byte| byte != b'\n'),
+        2..=4 => runs(bytes, |byte| byte.is_ascii_alphanumeric() || b"_%$.".contains(&byte)),
+        5 | 6 => runs(bytes, |byte| byte.is_ascii_digit()),
+        _ => (0..bytes.len()).map(|at| at..at + 1).collect(),
+    };
+    let old = pieces.choose(rng)?.clone();
+    // A word that starts alike is more often of the same kind, and gets further than the parser.
+    let alike: Vec<_> =
+        pieces.iter().filter(|new| kind == 2 || bytes[new.start] == bytes[old.start]).collect();
+    let new = match kind {
+        0 => Vec::new(),
+        1..=4 => bytes[(*alike.choose(rng)?).clone()].to_vec(),
+        5 | 6 => EDGE_NUMBERS.choose(rng)?.to_string().into(),
+        _ => vec![rng.random()],
+    };
+    bytes.splice(old, new);
+    Some(())
+}
+
+fn damage_binary(bytes: &mut Vec<u8>, rng: &mut Rng) -> Option<()> {
+    let at = rng.random_range(0..=bytes.len());
+    match rng.random_range(0..20) {
+        0 => bytes.truncate(at),
+        1..=5 => {
+            let number = *EDGE_NUMBERS.choose(rng)? as u32;
+            bytes.get_mut(at & !3..(at & !3) + 4)?.copy_from_slice(&number.to_le_bytes());
+        }
+        _ => *bytes.get_mut(at)? ^= 1 << rng.random_range(0..8),
+    }
+    Some(())
+}
+
+/// Runs damaged copies of `originals`, and keeps each that ends badly.
+fn mutate(extension: &str, mut originals: Vec<PathBuf>) {
+    originals.extend(
+        env::var_os("WAVESIM_CORPUS").iter().flat_map(|d| files_in(Path::new(d), extension)),
+    );
+    let sandbox = Sandbox::new(&[]);
+    let deadline =
+        setting("WAVESIM_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
+    let goes_on = |&case: &u64| deadline.map_or(case < DEFAULT_CASES, |end| Instant::now() < end);
+    let (mut cases, mut failures) = (0, Vec::new());
+    for seed in (0..).take_while(goes_on).map(|case| case + setting("WAVESIM_SEED").unwrap_or(0)) {
+        let rng = &mut Rng::seed_from_u64(seed);
+        let original = originals.choose(rng).unwrap();
+        let mut bytes = fs::read(original).unwrap();
+        for _ in 0..rng.random_range(1..=3) {
+            if extension == "o" {
+                damage_binary(&mut bytes, rng)
+            } else {
+                damage_text(&mut bytes, rng)
+            };
+        }
+        let name = format!("case{seed}.{extension}");
+        fs::write(sandbox.path(&name), bytes).unwrap();
+        let arguments = arguments(original, &name, rng);
+        let mut command = Command::new("sh");
+        command
+            .args(["-c", LIMITS, "sh", &binary()])
+            .args(&arguments)
+            .current_dir(sandbox.path(""));
+        let output = command.output().unwrap();
+        if !matches!(output.status.code(), Some(0..=2)) {
+            fs::copy(sandbox.path(&name), Path::new(env!("CARGO_TARGET_TMPDIR")).join(&name))
+                .unwrap();
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            failures.push(format!("sim {}: {}\n{complaint}", arguments.join(" "), output.status));
+        }
+        fs::remove_file(sandbox.path(&name)).unwrap();
+        cases += 1;
+    }
+    println!("{cases} damaged .{extension} files");
+    assert!(
+        failures.is_empty(),
+        "kept in {}:\n{}",
+        env!("CARGO_TARGET_TMPDIR"),
+        failures.join("\n")
+    );
+}
+
+fn arguments(original: &Path, damaged: &str, rng: &mut Rng) -> Vec<String> {
+    let mut words = vec!["run", "--threads=1", "--max-steps=20000"];
+    let code = original.with_extension("mir");
+    if damaged.ends_with(".ron") {
+        words.extend([code.to_str().unwrap(), "--launch"]);
+    }
+    words.push(damaged);
+    // Only the repository's files are tied to no family.
+    if original.starts_with(in_repository("")) {
+        words.extend(["--gen", GENERATIONS.choose(rng).unwrap()]);
+    }
+    words.extend([None, Some("--no-timing"), Some("--sanitize")].choose(rng).unwrap());
+    if damaged.ends_with(".mir") {
+        words.extend(
+            [None, None, Some("--stop-after=input"), Some("--reference")].choose(rng).unwrap(),
+        );
+    }
+    words.into_iter().map(String::from).collect()
+}
+
+#[test]
+fn mir() {
+    let sandbox = Sandbox::new(&[]);
+    let selected = |generation: &str| match generation {
+        "si" | "rdna2" => "--stop-after machine-sink".to_owned(),
+        _ => String::new(),
+    };
+    mutate(
+        "mir",
+        [built(&sandbox, "mir", selected), files_in(&in_repository("programs"), "mir")].concat(),
+    );
+}
+
+#[test]
+fn ir() {
+    mutate("ll", files_in(&in_repository("tests/inputs"), "ll"));
+}
+
+#[test]
+fn listings() {
+    let sandbox = Sandbox::new(&[]);
+    mutate("s", built(&sandbox, "s", |_| String::new()));
+}
+
+#[test]
+fn objects() {
+    let sandbox = Sandbox::new(&[]);
+    mutate("o", built(&sandbox, "o", |_| String::new()));
+}
+
+#[test]
+fn launch_files() {
+    mutate("ron", files_in(&in_repository("programs"), "ron"));
+}
