@@ -11,18 +11,27 @@ use crate::mir::{Function, Inst, Opcode, RegClass, RegOperand, VReg};
 use crate::r600::edit::channel;
 use crate::r600::frame::hidden_channels;
 
+/// No slot or clause is worth a channel that holds this many more values than another.
+const IMBALANCE: u32 = 6;
+
 /// A value is taken to be live from its first write to the last read in scheduling order.
 pub(super) struct Channels {
     live: [u32; 4],
     reads_left: SecondaryMap<VReg, u32>,
     is_live: SecondaryMap<VReg, bool>,
+    /// The channel for the addresses and results of this block's fetches, if it has several.
+    for_fetches: Option<Chan>,
 }
 
 impl Channels {
     /// Also pins the scalars that are copied to or from a physical register, so that the copy can go.
     pub fn new(function: &mut Function) -> Self {
-        let mut this =
-            Self { live: [0; 4], reads_left: SecondaryMap::new(), is_live: SecondaryMap::new() };
+        let mut this = Self {
+            live: [0; 4],
+            reads_left: SecondaryMap::new(),
+            is_live: SecondaryMap::new(),
+            for_fetches: None,
+        };
         hidden_channels(function)
             .into_iter()
             .for_each(|hidden| this.live[hidden.chan.index()] += 1);
@@ -48,9 +57,23 @@ impl Channels {
         chans
     }
 
-    /// How many values a channel holds.
-    pub fn load(&self, chan: Chan) -> u32 {
-        self.live[chan.index()]
+    /// Whether a channel is not much fuller than the emptiest.
+    pub fn has_room(&self, chan: Chan) -> bool {
+        self.live.iter().all(|&other| self.live[chan.index()] <= other + IMBALANCE)
+    }
+
+    /// A fetch clause ends before a fetch whose address shares a register with an earlier result.
+    /// In one channel the two cannot share a register, so a block's fetches all use the same.
+    pub fn begin_block(&mut self, function: &mut Function, insts: &[Inst]) {
+        let fetches = || insts.iter().filter(|inst| is_fetch(inst));
+        self.for_fetches = fetches().nth(1).map(|_| self.by_room()[0]);
+        for address in fetches().flat_map(Inst::uses) {
+            if let Some(vreg) =
+                unpinned(function, address).filter(|&vreg| self.reads_left[vreg] == 1)
+            {
+                pin(function, vreg, self.for_fetches);
+            }
+        }
     }
 
     /// The registers that the live values need.
@@ -64,7 +87,8 @@ impl Channels {
             if let Some(vreg) =
                 unpinned(function, operand).filter(|_| !inst.is(Opcode::IMPLICIT_DEF))
             {
-                pin(function, vreg, Some(self.by_room()[0]));
+                let shared = self.for_fetches.filter(|&chan| is_fetch(inst) && self.has_room(chan));
+                pin(function, vreg, shared.or(Some(self.by_room()[0])));
             }
         }
         for operand in inst.regs() {
@@ -92,4 +116,8 @@ pub(super) fn unpinned(function: &Function, operand: &RegOperand) -> Option<VReg
 
 pub(super) fn pin(function: &mut Function, vreg: VReg, chan: Option<Chan>) {
     function[vreg].class = chan.map_or(RegClass::Gpr(1), |chan| RegClass::GprChannel(chan as u8));
+}
+
+fn is_fetch(inst: &Inst) -> bool {
+    matches!(inst.opcode, Opcode::R600(crate::r600::Opcode::Load(_)))
 }

@@ -31,8 +31,6 @@ use graph::{Kind, Node};
 /// The window in instructions, by the most registers that may be in use for it. Up to 24 registers,
 /// ten wavefronts fit a SIMD.
 const WINDOWS: [(u32, usize); 2] = [(24, 96), (64, 16)];
-/// A free slot is not worth a channel that holds this many more values than the emptiest.
-const IMBALANCE: u32 = 4;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let generation = super::chip(context)?.generation;
@@ -42,6 +40,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         let Some(nodes) = graph::build(function, &function[block].insts[..end])? else { continue };
         let mut insts = std::mem::take(&mut function[block].insts);
         let terminators = insts.split_off(end);
+        channels.begin_block(function, &insts);
         let scheduler = Scheduler {
             function,
             channels: &mut channels,
@@ -161,11 +160,9 @@ impl Scheduler<'_> {
             return self.add_to_group(&operation) || self.group.is_empty();
         };
         let by_room = self.channels.by_room();
-        let has_room =
-            |chan: Chan| self.channels.load(chan) <= self.channels.load(by_room[0]) + IMBALANCE;
         let free = by_room
             .into_iter()
-            .find(|&chan| self.group.is_free(Slot::Vector(chan)) && has_room(chan));
+            .find(|&chan| self.group.is_free(Slot::Vector(chan)) && self.channels.has_room(chan));
         // In a channel whose slot is taken, it goes to the trans slot.
         for chan in free.into_iter().chain(Some(by_room[0]).filter(|&chan| Some(chan) != free)) {
             pin(self.function, result, Some(chan));
