@@ -19,6 +19,7 @@ mod lane_bools;
 mod memory_model;
 mod query;
 mod registers;
+mod select;
 mod shrink;
 mod sink;
 mod two_address;
@@ -33,6 +34,18 @@ use crate::{CompileError, Context, Pass, regalloc};
 
 /// The passes, in order. Those that LLVM also has go by its names.
 pub const PASSES: &[Pass] = &[
+    Pass {
+        name: "fix-irreducible",
+        summary: "Give every loop one entry, through the structurizer",
+        needed: |function, _| is_generic(function) && select::is_irreducible(function),
+        run: select::structurize,
+    },
+    Pass {
+        name: "amdgpu-isel",
+        summary: "Select scalar and vector instructions, and SI_IF and its relatives for branches",
+        needed: |function, _| is_generic(function) && !select::is_irreducible(function),
+        run: select::run,
+    },
     Pass {
         name: "dead-mi-elimination",
         summary: "Remove instructions whose results nothing needs",
@@ -158,6 +171,10 @@ pub const PASSES: &[Pass] = &[
         run: |function, context| with_live_ins(branches::relax, function, context),
     },
 ];
+
+fn is_generic(function: &Function) -> bool {
+    !function.properties().contains(Properties::SELECTED)
+}
 
 /// Whether a function is selected, and has all of the properties `has` and none of `lacks`.
 fn at_stage(function: &Function, has: Properties, lacks: Properties) -> bool {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
-use wavesim_isa::gcn::Flags;
+use wavesim_isa::gcn::{Cond, Flags};
 
 use super::{Pseudo, SiInst};
 use crate::mir::{
@@ -85,6 +85,12 @@ pub(super) fn dwords(function: &Function, operand: &RegOperand) -> u8 {
         (None, Reg::Physical(reg)) => reg.dwords,
         (None, _) => 1,
     }
+}
+
+/// The hardware's form of a float predicate, whose bits from 0 LLVM gives to equal, greater, less
+/// and unordered operands.
+pub(super) fn float_condition(predicate: usize) -> Cond {
+    Cond::ALL[(predicate & 0b0100) >> 2 | (predicate & 0b0011) << 1 | predicate & 0b1000]
 }
 
 /// An instruction's place.

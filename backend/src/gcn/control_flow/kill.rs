@@ -99,11 +99,9 @@ fn kill(function: &mut Function, asm: &mut Asm, inst: &Inst, live: VReg, options
     asm.update_exec(MaskOp::AndNot, killed.into());
 }
 
-/// The compare that an `ISD::CondCode` numbers. Its bits stand for equal, greater, less, unordered,
-/// and "never given a NaN"; with the last, only "not equal" holds for one.
+/// The compare that an `ISD::CondCode` numbers. Those from 16 are never given a NaN, and of them
+/// only "not equal" holds for one.
 fn condition(code: i64) -> Cond {
-    const NOT_EQUAL: i64 = 0b10110;
-    let bit = |index: u32| (code >> index & 1) as usize;
-    let unordered = if code == NOT_EQUAL { 1 } else { bit(3) };
-    Cond::ALL[bit(2) | bit(0) << 1 | bit(1) << 2 | unordered << 3]
+    const NOT_EQUAL: i64 = 22;
+    if code == NOT_EQUAL { Cond::Neq } else { query::float_condition(code as usize) }
 }

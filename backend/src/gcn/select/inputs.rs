@@ -1,0 +1,273 @@
+//! Where a function meets its surroundings: arguments, ids, addresses, exports and the end.
+//!
+//! Kernels follow Mesa's ABI. The work dimension and the global offset come after the explicit
+//! arguments, and the sizes are in the dispatch packet.
+
+use std::collections::BTreeMap;
+
+use wavesim_isa::Family;
+use wavesim_isa::gcn::object::Abi;
+use wavesim_isa::gcn::{ExportTarget, Op};
+
+use super::Selector;
+use super::memory::Address;
+use super::operands::half;
+use crate::CompileError;
+use crate::gcn::{self, Field, Machine, Pseudo, SiInst, Tags, abi, config};
+use crate::generic::{self, Opcode};
+use crate::mir::{
+    AddressSpace, CallingConv, Common, Header, Inst, Operand, PhysReg, RegClass, RegFile, RegFlags,
+    RegOperand,
+};
+
+/// Offsets in the dispatch packet: three 16-bit group sizes, and three 32-bit grid sizes.
+const GROUP_SIZES: u32 = 4;
+const GRID_SIZES: u32 = 12;
+/// The most dwords that one scalar load brings.
+const MAX_LOAD: u32 = 16;
+/// The number by which a trap handler knows `llvm.trap`.
+const TRAP_ID: i64 = 2;
+
+/// The pointers through which a kernel's uniform inputs are read, as `argumentInfo` calls them.
+const PACKET: &str = "dispatchPtr";
+const ARGUMENTS: &str = "kernargSegmentPtr";
+
+/// Some bytes behind one of those pointers.
+#[derive(Clone, Copy)]
+struct Piece {
+    pointer: &'static str,
+    offset: u32,
+    bytes: u32,
+}
+
+impl<'a> Selector<'a> {
+    /// Selects every input of the function, at the top of its entry block.
+    pub(super) fn receive_inputs(&mut self) -> Result<(), CompileError> {
+        let function = self.survey.function;
+        let layout = generic::argument_layout(&function.signature, Family::Gcn);
+        let pieces: Vec<(&Inst, Piece)> =
+            function.insts().filter_map(|inst| Some((inst, piece(inst, &layout)?))).collect();
+        let is_id = |inst: &&Inst| inst.is(Opcode::GroupId) || inst.is(Opcode::LocalId);
+        let ids: Vec<&Inst> = function.insts().filter(is_id).collect();
+        self.out.info.set(config::SELECTED_FOR, Abi::Mesa.triple());
+        *self.out.info.entry("argumentInfo") = Header::Map(Vec::new());
+        self.out.info.set("scratchRSrcReg", format_args!("${}", abi::PLACEHOLDER_RESOURCE));
+        let convention = &mut self.out.signature.convention;
+        match *convention {
+            CallingConv::Shader(_) => {}
+            _ if *convention == CallingConv::Kernel || !(pieces.is_empty() && ids.is_empty()) => {
+                *convention = CallingConv::Kernel;
+                self.declare_kernel_inputs(&pieces, &ids);
+            }
+            _ => *convention = CallingConv::Fragment,
+        }
+        for inst in function.insts() {
+            let by_axis =
+                |keys: [&str; 3]| abi::input(&self.out, keys.get(inst.number(1) as usize)?);
+            let numbered = |file: RegFile| {
+                u16::try_from(inst.number(1))
+                    .ok()
+                    .filter(|&n| n < file.dwords())
+                    .map(|n| PhysReg::new(file, n, 1))
+            };
+            let reg = match inst.generic() {
+                Some(Opcode::GroupId) => by_axis(abi::GROUP_IDS),
+                Some(Opcode::LocalId) => by_axis(abi::ITEM_IDS),
+                Some(Opcode::Input) => numbered(RegFile::Vgpr),
+                Some(Opcode::UniformInput) => numbered(RegFile::Sgpr),
+                _ => continue,
+            };
+            let received = reg.map(|reg| self.receive(reg));
+            self.alias(inst.value(0), received).ok_or_else(|| self.unsupported(inst))?;
+        }
+        for pointer in [ARGUMENTS, PACKET] {
+            self.load_pieces(pointer, &pieces)?;
+        }
+        let is_local =
+            |inst: &Inst| inst.memory.iter().any(|memory| memory.space == AddressSpace::LOCAL);
+        if self.asm.generation.traits().m0_limits_lds && function.insts().any(is_local) {
+            self.asm.op(Op::S_MOV_B32, [Operand::def(PhysReg::M0), Operand::Imm(-1)]);
+        }
+        Ok(())
+    }
+
+    /// Lists in the header the registers that the kernel asks for, in the hardware's order.
+    fn declare_kernel_inputs(&mut self, pieces: &[(&Inst, Piece)], ids: &[&Inst]) {
+        let asks =
+            |opcode: Opcode, axis| ids.iter().any(|id| id.is(opcode) && id.number(1) == axis);
+        let reads = |pointer| pieces.iter().any(|(_, piece)| piece.pointer == pointer);
+        let pointers =
+            [PACKET, ARGUMENTS].into_iter().filter(|&pointer| reads(pointer)).map(|key| (key, 2));
+        let groups = (0..)
+            .zip(abi::GROUP_IDS)
+            .filter(|&(axis, _)| asks(Opcode::GroupId, axis))
+            .map(|(_, key)| (key, 1));
+        // Scratch memory is always provided for, as spills are not known yet.
+        let scalars = [(abi::USER_SGPRS[0].0, 4)]
+            .into_iter()
+            .chain(pointers)
+            .chain(groups)
+            .chain([(abi::WAVE_OFFSET, 1)]);
+        let mut next = 0;
+        let scalars = scalars.map(|(key, dwords)| {
+            next += u16::from(dwords);
+            (key, abi::sgprs(next - u16::from(dwords), dwords))
+        });
+        let items = (0..)
+            .zip(abi::ITEM_IDS)
+            .filter(|&(axis, _)| axis == 0 || asks(Opcode::LocalId, axis.into()));
+        for (key, reg) in scalars.chain(items.map(|(axis, key)| (key, abi::vgprs(axis, 1)))) {
+            self.out.info.entry("argumentInfo").entry(key).set("reg", format_args!("${reg}"));
+        }
+    }
+
+    fn receive(&mut self, reg: PhysReg) -> Operand {
+        let class = if reg.file == RegFile::Vgpr { RegClass::Vgpr } else { RegClass::Sgpr };
+        let (vreg, entry) = (self.new_reg(class(reg.dwords)), self.out.entry());
+        self.asm.push(Inst::copy(vreg, reg));
+        if !self.out[entry].liveins.contains(&reg.into()) {
+            self.out[entry].liveins.push(reg.into());
+            self.out.liveins.push((reg.into(), None));
+        }
+        vreg.into()
+    }
+
+    /// Covers the pieces behind `pointer` with few loads, and cuts each piece out.
+    fn load_pieces(
+        &mut self,
+        pointer: &str,
+        pieces: &[(&Inst, Piece)],
+    ) -> Result<(), CompileError> {
+        let pieces = pieces.iter().filter(|(_, piece)| piece.pointer == pointer);
+        let Some((first, _)) = pieces.clone().next() else { return Ok(()) };
+        let base = abi::input(&self.out, pointer).ok_or_else(|| self.unsupported(first))?;
+        let base = self.receive(base);
+        let mut words: BTreeMap<u32, Option<Operand>> =
+            pieces.clone().map(|(_, piece)| (piece.offset / 4, None)).collect();
+        let mut from = 0;
+        while let Some((&first, _)) = words.range(from..).next() {
+            let last = words
+                .range(first..(first & !1) + MAX_LOAD)
+                .next_back()
+                .map_or(first, |(&word, _)| word);
+            // An even start keeps each pointer in an aligned pair of registers.
+            let start = if last == first { first } else { first & !1 };
+            let dwords = (last + 1 - start).next_power_of_two();
+            let address =
+                Address { base, offset: Operand::Imm((4 * start).into()), displacement: 0 };
+            let data = Operand::from(self.scalar_load(address, dwords as u8));
+            for (&word, slot) in words.range_mut(start..=last) {
+                *slot = Some(if dwords == 1 { data } else { half(data, (word - start) as u8) });
+            }
+            from = last + 1;
+        }
+        for (inst, Piece { offset, bytes, .. }) in pieces {
+            let word = words[&(offset / 4)].map(|word| match bytes {
+                4 => word,
+                _ => {
+                    self.bit_field(Op::S_BFE_U32, word, (offset % 4 * 8).into(), (bytes * 8).into())
+                }
+            });
+            self.alias(inst.value(0), word);
+        }
+        Ok(())
+    }
+
+    pub(super) fn interface(&mut self, inst: &'a Inst) -> Option<()> {
+        match (inst.generic()?, &inst.operands[..]) {
+            (Opcode::FrameIndex, &[_, object]) => {
+                let result = self.define(inst.value(0));
+                self.asm.op(Op::S_MOV_B32, [result, object]);
+            }
+            (Opcode::GlobalValue, &[_, Operand::Global { name, offset, .. }]) => {
+                let halves = ["amdgpu-abs32-lo", "amdgpu-abs32-hi"].map(|part| {
+                    Some(Operand::Global {
+                        name,
+                        offset,
+                        flags: Some(self.out.symbols.intern(part)),
+                    })
+                });
+                let address = self
+                    .tuple(RegClass::Sgpr, halves.get(..self.survey.dwords(inst.value(0)).into())?);
+                self.alias(inst.value(0), Some(address))?;
+            }
+            (Opcode::Kill, _) => {
+                let survivors = self.lanes_where(inst.value(0), false);
+                self.asm.op(Pseudo::SI_KILL_I1_PSEUDO, [survivors, Operand::Imm(0)]);
+            }
+            (Opcode::Trap, _) => self.asm.op(Op::S_TRAP, [Operand::Imm(TRAP_ID)]),
+            (Opcode::Export, _) => self.export(inst)?,
+            (Opcode::Return, _) => self.end(inst),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn export(&mut self, inst: &'a Inst) -> Option<()> {
+        let (target, enabled) = (inst.number(0), inst.number(1));
+        let is_position = |inst: &Inst| {
+            matches!(ExportTarget::from_code(inst.number(0)), Some(ExportTarget::Position(_)))
+        };
+        let is_param = |inst: &Inst| {
+            matches!(ExportTarget::from_code(inst.number(0)), Some(ExportTarget::Param(_)))
+        };
+        let is_alike = |other: &&Inst| {
+            other.is(Opcode::Export) && !is_param(other) && is_position(other) == is_position(inst)
+        };
+        let is_last = self
+            .survey
+            .function
+            .insts()
+            .filter(is_alike)
+            .last()
+            .is_some_and(|last| std::ptr::eq(last, inst));
+        let nothing = RegOperand::new(abi::vgprs(0, 1), RegFlags::UNDEF).into();
+        let channels = [0, 1, 2, 3].map(|channel| match enabled >> channel & 1 {
+            0 => nothing,
+            _ => self.in_vgpr(self.input(inst, 2 + channel)),
+        });
+        let machine = Machine::from(Op::EXP).with(if is_last { Tags::DONE } else { Tags::empty() });
+        let export = (gcn::Opcode::from(machine).build(self.asm.wave, channels))
+            .with_setting(Field::ExportTarget, target.into())
+            .with_setting(Field::Enabled, enabled.into())
+            .with_setting(Field::ValidMask, (is_last && !is_position(inst)).into());
+        self.asm.push(export);
+        Some(())
+    }
+
+    fn end(&mut self, inst: &Inst) {
+        let uniform = inst.number(0) as usize;
+        let mut returned = Vec::new();
+        for (index, value) in inst.sources().enumerate() {
+            let (reg, value) = match index.checked_sub(uniform) {
+                Some(index) => (abi::vgprs(index as u16, 1), self.in_vgpr(self.value(value))),
+                None => {
+                    let scalar = self.as_scalar(self.value(value));
+                    (abi::sgprs(index as u16, 1), self.in_class(scalar, RegClass::Sgpr(1)))
+                }
+            };
+            self.asm.push(Inst::new(Common::Copy, [Operand::def(reg), value]));
+            returned.push(Operand::read(reg));
+        }
+        let opcode =
+            if returned.is_empty() { gcn::Opcode::END } else { Pseudo::SI_RETURN_TO_EPILOG.into() };
+        self.asm.op(opcode, returned);
+    }
+}
+
+/// Where the value of `inst` lies, if it is read from the arguments or the dispatch packet.
+fn piece(inst: &Inst, layout: &generic::ArgumentLayout) -> Option<Piece> {
+    let hidden = layout.size.checked_next_multiple_of(4)?;
+    let (pointer, offset, bytes) = match inst.generic()? {
+        Opcode::Argument => {
+            let start = layout.offsets.get(inst.number(1) as usize)?;
+            (ARGUMENTS, start.checked_add(inst.number(2))?, inst.number(3))
+        }
+        Opcode::WorkDim => (ARGUMENTS, hidden, 4),
+        Opcode::GlobalOffset => (ARGUMENTS, hidden.checked_add(4 + 4 * inst.number(1))?, 4),
+        Opcode::GroupSize => (PACKET, GROUP_SIZES + 2 * inst.number(1), 2),
+        Opcode::GridSize => (PACKET, GRID_SIZES + 4 * inst.number(1), 4),
+        _ => return None,
+    };
+    Some(Piece { pointer, offset, bytes })
+}

@@ -1,0 +1,36 @@
+//! Marks where a register starts to matter, when no one definition comes before all its uses.
+//!
+//! That is so for the registers that stand for `PHI`s, and for a value whose block the wavefront can
+//! skip on its way to a use. Without an `IMPLICIT_DEF` these would seem to live from the entry on.
+
+use cranelift_entity::SecondaryMap;
+
+use super::joins::above;
+use crate::analysis::{Cfg, Cycles, Dominators};
+use crate::gcn::query::{Site, Usage};
+use crate::mir::{Block, Common, Function, Inst, Operand, RegClass};
+
+pub(super) fn bound(function: &mut Function) {
+    let cfg = Cfg::new(function);
+    let (usage, dominators, cycles) =
+        (Usage::new(function), Dominators::new(&cfg), Cycles::new(&cfg));
+    let mut starts: SecondaryMap<Block, Vec<Inst>> = SecondaryMap::new();
+    for (vreg, data) in &function.vregs {
+        let (defs, uses) = (&usage.defs[vreg], &usage.uses[vreg]);
+        let blocks =
+            defs.iter().chain(uses).map(|site| site.block).filter(|&block| cfg.is_reachable(block));
+        let Some(mut top) = blocks.reduce(|a, b| dominators.common(a, b)) else { continue };
+        if data.class == RegClass::LaneBool {
+            // Its bits are gathered over all the iterations of a loop that it is read after.
+            let outside =
+                |top, site: &Site| above((&dominators, &cycles), [top].into_iter(), site.block);
+            top = uses.iter().try_fold(top, outside).unwrap_or(cfg.entry());
+        } else if uses.is_empty() || defs.iter().any(|def| def.block == top) {
+            continue;
+        }
+        starts[top].push(Inst::new(Common::ImplicitDef, [Operand::def(vreg)]));
+    }
+    for (block, marks) in starts.iter_mut() {
+        function[block].insts.splice(..0, marks.drain(..));
+    }
+}

@@ -1,0 +1,301 @@
+//! Instruction selection: from legal generic MIR with a reducible graph to SI MIR.
+//!
+//! A uniform value stays in an SGPR where the scalar unit can compute it, and a boolean is a lane
+//! mask. Divergent branches become `SI_IF` and its relatives as `plan.rs` decides. The wavefront's
+//! graph is not the lanes', so `PHI`s become copies at once and the result is not in SSA form.
+//!
+//! Every instruction is selected, in order. A pattern simply reads the inputs of the instructions
+//! that it absorbs, and `dead-mi-elimination` removes those afterwards.
+
+mod alu;
+mod conditions;
+mod float;
+mod flow;
+mod inputs;
+mod irreducible;
+mod joins;
+mod lifetimes;
+mod memory;
+mod operands;
+mod plan;
+mod survey;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use wavesim_isa::gcn::Op;
+
+use self::joins::{Joins, Record};
+use self::plan::{Node, Plan};
+use self::survey::Survey;
+use super::asm::{self, Asm, MaskOp};
+use super::{Pseudo, blocks};
+use crate::analysis::{Cfg, Cycles, Dominators};
+use crate::generic::Opcode;
+use crate::mir::{Block, CallingConv, Common, Function, Inst, Line, Operand, RegClass, VReg};
+use crate::{Bug, CompileError, Context, Options};
+pub(super) use irreducible::{is_irreducible, structurize};
+
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    if !asm::generation(context.target).has_machine_code() {
+        let what = format_args!("selecting instructions for {}", context.target.name);
+        return Err(CompileError::not_modelled(Line::NONE, what));
+    }
+    let (cfg, asm) = (Cfg::new(function), Asm::new(context.target));
+    let (dominators, cycles) = (Dominators::new(&cfg), Cycles::new(&cfg));
+    let survey = Survey::new(function, asm.generation);
+    let plan = Plan::new(function, &cfg, &cycles, &survey.uniformity);
+    let mut out = Function::new(function.name.clone(), function.signature.clone());
+    (out.frame, out.info, out.symbols) =
+        (function.frame.clone(), function.info.clone(), function.symbols.clone());
+    let joins = Joins::new(
+        &plan,
+        (&dominators, &cycles),
+        &mut out,
+        asm.mask_class(),
+        ends_at_once(function),
+    );
+    let mut selector =
+        Selector::new(&survey, (&dominators, &cycles), (&plan, &joins), out, asm, context.options);
+    for node in plan.nodes.keys() {
+        selector.node(node)?;
+    }
+    let mut out = selector.finish();
+    blocks::split_after_terminators(&mut out);
+    out.infer_successors();
+    lifetimes::bound(&mut out);
+    *function = out;
+    Ok(())
+}
+
+/// Whether a lane that reaches the returning block has nothing left to do. A shader's last exec
+/// mask says which of its lanes are alive.
+fn ends_at_once(function: &Function) -> bool {
+    let mut blocks = function.layout.iter().map(|&block| &function[block].insts[..]);
+    function.signature.convention == CallingConv::Kernel
+        && blocks.any(|insts| matches!(insts, [only] if only.is(Opcode::Return)))
+}
+
+struct Selector<'a> {
+    survey: &'a Survey<'a>,
+    dominators: &'a Dominators,
+    cycles: &'a Cycles,
+    plan: &'a Plan,
+    joins: &'a Joins,
+    options: &'a Options,
+    /// The masks that are copies of each node's exec.
+    saved_at: SecondaryMap<Node, Vec<VReg>>,
+    out: Function,
+    /// The instructions of the last block in `out`'s layout.
+    asm: Asm,
+    /// The generic block being selected.
+    block: Block,
+    /// What each generic value has become.
+    values: SecondaryMap<VReg, Option<Operand>>,
+    /// The register that carries each `PHI`'s value to its block.
+    carriers: SecondaryMap<VReg, Option<VReg>>,
+    /// The values whose instruction has absorbed another, and so cannot be absorbed in turn.
+    fused_values: EntitySet<VReg>,
+    moves: operands::Moves,
+    /// What SCC says, and how many instructions the block had when it was set.
+    scc: Option<(conditions::Scc, usize)>,
+}
+
+impl<'a> Selector<'a> {
+    fn new(
+        survey: &'a Survey<'a>,
+        (dominators, cycles): (&'a Dominators, &'a Cycles),
+        (plan, joins): (&'a Plan, &'a Joins),
+        out: Function,
+        asm: Asm,
+        options: &'a Options,
+    ) -> Self {
+        let mut saved_at: SecondaryMap<Node, Vec<VReg>> = SecondaryMap::new();
+        for join in joins.joins.values().flatten() {
+            if let Record::SavedAt(fork) = join.record {
+                saved_at[fork].push(join.mask);
+            }
+        }
+        let (block, (values, carriers, fused_values, moves, scc)) =
+            (survey.function.entry(), Default::default());
+        Self {
+            survey,
+            dominators,
+            cycles,
+            plan,
+            joins,
+            options,
+            saved_at,
+            out,
+            asm,
+            block,
+            values,
+            carriers,
+            fused_values,
+            moves,
+            scc,
+        }
+    }
+
+    /// Goes on in another block.
+    fn open(&mut self, block: Block) {
+        self.close();
+        self.out.layout.push(block);
+    }
+
+    fn close(&mut self) {
+        if let Some(&last) = self.out.layout.last() {
+            self.out[last].insts = self.asm.finish();
+        }
+        self.scc = None;
+    }
+
+    fn node(&mut self, node: Node) -> Result<(), CompileError> {
+        let data = &self.plan.nodes[node];
+        if data.repeats.is_some() {
+            if data.awaited_from.is_some() {
+                self.enter(node);
+                self.leave(node, None);
+            }
+            return Ok(());
+        }
+        self.block = data.block;
+        self.enter(node);
+        if self.block == self.survey.function.entry() {
+            self.receive_inputs()?;
+        }
+        let (insts, mut condition) = (&self.survey.function[self.block].insts, None);
+        for (index, inst) in insts.iter().enumerate() {
+            self.asm.line = inst.line;
+            match inst.generic() {
+                Some(Opcode::BrCond) => condition = Some(inst.value(0)),
+                Some(Opcode::Br) => {}
+                // Inputs are received first, and a load may have gone with an earlier one.
+                _ if inst.values().any(|value| self.values[value].is_some()) => {}
+                Some(Opcode::LoadWords) => self.load_cluster(&insts[index..])?,
+                _ => self.inst(inst)?,
+            }
+        }
+        self.supply_phis();
+        self.moves.body_ends[self.block] = self.asm.insts.len();
+        self.leave(node, condition);
+        Ok(())
+    }
+
+    fn inst(&mut self, inst: &'a Inst) -> Result<(), CompileError> {
+        use Opcode::*;
+        let done = match inst.generic() {
+            None if inst.is(Common::Phi) => self.receive_phi(inst.value(0)),
+            None => self.keep_for_each_lane(inst),
+            Some(Constant) => self.alias(inst.value(0), inst.operands[1].imm().map(Operand::Imm)),
+            Some(ImplicitDef) => self.alias(inst.value(0), Some(Operand::Imm(0))),
+            Some(Freeze) => self.alias(inst.value(0), Some(self.value(inst.value(1)))),
+            Some(ICmp | FCmp | IsFpClass) => self.compare(inst),
+            Some(And | Or | Xor) if self.survey.is_bool(inst.value(0)) => self.logic(inst),
+            Some(Select) => self.select(inst),
+            Some(StoreWords) => self.store(inst),
+            Some(Barrier | Fence) => self.synchronize(inst),
+            Some(Return | Kill | Export | GlobalValue | FrameIndex | Trap) => self.interface(inst),
+            Some(opcode) => self
+                .atomic(opcode, inst)
+                .or_else(|| self.float(opcode, inst))
+                .or_else(|| self.integer(opcode, inst)),
+        };
+        done.ok_or_else(|| self.unsupported(inst))
+    }
+
+    fn unsupported(&self, inst: &Inst) -> CompileError {
+        CompileError::not_modelled(
+            inst.line,
+            format_args!("selecting `{}`", self.survey.function.show(inst)),
+        )
+    }
+
+    /// The register that carries a `PHI`'s value. A boolean's must merge the lanes that come by
+    /// different ways, unless each way brings all the lanes that go on: as into a simple loop.
+    fn carrier(&mut self, phi: VReg) -> VReg {
+        if let Some(carrier) = self.carriers[phi] {
+            return carrier;
+        }
+        let is_simple = |(def, block): (&Inst, Block)| {
+            self.cycles.headed_by(block).is_some() && def.incoming().count() == 2
+        };
+        let merges = self.survey.is_bool(phi)
+            && !self.survey.uniformity.is_uniform(phi)
+            && !self.survey.def(phi).is_some_and(is_simple);
+        let class = if merges { RegClass::LaneBool } else { self.class_of(phi) };
+        let swaps = self.options.injects(Bug::PhiSwap) && !merges;
+        let carrier = self.out.new_vreg(class);
+        self.values[phi] = swaps.then(|| carrier.into());
+        *self.carriers[phi].insert(carrier)
+    }
+
+    fn receive_phi(&mut self, phi: VReg) -> Option<()> {
+        let carrier = self.carrier(phi);
+        let result = self.define(phi);
+        self.asm.push(Inst::new(Common::Copy, [result, carrier.into()]));
+        Some(())
+    }
+
+    fn supply_phis(&mut self) {
+        for &(phi, value) in &self.survey.outgoing[self.block] {
+            let carrier = self.carrier(phi);
+            if !self.survey.def(value).is_some_and(|(def, _)| def.is(Opcode::ImplicitDef)) {
+                self.assign(carrier, self.value(value));
+            } else if self.out[carrier].class != RegClass::LaneBool {
+                self.asm.push(Inst::new(Common::ImplicitDef, [Operand::def(carrier)]));
+            }
+        }
+    }
+
+    /// A `COPY`: each lane keeps the value that it had in its own last iteration.
+    fn keep_for_each_lane(&mut self, inst: &Inst) -> Option<()> {
+        let (result, source) = (inst.value(0), inst.sources().next()?);
+        let is_bool = self.survey.is_bool(result);
+        let kept =
+            self.out.new_vreg(if is_bool { RegClass::LaneBool } else { self.class_of(result) });
+        self.assign(kept, self.value(source));
+        self.alias(result, Some(kept.into()))
+    }
+
+    /// `to = from`, for any class and any operand.
+    fn assign(&mut self, to: VReg, mut from: Operand) {
+        let class = self.out[to].class;
+        if class == RegClass::LaneBool {
+            if from.imm().is_some() {
+                let mask = self.new_mask();
+                self.asm.mask(MaskOp::Move, [Operand::def(mask), from]);
+                from = mask.into();
+            }
+            // The merge that this copy becomes will write SCC.
+            self.scc = None;
+        }
+        self.asm.push(operands::move_to(&self.asm, to, class, from));
+    }
+
+    fn synchronize(&mut self, inst: &Inst) -> Option<()> {
+        if inst.is(Opcode::Fence) {
+            self.asm.op(Pseudo::ATOMIC_FENCE, [inst.operands[0]]);
+            return Some(());
+        }
+        self.asm.op(Op::S_BARRIER, []);
+        // A work-group may span two compute units, each with a first-level cache of its own.
+        if Op::BUFFER_GL0_INV.encoding(self.asm.generation).is_some() {
+            self.asm.op(Op::BUFFER_GL0_INV, []);
+        }
+        Some(())
+    }
+
+    fn finish(mut self) -> Function {
+        self.close();
+        for (block, hoisted) in self.moves.hoisted.iter_mut().filter(|(_, insts)| !insts.is_empty())
+        {
+            let (code, end) =
+                (self.joins.of(self.plan.node_of[block]).code, self.moves.body_ends[block]);
+            self.out[code].insts.splice(end..end, hoisted.drain(..));
+        }
+        for &(block, mask) in &self.joins.cleared {
+            self.asm.mask(MaskOp::Move, [Operand::def(mask), Operand::Imm(0)]);
+            self.out[block].insts.splice(..0, self.asm.finish());
+        }
+        self.out
+    }
+}
