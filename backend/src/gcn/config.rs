@@ -17,7 +17,7 @@ const VCC_SGPRS: u32 = 2;
 const LOCAL_ARGUMENT_ALIGNMENT: u32 = 16;
 
 /// The ABI that the module's code follows.
-pub(super) fn abi(module: &Module) -> Abi {
+pub fn module_abi(module: &Module) -> Abi {
     let own = module.functions.iter().find_map(|function| function.info.get(SELECTED_FOR).text());
     own.or(module.hint.triple.as_deref()).map_or(Abi::Mesa, Abi::of_triple)
 }
@@ -63,7 +63,7 @@ pub(super) fn entry(
     config.scratch_wave_offset = receives(abi::WAVE_OFFSET) && config.scratch_bytes > 0;
     config.last_workitem_id =
         abi::ITEM_IDS.iter().rposition(|key| receives(key)).unwrap_or(0) as u32;
-    Ok(Some(Entry { kind, config, arguments: Some(arguments(function, abi)) }))
+    Ok(Some(Entry { kind, config, arguments: Some(kernel_arguments(function, abi)) }))
 }
 
 /// Fills in the registers and the stack. A call is taken to reach every callable function.
@@ -88,7 +88,8 @@ fn count_resources(config: &mut Config, module: &Module, function: &Function) {
     });
 }
 
-fn float_mode(function: &Function) -> FloatMode {
+/// The floating-point mode that a function starts in.
+pub fn float_mode(function: &Function) -> FloatMode {
     const KEYS: [(&str, u16); 6] = [
         ("ieee", FloatMode::IEEE),
         ("dx10-clamp", FloatMode::DX10_CLAMP),
@@ -105,7 +106,7 @@ fn float_mode(function: &Function) -> FloatMode {
 }
 
 /// A kernel's explicit arguments.
-fn arguments(function: &Function, abi: Abi) -> Vec<Argument> {
+pub fn kernel_arguments(function: &Function, abi: Abi) -> Vec<Argument> {
     let offsets = generic::argument_layout(&function.signature, Family::Gcn).offsets;
     let argument = |(param, offset): (&Param, u32)| Argument {
         name: param.name.clone(),

@@ -21,7 +21,7 @@ pub struct Emitted {
 /// Encodes every function of `module`, all of which must have been through every pass.
 pub fn emit(module: &Module, target: &Target, _: &Options) -> Result<Emitted, CompileError> {
     let codec = Codec::new(target).map_err(|error| encoding_error(Line::NONE, &error))?;
-    let abi = config::abi(module);
+    let abi = config::module_abi(module);
     let (mut object, mut lines) = (Object::new(target.clone(), abi), Vec::new());
     for function in &module.functions {
         let mut encoder = Encoder::new(function, &codec, target);
@@ -36,7 +36,8 @@ pub fn emit(module: &Module, target: &Target, _: &Options) -> Result<Emitted, Co
     Ok(Emitted { object, lines })
 }
 
-fn add_global(object: &mut Object, global: &Global) -> Result<(), CompileError> {
+/// Adds a variable to the section that it belongs in; one in local memory only if the code names it.
+pub fn add_global(object: &mut Object, global: &Global) -> Result<(), CompileError> {
     let Global { name, size, align, .. } = global;
     let is_named =
         || object.functions.iter().flat_map(|f| &f.relocations).any(|r| r.symbol == *name);

@@ -26,7 +26,8 @@ mod two_address;
 mod vocabulary;
 mod waitcnt;
 
-pub use emit::{Emitted, emit};
+pub use config::{float_mode, kernel_arguments, module_abi};
+pub use emit::{Emitted, add_global, emit};
 pub use vocabulary::*;
 
 use crate::mir::{Common, Function, Inst, Properties};
