@@ -156,6 +156,7 @@ impl Context<'_> {
     }
 
     /// Like [`Context::require_defined`], for the condition of a branch, a mask update or a kill.
+    #[inline]
     pub(crate) fn require_defined_control(
         &mut self,
         mask: LaneMask,

@@ -12,6 +12,7 @@ use crate::event::{Access, AccessKind, Space};
 use crate::fault::{FaultKind, Stop};
 use crate::options::OutOfBounds;
 use crate::row::{LaneMask, MAX_LANES, Row, Value, lanes};
+use crate::simd::{Vectors, specialise};
 
 /// With no more lanes than this, going lane by lane beats checking a whole row.
 const FEW_LANES: u32 = 4;
@@ -244,32 +245,20 @@ impl Context<'_> {
         else {
             return None;
         };
-        // Lanes that share the first one's high dword differ from it as their low dwords do.
+        // The other lanes differ from the first as their low dwords do, unless those wrap.
         let first_low = addresses.low[first].wrapping_add(addresses.offset);
-        let lowest = first_low.saturating_sub(offset);
-        let highest = first_low.saturating_add(buffer.len - bytes - offset);
-        let to_offset = offset.wrapping_sub(first_low);
-        let high = addresses.high.unwrap_or(&Row::ZERO);
-        let halves = [mask as u32, (mask >> 32) as u32];
-        let strays = self.simd.vectorize(
-            #[inline(always)]
-            || {
-                let mut strays = 0;
-                for (half, bits) in halves.into_iter().enumerate() {
-                    for bit in 0..32 {
-                        let lane = 32 * half + bit;
-                        let taking_part = (bits >> bit & 1).wrapping_neg();
-                        let low = addresses.low[lane].wrapping_add(addresses.offset);
-                        let offset = low.wrapping_add(to_offset);
-                        let outside = low.wrapping_sub(lowest).saturating_sub(highest - lowest);
-                        strays |= (outside | offset & 3 | high[lane] ^ high[first]) & taking_part;
-                        indices[lane] = offset >> 2 & taking_part;
-                    }
-                }
-                strays
-            },
-        );
-        (strays == 0).then_some(&buffer.words)
+        let lowest = offset.saturating_sub(first_low);
+        let highest = (buffer.len - bytes).min(offset.saturating_add(u32::MAX - first_low));
+        let bias = offset.wrapping_sub(addresses.low[first]);
+        let inside = specialise!(self.simd, vectors => {
+            let same_high = match addresses.high {
+                Some(high) => vectors.equal(high, high[first]),
+                None => LaneMask::MAX,
+            };
+            mask & !same_high == 0
+                && vectors.dword_indices(addresses.low, bias, lowest..=highest, mask, indices)
+        });
+        inside.then_some(&buffer.words)
     }
 
     /// Calls `visit(location, lane, dword, bytes)` for each dword of each lane, and reports those

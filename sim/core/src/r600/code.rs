@@ -8,7 +8,7 @@ use wavesim_isa::chip::R600Chip;
 use wavesim_isa::r600::{CfOp, Condition, Config};
 
 use super::launch::Launch;
-use super::operation::Update;
+use super::operation::{Function, Update};
 use super::rows::{Channel, RowMap};
 use super::shadow::Rule;
 use crate::dispatch::Dispatch;
@@ -19,21 +19,24 @@ use crate::memory::Memory;
 use crate::options::Options;
 use crate::outcome::ExportTarget;
 use crate::program::{OpId, Register};
-use crate::simd::{Kernel, Operands, RowIndex};
+use crate::simd::{Operands, RowIndex};
 
 /// An index into [`Code::steps`]. Until lowering ends, a jump holds a label's number instead.
 pub(super) type StepIndex = u32;
 
-/// The lanes in which a micro-operation runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Guard {
-    Active,
-    /// The active lanes whose predicate has this value.
-    Predicate(bool),
-    /// The active lanes that have not been killed.
-    Valid,
-    /// All four lanes of each quad that has an active one.
-    WholeQuad,
+bitflags::bitflags! {
+    /// The lanes in which a micro-operation runs. With no flag, they are the active ones.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(super) struct Guard: u8 {
+        /// Only those whose predicate is set.
+        const PREDICATE_SET = 1 << 0;
+        /// Only those whose predicate is clear.
+        const PREDICATE_CLEAR = 1 << 1;
+        /// Only those that have not been killed.
+        const VALID = 1 << 2;
+        /// Also the other lanes of each quad that has an active one.
+        const WHOLE_QUAD = 1 << 3;
+    }
 }
 
 /// What befalls the lanes that fail a predicate operation, at the end of its clause.
@@ -82,8 +85,9 @@ pub(super) enum Defect {
 
 /// What a micro-operation does.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub(super) enum Action {
-    Compute(Kernel, Operands, Rule),
+    Compute(Function, Operands, Rule),
     /// Takes the outcome of a predicate operation from its row.
     Predicate {
         update: bool,
@@ -171,6 +175,7 @@ impl Flow {
 
 /// What a step does to the lanes and the program counter, after its micro-operations.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub(super) enum Control {
     Next,
     /// The head of an ALU clause that uses the stack.

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::fault::{FaultKind, Stop};
 use crate::memory::{Addresses, Transfer};
 use crate::row::{LaneMask, Row, lanes};
-use crate::simd::RowIndex;
+use crate::simd::{RowIndex, Vectors};
 
 /// The mask of the low `bytes` bytes of a dword, or of all of it.
 fn low_bytes(bytes: u32) -> u32 {
@@ -18,14 +18,36 @@ fn low_bytes(bytes: u32) -> u32 {
 }
 
 impl Wave {
+    /// Like [`Wave::execute`], with a short cut for what loops are made of.
+    #[inline(always)]
+    pub(super) fn execute_common(
+        &mut self,
+        micro: &Micro,
+        mask: LaneMask,
+        vectors: impl Vectors,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
+        cx.op = micro.op;
+        match micro.action {
+            Action::Predicate { update, fate } => {
+                self.set_predicate(update, fate, mask, vectors, cx)
+            }
+            Action::Load(ref place, into) => self.load(place, into, mask, cx),
+            _ => self.execute(micro, cx),
+        }
+    }
+
+    #[inline(never)]
     pub(super) fn execute(&mut self, micro: &Micro, cx: &mut Context<'_>) -> Result<(), Stop> {
         let mask = self.mask(micro.guard);
         cx.op = micro.op;
         match micro.action {
-            Action::Compute(kernel, ref operands, _) => {
-                kernel(cx.simd, &mut self.rows, operands, mask);
+            Action::Compute(function, ref operands, _) => {
+                function.apply(cx.simd, &mut self.rows, operands, mask);
             }
-            Action::Predicate { update, fate } => self.set_predicate(update, fate, mask, cx)?,
+            Action::Predicate { update, fate } => {
+                self.set_predicate(update, fate, mask, cx.simd, cx)?
+            }
             Action::Kill(row) => {
                 cx.require_defined_control(mask, self.shadow.defined(row))?;
                 self.valid &= !(mask & cx.simd.nonzero(self.row(row)));
@@ -68,14 +90,16 @@ impl Wave {
         &self.rows[row as usize]
     }
 
+    #[inline(always)]
     fn set_predicate(
         &mut self,
         update: bool,
         fate: Option<Fate>,
         mask: LaneMask,
+        vectors: impl Vectors,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let holds = cx.simd.nonzero(self.row(rows::CONDITION));
+        let holds = !vectors.equal(self.row(rows::CONDITION), 0);
         let defined = self.shadow.defined(rows::CONDITION);
         if update {
             self.predicate = self.predicate & !mask | holds & mask;

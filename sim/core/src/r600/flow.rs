@@ -21,41 +21,47 @@ type Jump = Result<Option<StepIndex>, Stop>;
 
 impl Wave {
     /// Carries out the control of a step.
-    #[inline]
+    #[inline(always)]
     pub(super) fn steer(&mut self, control: &Control, cx: &mut Context<'_>) -> Jump {
         match *control {
-            Control::Next => {}
             Control::OpenClause { op, whole_quad_mode } => {
                 if op == CfOp::AluPushBefore {
                     self.push_branch(op, whole_quad_mode, cx)?;
                 }
-                self.judge(self.stack.clause_hazard(op), op, cx)?;
+                self.judge(self.stack.clause_hazard(op), op, cx).map(|()| None)
             }
             Control::CloseClause(op, head) => {
                 cx.op = head;
-                self.close_clause(op, cx)?;
+                self.close_clause(op, cx).map(|()| None)
             }
-            Control::Flow(ref flow) => return self.flow(flow, cx),
-            Control::Goto(target) => return Ok(Some(target)),
+            Control::Flow(ref flow) => self.flow(flow, cx),
+            _ => self.steer_mir(control, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn steer_mir(&mut self, control: &Control, cx: &mut Context<'_>) -> Jump {
+        match *control {
+            Control::Goto(target) => Ok(Some(target)),
             Control::GotoIf(target) => {
                 cx.require_defined_control(self.lanes.active, self.condition_defined(cx))?;
-                return Ok((self.lanes.active & self.predicate != 0).then_some(target));
+                Ok((self.lanes.active & self.predicate != 0).then_some(target))
             }
             Control::If(otherwise) => {
                 cx.require_defined_control(self.lanes.active, self.condition_defined(cx))?;
                 self.push_branch(CfOp::Push, false, cx)?;
                 self.park(!self.predicate, Fate::Wait, cx);
-                return Ok((self.lanes.active == 0).then_some(otherwise));
+                Ok((self.lanes.active == 0).then_some(otherwise))
             }
+            _ => Ok(None),
         }
-        Ok(None)
     }
 
     fn condition_defined(&self, cx: &Context<'_>) -> LaneMask {
         if cx.sanitizing() { self.predicate_defined } else { LaneMask::MAX }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_clause(&mut self, op: CfOp, cx: &mut Context<'_>) -> Result<(), Stop> {
         let (failed, fate) = std::mem::replace(&mut self.failed, (0, Fate::Wait));
         self.predicate_defined = 0;
@@ -73,13 +79,22 @@ impl Wave {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn flow(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Jump {
+        match flow.op {
+            CfOp::Jump if self.passing(flow) == 0 => self.pop_and_jump(flow, cx),
+            CfOp::Jump => Ok(None),
+            CfOp::Pop => self.pop_for(flow, cx).map(|()| None),
+            CfOp::LoopEnd => self.end_loop(flow, cx),
+            _ => self.rarer_flow(flow, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn rarer_flow(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Jump {
         let (op, passing) = (flow.op, self.passing(flow));
         match op {
-            CfOp::Jump if passing == 0 => return self.pop_and_jump(flow, cx),
             CfOp::Push => self.push(flow, passing, cx)?,
-            CfOp::Pop => self.pop_for(flow, cx)?,
             CfOp::Else => {
                 self.swap(op, cx)?;
                 if self.live(flow) == 0 {
@@ -89,7 +104,6 @@ impl Wave {
             CfOp::LoopStartDx10 | CfOp::LoopStart | CfOp::LoopStartNoAl => {
                 return self.start_loop(flow, cx);
             }
-            CfOp::LoopEnd => return self.end_loop(flow, cx),
             CfOp::LoopBreak => return self.leave_trip(flow, passing, Fate::Break, cx),
             CfOp::LoopContinue => return self.leave_trip(flow, passing, Fate::Continue, cx),
             CfOp::Call if passing != 0 => return self.call(flow, cx),
@@ -104,41 +118,40 @@ impl Wave {
     }
 
     /// The active lanes, less those that were killed if the instruction says so.
-    #[inline]
+    #[inline(always)]
     fn live(&self, flow: &Flow) -> LaneMask {
         self.lanes.active & if flow.valid_pixel_mode { self.valid } else { LaneMask::MAX }
     }
 
     /// The lanes that pass the instruction's condition.
-    #[inline]
+    #[inline(always)]
     fn passing(&self, flow: &Flow) -> LaneMask {
-        let boolean = || {
-            let all = self.launch.bound_constant(Constant { buffer: BOOLEAN_CONSTANTS, dword: 0 });
-            all.unwrap_or(0).wrapping_shr(flow.cf_const.into()) & 1 != 0
-        };
-        let holds = match flow.cond {
-            Condition::Active => true,
-            Condition::False => false,
-            Condition::Bool => boolean(),
-            Condition::NotBool => !boolean(),
-        };
-        if holds { self.live(flow) } else { 0 }
+        if flow.cond == Condition::Active || self.constant_condition(flow) {
+            self.live(flow)
+        } else {
+            0
+        }
+    }
+
+    #[inline(never)]
+    fn constant_condition(&self, flow: &Flow) -> bool {
+        let all = self.launch.bound_constant(Constant { buffer: BOOLEAN_CONSTANTS, dword: 0 });
+        let boolean = all.unwrap_or(0).wrapping_shr(flow.cf_const.into()) & 1 != 0;
+        flow.cond == if boolean { Condition::Bool } else { Condition::NotBool }
     }
 
     /// Takes those of `lanes` that are active out of execution.
-    #[inline]
+    #[inline(always)]
     fn park(&mut self, lanes: LaneMask, fate: Fate, cx: &mut Context<'_>) {
         let leaving = lanes & self.lanes.active;
         if leaving != 0 && leaving != self.lanes.active {
             cx.note_divergence();
         }
         self.lanes.active &= !leaving;
-        match fate {
-            Fate::Wait => {}
-            Fate::Break => self.lanes.broken |= leaving,
-            Fate::Continue => self.lanes.continued |= leaving,
-            Fate::Kill => self.valid &= !leaving,
-        }
+        let if_fate = |wanted| if fate == wanted { leaving } else { 0 };
+        self.lanes.broken |= if_fate(Fate::Break);
+        self.lanes.continued |= if_fate(Fate::Continue);
+        self.valid &= !if_fate(Fate::Kill);
     }
 
     fn push(&mut self, flow: &Flow, passing: LaneMask, cx: &mut Context<'_>) -> Result<(), Stop> {
@@ -154,7 +167,7 @@ impl Wave {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_branch(
         &mut self,
         op: CfOp,
@@ -165,7 +178,7 @@ impl Wave {
         self.push_frame(op, Frame::new(kind, self.lanes), cx)
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_frame(&mut self, op: CfOp, frame: Frame, cx: &mut Context<'_>) -> Result<(), Stop> {
         self.stack.push(frame);
         // Whether the stack overflows depends only on its elements, so only a new peak can.
@@ -177,14 +190,18 @@ impl Wave {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn judge(
         &mut self,
         hazard: Option<Hazard>,
         op: CfOp,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let Some(hazard) = hazard else { return Ok(()) };
+        hazard.map_or(Ok(()), |hazard| self.meet(hazard, op, cx))
+    }
+
+    #[cold]
+    fn meet(&mut self, hazard: Hazard, op: CfOp, cx: &mut Context<'_>) -> Result<(), Stop> {
         self.hazard = Some(hazard);
         let message = || self.stack.describe(hazard, op);
         match hazard.dispute() {
@@ -194,7 +211,7 @@ impl Wave {
     }
 
     /// Removes branch frames. Lanes that broke or continued since a push stay out.
-    #[inline]
+    #[inline(always)]
     fn pop(&mut self, op: CfOp, count: u8, cx: &mut Context<'_>) -> Result<(), Stop> {
         for _ in 0..count {
             let frame = self.stack.pop_if(Frame::is_branch);
@@ -204,14 +221,14 @@ impl Wave {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop_for(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Result<(), Stop> {
         self.pop(flow.op, flow.pop_count, cx)?;
         self.lanes.active = self.live(flow);
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn pop_and_jump(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Jump {
         self.pop_for(flow, cx).map(|()| Some(flow.target))
     }
@@ -249,7 +266,7 @@ impl Wave {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn end_loop(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Jump {
         let Some(frame) = self.stack.top_mut().filter(|frame| frame.kind == FrameKind::Loop) else {
             return Err(self.underflow(flow.op, "loop", cx));

@@ -8,7 +8,8 @@ use half::f16;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan, RatOp};
 
-use crate::simd::{Dword, Kernel, kernel};
+use crate::row::{LaneMask, Row};
+use crate::simd::{Dword, Kernel, Operands, Simd, Vectors, kernel, kernel_set, specialise};
 
 pub(super) const SIGN: u32 = 1 << 31;
 pub(super) const ONE: u32 = 1.0f32.to_bits();
@@ -107,18 +108,105 @@ fn lighting_product(a: Float, b: Float, c: Float) -> Float {
     Float(if b.0 > f32::MIN && c.0 > 0.0 { legacy_mul(a, b) } else { f32::MIN })
 }
 
-pub(super) const MOV: Kernel = kernel!(|a: u32| a);
 pub(super) const SCALE: Kernel = kernel!(|a: Float, factor: f32| Float(a.0 * factor));
 pub(super) const CLAMP: Kernel = kernel!(|a: Float| Float(select(a.0 > 0.0, a.0.min(1.0), 0.0)));
 
-/// The function of an operation that computes one value from its own operands; for a predicate
-/// operation or a kill, its test. `None` if it is not modelled.
-pub(super) fn kernel_of(op: AluOp, generation: R600Generation) -> Option<Kernel> {
-    comparison(op)
-        .or_else(|| integer(op))
-        .or_else(|| float(op))
-        .or_else(|| conversion(op))
-        .or_else(|| transcendental(op, generation))
+kernel_set! {
+    /// The operations that most programs spend their time in.
+    pub(super) enum Common {
+        Mov = |a: u32| a,
+        AddInt = |a: u32, b: u32| a.wrapping_add(b),
+        SubInt = |a: u32, b: u32| a.wrapping_sub(b),
+        AndInt = |a: u32, b: u32| a & b,
+        OrInt = |a: u32, b: u32| a | b,
+        XorInt = |a: u32, b: u32| a ^ b,
+        Lshl = |a: u32, b: u32| a.wrapping_shl(b),
+        Lshr = |a: u32, b: u32| a.wrapping_shr(b),
+        Ashr = |a: i32, b: u32| a.wrapping_shr(b),
+        MulloInt = |a: u32, b: u32| a.wrapping_mul(b),
+        BitAlignInt = |high: u32, low: u32, shift: u32| align(high, low, shift),
+        BfeUint = |a: u32, offset: u32, width: u32| extract_unsigned(a, offset, width),
+        BfiInt = |mask: u32, a: u32, b: u32| mask & a | !mask & b,
+        SeteInt = |a: i32, b: i32| a == b,
+        SetneInt = |a: i32, b: i32| a != b,
+        SetgtInt = |a: i32, b: i32| a > b,
+        SetgeInt = |a: i32, b: i32| a >= b,
+        SetgtUint = |a: u32, b: u32| a > b,
+        SetgeUint = |a: u32, b: u32| a >= b,
+        CndeInt = |a: i32, b: u32, c: u32| select(a == 0, b, c),
+        Add = |a: Float, b: Float| Float(a.0 + b.0),
+        MulIeee = |a: Float, b: Float| Float(a.0 * b.0),
+        MuladdIeee = |a: Float, b: Float, c: Float| Float(flush(a.0 * b.0) + c.0),
+        Fma = |a: Float, b: Float, c: Float| Float(a.0.mul_add(b.0, c.0)),
+    }
+}
+
+/// A function of up to three rows.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Function {
+    Common(Common),
+    Other(Kernel),
+}
+
+impl Function {
+    /// The function of an operation that computes one value from its own operands; for a
+    /// predicate operation or a kill, its test. `None` if it is not modelled.
+    pub(super) fn of(op: AluOp, generation: R600Generation) -> Option<Function> {
+        let other = || {
+            let arithmetic = comparison(op).or_else(|| integer(op)).or_else(|| float(op));
+            arithmetic.or_else(|| conversion(op)).or_else(|| transcendental(op, generation))
+        };
+        common(op).map(Function::Common).or_else(|| other().map(Function::Other))
+    }
+
+    #[inline(always)]
+    pub(super) fn apply_with(
+        self,
+        vectors: impl Vectors,
+        rows: &mut [Row],
+        operands: &Operands,
+        mask: LaneMask,
+    ) {
+        match self {
+            Function::Common(common) => common.apply(vectors, rows, operands, mask),
+            Function::Other(kernel) => kernel(vectors.simd(), rows, operands, mask),
+        }
+    }
+
+    pub(super) fn apply(self, simd: Simd, rows: &mut [Row], operands: &Operands, mask: LaneMask) {
+        specialise!(simd, vectors => self.apply_with(vectors, rows, operands, mask));
+    }
+}
+
+fn common(op: AluOp) -> Option<Common> {
+    use AluOp::*;
+    Some(match op {
+        Mov | MovaInt | MovaGprInt => Common::Mov,
+        AddInt => Common::AddInt,
+        SubInt => Common::SubInt,
+        AndInt => Common::AndInt,
+        OrInt => Common::OrInt,
+        XorInt => Common::XorInt,
+        Lshl => Common::Lshl,
+        Lshr => Common::Lshr,
+        Ashr => Common::Ashr,
+        MulloInt | MulloUint => Common::MulloInt,
+        BitAlignInt => Common::BitAlignInt,
+        BfeUint => Common::BfeUint,
+        BfiInt => Common::BfiInt,
+        SeteInt | PredSeteInt | KilleInt => Common::SeteInt,
+        SetneInt | PredSetneInt | KillneInt => Common::SetneInt,
+        SetgtInt | PredSetgtInt | KillgtInt => Common::SetgtInt,
+        SetgeInt | PredSetgeInt | KillgeInt => Common::SetgeInt,
+        SetgtUint | PredSetgtUint | KillgtUint => Common::SetgtUint,
+        SetgeUint | PredSetgeUint | KillgeUint => Common::SetgeUint,
+        CndeInt => Common::CndeInt,
+        Add => Common::Add,
+        MulIeee => Common::MulIeee,
+        MuladdIeee | MuladdIeeeM2 | MuladdIeeeM4 | MuladdIeeeD2 => Common::MuladdIeee,
+        Fma => Common::Fma,
+        _ => return None,
+    })
 }
 
 fn comparison(op: AluOp) -> Option<Kernel> {
@@ -132,16 +220,9 @@ fn comparison(op: AluOp) -> Option<Kernel> {
         SetgtDx10 | PredSetgt | Killgt => kernel!(|a: Float, b: Float| a > b),
         SetgeDx10 | PredSetge | Killge => kernel!(|a: Float, b: Float| a >= b),
         SetneDx10 | PredSetne | Killne => kernel!(|a: Float, b: Float| a != b),
-        SeteInt | PredSeteInt | KilleInt => kernel!(|a: i32, b: i32| a == b),
-        SetgtInt | PredSetgtInt | KillgtInt => kernel!(|a: i32, b: i32| a > b),
-        SetgeInt | PredSetgeInt | KillgeInt => kernel!(|a: i32, b: i32| a >= b),
-        SetneInt | PredSetneInt | KillneInt => kernel!(|a: i32, b: i32| a != b),
-        SetgtUint | PredSetgtUint | KillgtUint => kernel!(|a: u32, b: u32| a > b),
-        SetgeUint | PredSetgeUint | KillgeUint => kernel!(|a: u32, b: u32| a >= b),
         Cnde => kernel!(|a: Float, b: u32, c: u32| select(a.0 == 0.0, b, c)),
         Cndgt => kernel!(|a: Float, b: u32, c: u32| select(a.0 > 0.0, b, c)),
         Cndge => kernel!(|a: Float, b: u32, c: u32| select(a.0 >= 0.0, b, c)),
-        CndeInt => kernel!(|a: i32, b: u32, c: u32| select(a == 0, b, c)),
         CndgtInt => kernel!(|a: i32, b: u32, c: u32| select(a > 0, b, c)),
         CndgeInt => kernel!(|a: i32, b: u32, c: u32| select(a >= 0, b, c)),
         _ => return None,
@@ -151,23 +232,13 @@ fn comparison(op: AluOp) -> Option<Kernel> {
 fn integer(op: AluOp) -> Option<Kernel> {
     use AluOp::*;
     Some(match op {
-        Mov | MovaInt | MovaGprInt => MOV,
-        AndInt => kernel!(|a: u32, b: u32| a & b),
-        OrInt => kernel!(|a: u32, b: u32| a | b),
-        XorInt => kernel!(|a: u32, b: u32| a ^ b),
         NotInt => kernel!(|a: u32| !a),
-        AddInt => kernel!(|a: u32, b: u32| a.wrapping_add(b)),
-        SubInt => kernel!(|a: u32, b: u32| a.wrapping_sub(b)),
         MaxInt => kernel!(|a: i32, b: i32| a.max(b)),
         MinInt => kernel!(|a: i32, b: i32| a.min(b)),
         MaxUint => kernel!(|a: u32, b: u32| a.max(b)),
         MinUint => kernel!(|a: u32, b: u32| a.min(b)),
-        Ashr => kernel!(|a: i32, b: u32| a.wrapping_shr(b)),
-        Lshr => kernel!(|a: u32, b: u32| a.wrapping_shr(b)),
-        Lshl => kernel!(|a: u32, b: u32| a.wrapping_shl(b)),
         AddcUint => kernel!(|a: u32, b: u32| u32::from(a.wrapping_add(b) < a)),
         SubbUint => kernel!(|a: u32, b: u32| u32::from(a < b)),
-        MulloInt | MulloUint => kernel!(|a: u32, b: u32| a.wrapping_mul(b)),
         MulhiInt => kernel!(|a: i32, b: i32| ((i64::from(a) * i64::from(b)) >> 32) as i32),
         MulhiUint => kernel!(|a: u32, b: u32| ((u64::from(a) * u64::from(b)) >> 32) as u32),
         RecipInt => kernel!(scalar |a: i32| i32::MAX.checked_div(a).unwrap_or(i32::MAX)),
@@ -192,10 +263,7 @@ fn integer(op: AluOp) -> Option<Kernel> {
         FfbhUint => kernel!(scalar |a: u32| position(a.leading_zeros())),
         FfblInt => kernel!(scalar |a: u32| position(a.trailing_zeros())),
         FfbhInt => kernel!(scalar |a: i32| position((a ^ a >> 31).leading_zeros())),
-        BfeUint => kernel!(|a: u32, offset: u32, width: u32| extract_unsigned(a, offset, width)),
         BfeInt => kernel!(|a: i32, offset: u32, width: u32| extract_signed(a, offset, width)),
-        BfiInt => kernel!(|mask: u32, a: u32, b: u32| mask & a | !mask & b),
-        BitAlignInt => kernel!(|high: u32, low: u32, shift: u32| align(high, low, shift)),
         ByteAlignInt => kernel!(|high: u32, low: u32, bytes: u32| align(high, low, bytes << 3)),
         _ => return None,
     })
@@ -204,9 +272,7 @@ fn integer(op: AluOp) -> Option<Kernel> {
 fn float(op: AluOp) -> Option<Kernel> {
     use AluOp::*;
     Some(match op {
-        Add => kernel!(|a: Float, b: Float| Float(a.0 + b.0)),
         Mul => kernel!(|a: Float, b: Float| Float(legacy_mul(a, b))),
-        MulIeee => kernel!(|a: Float, b: Float| Float(a.0 * b.0)),
         Max => kernel!(|a: Float, b: Float| select(a >= b, a, b)),
         Min => kernel!(|a: Float, b: Float| select(a < b, a, b)),
         MaxDx10 => kernel!(|a: Float, b: Float| select((a >= b) | b.0.is_nan(), a, b)),
@@ -219,10 +285,6 @@ fn float(op: AluOp) -> Option<Kernel> {
         Muladd | MuladdM2 | MuladdM4 | MuladdD2 => {
             kernel!(|a: Float, b: Float, c: Float| Float(legacy_mul(a, b) + c.0))
         }
-        MuladdIeee | MuladdIeeeM2 | MuladdIeeeM4 | MuladdIeeeD2 => {
-            kernel!(|a: Float, b: Float, c: Float| Float(flush(a.0 * b.0) + c.0))
-        }
-        Fma => kernel!(|a: Float, b: Float, c: Float| Float(a.0.mul_add(b.0, c.0))),
         MulLit | MulLitM2 | MulLitM4 | MulLitD2 => {
             kernel!(scalar |a: Float, b: Float, c: Float| lighting_product(a, b, c))
         }

@@ -179,7 +179,7 @@ impl Stack {
     }
 
     /// The elements in use by the strict rule, those that the chip reserves included.
-    #[inline]
+    #[inline(always)]
     pub fn elements(&self) -> u32 {
         let entries = self.frames.len() as u32 - self.pushes;
         self.entry_elements * entries + self.pushes + self.reserved_elements()
@@ -190,15 +190,13 @@ impl Stack {
         self.elements().div_ceil(ELEMENTS_PER_UNIT)
     }
 
-    #[inline]
+    #[inline(always)]
     fn reserved_elements(&self) -> u32 {
-        use R600Generation::*;
-        match self.generation {
-            R600 | R700 if self.pushes > 0 => 2,
-            Evergreen | NorthernIslands if self.pushes > 0 => 1,
-            Cayman if !self.frames.is_empty() => 2,
-            _ => 0,
+        if self.generation == R600Generation::Cayman {
+            return if self.frames.is_empty() { 0 } else { 2 };
         }
+        let reserve = if self.generation < R600Generation::Evergreen { 2 } else { 1 };
+        if self.pushes == 0 { 0 } else { reserve }
     }
 
     /// Whether the present frames overflow. With no declared size, the limit is the largest.
@@ -216,7 +214,7 @@ impl Stack {
     }
 
     /// The hardware bug that an ALU clause meets, once its own push is on the stack.
-    #[inline]
+    #[inline(always)]
     pub(super) fn clause_hazard(&self, op: CfOp) -> Option<Hazard> {
         let (pushes, entry) = (self.pushes, self.entry_elements);
         let at_edge = || pushes >= entry && [0, entry - 1].contains(&(pushes % entry));
@@ -275,14 +273,14 @@ impl Stack {
         self.frames.last_mut()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, frame: Frame) {
         self.pushes += u32::from(frame.kind == FrameKind::Branch);
         self.frames.push(frame);
     }
 
     /// Removes the top frame, if there is one and it is `wanted`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop_if(&mut self, wanted: impl FnOnce(&Frame) -> bool) -> Option<Frame> {
         let frame = self.frames.pop_if(|frame| wanted(frame))?;
         self.pushes -= u32::from(frame.kind == FrameKind::Branch);

@@ -16,7 +16,7 @@ use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::{FaultKind, Stop};
 use crate::program::{OpId, Register};
 use crate::row::{LaneMask, Row, Value};
-use crate::simd::{Input, Operands, Simd};
+use crate::simd::{Input, Operands, Simd, Vectors, specialise};
 
 /// An R600-family wavefront. Downcast a [`WaveState`] to this to see its stack.
 #[derive(Clone)]
@@ -77,20 +77,21 @@ impl Wave {
         self.predicate
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn mask(&self, guard: Guard) -> LaneMask {
         const FIRST_OF_QUADS: LaneMask = 0x1111_1111_1111_1111;
-        let active = self.lanes.active;
-        match guard {
-            Guard::Active => active,
-            Guard::Predicate(true) => active & self.predicate,
-            Guard::Predicate(false) => active & !self.predicate,
-            Guard::Valid => active & self.valid,
-            Guard::WholeQuad => {
-                let pairs = active | active >> 1;
-                (((pairs | pairs >> 2) & FIRST_OF_QUADS) * 0b1111) & self.present
-            }
+        let mut mask = self.lanes.active;
+        if guard.is_empty() {
+            return mask;
         }
+        if guard.contains(Guard::WHOLE_QUAD) {
+            let pairs = mask | mask >> 1;
+            mask = (((pairs | pairs >> 2) & FIRST_OF_QUADS) * 0b1111) & self.present;
+        }
+        let only = |flag, lanes| if guard.contains(flag) { lanes } else { LaneMask::MAX };
+        mask & only(Guard::PREDICATE_SET, self.predicate)
+            & only(Guard::PREDICATE_CLEAR, !self.predicate)
+            & only(Guard::VALID, self.valid)
     }
 
     /// Sets the registers that the hardware loads: a kernel's ids, or the number of a vertex.
@@ -121,14 +122,39 @@ impl Wave {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&self, size: Size, cx: &mut Context<'_>) {
         cx.count_vector(size.vector, size.groups, self.lanes.active);
         cx.count_scalar(size.scalar);
     }
 
+    /// The fast path. Here and in what it inlines, the common cases are tested for a few at a
+    /// time, to spare them the indirect branch of a full `match`.
+    #[inline(always)]
+    fn run_with(&mut self, vectors: impl Vectors, cx: &mut Context<'_>) -> Result<Pause, Stop> {
+        let launch = Arc::clone(&self.launch);
+        let (steps, micros) = (&launch.code.steps[..], &launch.micros[..]);
+        loop {
+            let first = &steps[self.pc as usize];
+            let last = &steps[first.run_end as usize];
+            self.count(first.run_size, cx);
+            for micro in &micros[first.micros.start as usize..last.micros.end as usize] {
+                let mask = self.mask(micro.guard);
+                if let Action::Compute(function, operands, _) = &micro.action {
+                    function.apply_with(vectors, &mut self.rows, operands, mask);
+                } else {
+                    self.execute_common(micro, mask, vectors, cx)?;
+                }
+            }
+            self.pc = first.run_end;
+            if let Some(pause) = self.finish(last, cx)? {
+                return Ok(pause);
+            }
+        }
+    }
+
     /// Ends a step whose micro-operations have run.
-    #[inline]
+    #[inline(always)]
     fn finish(&mut self, step: &Step, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
         let arrived = self.lanes.active;
         cx.op = step.op;
@@ -142,6 +168,7 @@ impl Wave {
     }
 
     /// Reports what is wrong with the program as a whole, wherever this wavefront went.
+    #[inline(never)]
     fn end(&mut self, cx: &mut Context<'_>) -> Result<(), Stop> {
         if let Some((op, Constant { buffer, dword })) = self.launch.missing_constant {
             cx.op = op;
@@ -165,17 +192,17 @@ impl Wave {
             }
         };
         match &micro.action {
-            Action::Compute(kernel, operands, rule) => {
+            Action::Compute(function, operands, rule) => {
                 operands.inputs.iter().for_each(|input| read(input.row().as_slice()));
                 event.writes.extend(names.register(operands.output).map(|name| (name, mask)));
                 if self.shadow.is_tracking() {
                     self.shadow.compute(*rule, &self.rows, operands, mask, |inputs| {
                         let mut result = [Row::ZERO];
                         let operands = Operands { output: 0, inputs: inputs.map(Input::Splat) };
-                        kernel(Simd::PLAIN, &mut result, &operands, 1);
+                        function.apply(Simd::PLAIN, &mut result, &operands, 1);
                         result[0][0]
                     });
-                    if matches!(micro.guard, Guard::Predicate(_)) {
+                    if micro.guard.intersects(Guard::PREDICATE_SET | Guard::PREDICATE_CLEAR) {
                         let unsure = self.lanes.active & !self.predicate_defined;
                         self.shadow.set(operands.output, unsure, 0);
                     }
@@ -263,25 +290,7 @@ impl Wavefront for Wave {
     }
 
     fn run(&mut self, cx: &mut Context<'_>) -> Result<Pause, Stop> {
-        let launch = Arc::clone(&self.launch);
-        let (steps, simd) = (&launch.code.steps[..], cx.simd);
-        loop {
-            let first = &steps[self.pc as usize];
-            let last = &steps[first.run_end as usize];
-            self.count(first.run_size, cx);
-            for micro in &launch.micros[first.micros.start as usize..last.micros.end as usize] {
-                if let Action::Compute(kernel, operands, _) = &micro.action {
-                    let mask = self.mask(micro.guard);
-                    kernel(simd, &mut self.rows, operands, mask);
-                } else {
-                    self.execute(micro, cx)?;
-                }
-            }
-            self.pc = first.run_end;
-            if let Some(pause) = self.finish(last, cx)? {
-                return Ok(pause);
-            }
-        }
+        specialise!(cx.simd, vectors => self.run_with(vectors, cx))
     }
 
     fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {

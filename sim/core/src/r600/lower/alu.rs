@@ -18,15 +18,13 @@ use crate::program::OpId;
 use crate::r600::code::{Action, Constant, Defect, Fate, Guard};
 use crate::r600::operation::{self, ONE, SIGN, built_in_scale, cube_kernel};
 use crate::r600::rows::{self, channel};
-use crate::r600::shadow::Rule;
 use crate::simd::RowIndex;
 
 /// What one group of a clause leaves for the next.
 #[derive(Debug, Default)]
 pub(super) struct ClauseState {
     pub(super) kcache: [Kcache; 4],
-    /// The lanes in which an instruction without a predicate runs, if not just the active ones.
-    pub(super) guard: Option<Guard>,
+    pub(super) guard: Guard,
     /// What befalls lanes that fail an update of the execution mask. In MIR that is not finalized
     /// nothing does: the branch that follows acts on the predicate.
     pub(super) fate: Option<Fate>,
@@ -108,12 +106,13 @@ impl Lowering {
     /// Makes the micro-operations that follow those of one instruction of the group.
     fn select_instruction(&mut self, group: &Group<'_>, index: usize) -> Result<(), Defect> {
         self.op = OpId::from_u32(group.first_op.as_u32() + index as u32);
-        self.guard = match group.isa.insts[index].pred {
-            PredicateSelect::Off => self.clause.guard.unwrap_or(Guard::Active),
-            PredicateSelect::Zero => Guard::Predicate(false),
-            PredicateSelect::One => Guard::Predicate(true),
+        let predicate = match group.isa.insts[index].pred {
+            PredicateSelect::Off => Guard::empty(),
+            PredicateSelect::Zero => Guard::PREDICATE_CLEAR,
+            PredicateSelect::One => Guard::PREDICATE_SET,
             PredicateSelect::Reserved => return Err(illegal("PRED_SEL has its reserved value")),
         };
+        self.guard = self.clause.guard | predicate;
         Ok(())
     }
 
@@ -166,7 +165,7 @@ impl Lowering {
     }
 
     fn is_modelled(&self, op: AluOp) -> bool {
-        operation::kernel_of(op, self.code.chip.generation).is_some()
+        operation::Function::of(op, self.code.chip.generation).is_some()
     }
 
     fn can_write_at_once(&mut self, group: &Group<'_>, index: usize) -> bool {
@@ -222,7 +221,7 @@ impl Lowering {
                     let holder = holder.ok_or_else(|| illegal("CUBE needs all four slots"))?;
                     direction.push(self.operand(group, holder, &holder.src[0], spare)?);
                 }
-                self.compute(cube_kernel(inst.dest.chan), Rule::Everywhere, output, &direction);
+                self.compute(cube_kernel(inst.dest.chan), output, &direction);
             }
             op if !self.is_modelled(op) => return Err(not_modelled(op.name())),
             op => {
@@ -242,10 +241,10 @@ impl Lowering {
         };
         if let Some(factor) = scale {
             let operands = [Operand::Row(row), Operand::Bits(factor.to_bits())];
-            self.compute(operation::SCALE, Rule::Everywhere, row, &operands);
+            self.compute(operation::SCALE, row, &operands);
         }
         if inst.clamp {
-            self.compute(operation::CLAMP, Rule::Everywhere, row, &[Operand::Row(row)]);
+            self.compute(operation::CLAMP, row, &[Operand::Row(row)]);
         }
     }
 

@@ -68,11 +68,11 @@ fn extension_before(cf: &[CfInst], address: usize) -> Option<&AluExtension> {
 fn guard(inst: &CfInst) -> Guard {
     let runs_clause = matches!(inst.operands, CfOperands::Alu(_) | CfOperands::Fetch(_));
     if inst.valid_pixel_mode || inst.op == CfOp::AluValidPixelMode {
-        Guard::Valid
+        Guard::VALID
     } else if inst.whole_quad_mode && runs_clause {
-        Guard::WholeQuad
+        Guard::WHOLE_QUAD
     } else {
-        Guard::Active
+        Guard::empty()
     }
 }
 
@@ -161,7 +161,7 @@ impl Lowering {
         let [third, fourth] = extension.map(|extension| extension.kcache).unwrap_or_default();
         self.clause.clear();
         self.clause.kcache = [clause.kcache[0], clause.kcache[1], third, fourth];
-        self.clause.guard = Some(guard(head));
+        self.clause.guard = guard(head);
         self.clause.fate = Some(match op {
             CfOp::AluBreak => Fate::Break,
             CfOp::AluContinue => Fate::Continue,

@@ -12,7 +12,6 @@ use crate::outcome::ExportTarget;
 use crate::r600::code::{Action, Defect, FetchBuffer, Place};
 use crate::r600::operation::{ONE, lds_update, rat_update};
 use crate::r600::rows;
-use crate::r600::shadow::Rule;
 use crate::simd::{Kernel, RowIndex, kernel};
 
 /// The export bases of the first position and of the depth buffer.
@@ -154,7 +153,7 @@ impl Lowering {
             EndianSwap::In64 => return Err(not_modelled("the endian swap 8in64")),
         };
         for row in rows::DATA..rows::DATA + bytes.div_ceil(4) {
-            self.compute(swap, Rule::Everywhere, row, &[Operand::Row(row)]);
+            self.compute(swap, row, &[Operand::Row(row)]);
         }
         Ok(())
     }
@@ -179,7 +178,7 @@ impl Lowering {
                 let largest = (u32::MAX >> (32 - bits + u32::from(signed))) as f32;
                 let operands =
                     [self.apply(to_float, SPARE, &[value]), Operand::Bits(largest.to_bits())];
-                self.compute(NORMALISE, Rule::Everywhere, SPARE, &operands);
+                self.compute(NORMALISE, SPARE, &operands);
                 Operand::Row(SPARE)
             }
         }

@@ -21,7 +21,7 @@ use super::code::{
     Action, Code, Constant, ConstantUse, Control, Defect, Guard, Issue, Micro, Size, Step,
     StepIndex,
 };
-use super::operation::kernel_of;
+use super::operation::Function;
 use super::rows::{self, Channel, RowMap, channel};
 use super::shadow::Rule;
 use crate::fault::FaultKind;
@@ -82,7 +82,7 @@ impl Lowering {
             sources: PrimaryMap::new(),
             clause: alu::ClauseState::default(),
             op: OpId::default(),
-            guard: Guard::Active,
+            guard: Guard::empty(),
             labels: Vec::new(),
         }
     }
@@ -98,7 +98,7 @@ impl Lowering {
         };
         // A step of no instruction is blamed on the last one before it.
         self.op = OpId::new(first.min(self.sources.len().saturating_sub(1)));
-        self.guard = Guard::Active;
+        self.guard = Guard::empty();
         let micro = self.code.micros.len() as u32;
         self.code.steps.push(Step {
             issue,
@@ -142,7 +142,18 @@ impl Lowering {
         }
     }
 
-    fn compute(&mut self, kernel: Kernel, rule: Rule, output: RowIndex, operands: &[Operand]) {
+    /// Computes a function that is no ALU operation of its own.
+    fn compute(&mut self, kernel: Kernel, output: RowIndex, operands: &[Operand]) {
+        self.emit_function(Function::Other(kernel), Rule::Everywhere, output, operands);
+    }
+
+    fn emit_function(
+        &mut self,
+        function: Function,
+        rule: Rule,
+        output: RowIndex,
+        operands: &[Operand],
+    ) {
         let mut inputs = [Input::Splat(0); 3];
         for (input, &operand) in operands.iter().enumerate() {
             match operand {
@@ -154,13 +165,13 @@ impl Lowering {
                 }
             }
         }
-        self.emit(Action::Compute(kernel, Operands { output, inputs }, rule));
+        self.emit(Action::Compute(function, Operands { output, inputs }, rule));
     }
 
     /// Computes what the ALU operation `op` does, and returns the output.
     fn apply(&mut self, op: AluOp, output: RowIndex, operands: &[Operand]) -> Operand {
-        match kernel_of(op, self.code.chip.generation) {
-            Some(kernel) => self.compute(kernel, Rule::of(op), output, operands),
+        match Function::of(op, self.code.chip.generation) {
+            Some(function) => self.emit_function(function, Rule::of(op), output, operands),
             None => self.reject(not_modelled(op.name())),
         }
         Operand::Row(output)
