@@ -1,0 +1,97 @@
+//! LLVM IR's operations through the whole backend, against Rust's own arithmetic.
+
+mod floats;
+mod integers;
+mod memory;
+
+use std::fmt::Write;
+
+use wavesim_driver::{Input, InputKind, LaunchFile, Settings, Source, Workload};
+
+/// One chip for each set of operations that legalization must make do with.
+const CHIPS: [&str; 5] = ["rv770", "redwood", "cayman", "tahiti", "gfx1031"];
+
+fn cases(default: u64) -> u64 {
+    std::env::var("WAVESIM_CASES").map_or(default, |cases| cases.parse().unwrap())
+}
+
+/// A kernel in which each work-item gets three i64 inputs, `%in0` to `%in2`.
+#[derive(Default)]
+struct Kernel {
+    body: String,
+    values: usize,
+    /// The i64 values that it stores.
+    results: Vec<String>,
+}
+
+impl Kernel {
+    /// Adds an instruction and gives the name of its result.
+    fn value(&mut self, instruction: &str) -> String {
+        self.values += 1;
+        writeln!(self.body, "  %v{} = {instruction}", self.values).unwrap();
+        format!("%v{}", self.values)
+    }
+
+    /// Truncates or extends an integer.
+    fn resize(&mut self, value: &str, from: u32, to: u32, extension: &str) -> String {
+        match from.cmp(&to) {
+            std::cmp::Ordering::Equal => value.to_owned(),
+            std::cmp::Ordering::Less => self.value(&format!("{extension} i{from} {value} to i{to}")),
+            std::cmp::Ordering::Greater => self.value(&format!("trunc i{from} {value} to i{to}")),
+        }
+    }
+
+    fn store(&mut self, value: &str, bits: u32) {
+        let wide = self.resize(value, bits, 64, "zext");
+        self.results.push(wide);
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::from(
+            "target triple = \"amdgcn-mesa-mesa3d\"\n\
+             define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {\n  \
+             %id = call i32 @llvm.amdgcn.workitem.id.x()\n",
+        );
+        let place = |base, count, index| format!("getelementptr [{count} x i64], ptr addrspace(1) {base}, i32 %id, i32 {index}");
+        for index in 0..3 {
+            writeln!(text, "  %from{index} = {}", place("%in", 3, index)).unwrap();
+            writeln!(text, "  %in{index} = load i64, ptr addrspace(1) %from{index}").unwrap();
+        }
+        text += &self.body;
+        for (index, result) in self.results.iter().enumerate() {
+            writeln!(text, "  %to{index} = {}", place("%out", self.results.len(), index)).unwrap();
+            writeln!(text, "  store i64 {result}, ptr addrspace(1) %to{index}").unwrap();
+        }
+        text + "  ret void\n}\n"
+    }
+
+    /// The results of each work-item.
+    fn run(&self, chip: &str, inputs: &[[u64; 3]]) -> Vec<Vec<u64>> {
+        let text = self.text();
+        let fail = |error: &dyn std::fmt::Debug| -> ! { panic!("on {chip}: {error:?}\n{text}") };
+        let input = Input::new("k.ll", InputKind::Ir, text.as_str());
+        let source = Source::load(&input, &Settings::for_chip(chip)).unwrap_or_else(|error| fail(&error));
+        let mut file = LaunchFile::default();
+        (file.launch.grid, file.launch.group) = (vec![inputs.len() as u32], vec![inputs.len() as u32]);
+        let buffers = [self.results.len(), 3].map(|each| format!("u64:{}", each * inputs.len()));
+        file.launch.args = buffers.iter().map(|spec| spec.parse().unwrap()).collect();
+        let mut workload = Workload::new(&file, &source).unwrap();
+        let [output, input] = ["0", "1"].map(|argument| workload.buffer(argument).unwrap().id);
+        let bytes: Vec<u8> = inputs.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
+        workload.memory.set_bytes(input, &bytes);
+        let outcome = workload.run(&source, &Default::default()).unwrap_or_else(|error| fail(&error));
+        outcome.fault.iter().for_each(|fault| fail(fault));
+        let bytes = workload.memory.bytes(output);
+        let values: Vec<u64> = bytes.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value)).collect();
+        values.chunks(self.results.len()).map(<[u64]>::to_vec).collect()
+    }
+
+    /// Checks every result of every work-item.
+    fn check(&self, chip: &str, inputs: &[[u64; 3]], expected: &[Vec<u64>]) {
+        for ((input, found), expected) in inputs.iter().zip(self.run(chip, inputs)).zip(expected) {
+            for ((name, found), expected) in self.results.iter().zip(found).zip(expected) {
+                assert!(found == *expected, "on {chip}, {input:#x?} gave {name} = {found:#x}, not {expected:#x}\n{}", self.text());
+            }
+        }
+    }
+}
