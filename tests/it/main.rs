@@ -3,7 +3,9 @@
 mod commands;
 mod common;
 mod differential;
+mod import;
 mod listings;
 mod mutation;
+mod operations;
 mod piglit;
 mod r600_backend;

@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
-use super::{CHIPS, Kernel, cases};
+use super::{Kernel, cases, chips};
 
 const LANES: usize = 64;
 const WIDTHS: [u32; 12] = [1, 3, 8, 16, 24, 32, 32, 32, 33, 48, 64, 64];
@@ -212,7 +212,7 @@ impl Generator {
 
 #[test]
 fn random_expressions_agree_with_rust() {
-    for seed in 0..cases(400) {
+    for (seed, chip) in (0..cases(400)).zip(chips().into_iter().cycle()) {
         let mut rng = Rng::seed_from_u64(seed);
         let inputs: Vec<[u64; 3]> = (0..LANES).map(|_| [(); 3].map(|()| interesting(&mut rng))).collect();
         let values = (0..3).map(|index| {
@@ -229,6 +229,6 @@ fn random_expressions_agree_with_rust() {
             expected.iter_mut().zip(&value.lanes).for_each(|(results, lane)| results.push(lane.u as u64));
             generator.values.push(value);
         }
-        generator.kernel.check(CHIPS[seed as usize % CHIPS.len()], &inputs, &expected);
+        generator.kernel.check(chip, &inputs, &expected);
     }
 }

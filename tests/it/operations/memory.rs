@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
 
-use super::{CHIPS, Kernel, cases};
+use super::{Kernel, cases, chips};
 
 const LANES: usize = 16;
 const BYTES: usize = 48;
@@ -72,7 +72,7 @@ impl Generator {
 
 #[test]
 fn random_accesses_agree_with_rust() {
-    for seed in 0..cases(100) {
+    for (seed, chip) in (0..cases(100)).zip(chips().into_iter().cycle()) {
         let mut rng = Rng::seed_from_u64(seed);
         let inputs: Vec<[u64; 3]> = (0..LANES).map(|_| rng.random()).collect();
         let mut generator = Generator { rng, kernel: Kernel::default(), inputs, is_indexed: seed % 2 == 0 };
@@ -82,6 +82,6 @@ fn random_accesses_agree_with_rust() {
         while expected[0].len() < 6 {
             generator.step(&mut arrays, &mut expected);
         }
-        generator.kernel.check(CHIPS[seed as usize % CHIPS.len()], &generator.inputs, &expected);
+        generator.kernel.check(chip, &generator.inputs, &expected);
     }
 }

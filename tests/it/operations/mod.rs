@@ -9,7 +9,10 @@ use std::fmt::Write;
 use wavesim_driver::{Input, InputKind, LaunchFile, Settings, Source, Workload};
 
 /// One chip for each set of operations that legalization must make do with.
-const CHIPS: [&str; 5] = ["rv770", "redwood", "cayman", "tahiti", "gfx1031"];
+fn chips() -> Vec<&'static str> {
+    let only = std::env::var("WAVESIM_ONLY").unwrap_or_default();
+    ["rv770", "redwood", "cayman", "tahiti", "gfx1031"].into_iter().filter(|chip| chip.contains(&only)).collect()
+}
 
 fn cases(default: u64) -> u64 {
     std::env::var("WAVESIM_CASES").map_or(default, |cases| cases.parse().unwrap())

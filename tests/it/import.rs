@@ -1,0 +1,145 @@
+//! The portable forms of a kernel: each ABI, each syntax, and what is refused.
+
+use serde_json::{Value, json};
+
+use crate::common::Sandbox;
+
+/// The first buffer after running `text`, which must be the same on both families and in the
+/// reference interpreter.
+fn results(name: &str, text: &str, launch: &str) -> Value {
+    let sandbox = Sandbox::new(&[(name, text)]);
+    let [first, others @ ..] = ["--chip cypress", "--chip tahiti", "--reference"].map(|how| {
+        let run = sandbox.sim(&format!("run {name} {how} {launch} --no-timing --json"));
+        run.exits(0).json()["buffers"][0]["values"].take()
+    });
+    others.iter().for_each(|other| assert_eq!(*other, first));
+    first
+}
+
+fn refusal(name: &str, text: &str, chip: &str) -> String {
+    Sandbox::new(&[(name, text)]).sim(&format!("build {name} --chip {chip} -o out.o")).exits(2).stderr
+}
+
+fn kernel(triple: &str, parameters: &str, body: &str) -> String {
+    format!("target triple = \"{triple}\"\ndefine amdgpu_kernel void @k(ptr addrspace(1) %out{parameters}) {{\n{body}\nret void\n}}\n")
+}
+
+#[test]
+fn the_programs_pass_on_every_chip() {
+    let report = Sandbox::new(&[]).sim("test $ROOT/programs --all-chips --strict").exits(0).stdout;
+    // Seven chips have neither local memory nor atomics.
+    assert!(report.contains("252 passed, 0 failed, 14 skipped"), "{report}");
+}
+
+#[test]
+fn each_hazard_program_faults_as_its_comment_says() {
+    for kind in ["cf-alu-bug", "cayman-loop-bug", "stack-overflow"] {
+        let text = std::fs::read_to_string(format!("{}/programs/{kind}.mir", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let command = text.lines().find_map(|line| line.strip_prefix("#   sim ")).unwrap();
+        let command = command.replace("programs/", "$ROOT/programs/");
+        assert_eq!(Sandbox::new(&[]).sim(&format!("{command} --json")).exits(1).json()["fault"]["kind"], kind);
+    }
+}
+
+#[test]
+fn the_manuals_kernel_runs() {
+    let page = include_str!("../../docs/writing-kernels.md");
+    let text = page.split("```").find_map(|block| block.strip_prefix("yaml\n")).unwrap();
+    assert_eq!(results("square.mir", text, "--grid 4 --arg u32:4"), json!([0, 1, 4, 9]));
+}
+
+#[test]
+fn each_abi_keeps_the_launch_where_it_says() {
+    for (triple, intrinsic, ty, offset, expected) in [
+        ("amdgcn-mesa-mesa3d", "amdgcn.kernarg.segment.ptr", "i32", 8, 77),
+        ("amdgcn-mesa-mesa3d", "amdgcn.kernarg.segment.ptr", "i32", 16, 5),
+        ("amdgcn-mesa-mesa3d", "amdgcn.implicitarg.ptr", "i32", 0, 2),
+        ("amdgcn-mesa-mesa3d", "amdgcn.dispatch.ptr", "i32", 4, 3 << 16 | 2),
+        ("amdgcn-amd-amdhsa", "amdgcn.implicitarg.ptr", "i32", 0, 4),
+        ("amdgcn-amd-amdhsa", "amdgcn.implicitarg.ptr", "i16", 14, 3),
+        ("amdgcn-amd-amdhsa", "amdgcn.implicitarg.ptr", "i32", 48, 9),
+        ("amdgcn-amd-amdpal", "amdgcn.kernarg.segment.ptr", "i8", 8, 77),
+        ("amdgcn--", "amdgcn.kernarg.segment.ptr", "i32", 44, 77),
+        ("r600--", "r600.implicitarg.ptr", "i32", 8, 9),
+    ] {
+        let body = format!(
+            "%base = call ptr addrspace(4) @llvm.{intrinsic}()
+             %at = getelementptr i8, ptr addrspace(4) %base, i32 {offset}
+             %value = load {ty}, ptr addrspace(4) %at
+             store {ty} %value, ptr addrspace(1) %out"
+        );
+        let launch = "--grid 8,3 --group 2,3 --offset 5,9 --arg u32:1 --arg u32=77";
+        let found = results("k.ll", &kernel(triple, ", i32 %n", &body), launch);
+        assert_eq!(found, json!([expected]), "{triple} {intrinsic} {offset}");
+    }
+}
+
+#[test]
+fn an_argument_can_be_indexed_at_run_time() {
+    let body = "%i = call i32 @llvm.amdgcn.workitem.id.x()
+        %from = getelementptr [3 x i16], ptr addrspace(4) %table, i32 0, i32 %i
+        %to = getelementptr i16, ptr addrspace(1) %out, i32 %i
+        %value = load i16, ptr addrspace(4) %from
+        store i16 %value, ptr addrspace(1) %to";
+    let text = kernel("amdgcn-amd-amdhsa", ", i8 %pad, ptr addrspace(4) byref([3 x i16]) %table", body);
+    assert_eq!(results("k.ll", &text, "--grid 3 --arg u16:3 --arg u8=1 --arg {u16=7,u16=8,u16=9}"), json!([7, 8, 9]));
+}
+
+#[test]
+fn typed_pointers_calls_and_switches() {
+    let text = r#"
+        target triple = "r600--"
+        %pair = type { i8, %pair addrspace(1)*, [2 x i32] }
+        @"a table" = addrspace(4) constant %pair { i8 1, %pair addrspace(1)* null, [2 x i32] [i32 10, i32 20] }
+
+        define { i32, i1 } @pick(i32) {
+          switch i32 %0, label %3 [ i32 0, label %2
+                                    i32 2, label %2
+                                    i32 3, label %4 ]
+        2:
+          ret { i32, i1 } { i32 5, i1 true }
+        3:
+          br label %4
+        4:
+          %at = phi i32 addrspace(4)* [ getelementptr (%pair, %pair addrspace(4)* @"a table", i32 0, i32 2, i32 0), %1 ],
+                                      [ getelementptr (%pair, %pair addrspace(4)* @"a table", i32 0, i32 2, i32 1), %3 ]
+          %value = load i32, i32 addrspace(4)* %at, align 4, !invariant.load !{}
+          %both = insertvalue { i32, i1 } undef, i32 %value, 0
+          ret { i32, i1 } %both
+        }
+
+        define amdgpu_kernel void @k(i32 addrspace(1)* %out) {
+          %i = call i32 @llvm.r600.read.tidig.x()
+          %both = call { i32, i1 } @pick(i32 %i)
+          %value = extractvalue { i32, i1 } %both, 0
+          %slot = getelementptr inbounds i32, i32 addrspace(1)* %out, i32 %i
+          store i32 %value, i32 addrspace(1)* %slot
+          ret void
+        }"#;
+    for text in [text.to_owned(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        assert_eq!(results("k.ll", &text, "--grid 4 --arg u32:4"), json!([5, 20, 5, 10]));
+    }
+}
+
+#[test]
+fn a_float_atomic_is_retried_until_it_holds() {
+    let text = kernel("amdgcn-amd-amdhsa", "", "%old = atomicrmw fadd ptr addrspace(1) %out, float 0.5 monotonic");
+    assert_eq!(results("k.ll", &text, "--grid 100 --group 100 --arg f32:1=1"), json!([51.0]));
+}
+
+#[test]
+fn what_cannot_be_compiled_is_named() {
+    for (body, message) in [
+        ("%x = add i32 %y, 1", "k.ll:3:14"),
+        ("%x = frob i32 1, 1", "found `frob`"),
+        ("%x = add i32 %x, 1\nstore i32 %x, ptr addrspace(1) %out", "not defined on every path"),
+        ("call void @k(ptr addrspace(1) %out)", "the recursive call of `k`"),
+        ("call void asm \"s_nop 0\", \"\"()", "inline_assembly"),
+        ("call void @llvm.amdgcn.s.sendmsg(i32 1, i32 0)", "llvm.amdgcn.s.sendmsg"),
+        ("%x = load double, ptr addrspace(1) %out\n%y = fmul double %x, %x\nstore double %y, ptr addrspace(1) %out", "needs double precision"),
+        (&format!("%x = alloca {}i8{}", "[1 x ".repeat(10_000), "]".repeat(10_000)), "nested more than"),
+    ] {
+        let found = refusal("k.ll", &kernel("amdgcn--", "", body), "cypress");
+        assert!(found.contains(message), "{found}");
+    }
+}
