@@ -2,15 +2,16 @@
 //!
 //! There is no scratch memory to spill to, so a function that needs too many registers is refused.
 
+use cranelift_entity::EntitySet;
 use wavesim_isa::r600::Chan;
 
 use super::control_flow::sink_branch_test;
 use super::edit::{channel, rewrite};
 use super::frame::{Frame, REGISTERS, hidden_channels};
 use super::{Channel, Operation, Write, dwords, progress};
-use crate::mir::{Common, Function, Inst, PhysReg, RegClass, RegFile, RegFlags, RegOperand};
+use crate::mir::{Common, Function, Inst, PhysReg, RegClass, RegFile, RegFlags, RegOperand, VReg};
 use crate::regalloc::{self, Placement, Registers};
-use crate::{CompileError, Context};
+use crate::{CompileError, Context, ErrorKind};
 
 struct Gprs {
     reserved: Vec<PhysReg>,
@@ -100,5 +101,26 @@ pub(super) fn coalesce(function: &mut Function) -> Result<(), CompileError> {
 
 pub(super) fn assign(function: &mut Function) -> Result<(), CompileError> {
     let mut registers = Gprs::of(function)?;
-    regalloc::allocate(function, &mut registers)
+    match regalloc::allocate(function, &mut registers) {
+        // One channel may be full while the others are not.
+        Err(error) if error.kind == ErrorKind::Refused => {
+            release_channels(function);
+            regalloc::allocate(function, &mut registers)
+        }
+        result => result,
+    }
+}
+
+/// Undoes the scheduler's choice of channels, which only serves packing.
+fn release_channels(function: &mut Function) {
+    let needs_channels = |inst: &&Inst| {
+        matches!(Operation::of(inst), Ok(Some(Operation::Write(_) | Operation::Dot4(_))))
+    };
+    let operands = function.insts().filter(needs_channels).flat_map(Inst::uses);
+    let fixed: EntitySet<VReg> = operands.filter_map(|operand| operand.reg.virtual_reg()).collect();
+    for (vreg, data) in &mut function.vregs {
+        if matches!(data.class, RegClass::GprChannel(_)) && !fixed.contains(vreg) {
+            data.class = RegClass::Gpr(1);
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! Takes `llc`'s clauses and groups apart again, leaving plain instructions in sequence.
 //!
-//! Its markers cannot stay if control flow is still to be structurized or groups to be packed, nor
+//! Its markers cannot stay if control flow is still to be structurized or code to be expanded, nor
 //! if a clause is longer than the hardware allows, which LLVM lets happen. LLVM's packetizer
 //! never reorders, so the instructions of a group mean the same one after another.
 
@@ -9,31 +9,49 @@ use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluClause, BankSwizzle, CfOp, Slot, Unit};
 
 use super::edit::{Provisional, append, unexpected};
-use super::{Alu, Clause, Dest, Operation, Value, groups, progress};
-use crate::mir::{Function, Inst};
+use super::{Alu, Clause, Dest, Operation, Pseudo, Value, groups, progress};
+use crate::mir::{Common, Function, Inst};
 use crate::{CompileError, Context};
 
 pub(super) fn is_needed(function: &Function, context: &Context<'_>) -> bool {
     let Ok(chip) = super::chip(context) else { return false };
-    let packed = progress::is_packed(function, chip.generation);
     let can_stay = || {
-        progress::has_markers(function)
-            && progress::is_structured(function)
+        progress::is_structured(function)
             && !super::expand::is_needed(function, context)
-            && !has_long_clause(&function[function.entry()].insts)
+            && clauses_are_sound(&function[function.entry()].insts)
     };
-    (packed || progress::has_markers(function))
+    (progress::has_markers(function) || progress::is_packed(function, chip.generation))
         && progress::is_late(function)
-        && !(packed && can_stay())
+        && !can_stay()
 }
 
-fn has_long_clause(insts: &[Inst]) -> bool {
-    let size = |group: &[Inst]| {
-        let mut alus: SmallVec<[Alu; Slot::COUNT]> = group.iter().filter_map(Alu::of).collect();
-        alus.len() + Alu::place_literals(&mut alus).map_or(0, |literals| literals.len().div_ceil(2))
-    };
-    let mut clauses = insts.split(progress::is_marker);
-    clauses.any(|clause| groups(clause).map(size).sum::<usize>() > AluClause::MAX_SIZE)
+/// Whether every ALU instruction is in a clause that locks its constants and is not too long, and
+/// every `if` follows a push.
+fn clauses_are_sound(insts: &[Inst]) -> bool {
+    let (mut open, mut size) = (None::<Clause>, 0);
+    groups(insts).all(|group| match Operation::of(&group[0]) {
+        Ok(Some(Operation::Alu(_))) => {
+            let mut alus: SmallVec<[Alu; Slot::COUNT]> = group.iter().filter_map(Alu::of).collect();
+            size +=
+                alus.len() + Alu::place_literals(&mut alus).map_or(0, |all| all.len().div_ceil(2));
+            let locks = |clause: Clause, value| match value {
+                Value::Constant(constant) => clause.find(constant).is_some(),
+                _ => true,
+            };
+            let mut values = alus.iter().flat_map(Alu::values);
+            size <= AluClause::MAX_SIZE
+                && open.is_some_and(|clause| values.all(|v| locks(clause, v)))
+        }
+        Ok(Some(Operation::Clause(clause))) => {
+            (open, size) = (Some(clause), 0);
+            clause.enabled
+        }
+        Ok(None) => !group[0].is(Common::Copy),
+        _ => {
+            let has_pushed = open.take().is_some_and(|clause| clause.op == CfOp::AluPushBefore);
+            has_pushed == group[0].is(Pseudo::If)
+        }
+    })
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
