@@ -1,8 +1,10 @@
 //! End-to-end tests of the `sim` binary.
 
+mod checking;
 mod commands;
 mod common;
 mod differential;
+mod fuzzing;
 mod import;
 mod listings;
 mod mutation;

@@ -237,8 +237,8 @@ impl Search<'_> {
             if !open.is_empty() {
                 let names: Vec<_> = open.iter().map(Look::name).collect();
                 witness.notes.push(format!(
-                    "the fault may lie in {}, which could not be compared",
-                    names.join(" or ")
+                    "the fault may lie in a pass after which nothing could be compared: {}",
+                    names.join(", ")
                 ));
             }
         }

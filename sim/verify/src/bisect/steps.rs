@@ -166,24 +166,21 @@ impl<'a> Pipeline<'a> {
             self.target,
             LlcOutput::Custom(&[&stop, "-debug-pass=Arguments"]),
         )?;
-        // Told to stop after a pass that it adds only on demand, llc runs to the end without a word.
-        let listed = output
-            .stderr
-            .lines()
-            .find(|line| line.starts_with("Pass Arguments:"))
-            .unwrap_or_default();
-        let mut passes = listed
-            .split_whitespace()
-            .rev()
-            .filter(|word| !word.contains("mir-printer") && !word.contains("verif"));
-        if self.only.is_empty()
-            && passes.next().and_then(|word| word.strip_prefix('-')) != Some(&step.pass)
-        {
+        if self.only.is_empty() && !stopped_at(&step.pass, &output.stderr) {
             return Ok(None);
         }
         let text = String::from_utf8_lossy(&output.stdout);
         Ok(Some(if step.kind == InputKind::Ir { embedded_ir(&text) } else { text.into_owned() }))
     }
+}
+
+/// Told to stop after a pass that it adds only on demand, `llc` runs to the end without a word.
+/// Its list of passes gives that away, as only a few for printing may follow the last.
+fn stopped_at(pass: &str, stderr: &str) -> bool {
+    const TRAILING_PASSES: usize = 5;
+    let listed = stderr.lines().find(|line| line.starts_with("Pass Arguments:"));
+    let last = listed.unwrap_or_default().rsplit(" -").take(TRAILING_PASSES + 1);
+    last.map(str::trim).any(|name| name == pass)
 }
 
 fn last_pass_passed(function: &Function) -> &'static str {

@@ -157,6 +157,6 @@ impl Report {
 
 impl Finding {
     pub(crate) fn inconclusive(reason: impl ToString) -> Self {
-        Self::Inconclusive(reason.to_string())
+        Self::Inconclusive(reason.to_string().replace('\n', " "))
     }
 }

@@ -347,3 +347,65 @@ pub(super) fn frexp(source: Scalar, width: u32) -> [Scalar; 2] {
         Scalar::from_float(source.width, scale(source.float(), -exponent_of(source.float())));
     [depending_on(mantissa, &[source, exponent]), exponent]
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn float(value: f32) -> Scalar {
+        Scalar::from_float(32, value.into())
+    }
+
+    fn apply(op: Opcode, flags: InstFlags, sources: &[Scalar]) -> Scalar {
+        evaluate(op, flags, 32, sources).unwrap()
+    }
+
+    fn allows(result: Scalar, value: f32) -> bool {
+        result.allows(value.to_bits().into())
+    }
+
+    #[test]
+    fn only_a_contracted_product_may_be_fused() {
+        let (a, c) = (1.0f32 + 1.0 / 4096.0, -1.0f32 - 1.0 / 2048.0);
+        let (fused, separate) = (a.mul_add(a, c), a * a + c);
+        assert_ne!(fused, separate);
+        for (flags, may_fuse) in [(InstFlags::empty(), false), (InstFlags::CONTRACT, true)] {
+            let product = apply(Opcode::FMul, flags, &[float(a), float(a)]);
+            let sum = apply(Opcode::FAdd, flags, &[product, float(c)]);
+            assert!(allows(sum, separate) && !allows(sum, 1e-6));
+            assert_eq!(allows(sum, fused), may_fuse);
+        }
+    }
+
+    #[test]
+    fn a_denormal_may_be_flushed_on_the_way_in_or_out() {
+        let (none, tiny) = (InstFlags::empty(), f32::MIN_POSITIVE / 4.0);
+        let out = apply(Opcode::FMul, none, &[float(f32::MIN_POSITIVE), float(0.25)]);
+        assert!(allows(out, tiny) && allows(out, 0.0));
+        let scaled = apply(Opcode::FMul, none, &[float(tiny), float(1e30)]);
+        assert!(allows(scaled, tiny * 1e30) && allows(scaled, 0.0) && !allows(scaled, 1e-6));
+    }
+
+    #[test]
+    fn a_quotient_may_come_from_a_reciprocal_but_not_from_anything() {
+        for (a, b) in (1..60).flat_map(|a| (1..60).map(move |b| (a as f32, b as f32))) {
+            let quotient = apply(Opcode::FDiv, InstFlags::empty(), &[float(a), float(b)]);
+            assert!(allows(quotient, a * b.recip()) && !allows(quotient, a / b * 1.00001));
+        }
+    }
+
+    #[test]
+    fn a_decision_within_the_slack_is_undefined() {
+        let none = InstFlags::empty();
+        let three = apply(Opcode::FDiv, none, &[float(9.0), float(3.0)]);
+        assert_eq!(compare(FloatPredicate::Olt, none, three, float(4.0)), Scalar::flag(true));
+        assert!(!compare(FloatPredicate::Oeq, none, three, float(3.0)).says_something());
+        assert!(!apply(Opcode::FpToSi, none, &[three]).says_something());
+    }
+
+    #[test]
+    fn any_nan_stands_for_another() {
+        let nan = apply(Opcode::FSqrt, InstFlags::empty(), &[float(-1.0)]);
+        assert!(nan.allows(0x7fc0_0000) && nan.allows(0xffff_ffff) && !allows(nan, 0.0));
+    }
+}

@@ -303,3 +303,65 @@ pub(super) fn select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn byte(op: Opcode, flags: InstFlags, a: u8, b: u8) -> Option<u8> {
+        let result = evaluate(op, flags, 8, &[a, b].map(|value| Scalar::exact(8, value.into())))?;
+        result.is_exact().then_some(result.bits as u8)
+    }
+
+    #[test]
+    fn every_pair_of_bytes_gives_what_rust_gives() {
+        use Opcode::*;
+        let (none, nsw, nuw) = (InstFlags::empty(), InstFlags::NSW, InstFlags::NUW);
+        for (a, b) in (0..=255u8).flat_map(|a| (0..=255u8).map(move |b| (a, b))) {
+            let (x, y) = (a.cast_signed(), b.cast_signed());
+            let expected = [
+                (Add, nuw, a.checked_add(b)),
+                (Sub, nsw, x.checked_sub(y).map(i8::cast_unsigned)),
+                (Mul, nsw, x.checked_mul(y).map(i8::cast_unsigned)),
+                (SDiv, none, x.checked_div(y).map(i8::cast_unsigned)),
+                (SRem, none, x.checked_rem(y).map(i8::cast_unsigned)),
+                (URem, none, a.checked_rem(b)),
+                (AShr, none, x.checked_shr(b.into()).map(i8::cast_unsigned)),
+                (RotL, none, Some(a.rotate_left(b.into()))),
+                (SMulH, none, Some(((i16::from(x) * i16::from(y)) >> 8) as u8)),
+                (SAddSat, none, Some(x.saturating_add(y).cast_unsigned())),
+                (USubSat, none, Some(a.saturating_sub(b))),
+            ];
+            for (op, flags, value) in expected {
+                assert_eq!(byte(op, flags, a, b), value, "{op:?} {a} {b}");
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn undefined_bits_cover_every_value_that_could_arise(bits: [u8; 2], open: [u8; 2], other: [u8; 2]) {
+            use Opcode::*;
+            // A known second operand makes the rules for shifts apply.
+            for open in [open, [open[0], 0]] {
+                let partial = [0, 1].map(|n| Scalar::partly(8, bits[n].into(), open[n].into()));
+                let [a, b] = [0, 1].map(|n| bits[n] & !open[n] | other[n] & open[n]);
+                for op in [And, Or, Xor, Add, Sub, Mul, ShlMod, AShrMod, RotR, UMin] {
+                    let result = evaluate(op, InstFlags::empty(), 8, &partial).unwrap();
+                    prop_assert!(result.allows(byte(op, InstFlags::empty(), a, b).unwrap().into()), "{op:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_mask_clears_undefined_bits_but_not_poison() {
+        let and = |value| evaluate(Opcode::And, InstFlags::empty(), 8, &[value, Scalar::exact(8, 0)]);
+        assert_eq!(and(Scalar::undefined(8)), Some(Scalar::exact(8, 0)));
+        assert!(and(Scalar::exact(8, 1).with(Certainty::Poison)).unwrap().is_poison());
+    }
+}

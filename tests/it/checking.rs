@@ -1,0 +1,232 @@
+//! `sim check`, `sim bisect` and `sim run --reference`.
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::common::Sandbox;
+
+const MISCOMPILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/miscompiles");
+
+fn miscompile(name: &str) -> String {
+    fs::read_to_string(format!("{MISCOMPILES}/{name}")).unwrap()
+}
+
+/// The report on `later` against `earlier`, which are files with this extension.
+fn check_pair(extension: &str, earlier: &str, later: &str, options: &str) -> Value {
+    let [a, b] = ["a", "b"].map(|name| format!("{name}.{extension}"));
+    Sandbox::new(&[(&a, earlier), (&b, later)]).sim(&format!("check {a} {b} --json {options}")).json()
+}
+
+/// `text` with `old`, which must occur in it, replaced.
+fn edited(text: &str, old: &str, new: &str) -> String {
+    assert!(text.contains(old), "{old}");
+    text.replace(old, new)
+}
+
+/// A kernel that stores `%result`, which `body` makes of the input `%x`, in the lane's slot.
+fn kernel(body: &str) -> String {
+    format!(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {{
+           %id = call i32 @llvm.amdgcn.workitem.id.x()
+           %from = getelementptr i32, ptr addrspace(1) %in, i32 %id
+           %x = load i32, ptr addrspace(1) %from
+           %slot = getelementptr i32, ptr addrspace(1) %out, i32 %id
+           {body}
+           store i32 %result, ptr addrspace(1) %slot
+           ret void
+         }}
+         declare i32 @llvm.amdgcn.workitem.id.x()"
+    )
+}
+
+/// An if with nothing to observe but who enters it.
+const BARE_IF: &str = "
+name: f
+body: |
+  bb.0:
+    liveins: $vgpr0
+    %x:vgpr_32 = COPY $vgpr0
+    %in:sreg_64 = V_CMP_LT_U32_e64 %x, 2, implicit $exec
+    %rest:sreg_64 = SI_IF %in, %bb.2, implicit-def $exec, implicit-def $scc, implicit $exec
+    S_BRANCH %bb.1
+  bb.1:
+    S_BRANCH %bb.2
+  bb.2:
+    SI_END_CF %rest, implicit-def $exec, implicit-def $scc, implicit $exec
+    S_ENDPGM 0
+";
+
+#[test]
+fn the_reference_gives_every_program_its_expected_results() {
+    let small = ["collatz", "crc", "digits", "histogram", "irreducible", "reduction", "saxpy", "sort"];
+    for name in small {
+        Sandbox::new(&[]).sim(&format!("run --reference $ROOT/programs/{name}.mir")).exits(0);
+    }
+}
+
+#[test]
+fn the_reference_refuses_target_code() {
+    let run = Sandbox::new(&[("f.mir", BARE_IF)]).sim("run --reference f.mir").exits(2);
+    assert!(run.stderr.contains("needs generic MIR"), "{}", run.stderr);
+}
+
+#[test]
+fn a_kernel_agrees_after_every_pass_of_both_families() {
+    for generation in ["cayman", "rdna2"] {
+        let command = format!("check $ROOT/programs/irreducible.mir --gen {generation} --json");
+        let report = Sandbox::new(&[]).sim(&command).exits(0).json();
+        let stages = report["functions"][0]["stages"].as_array().unwrap();
+        assert!(stages.len() > 10 && stages.iter().all(|stage| stage["status"] == "ok"), "{report}");
+        assert_eq!(stages.last().unwrap()["name"], "machine-code");
+    }
+}
+
+#[test]
+fn a_later_form_may_only_be_more_defined() {
+    let half = |other: &str| {
+        kernel(&format!("%odd = trunc i32 %id to i1\n%result = select i1 %odd, i32 %x, i32 {other}"))
+    };
+    assert_eq!(check_pair("ll", &half("undef"), &half("7"), "")["status"], "ok");
+    assert_eq!(check_pair("ll", &half("7"), &half("undef"), "")["status"], "mismatch");
+    assert_eq!(check_pair("ll", &half("7"), &half("8"), "")["status"], "mismatch");
+}
+
+#[test]
+fn poison_excuses_a_difference_and_wrapping_does_not() {
+    let is_larger = |flag: &str| {
+        kernel(&format!("%y = add {flag} i32 %x, 1\n%c = icmp sgt i32 %y, %x\n%result = zext i1 %c to i32"))
+    };
+    let (always, launch) = (kernel("%result = add i32 0, 1"), "--arg u32:64 --arg u32:64=5,0x7fffffff");
+    assert_eq!(check_pair("ll", &is_larger("nsw"), &always, launch)["status"], "ok");
+    let witness = &check_pair("ll", &is_larger(""), &always, launch)["witness"];
+    assert_eq!([&witness["lane"], &witness["expected"], &witness["actual"]], [1, 0, 1]);
+}
+
+#[test]
+fn a_float_may_differ_only_as_far_as_its_flags_allow() {
+    let form = |arithmetic: &str| {
+        let body = format!("%f = bitcast i32 %x to float\n{arithmetic}\n%result = bitcast float %r to i32");
+        kernel(&body) + "\ndeclare float @llvm.fma.f32(float, float, float)"
+    };
+    let separate = |flag| form(&format!("%p = fmul {flag} float %f, %f\n%r = fadd {flag} float %p, -0.25"));
+    let fused = form("%r = call float @llvm.fma.f32(float %f, float %f, float -0.25)");
+    let launch = "--arg f32:64 --arg f32:64=random";
+    assert_eq!(check_pair("ll", &separate("contract"), &fused, launch)["status"], "ok");
+    assert_eq!(check_pair("ll", &separate(""), &fused, launch)["status"], "mismatch");
+}
+
+#[test]
+fn the_outcome_of_a_race_is_not_held_against_the_compiler() {
+    let racy = kernel("store i32 %id, ptr addrspace(1) %in\n%result = load i32, ptr addrspace(1) %in");
+    let report = Sandbox::new(&[("k.ll", &racy)]).sim("check k.ll --gen evergreen --json").json();
+    assert_ne!(report["status"], "mismatch", "{report}");
+}
+
+#[test]
+fn a_scalar_read_after_a_divergent_loop_is_caught_by_lanes_run_alone() {
+    let right = miscompile("sink-temporal.mir");
+    let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
+    let copy = "    $vgpr0 = COPY %res\n";
+    let wrong = edited(&edited(&right, xor, ""), copy, &format!("{xor}{copy}"));
+    let sandbox = Sandbox::new(&[("right.mir", &right), ("wrong.mir", &wrong)]);
+    sandbox.sim("check right.mir").exits(0);
+    assert_eq!(sandbox.sim("check wrong.mir --json").exits(1).json()["pass"], "input");
+
+    let lanes = "--grid 2 --reg vgpr0=u32=2,5 --reg vgpr1=u32=11,0";
+    let report = sandbox.sim(&format!("check right.mir wrong.mir --json {lanes}")).exits(1).json();
+    let witness = &report["witness"];
+    assert_eq!([&witness["lane"], &witness["expected"], &witness["actual"]], [0, 2 ^ 11, 5 ^ 11]);
+    assert!(witness["produced_by"]["text"].as_str().unwrap().contains("V_XOR_B32"), "{witness}");
+    assert!(witness["notes"][1].as_str().unwrap().starts_with("wrong.mir is wrong"), "{witness}");
+}
+
+#[test]
+fn if_only_one_side_hangs_that_is_a_difference() {
+    let ends = miscompile("execz-removed.mir");
+    let hangs = edited(&ends, "    S_CBRANCH_EXECZ %bb.3, implicit $exec\n", "");
+    assert_eq!(check_pair("mir", &ends, &hangs, "")["fault"]["kind"], "step-limit");
+    assert_eq!(check_pair("mir", &hangs, &ends, "")["witness"]["kind"], "ends");
+    assert_eq!(check_pair("mir", &hangs, &hangs, "")["status"], "inconclusive");
+}
+
+#[test]
+fn without_results_the_blocks_of_each_lane_are_compared() {
+    let sandbox = Sandbox::new(&[("if.mir", BARE_IF)]);
+    sandbox.sim("build if.mir --run-pass si-lower-control-flow -o lowered.mir").exits(0);
+    sandbox.sim("check if.mir lowered.mir").exits(0);
+    let inverted = edited(BARE_IF, "V_CMP_LT", "V_CMP_GE");
+    assert_eq!(check_pair("mir", BARE_IF, &inverted, "")["witness"]["kind"], "wrong-path");
+}
+
+#[test]
+fn a_difference_that_hangs_on_an_undefined_value_is_inconclusive() {
+    let undefined = edited(BARE_IF, "COPY $vgpr0", "IMPLICIT_DEF");
+    let inverted = edited(&undefined, "V_CMP_LT", "V_CMP_GE");
+    assert_eq!(check_pair("mir", &undefined, &inverted, "")["status"], "inconclusive");
+}
+
+#[test]
+fn lanes_that_work_together_are_not_run_alone() {
+    let ballot = "
+name: f
+body: |
+  bb.0:
+    liveins: $vgpr0
+    $vcc = V_CMP_LT_U32_e64 $vgpr0, 2, implicit $exec
+    $vgpr0 = V_MOV_B32_e32 $vcc_lo, implicit $exec
+    S_ENDPGM 0, implicit $vgpr0
+";
+    let report = Sandbox::new(&[("f.mir", ballot)]).sim("check f.mir --json").exits(0).json();
+    assert_eq!(report["functions"][0]["stages"][0]["status"], "inconclusive", "{report}");
+}
+
+#[test]
+fn nothing_compared_is_never_called_equal() {
+    let empty = "name: f\nbody: |\n  bb.0:\n    S_ENDPGM 0\n";
+    let run = Sandbox::new(&[("f.mir", empty)]).sim("check f.mir --json").exits(2);
+    assert_eq!(run.json()["status"], "inconclusive");
+}
+
+#[test]
+fn a_missing_workaround_is_a_difference_with_its_fault() {
+    let command = "check $ROOT/programs/cf-alu-bug.mir --chip redwood --no-workaround cf-alu --json";
+    assert_eq!(Sandbox::new(&[]).sim(command).exits(1).json()["fault"]["kind"], "cf-alu-bug");
+}
+
+/// What each release does with each file: the first wrong pass, or nothing.
+#[test]
+#[ignore = "needs LLVM"]
+fn released_compilers_get_their_known_verdicts() {
+    let table = [
+        ("two-entries.cl --chip cypress", [None, Some(true), Some(true)], Some("structurizecfg")),
+        ("clause-overflow.ll --chip cayman", [Some(true); 3], None),
+        ("sink-temporal.mir", [Some(true), Some(false), Some(false)], Some("machine-sink")),
+        ("cse-compare.mir", [Some(false), Some(true), Some(true)], Some("machine-cse")),
+        ("kill-mask.ll --chip gfx1030", [Some(true), Some(true), Some(false)], None),
+        ("execz-removed.mir", [Some(true), Some(true), Some(false)], Some("si-pre-emit-peephole")),
+    ];
+    for (file, verdicts, pass) in table {
+        for (version, wrong) in [14, 19, 22].into_iter().zip(verdicts) {
+            let Some(wrong) = wrong else { continue };
+            let command = format!("bisect {MISCOMPILES}/{file} --compiler llc-{version} --json");
+            let report = Sandbox::new(&[]).sim(&command).exits(wrong.into()).json();
+            if let Some(pass) = pass.filter(|_| wrong) {
+                assert_eq!(report["pass"], pass, "{command}");
+                assert_ne!(report["witness"]["before"], report["witness"]["after"]);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_output_of_llc_takes_the_target_of_its_input() {
+    let (sandbox, file) = (Sandbox::new(&[]), format!("{MISCOMPILES}/cse-compare.mir"));
+    for (llc, status) in [("llc-14", json!("ok")), ("llc-22", json!("mismatch"))] {
+        let options = ["-mtriple=amdgcn-amd-amdpal", "-mcpu=tahiti", "-run-pass=machine-cse", &file, "-o"];
+        assert!(Command::new(llc).args(options).arg(sandbox.path("out.mir")).status().unwrap().success());
+        assert_eq!(sandbox.sim(&format!("check {file} out.mir --json")).json()["status"], status);
+    }
+}
