@@ -16,7 +16,9 @@ fn miscompile(name: &str) -> String {
 /// The report on `later` against `earlier`, which are files with this extension.
 fn check_pair(extension: &str, earlier: &str, later: &str, options: &str) -> Value {
     let [a, b] = ["a", "b"].map(|name| format!("{name}.{extension}"));
-    Sandbox::new(&[(&a, earlier), (&b, later)]).sim(&format!("check {a} {b} --json {options}")).json()
+    Sandbox::new(&[(&a, earlier), (&b, later)])
+        .sim(&format!("check {a} {b} --json {options}"))
+        .json()
 }
 
 /// `text` with `old`, which must occur in it, replaced.
@@ -60,7 +62,8 @@ body: |
 
 #[test]
 fn the_reference_gives_every_program_its_expected_results() {
-    let small = ["collatz", "crc", "digits", "histogram", "irreducible", "reduction", "saxpy", "sort"];
+    let small =
+        ["collatz", "crc", "digits", "histogram", "irreducible", "reduction", "saxpy", "sort"];
     for name in small {
         Sandbox::new(&[]).sim(&format!("run --reference $ROOT/programs/{name}.mir")).exits(0);
     }
@@ -78,7 +81,10 @@ fn a_kernel_agrees_after_every_pass_of_both_families() {
         let command = format!("check $ROOT/programs/irreducible.mir --gen {generation} --json");
         let report = Sandbox::new(&[]).sim(&command).exits(0).json();
         let stages = report["functions"][0]["stages"].as_array().unwrap();
-        assert!(stages.len() > 10 && stages.iter().all(|stage| stage["status"] == "ok"), "{report}");
+        assert!(
+            stages.len() > 10 && stages.iter().all(|stage| stage["status"] == "ok"),
+            "{report}"
+        );
         assert_eq!(stages.last().unwrap()["name"], "machine-code");
     }
 }
@@ -86,7 +92,9 @@ fn a_kernel_agrees_after_every_pass_of_both_families() {
 #[test]
 fn a_later_form_may_only_be_more_defined() {
     let half = |other: &str| {
-        kernel(&format!("%odd = trunc i32 %id to i1\n%result = select i1 %odd, i32 %x, i32 {other}"))
+        kernel(&format!(
+            "%odd = trunc i32 %id to i1\n%result = select i1 %odd, i32 %x, i32 {other}"
+        ))
     };
     assert_eq!(check_pair("ll", &half("undef"), &half("7"), "")["status"], "ok");
     assert_eq!(check_pair("ll", &half("7"), &half("undef"), "")["status"], "mismatch");
@@ -96,9 +104,12 @@ fn a_later_form_may_only_be_more_defined() {
 #[test]
 fn poison_excuses_a_difference_and_wrapping_does_not() {
     let is_larger = |flag: &str| {
-        kernel(&format!("%y = add {flag} i32 %x, 1\n%c = icmp sgt i32 %y, %x\n%result = zext i1 %c to i32"))
+        kernel(&format!(
+            "%y = add {flag} i32 %x, 1\n%c = icmp sgt i32 %y, %x\n%result = zext i1 %c to i32"
+        ))
     };
-    let (always, launch) = (kernel("%result = add i32 0, 1"), "--arg u32:64 --arg u32:64=5,0x7fffffff");
+    let (always, launch) =
+        (kernel("%result = add i32 0, 1"), "--arg u32:64 --arg u32:64=5,0x7fffffff");
     assert_eq!(check_pair("ll", &is_larger("nsw"), &always, launch)["status"], "ok");
     let witness = &check_pair("ll", &is_larger(""), &always, launch)["witness"];
     assert_eq!([&witness["lane"], &witness["expected"], &witness["actual"]], [1, 0, 1]);
@@ -107,10 +118,13 @@ fn poison_excuses_a_difference_and_wrapping_does_not() {
 #[test]
 fn a_float_may_differ_only_as_far_as_its_flags_allow() {
     let form = |arithmetic: &str| {
-        let body = format!("%f = bitcast i32 %x to float\n{arithmetic}\n%result = bitcast float %r to i32");
+        let body = format!(
+            "%f = bitcast i32 %x to float\n{arithmetic}\n%result = bitcast float %r to i32"
+        );
         kernel(&body) + "\ndeclare float @llvm.fma.f32(float, float, float)"
     };
-    let separate = |flag| form(&format!("%p = fmul {flag} float %f, %f\n%r = fadd {flag} float %p, -0.25"));
+    let separate =
+        |flag| form(&format!("%p = fmul {flag} float %f, %f\n%r = fadd {flag} float %p, -0.25"));
     let fused = form("%r = call float @llvm.fma.f32(float %f, float %f, float -0.25)");
     let launch = "--arg f32:64 --arg f32:64=random";
     assert_eq!(check_pair("ll", &separate("contract"), &fused, launch)["status"], "ok");
@@ -119,7 +133,8 @@ fn a_float_may_differ_only_as_far_as_its_flags_allow() {
 
 #[test]
 fn the_outcome_of_a_race_is_not_held_against_the_compiler() {
-    let racy = kernel("store i32 %id, ptr addrspace(1) %in\n%result = load i32, ptr addrspace(1) %in");
+    let racy =
+        kernel("store i32 %id, ptr addrspace(1) %in\n%result = load i32, ptr addrspace(1) %in");
     let report = Sandbox::new(&[("k.ll", &racy)]).sim("check k.ll --gen evergreen --json").json();
     assert_ne!(report["status"], "mismatch", "{report}");
 }
@@ -191,7 +206,8 @@ fn nothing_compared_is_never_called_equal() {
 
 #[test]
 fn a_missing_workaround_is_a_difference_with_its_fault() {
-    let command = "check $ROOT/programs/cf-alu-bug.mir --chip redwood --no-workaround cf-alu --json";
+    let command =
+        "check $ROOT/programs/cf-alu-bug.mir --chip redwood --no-workaround cf-alu --json";
     assert_eq!(Sandbox::new(&[]).sim(command).exits(1).json()["fault"]["kind"], "cf-alu-bug");
 }
 
@@ -225,8 +241,16 @@ fn released_compilers_get_their_known_verdicts() {
 fn the_output_of_llc_takes_the_target_of_its_input() {
     let (sandbox, file) = (Sandbox::new(&[]), format!("{MISCOMPILES}/cse-compare.mir"));
     for (llc, status) in [("llc-14", json!("ok")), ("llc-22", json!("mismatch"))] {
-        let options = ["-mtriple=amdgcn-amd-amdpal", "-mcpu=tahiti", "-run-pass=machine-cse", &file, "-o"];
-        assert!(Command::new(llc).args(options).arg(sandbox.path("out.mir")).status().unwrap().success());
+        let options =
+            ["-mtriple=amdgcn-amd-amdpal", "-mcpu=tahiti", "-run-pass=machine-cse", &file, "-o"];
+        assert!(
+            Command::new(llc)
+                .args(options)
+                .arg(sandbox.path("out.mir"))
+                .status()
+                .unwrap()
+                .success()
+        );
         assert_eq!(sandbox.sim(&format!("check {file} out.mir --json")).json()["status"], status);
     }
 }

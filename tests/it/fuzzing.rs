@@ -49,7 +49,10 @@ fn shards_together_run_each_case_once() {
     let shapes = |options: &str| {
         let report = fuzz(&Sandbox::new(&[]), &format!("--seed 9 --cases 31 {options}"), 0);
         let counts = report["coverage"]["shapes"].as_object().unwrap().values();
-        (report["cases"].as_u64().unwrap(), counts.map(|count| count.as_u64().unwrap()).sum::<u64>())
+        (
+            report["cases"].as_u64().unwrap(),
+            counts.map(|count| count.as_u64().unwrap()).sum::<u64>(),
+        )
     };
     let parts = ["1/3", "2/3", "3/3"].map(|shard| shapes(&format!("--shard {shard}")));
     let total = parts.into_iter().fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));

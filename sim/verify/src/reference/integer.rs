@@ -360,7 +360,8 @@ mod tests {
 
     #[test]
     fn a_mask_clears_undefined_bits_but_not_poison() {
-        let and = |value| evaluate(Opcode::And, InstFlags::empty(), 8, &[value, Scalar::exact(8, 0)]);
+        let and =
+            |value| evaluate(Opcode::And, InstFlags::empty(), 8, &[value, Scalar::exact(8, 0)]);
         assert_eq!(and(Scalar::undefined(8)), Some(Scalar::exact(8, 0)));
         assert!(and(Scalar::exact(8, 1).with(Certainty::Poison)).unwrap().is_poison());
     }
