@@ -117,7 +117,8 @@ fn release_channels(function: &mut Function) {
         matches!(Operation::of(inst), Ok(Some(Operation::Write(_) | Operation::Dot4(_))))
     };
     let operands = function.insts().filter(needs_channels).flat_map(Inst::uses);
-    let fixed: EntitySet<VReg> = operands.filter_map(|operand| operand.reg.virtual_reg()).collect();
+    let mut fixed = EntitySet::<VReg>::new();
+    fixed.extend(operands.filter_map(|operand| operand.reg.virtual_reg()));
     for (vreg, data) in &mut function.vregs {
         if matches!(data.class, RegClass::GprChannel(_)) && !fixed.contains(vreg) {
             data.class = RegClass::Gpr(1);

@@ -17,7 +17,7 @@ mod graph;
 use std::cmp::Reverse;
 
 use wavesim_isa::chip::R600Generation;
-use wavesim_isa::r600::{Chan, Slot};
+use wavesim_isa::r600::Slot;
 
 use super::edit::channel;
 use super::group::Group;
