@@ -10,7 +10,8 @@ use std::{env, fs};
 
 use wavesim_driver::{Settings, Source};
 
-const TARGETS: [(&str, &str); 3] = [("cypress", "r600--"), ("tahiti", "amdgcn-mesa-mesa3d"), ("gfx1031", "amdgcn-mesa-mesa3d")];
+const TARGETS: [(&str, &str); 3] =
+    [("cypress", "r600--"), ("tahiti", "amdgcn-mesa-mesa3d"), ("gfx1031", "amdgcn-mesa-mesa3d")];
 /// Each section has 34 instructions.
 const SECTIONS: usize = 60;
 const RUNS: usize = 5;
@@ -56,7 +57,9 @@ fn kernel(triple: &str, sections: usize) -> String {
         )
         .unwrap();
     }
-    text + &format!("start{sections}:\nstore i32 %x{sections}, ptr addrspace(1) %out\nret void\n}}\n")
+    text + &format!(
+        "start{sections}:\nstore i32 %x{sections}, ptr addrspace(1) %out\nret void\n}}\n"
+    )
 }
 
 /// The shortest of several runs, in milliseconds.
@@ -70,16 +73,28 @@ fn time(command: &mut Command) -> f64 {
 }
 
 fn ours(file: &Path, chip: &str, output: &Path) -> f64 {
-    time(Command::new(env!("CARGO_BIN_EXE_sim")).args(["build", "--chip", chip, "-o"]).args([output, file]))
+    time(
+        Command::new(env!("CARGO_BIN_EXE_sim"))
+            .args(["build", "--chip", chip, "-o"])
+            .args([output, file]),
+    )
 }
 
 fn llc(file: &Path, chip: &str, output: &Path) -> f64 {
-    time(Command::new("llc-19").args(["-O2", "-filetype=obj", &format!("-mcpu={chip}"), "-o"]).args([output, file]))
+    time(
+        Command::new("llc-19")
+            .args(["-O2", "-filetype=obj", &format!("-mcpu={chip}"), "-o"])
+            .args([output, file]),
+    )
 }
 
 /// The peak memory in MB of a fresh copy of this program that only compiles `file`.
 fn memory(file: &Path, chip: &str) -> f64 {
-    let output = Command::new(env::current_exe().unwrap()).args(["--memory", chip]).arg(file).output().unwrap();
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--memory", chip])
+        .arg(file)
+        .output()
+        .unwrap();
     String::from_utf8(output.stdout).unwrap().trim().parse::<f64>().unwrap() / 1e3
 }
 
@@ -91,25 +106,34 @@ fn report_memory(chip: &str, file: &str) {
 }
 
 fn main() {
-    let arguments: Vec<String> = env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let arguments: Vec<String> =
+        env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let [flag, chip, file] = &arguments[..]
         && flag == "--memory"
     {
         return report_memory(chip, file);
     }
     let folder = tempfile::tempdir().unwrap();
-    let [small, large, output] = ["small.ll", "large.ll", "out.o"].map(|name| folder.path().join(name));
-    println!("| Chip | llc-19 -O2 | sim build | Ratio | Ten times the size: time | Memory |\n|---|---|---|---|---|---|");
+    let [small, large, output] =
+        ["small.ll", "large.ll", "out.o"].map(|name| folder.path().join(name));
+    println!(
+        "| Chip | llc-19 -O2 | sim build | Ratio | Ten times the size: time | Memory |\n|---|---|---|---|---|---|"
+    );
     for (chip, triple) in TARGETS {
         fs::write(&small, kernel(triple, SECTIONS)).unwrap();
         fs::write(&large, kernel(triple, 10 * SECTIONS)).unwrap();
         let (theirs, own) = (llc(&small, chip, &output), ours(&small, chip, &output));
         let (ratio, growth) = (theirs / own, ours(&large, chip, &output) / own);
         let (less, more) = (memory(&small, chip), memory(&large, chip));
-        println!("| {chip} | {theirs:.0} ms | {own:.1} ms | {ratio:.1} | {growth:.1} times | {less:.0} MB to {more:.0} MB |");
+        println!(
+            "| {chip} | {theirs:.0} ms | {own:.1} ms | {ratio:.1} | {growth:.1} times | {less:.0} MB to {more:.0} MB |"
+        );
         let family = triple.split('-').next().unwrap();
-        for file in arguments.iter().filter(|file| fs::read_to_string(file).unwrap().contains(&format!("triple = \"{family}"))) {
-            let (theirs, own) = (llc(file.as_ref(), chip, &output), ours(file.as_ref(), chip, &output));
+        for file in arguments.iter().filter(|file| {
+            fs::read_to_string(file).unwrap().contains(&format!("triple = \"{family}"))
+        }) {
+            let (theirs, own) =
+                (llc(file.as_ref(), chip, &output), ours(file.as_ref(), chip, &output));
             println!("| {chip}, {file} | {theirs:.0} ms | {own:.1} ms | {:.1} | | |", theirs / own);
         }
     }

@@ -5,10 +5,12 @@
 
 pub mod chip;
 pub mod gcn;
+mod listing;
 pub mod r600;
 mod stage;
 mod suggest;
 
 pub use chip::{Chip, ChipError, Family, Target, WaveSize};
+pub use listing::{ListingCause, ListingError, chip_of_listing};
 pub use stage::Stage;
 pub use suggest::Suggestion;

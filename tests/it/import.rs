@@ -17,11 +17,16 @@ fn results(name: &str, text: &str, launch: &str) -> Value {
 }
 
 fn refusal(name: &str, text: &str, chip: &str) -> String {
-    Sandbox::new(&[(name, text)]).sim(&format!("build {name} --chip {chip} -o out.o")).exits(2).stderr
+    Sandbox::new(&[(name, text)])
+        .sim(&format!("build {name} --chip {chip} -o out.o"))
+        .exits(2)
+        .stderr
 }
 
 fn kernel(triple: &str, parameters: &str, body: &str) -> String {
-    format!("target triple = \"{triple}\"\ndefine amdgpu_kernel void @k(ptr addrspace(1) %out{parameters}) {{\n{body}\nret void\n}}\n")
+    format!(
+        "target triple = \"{triple}\"\ndefine amdgpu_kernel void @k(ptr addrspace(1) %out{parameters}) {{\n{body}\nret void\n}}\n"
+    )
 }
 
 #[test]
@@ -34,10 +39,15 @@ fn the_programs_pass_on_every_chip() {
 #[test]
 fn each_hazard_program_faults_as_its_comment_says() {
     for kind in ["cf-alu-bug", "cayman-loop-bug", "stack-overflow"] {
-        let text = std::fs::read_to_string(format!("{}/programs/{kind}.mir", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let text =
+            std::fs::read_to_string(format!("{}/programs/{kind}.mir", env!("CARGO_MANIFEST_DIR")))
+                .unwrap();
         let command = text.lines().find_map(|line| line.strip_prefix("#   sim ")).unwrap();
         let command = command.replace("programs/", "$ROOT/programs/");
-        assert_eq!(Sandbox::new(&[]).sim(&format!("{command} --json")).exits(1).json()["fault"]["kind"], kind);
+        assert_eq!(
+            Sandbox::new(&[]).sim(&format!("{command} --json")).exits(1).json()["fault"]["kind"],
+            kind
+        );
     }
 }
 
@@ -81,8 +91,12 @@ fn an_argument_can_be_indexed_at_run_time() {
         %to = getelementptr i16, ptr addrspace(1) %out, i32 %i
         %value = load i16, ptr addrspace(4) %from
         store i16 %value, ptr addrspace(1) %to";
-    let text = kernel("amdgcn-amd-amdhsa", ", i8 %pad, ptr addrspace(4) byref([3 x i16]) %table", body);
-    assert_eq!(results("k.ll", &text, "--grid 3 --arg u16:3 --arg u8=1 --arg {u16=7,u16=8,u16=9}"), json!([7, 8, 9]));
+    let text =
+        kernel("amdgcn-amd-amdhsa", ", i8 %pad, ptr addrspace(4) byref([3 x i16]) %table", body);
+    assert_eq!(
+        results("k.ll", &text, "--grid 3 --arg u16:3 --arg u8=1 --arg {u16=7,u16=8,u16=9}"),
+        json!([7, 8, 9])
+    );
 }
 
 #[test]
@@ -123,7 +137,11 @@ fn typed_pointers_calls_and_switches() {
 
 #[test]
 fn a_float_atomic_is_retried_until_it_holds() {
-    let text = kernel("amdgcn-amd-amdhsa", "", "%old = atomicrmw fadd ptr addrspace(1) %out, float 0.5 monotonic");
+    let text = kernel(
+        "amdgcn-amd-amdhsa",
+        "",
+        "%old = atomicrmw fadd ptr addrspace(1) %out, float 0.5 monotonic",
+    );
     assert_eq!(results("k.ll", &text, "--grid 100 --group 100 --arg f32:1=1"), json!([51.0]));
 }
 
@@ -136,8 +154,14 @@ fn what_cannot_be_compiled_is_named() {
         ("call void @k(ptr addrspace(1) %out)", "the recursive call of `k`"),
         ("call void asm \"s_nop 0\", \"\"()", "inline_assembly"),
         ("call void @llvm.amdgcn.s.sendmsg(i32 1, i32 0)", "llvm.amdgcn.s.sendmsg"),
-        ("%x = load double, ptr addrspace(1) %out\n%y = fmul double %x, %x\nstore double %y, ptr addrspace(1) %out", "needs double precision"),
-        (&format!("%x = alloca {}i8{}", "[1 x ".repeat(10_000), "]".repeat(10_000)), "nested more than"),
+        (
+            "%x = load double, ptr addrspace(1) %out\n%y = fmul double %x, %x\nstore double %y, ptr addrspace(1) %out",
+            "needs double precision",
+        ),
+        (
+            &format!("%x = alloca {}i8{}", "[1 x ".repeat(10_000), "]".repeat(10_000)),
+            "nested more than",
+        ),
     ] {
         let found = refusal("k.ll", &kernel("amdgcn--", "", body), "cypress");
         assert!(found.contains(message), "{found}");

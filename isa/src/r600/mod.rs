@@ -22,7 +22,7 @@ pub use cf::*;
 pub use code::*;
 pub use codec::{DecodeError, EncodeError, InstError};
 pub use fetch::*;
-pub use listing::{Line, ListingCause, ListingError, Position, is_listing};
+pub use listing::{Line, Position};
 pub use object::{Config, Data, Image, Kernel, Object, ObjectError, Relocation};
 pub use operand::*;
 pub use rules::*;

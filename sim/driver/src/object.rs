@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use wavesim_backend::Options;
 use wavesim_backend::mir::{AddressSpace, CallingConv, Line, Module, Param, Ty};
-use wavesim_backend::{CompileError, Options};
 use wavesim_core::Program;
 use wavesim_isa::gcn::object::{self as gcn, ArgumentKind, EntryKind};
-use wavesim_isa::{Family, Stage, Target, r600};
+use wavesim_isa::{Family, ListingError, Stage, Target, chip_of_listing, r600};
 
 use crate::interface::Interface;
 use crate::{Error, Input, InputKind, Settings};
@@ -26,10 +26,6 @@ pub struct Object {
 enum Contents {
     R600(r600::Object),
     Gcn(gcn::Object),
-}
-
-fn pending<T>(what: &str) -> Result<T, Error> {
-    Err(CompileError::not_modelled(Line::NONE, what).into())
 }
 
 impl Object {
@@ -64,14 +60,18 @@ impl Object {
 
     fn from_listing(input: &Input, settings: &Settings) -> Result<Self, Error> {
         let text = input.text()?;
-        let syntax =
-            |line, column, message| Error::syntax(input.name(), &text, line, column, message);
-        if r600::is_listing(&text) {
-            let object = r600::Object::from_listing(&text, settings.target.chip()?.as_ref());
-            let object = object.map_err(|e| syntax(e.line, e.column, e.cause.to_string()))?;
-            return Ok(Self::new(Contents::R600(object)));
-        }
-        pending("reading a GCN listing")
+        let (given, wave) = (settings.target.chip()?, settings.target.wave);
+        let contents =
+            chip_of_listing(&text, given.as_ref()).and_then(|chip| match chip.family() {
+                Family::R600 => r600::Object::from_listing(&text, Some(&chip)).map(Contents::R600),
+                Family::Gcn => {
+                    gcn::Object::from_listing(&text, Some(&chip), wave).map(Contents::Gcn)
+                }
+            });
+        let located = |ListingError { line, column, cause }| {
+            Error::syntax(input.name(), &text, line, column, cause.to_string())
+        };
+        contents.map(Self::new).map_err(located)
     }
 
     /// Encodes functions that have been through every pass.
@@ -102,7 +102,7 @@ impl Object {
     pub fn to_listing(&self) -> Result<String, Error> {
         match &self.contents {
             Contents::R600(object) => object.to_listing().map_err(Error::object),
-            Contents::Gcn(_) => pending("writing a GCN listing"),
+            Contents::Gcn(object) => object.to_listing().map_err(Error::object),
         }
     }
 

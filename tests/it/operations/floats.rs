@@ -47,7 +47,8 @@ impl Type {
 
     /// Floats keep to the middle of the range, where no chip flushes a result or an error term.
     fn random(self, rng: &mut Rng) -> u64 {
-        const EDGES: [f64; 9] = [0.0, 0.5, 1.0, 1.5, 2.5, 65520.0, 4294967296.0, f64::INFINITY, f64::NAN];
+        const EDGES: [f64; 9] =
+            [0.0, 0.5, 1.0, 1.5, 2.5, 65520.0, 4294967296.0, f64::INFINITY, f64::NAN];
         let size = match rng.random_range(0..4) {
             0 => *EDGES.choose(rng).unwrap(),
             1 => f64::from(rng.random_range(0..4096)) / 4.0,
@@ -55,7 +56,9 @@ impl Type {
         };
         let number = if rng.random() { size } else { -size };
         match self {
-            Self::Int(_) => (rng.random::<i64>() >> rng.random_range(0..64) << rng.random_range(0..40)) as u64,
+            Self::Int(_) => {
+                (rng.random::<i64>() >> rng.random_range(0..64) << rng.random_range(0..40)) as u64
+            }
             Self::Half => rng.random::<u16>().into(),
             Self::Single => of_single(number as f32),
             Self::Double => number.to_bits(),
@@ -88,7 +91,8 @@ fn half(bits: u64) -> f64 {
 
 /// The nearest half, found by searching them all.
 fn of_half(value: f64) -> u64 {
-    static SIZES: std::sync::LazyLock<Vec<f64>> = std::sync::LazyLock::new(|| (0..0x7c00).map(half).chain([65536.0]).collect());
+    static SIZES: std::sync::LazyLock<Vec<f64>> =
+        std::sync::LazyLock::new(|| (0..0x7c00).map(half).chain([65536.0]).collect());
     if value.is_nan() {
         return 0x7e00;
     }
@@ -104,21 +108,33 @@ type Case = (&'static str, Type, Type, fn([u64; 3]) -> u64);
 use Type::{Double, Half, Int, Single};
 
 const ON_EVERY_CHIP: &[Case] = &[
-    ("call float @llvm.fma.f32($a, $b, $c)", Single, Single, |[a, b, c]| of_single(single(a).mul_add(single(b), single(c)))),
+    ("call float @llvm.fma.f32($a, $b, $c)", Single, Single, |[a, b, c]| {
+        of_single(single(a).mul_add(single(b), single(c)))
+    }),
     ("call float @llvm.round.f32($a)", Single, Single, |[a, ..]| of_single(single(a).round())),
-    ("call float @llvm.copysign.f32($a, $b)", Single, Single, |[a, b, _]| of_single(single(a).copysign(single(b)))),
-    ("call float @llvm.ldexp.f32.i32($a, i32 200)", Single, Single, |[a, ..]| of_single((f64::from(single(a)) * 2_f64.powi(200)) as f32)),
-    ("call i1 @llvm.is.fpclass.f32($a, i32 331)", Single, Int(1), |[a, ..]| (single(a).is_nan() || a == 0 || single(a).is_normal()).into()),
+    ("call float @llvm.copysign.f32($a, $b)", Single, Single, |[a, b, _]| {
+        of_single(single(a).copysign(single(b)))
+    }),
+    ("call float @llvm.ldexp.f32.i32($a, i32 200)", Single, Single, |[a, ..]| {
+        of_single((f64::from(single(a)) * 2_f64.powi(200)) as f32)
+    }),
+    ("call i1 @llvm.is.fpclass.f32($a, i32 331)", Single, Int(1), |[a, ..]| {
+        (single(a).is_nan() || a == 0 || single(a).is_normal()).into()
+    }),
     ("call i64 @llvm.fptosi.sat.i64.f32($a)", Single, Int(64), |[a, ..]| single(a) as i64 as u64),
     ("call i64 @llvm.fptoui.sat.i64.f32($a)", Single, Int(64), |[a, ..]| single(a) as u64),
-    ("call i16 @llvm.fptosi.sat.i16.f32($a)", Single, Int(16), |[a, ..]| (single(a) as i16 as u16).into()),
+    ("call i16 @llvm.fptosi.sat.i16.f32($a)", Single, Int(16), |[a, ..]| {
+        (single(a) as i16 as u16).into()
+    }),
     ("sitofp $a to float", Int(64), Single, |[a, ..]| of_single(a as i64 as f32)),
     ("uitofp $a to float", Int(64), Single, |[a, ..]| of_single(a as f32)),
     ("sitofp $a to float", Int(8), Single, |[a, ..]| of_single((a as i8).into())),
     ("fpext $a to float", Half, Single, |[a, ..]| of_single(half(a) as f32)),
     ("fptrunc $a to half", Single, Half, |[a, ..]| of_half(single(a).into())),
     ("fmul $a, $y", Half, Half, |[a, b, _]| of_half(half(a) * half(b))),
-    ("fcmp ule $a, $y", Half, Int(1), |[a, b, _]| (half(a).partial_cmp(&half(b)).is_none_or(|o| o.is_le())).into()),
+    ("fcmp ule $a, $y", Half, Int(1), |[a, b, _]| {
+        (half(a).partial_cmp(&half(b)).is_none_or(|o| o.is_le())).into()
+    }),
     ("fdiv $a, 4.0", Single, Single, |[a, ..]| of_single(single(a) / 4.0)),
 ];
 
@@ -130,7 +146,9 @@ const ON_GCN: &[Case] = &[
     ("call double @llvm.ceil.f64($a)", Double, Double, |[a, ..]| double(a).ceil().to_bits()),
     ("call double @llvm.trunc.f64($a)", Double, Double, |[a, ..]| double(a).trunc().to_bits()),
     ("call double @llvm.round.f64($a)", Double, Double, |[a, ..]| double(a).round().to_bits()),
-    ("call double @llvm.rint.f64($a)", Double, Double, |[a, ..]| double(a).round_ties_even().to_bits()),
+    ("call double @llvm.rint.f64($a)", Double, Double, |[a, ..]| {
+        double(a).round_ties_even().to_bits()
+    }),
     ("call i64 @llvm.fptosi.sat.i64.f64($a)", Double, Int(64), |[a, ..]| double(a) as i64 as u64),
     ("call i64 @llvm.fptoui.sat.i64.f64($a)", Double, Int(64), |[a, ..]| double(a) as u64),
     ("sitofp $a to double", Int(64), Double, |[a, ..]| (a as i64 as f64).to_bits()),
@@ -145,12 +163,15 @@ fn check(chip: &str, &(instruction, from, to, apply): &Case, seed: u64) {
         kernel.value(&format!("bitcast i{} {bits} to {}", from.bits(), from.name()))
     });
     let typed = [("$a", &a), ("$b", &b), ("$c", &c)].into_iter();
-    let text = typed.fold(instruction.replace("$y", &b), |text, (key, name)| text.replace(key, &format!("{} {name}", from.name())));
+    let text = typed.fold(instruction.replace("$y", &b), |text, (key, name)| {
+        text.replace(key, &format!("{} {name}", from.name()))
+    });
     let result = kernel.value(&text);
     let bits = kernel.value(&format!("bitcast {} {result} to i{}", to.name(), to.bits()));
     kernel.store(&bits, to.bits());
     let mut rng = Rng::seed_from_u64(seed);
-    let inputs: Vec<[u64; 3]> = (0..LANES).map(|_| [(); 3].map(|()| from.random(&mut rng))).collect();
+    let inputs: Vec<[u64; 3]> =
+        (0..LANES).map(|_| [(); 3].map(|()| from.random(&mut rng))).collect();
     for (&input, found) in inputs.iter().zip(kernel.run(chip, &inputs)) {
         let (found, expected) = (found[0], apply(input));
         let agrees = found == expected || (to.is_nan(found) && to.is_nan(expected));

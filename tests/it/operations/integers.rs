@@ -38,8 +38,11 @@ const INSTRUCTIONS: [Binary; 6] = [
     ("or", |a, b| a.u | b.u),
     ("xor", |a, b| a.u ^ b.u),
 ];
-const SHIFTS: [Binary; 3] =
-    [("shl", |a, b| a.u << b.u), ("lshr", |a, b| a.u >> b.u), ("ashr", |a, b| (a.s >> b.u) as u128)];
+const SHIFTS: [Binary; 3] = [
+    ("shl", |a, b| a.u << b.u),
+    ("lshr", |a, b| a.u >> b.u),
+    ("ashr", |a, b| (a.s >> b.u) as u128),
+];
 const DIVISIONS: [Binary; 4] = [
     ("udiv", |a, b| a.u / b.u),
     ("urem", |a, b| a.u % b.u),
@@ -94,7 +97,12 @@ struct Value {
 }
 
 fn interesting(rng: &mut Rng) -> u64 {
-    let bit = 1_u64 << if rng.random() { rng.random_range(0..64) } else { *[0, 7, 8, 15, 16, 24, 31, 32, 63].choose(rng).unwrap() };
+    let bit = 1_u64
+        << if rng.random() {
+            rng.random_range(0..64)
+        } else {
+            *[0, 7, 8, 15, 16, 24, 31, 32, 63].choose(rng).unwrap()
+        };
     let plain = match rng.random_range(0..6) {
         0 => rng.random_range(0..12),
         1 => bit,
@@ -131,22 +139,40 @@ impl Generator {
         let first = if self.rng.random() { 0 } else { self.values.len() - 3 };
         let value = self.values[first..].choose(&mut self.rng).unwrap().clone();
         let is_signed = self.rng.random();
-        let text = self.kernel.resize(&value.text, value.bits, bits, if is_signed { "sext" } else { "zext" });
-        let lanes = value.lanes.iter().map(|a| Int::new(if is_signed { a.s as u128 } else { a.u }, bits));
+        let text = self.kernel.resize(
+            &value.text,
+            value.bits,
+            bits,
+            if is_signed { "sext" } else { "zext" },
+        );
+        let lanes =
+            value.lanes.iter().map(|a| Int::new(if is_signed { a.s as u128 } else { a.u }, bits));
         Value { text, bits, lanes: lanes.collect() }
     }
 
     fn binary(&mut self, (name, apply): Binary, a: &Value, b: &Value) -> Value {
-        self.make(&format!("{name} i{} {}, {}", a.bits, a.text, b.text), a.bits, |i| apply(a.lanes[i], b.lanes[i]))
+        self.make(&format!("{name} i{} {}, {}", a.bits, a.text, b.text), a.bits, |i| {
+            apply(a.lanes[i], b.lanes[i])
+        })
     }
 
     fn compare(&mut self, (name, apply): Binary, a: &Value, b: &Value) -> Value {
-        self.make(&format!("icmp {name} i{} {}, {}", a.bits, a.text, b.text), 1, |i| apply(a.lanes[i], b.lanes[i]))
+        self.make(&format!("icmp {name} i{} {}, {}", a.bits, a.text, b.text), 1, |i| {
+            apply(a.lanes[i], b.lanes[i])
+        })
     }
 
     fn select(&mut self, condition: &Value, a: &Value, b: &Value) -> Value {
-        let text = format!("select i1 {}, i{bits} {}, i{bits} {}", condition.text, a.text, b.text, bits = a.bits);
-        self.make(&text, a.bits, |i| if condition.lanes[i].u == 1 { a.lanes[i].u } else { b.lanes[i].u })
+        let text = format!(
+            "select i1 {}, i{bits} {}, i{bits} {}",
+            condition.text,
+            a.text,
+            b.text,
+            bits = a.bits
+        );
+        self.make(&text, a.bits, |i| {
+            if condition.lanes[i].u == 1 { a.lanes[i].u } else { b.lanes[i].u }
+        })
     }
 
     fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -156,7 +182,8 @@ impl Generator {
     fn division(&mut self, a: &Value, b: &Value) -> Value {
         let (mut divisor, operation) = (b.clone(), self.pick(&DIVISIONS));
         for forbidden in [0, if operation.0.starts_with('s') { u64::MAX } else { 0 }] {
-            let is_forbidden = self.compare(COMPARISONS[0], &divisor, &Self::constant(forbidden, b.bits));
+            let is_forbidden =
+                self.compare(COMPARISONS[0], &divisor, &Self::constant(forbidden, b.bits));
             divisor = self.select(&is_forbidden, &Self::constant(1, b.bits), &divisor);
         }
         self.binary(operation, a, &divisor)
@@ -164,7 +191,9 @@ impl Generator {
 
     fn step(&mut self, bits: u32) -> Value {
         let (a, b, c) = (self.operand(bits, 0.1), self.operand(bits, 0.5), self.operand(bits, 0.5));
-        let call = |name: &str, result: &str, rest: &str| format!("call {result} @llvm.{name}.i{bits}(i{bits} {}{rest})", a.text);
+        let call = |name: &str, result: &str, rest: &str| {
+            format!("call {result} @llvm.{name}.i{bits}(i{bits} {}{rest})", a.text)
+        };
         let (own, second) = (format!("i{bits}"), format!(", i{bits} {}", b.text));
         match self.rng.random_range(0..16) {
             0..3 if bits > 1 => {
@@ -185,11 +214,16 @@ impl Generator {
             }
             8 => {
                 let ((name, apply), pair) = (self.pick(&OVERFLOWS), format!("{{ i{bits}, i1 }}"));
-                let both = self.kernel.value(&call(&format!("{name}.with.overflow"), &pair, &second));
-                self.make(&format!("extractvalue {pair} {both}, 1"), 1, |i| apply(a.lanes[i], b.lanes[i]))
+                let both =
+                    self.kernel.value(&call(&format!("{name}.with.overflow"), &pair, &second));
+                self.make(&format!("extractvalue {pair} {both}, 1"), 1, |i| {
+                    apply(a.lanes[i], b.lanes[i])
+                })
             }
             9 if bits.is_multiple_of(16) && self.rng.random_ratio(1, 4) => {
-                self.make(&call("bswap", &own, ""), bits, |i| a.lanes[i].u.swap_bytes() >> (128 - bits))
+                self.make(&call("bswap", &own, ""), bits, |i| {
+                    a.lanes[i].u.swap_bytes() >> (128 - bits)
+                })
             }
             9 => {
                 let (name, rest, apply) = self.pick(&UNARY);
@@ -198,7 +232,8 @@ impl Generator {
             10 => {
                 let name = self.pick(&["fshl", "fshr"]);
                 self.make(&call(name, &own, &format!("{second}, i{bits} {}", c.text)), bits, |i| {
-                    let (joined, by) = (a.lanes[i].u << bits | b.lanes[i].u, c.lanes[i].u % u128::from(bits));
+                    let (joined, by) =
+                        (a.lanes[i].u << bits | b.lanes[i].u, c.lanes[i].u % u128::from(bits));
                     if name == "fshl" { joined << by >> bits } else { joined >> by }
                 })
             }
@@ -214,7 +249,8 @@ impl Generator {
 fn random_expressions_agree_with_rust() {
     for (seed, chip) in (0..cases(400)).zip(chips().into_iter().cycle()) {
         let mut rng = Rng::seed_from_u64(seed);
-        let inputs: Vec<[u64; 3]> = (0..LANES).map(|_| [(); 3].map(|()| interesting(&mut rng))).collect();
+        let inputs: Vec<[u64; 3]> =
+            (0..LANES).map(|_| [(); 3].map(|()| interesting(&mut rng))).collect();
         let values = (0..3).map(|index| {
             let lanes = inputs.iter().map(|input| Int::new(input[index].into(), 64)).collect();
             Value { text: format!("%in{index}"), bits: 64, lanes }
@@ -226,7 +262,10 @@ fn random_expressions_agree_with_rust() {
             let bits = generator.pick(&[usual, usual, usual, other]);
             let value = generator.step(bits);
             generator.kernel.store(&value.text, value.bits);
-            expected.iter_mut().zip(&value.lanes).for_each(|(results, lane)| results.push(lane.u as u64));
+            expected
+                .iter_mut()
+                .zip(&value.lanes)
+                .for_each(|(results, lane)| results.push(lane.u as u64));
             generator.values.push(value);
         }
         generator.kernel.check(chip, &inputs, &expected);

@@ -11,7 +11,10 @@ use wavesim_driver::{Input, InputKind, LaunchFile, Settings, Source, Workload};
 /// One chip for each set of operations that legalization must make do with.
 fn chips() -> Vec<&'static str> {
     let only = std::env::var("WAVESIM_ONLY").unwrap_or_default();
-    ["rv770", "redwood", "cayman", "tahiti", "gfx1031"].into_iter().filter(|chip| chip.contains(&only)).collect()
+    ["rv770", "redwood", "cayman", "tahiti", "gfx1031"]
+        .into_iter()
+        .filter(|chip| chip.contains(&only))
+        .collect()
 }
 
 fn cases(default: u64) -> u64 {
@@ -39,7 +42,9 @@ impl Kernel {
     fn resize(&mut self, value: &str, from: u32, to: u32, extension: &str) -> String {
         match from.cmp(&to) {
             std::cmp::Ordering::Equal => value.to_owned(),
-            std::cmp::Ordering::Less => self.value(&format!("{extension} i{from} {value} to i{to}")),
+            std::cmp::Ordering::Less => {
+                self.value(&format!("{extension} i{from} {value} to i{to}"))
+            }
             std::cmp::Ordering::Greater => self.value(&format!("trunc i{from} {value} to i{to}")),
         }
     }
@@ -55,7 +60,9 @@ impl Kernel {
              define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {\n  \
              %id = call i32 @llvm.amdgcn.workitem.id.x()\n",
         );
-        let place = |base, count, index| format!("getelementptr [{count} x i64], ptr addrspace(1) {base}, i32 %id, i32 {index}");
+        let place = |base, count, index| {
+            format!("getelementptr [{count} x i64], ptr addrspace(1) {base}, i32 %id, i32 {index}")
+        };
         for index in 0..3 {
             writeln!(text, "  %from{index} = {}", place("%in", 3, index)).unwrap();
             writeln!(text, "  %in{index} = load i64, ptr addrspace(1) %from{index}").unwrap();
@@ -73,19 +80,24 @@ impl Kernel {
         let text = self.text();
         let fail = |error: &dyn std::fmt::Debug| -> ! { panic!("on {chip}: {error:?}\n{text}") };
         let input = Input::new("k.ll", InputKind::Ir, text.as_str());
-        let source = Source::load(&input, &Settings::for_chip(chip)).unwrap_or_else(|error| fail(&error));
+        let source =
+            Source::load(&input, &Settings::for_chip(chip)).unwrap_or_else(|error| fail(&error));
         let mut file = LaunchFile::default();
-        (file.launch.grid, file.launch.group) = (vec![inputs.len() as u32], vec![inputs.len() as u32]);
+        (file.launch.grid, file.launch.group) =
+            (vec![inputs.len() as u32], vec![inputs.len() as u32]);
         let buffers = [self.results.len(), 3].map(|each| format!("u64:{}", each * inputs.len()));
         file.launch.args = buffers.iter().map(|spec| spec.parse().unwrap()).collect();
         let mut workload = Workload::new(&file, &source).unwrap();
         let [output, input] = ["0", "1"].map(|argument| workload.buffer(argument).unwrap().id);
-        let bytes: Vec<u8> = inputs.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
+        let bytes: Vec<u8> =
+            inputs.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
         workload.memory.set_bytes(input, &bytes);
-        let outcome = workload.run(&source, &Default::default()).unwrap_or_else(|error| fail(&error));
+        let outcome =
+            workload.run(&source, &Default::default()).unwrap_or_else(|error| fail(&error));
         outcome.fault.iter().for_each(|fault| fail(fault));
         let bytes = workload.memory.bytes(output);
-        let values: Vec<u64> = bytes.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value)).collect();
+        let values: Vec<u64> =
+            bytes.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value)).collect();
         values.chunks(self.results.len()).map(<[u64]>::to_vec).collect()
     }
 
@@ -93,7 +105,11 @@ impl Kernel {
     fn check(&self, chip: &str, inputs: &[[u64; 3]], expected: &[Vec<u64>]) {
         for ((input, found), expected) in inputs.iter().zip(self.run(chip, inputs)).zip(expected) {
             for ((name, found), expected) in self.results.iter().zip(found).zip(expected) {
-                assert!(found == *expected, "on {chip}, {input:#x?} gave {name} = {found:#x}, not {expected:#x}\n{}", self.text());
+                assert!(
+                    found == *expected,
+                    "on {chip}, {input:#x?} gave {name} = {found:#x}, not {expected:#x}\n{}",
+                    self.text()
+                );
             }
         }
     }

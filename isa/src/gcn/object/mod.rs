@@ -7,6 +7,7 @@
 mod config;
 mod descriptor;
 mod link;
+mod listing;
 mod metadata;
 mod read;
 mod registers;

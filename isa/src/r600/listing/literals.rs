@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::cursor::{Cursor, Parsed};
-use super::is_symbol_char;
+use crate::listing::{Cursor, Parsed, Symbol};
 use crate::r600::{Chan, Inline};
 
 /// A 32-bit word: a number, or the address of a symbol plus a number.
@@ -46,25 +45,6 @@ impl fmt::Display for Word {
                 _ => write!(f, "{:#010x}", self.bits),
             },
         }
-    }
-}
-
-/// Shows a symbol's name, in quotes and free of control characters unless it is a plain one.
-pub(super) struct Symbol<'a>(pub &'a str);
-
-impl fmt::Display for Symbol<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.is_empty() && self.0.chars().all(is_symbol_char) {
-            return f.write_str(self.0);
-        }
-        f.write_str("\"")?;
-        for c in self.0.chars() {
-            match c {
-                ' '..='~' if c != '"' && c != '\\' => write!(f, "{c}")?,
-                _ => write!(f, "{}", c.escape_unicode())?,
-            }
-        }
-        f.write_str("\"")
     }
 }
 

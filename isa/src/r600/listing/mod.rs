@@ -3,7 +3,6 @@
 //! The printer leaves out whatever the parser would choose by itself, and the two share the code
 //! that chooses, so that a listing is both short and exact.
 
-mod cursor;
 mod literals;
 mod options;
 mod parse;
@@ -12,8 +11,6 @@ mod parse_inst;
 mod print;
 mod print_inst;
 
-pub use cursor::{ListingCause, ListingError};
-pub use parse::is_listing;
 pub use print::{Line, Position};
 
 use super::{CfInst, CfOp, CfOperands, Chan, Component, Queue, Select};
@@ -61,13 +58,4 @@ fn needs_target(op: CfOp) -> bool {
     use CfOp::*;
     matches!(op, LoopStart | LoopStartDx10 | LoopStartNoAl | LoopEnd | LoopBreak | LoopContinue)
         || matches!(op, Jump | JumpAny | Jumptable | PopJump | Else | ElseWqm | Call)
-}
-
-fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
-
-/// Whether a character needs no quotes in a symbol's name.
-fn is_symbol_char(c: char) -> bool {
-    is_word_char(c) || c == '.' || c == '$'
 }

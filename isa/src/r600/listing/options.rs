@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use super::cursor::{Cursor, ListingCause, Parsed};
 use crate::chip::R600Generation;
+use crate::listing::{Cursor, ListingCause, Parsed};
 use crate::r600::codec::layout::{Layout, Role, Spec, Visitor};
 use crate::r600::field::Field;
 

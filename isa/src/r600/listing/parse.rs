@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::cursor::{Cursor, ListingCause, ListingError, Parsed};
 use super::literals::Word;
 use super::parse_code::CodeParser;
 use crate::chip::R600Generation;
+use crate::listing::{Cursor, ListingCause, ListingError, Parsed, take_chip};
 use crate::r600::object::words_of;
 use crate::r600::{Config, Data, Kernel, Object, Relocation, StrayBits};
 use crate::{Chip, Stage};
@@ -16,41 +16,20 @@ const KERNEL_DIRECTIVES: [&str; 8] =
     ["stage", "gprs", "stack_size", "kill_enable", "lds_dwords", "bits", "words", "bytes"];
 const DATA_DIRECTIVES: [&str; 4] = ["align", "exported", "words", "bytes"];
 
-/// Whether a listing says that it is for an R600-family chip.
-pub fn is_listing(text: &str) -> bool {
-    let chip = Cursor::lines(text).next().and_then(|mut line| chip_directive(&mut line));
-    chip.is_some_and(|chip| chip.is_ok_and(|chip| chip.r600().is_some()))
-}
-
-fn is_directive(mut line: Cursor<'_>, name: &str) -> bool {
-    line.eat(".") && line.eat_word(name)
-}
-
-fn chip_directive(line: &mut Cursor<'_>) -> Option<Parsed<Arc<Chip>>> {
-    (is_directive(*line, "chip") && line.eat(".chip")).then(|| {
-        let at = *line;
-        let chip = Chip::named(&line.symbol()?).map_err(|error| at.error(error))?;
-        line.finish().map(|()| chip)
-    })
-}
-
 impl Object {
     /// Assembles a listing, for `chip` if one is given and otherwise for the one that it names.
     pub fn from_listing(text: &str, chip: Option<&Arc<Chip>>) -> Result<Self, ListingError> {
-        let at_start = |cause| ListingError { line: 1, column: 1, cause };
         let mut lines = Cursor::lines(text).peekable();
-        let named = lines.next_if(|line| is_directive(*line, "chip"));
-        let named = named.and_then(|mut line| chip_directive(&mut line)).transpose()?;
-        let chip = chip.cloned().or(named);
-        let chip = chip.ok_or(at_start(ListingCause::Expected("`.chip` and a chip's name")))?;
-        let traits =
-            chip.r600().ok_or_else(|| at_start(ListingCause::WrongFamily(chip.name.clone())))?;
+        let chip = take_chip(&mut lines, chip)?;
+        let traits = chip
+            .r600()
+            .ok_or_else(|| ListingError::at_start(ListingCause::WrongFamily(chip.name.clone())))?;
         let generation = traits.generation;
 
         let mut object = Self { chip, kernels: Vec::new(), data: Vec::new() };
         let mut names = FxHashSet::default();
         let is_heading =
-            |line: &Cursor<'_>| is_directive(*line, "kernel") || is_directive(*line, "data");
+            |line: &Cursor<'_>| line.is_directive("kernel") || line.is_directive("data");
         while let Some(&at) = lines.peek() {
             // Instructions before any heading are a kernel too.
             let name = lines.next_if(is_heading).map_or(Ok("main".to_owned()), heading_name)?;
@@ -58,7 +37,7 @@ impl Object {
                 return Err(at.error(ListingCause::Duplicate(name)));
             }
             let body = std::iter::from_fn(|| lines.next_if(|line| !is_heading(line)));
-            if is_directive(at, "data") {
+            if at.is_directive("data") {
                 object.data.push(parse_data(name, body)?);
             } else {
                 let mut parser = KernelParser::new(generation);
@@ -67,7 +46,9 @@ impl Object {
             }
         }
         if object.kernels.is_empty() {
-            return Err(at_start(ListingCause::Misplaced("the listing has no kernel")));
+            return Err(ListingError::at_start(ListingCause::Misplaced(
+                "the listing has no kernel",
+            )));
         }
         Ok(object)
     }
@@ -149,7 +130,7 @@ impl<'a> KernelParser<'a> {
     }
 
     fn line(&mut self, mut line: Cursor<'a>) -> Parsed<()> {
-        if is_directive(line, "chip") {
+        if line.is_directive("chip") {
             return Err(line.error(ListingCause::Misplaced("`.chip` must be the first line")));
         } else if !line.eat(".") {
             return self.code.line(line);

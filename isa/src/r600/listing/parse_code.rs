@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::cursor::{Cursor, ListingCause, Parsed};
-use super::is_word_char;
 use super::literals::Literals;
 use super::parse_inst::{self, AluContext};
 use crate::chip::R600Generation;
+use crate::listing::{Cursor, ListingCause, Parsed, is_word_char};
 use crate::r600::{Address, AluClause, AluGroup, CfOperands, Code, Relocation};
 
 /// A literal that holds an address, before its clause has been placed.

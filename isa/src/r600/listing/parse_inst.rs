@@ -1,12 +1,11 @@
 //! Reads single instructions.
 
-use super::cursor::{Cursor, ListingCause, Parsed};
 use super::literals::{Literals, Word};
 use super::{
-    COMPONENT_LETTERS, END, NAMED_SELECTS, PAD, bare_cf, end_marker, is_word_char, needs_target,
-    options,
+    COMPONENT_LETTERS, END, NAMED_SELECTS, PAD, bare_cf, end_marker, needs_target, options,
 };
 use crate::chip::R600Generation;
+use crate::listing::{Cursor, ListingCause, Parsed, is_word_char};
 use crate::r600::codec::inst::{encode_alu, encode_cf, encode_fetch};
 use crate::r600::codec::layout::BANK_SWIZZLE;
 use crate::r600::{

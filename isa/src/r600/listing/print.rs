@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
-use super::literals::{Symbol, Word};
+use super::literals::Word;
 use super::print_inst::GroupPrinter;
 use crate::chip::R600Generation;
+use crate::listing::Symbol;
 use crate::r600::object::bytes_of;
 use crate::r600::{
     Address, AluClause, CfInst, CfOperands, Code, Data, Kernel, Object, ObjectError, Relocation,

@@ -50,7 +50,7 @@ fn defaults_are_filled_in() {
 #[test]
 fn line_ends_a_byte_order_mark_and_case_change_nothing() {
     let messy = format!("\u{FEFF}\r\n{}", LOOP.to_lowercase().replace('\n', "\r\n\r\n"));
-    assert!(is_listing(&messy));
+    assert!(wavesim_isa::chip_of_listing(&messy, None).unwrap().r600().is_some());
     assert_eq!(Object::from_listing(&messy, None), Object::from_listing(LOOP, None));
 }
 

@@ -1,8 +1,12 @@
-//! Reads the words, numbers and punctuation of one line of a listing.
+//! What the listings of both families share: words, numbers, symbols, and the `.chip` line.
 
-use super::{is_symbol_char, is_word_char};
+use std::fmt;
+use std::iter::Peekable;
+use std::sync::Arc;
+
+use crate::gcn::{CodecError, ParseErrorKind};
 use crate::r600::{EncodeError, InstError};
-use crate::{ChipError, Suggestion};
+use crate::{Chip, ChipError, Suggestion};
 
 /// A mistake in a listing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -55,7 +59,7 @@ pub enum ListingCause {
     #[error(transparent)]
     Chip(#[from] ChipError),
     /// The chip is of the other family.
-    #[error("{0} is not an R600-family chip")]
+    #[error("{0} is a chip of the other family")]
     WrongFamily(String),
     /// An instruction has no encoding on the chip.
     #[error(transparent)]
@@ -63,13 +67,48 @@ pub enum ListingCause {
     /// A kernel has no encoding.
     #[error(transparent)]
     Encode(#[from] EncodeError),
+    /// A line is not a GCN instruction.
+    #[error(transparent)]
+    GcnSyntax(#[from] ParseErrorKind),
+    /// A GCN instruction or chip has no encoding.
+    #[error(transparent)]
+    GcnCodec(#[from] CodecError),
 }
 
-pub(super) type Parsed<T> = Result<T, ListingError>;
+impl ListingError {
+    /// A mistake in the listing as a whole.
+    pub(crate) fn at_start(cause: impl Into<ListingCause>) -> Self {
+        Self { line: 1, column: 1, cause: cause.into() }
+    }
+}
+
+/// The chip to assemble a listing for: the one given, or else the one that it names.
+pub fn chip_of_listing(text: &str, given: Option<&Arc<Chip>>) -> Result<Arc<Chip>, ListingError> {
+    take_chip(&mut Cursor::lines(text).peekable(), given)
+}
+
+/// As [`chip_of_listing`], and takes the `.chip` line out of `lines`.
+pub(crate) fn take_chip<'a>(
+    lines: &mut Peekable<impl Iterator<Item = Cursor<'a>>>,
+    given: Option<&Arc<Chip>>,
+) -> Parsed<Arc<Chip>> {
+    let Some(mut line) = lines.next_if(|line| line.is_directive("chip")) else {
+        let missing = ListingCause::Expected("`.chip` and a chip's name, or the option --chip");
+        return given.cloned().ok_or(ListingError::at_start(missing));
+    };
+    line.expect(".chip")?;
+    let at = line;
+    let named = Chip::named(&line.symbol()?).map_err(|error| at.error(error))?;
+    line.finish()?;
+    // Encodings are a family's own, so that a chip of the other cannot be meant.
+    Ok(given.filter(|given| given.family() == named.family()).cloned().unwrap_or(named))
+}
+
+pub(crate) type Parsed<T> = Result<T, ListingError>;
 
 /// A place in a line. Copy it to remember the place or to look ahead.
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     number: u32,
     line: &'a str,
     /// What is left of the line. It never starts with a space.
@@ -83,6 +122,13 @@ impl<'a> Cursor<'a> {
         lines
             .map(|(line, number)| Self { number, line, rest: line.trim_start() })
             .filter(|cursor| !cursor.at_end())
+    }
+
+    /// The first place from here on at which the line has `text`, as a line that ends with it.
+    pub fn part(self, text: &'a str) -> Self {
+        let Some(found) = self.rest.find(text) else { return self };
+        let end = self.line.len() - self.rest.len() + found + text.len();
+        Self { line: &self.line[..end], rest: text, ..self }
     }
 
     pub fn error(self, cause: impl Into<ListingCause>) -> ListingError {
@@ -108,6 +154,10 @@ impl<'a> Cursor<'a> {
 
     pub fn at_end(self) -> bool {
         self.rest.is_empty() || self.rest.starts_with(';')
+    }
+
+    pub fn is_directive(mut self, name: &str) -> bool {
+        self.eat(".") && self.eat_word(name)
     }
 
     pub fn finish(self) -> Parsed<()> {
@@ -214,4 +264,32 @@ impl<'a> Cursor<'a> {
         self.advance(body.len() + 2);
         Ok(name)
     }
+}
+
+/// Shows a symbol's name, in quotes and free of control characters unless it is a plain one.
+pub(crate) struct Symbol<'a>(pub &'a str);
+
+impl fmt::Display for Symbol<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.0.is_empty() && self.0.chars().all(is_symbol_char) {
+            return f.write_str(self.0);
+        }
+        f.write_str("\"")?;
+        for c in self.0.chars() {
+            match c {
+                ' '..='~' if c != '"' && c != '\\' => write!(f, "{c}")?,
+                _ => write!(f, "{}", c.escape_unicode())?,
+            }
+        }
+        f.write_str("\"")
+    }
+}
+
+pub(crate) fn is_word_char(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Whether a character needs no quotes in a symbol's name.
+pub(crate) fn is_symbol_char(c: char) -> bool {
+    is_word_char(c) || c == '.' || c == '$'
 }

@@ -1,0 +1,67 @@
+//! Listings: the text form of an [`Object`](super::Object), described in `docs/listings.md`.
+//!
+//! Instructions are in the syntax of LLVM's assembler. The directives around them are this
+//! project's own, and the same under every ABI.
+
+mod parse;
+mod print;
+
+use super::{Config, EntryKind, FloatMode, UserSgprs};
+
+/// A directive that sets a number in an entry point's [`Config`].
+struct Setting {
+    name: &'static str,
+    limit: u32,
+    get: fn(&Config) -> u32,
+    set: fn(&mut Config, u32),
+}
+
+macro_rules! setting {
+    ($name:literal, $limit:expr, number $($field:tt)+) => {
+        Setting { name: $name, limit: $limit, get: |c| c.$($field)+, set: |c, n| c.$($field)+ = n }
+    };
+    ($name:literal, flag $($field:tt)+) => {
+        Setting {
+            name: $name,
+            limit: 1,
+            get: |c| c.$($field)+.into(),
+            set: |c, n| c.$($field)+ = n != 0,
+        }
+    };
+}
+
+const SETTINGS: [Setting; 15] = [
+    setting!("vgprs", 512, number vgprs),
+    setting!("sgprs", 128, number sgprs),
+    setting!("lds_bytes", u32::MAX, number lds_bytes),
+    setting!("scratch_bytes", u32::MAX, number scratch_bytes),
+    setting!("dynamic_stack", flag dynamic_stack),
+    setting!("kernarg_bytes", u32::MAX, number kernarg_bytes),
+    Setting {
+        name: "float_mode",
+        limit: 0x3ff,
+        get: |config| config.mode.0.into(),
+        set: |config, bits| config.mode = FloatMode(bits as u16),
+    },
+    setting!("user_sgpr_count", 31, number user_sgpr_count),
+    setting!("workgroup_id_x", flag workgroup_id[0]),
+    setting!("workgroup_id_y", flag workgroup_id[1]),
+    setting!("workgroup_id_z", flag workgroup_id[2]),
+    setting!("workgroup_info", flag workgroup_info),
+    setting!("scratch_wave_offset", flag scratch_wave_offset),
+    setting!("last_workitem_id", 2, number last_workitem_id),
+    setting!("pixel_inputs", u32::MAX, number pixel_inputs),
+];
+
+/// The settings of an entry point whose listing gives none, but for its register counts.
+fn default_config(kind: EntryKind) -> Config {
+    match kind {
+        EntryKind::Shader(_) => Config { mode: FloatMode::SHADER, ..Config::default() },
+        EntryKind::Kernel => Config {
+            user_sgprs: UserSgprs::KERNARG_SEGMENT_PTR,
+            user_sgpr_count: UserSgprs::KERNARG_SEGMENT_PTR.count(),
+            workgroup_id: [true, false, false],
+            ..Config::default()
+        },
+    }
+}
