@@ -6,10 +6,13 @@
 mod gcn;
 mod r600;
 mod target;
+pub mod timing;
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use gcn::*;
@@ -17,6 +20,13 @@ pub use r600::*;
 pub use target::{Target, WaveSize};
 
 use crate::Suggestion;
+use timing::Timing;
+
+/// The most local memory that a chip file may give a work-group.
+const MAX_LDS_BYTES: u32 = 256 << 10;
+
+/// The longest name in a chip file.
+const MAX_NAME_BYTES: usize = 64;
 
 /// One of the two unrelated instruction sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -53,6 +63,9 @@ pub struct Chip {
     pub elf_machine: u8,
     /// What only its family has.
     pub isa: Isa,
+    /// The figures of the cycle model, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timing: Option<Timing>,
 }
 
 /// The part of a [`Chip`] that depends on its family.
@@ -85,6 +98,16 @@ pub enum ChipError {
     /// A chip description could not be read.
     #[error(transparent)]
     Syntax(Box<ron::error::SpannedError>),
+    /// A number in a chip description is out of range.
+    #[error("{0} is {1}, but must be from {min} to {max}", min = .2.start(), max = .2.end())]
+    OutOfRange(&'static str, u32, RangeInclusive<u32>),
+    /// A chip description breaks this rule.
+    #[error("{0}")]
+    Invalid(&'static str),
+}
+
+fn within(what: &'static str, value: u32, range: RangeInclusive<u32>) -> Result<(), ChipError> {
+    if range.contains(&value) { Ok(()) } else { Err(ChipError::OutOfRange(what, value, range)) }
 }
 
 /// The names that `--gen` takes, each with its default chip.
@@ -104,10 +127,16 @@ fn generation_names() -> String {
     GENERATIONS.map(|(name, _)| name).join(", ")
 }
 
+fn table<T: DeserializeOwned>(text: &'static str) -> T {
+    ron::from_str(text).expect("a built-in table")
+}
+
 static CHIPS: LazyLock<Vec<Arc<Chip>>> = LazyLock::new(|| {
+    let mut timings = timing::built_in();
     [include_str!("../../data/r600.ron"), include_str!("../../data/gcn.ron")]
         .into_iter()
-        .flat_map(|table| ron::from_str::<Vec<Arc<Chip>>>(table).expect("a built-in chip table"))
+        .flat_map(table::<Vec<Chip>>)
+        .map(|chip| Arc::new(Chip { timing: timings.remove(&chip.name), ..chip }))
         .collect()
 });
 
@@ -142,9 +171,32 @@ impl Chip {
         CHIPS.iter().find(|chip| chip.elf_machine == machine).cloned()
     }
 
-    /// Reads one chip, written as an entry of the built-in tables.
+    /// Reads and checks one chip, in the form that [`Self::to_ron`] writes.
     pub fn from_ron(text: &str) -> Result<Arc<Self>, ChipError> {
-        ron::from_str(text).map_err(|error| ChipError::Syntax(Box::new(error)))
+        let chip: Self = ron::from_str(text).map_err(|error| ChipError::Syntax(Box::new(error)))?;
+        chip.check().map(|()| Arc::new(chip))
+    }
+
+    fn check(&self) -> Result<(), ChipError> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        let is_name =
+            |name: &str| (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_plain);
+        if !self.names().all(is_name) {
+            return Err(ChipError::Invalid("a name is 1 to 64 letters, digits, `-`, `_` or `.`"));
+        }
+        within("`lds_bytes`", self.lds_bytes, 0..=MAX_LDS_BYTES)?;
+        match &self.isa {
+            Isa::R600(chip) => {
+                let most = if chip.generation == R600Generation::R600 { 8 } else { 16 };
+                within("`fetches_per_clause`", chip.fetches_per_clause, 1..=most)?;
+                within("`stack_entry_elements`", chip.stack_entry_elements, 2..=64)?;
+            }
+            Isa::Gcn(chip) => {
+                let least = if chip.generation < GcnGeneration::Gfx10_1 { 64 } else { 32 };
+                within("`default_wave`", self.default_wave.lanes(), least..=64)?;
+            }
+        }
+        self.timing.as_ref().map_or(Ok(()), |timing| timing.check(self.family()))
     }
 
     /// The form that [`Self::from_ron`] reads.
@@ -207,6 +259,32 @@ mod tests {
             for name in chip.names() {
                 assert_eq!(Chip::named(&name.to_uppercase()).unwrap().name, chip.name);
             }
+        }
+    }
+
+    #[test]
+    fn every_chip_reads_back_and_is_timed_if_it_has_machine_code() {
+        for chip in Chip::all() {
+            assert_eq!(&Chip::from_ron(&chip.to_ron()).unwrap(), chip);
+            let has_code = chip.gcn().is_none_or(|chip| chip.generation.has_machine_code());
+            assert_eq!(chip.timing.is_some(), has_code, "{}", chip.name);
+        }
+    }
+
+    #[test]
+    fn a_chip_file_out_of_range_is_refused() {
+        for (chip, old, new, expected) in [
+            ("cypress", "units: (20,", "units: (0,", "is 0, but must be from 1 to 256"),
+            ("cypress", "banks: (32,", "banks: (24,", "powers of two"),
+            ("cypress", "kibibytes: (8,", "kibibytes: (1000000,", "lines in all"),
+            ("cypress", "lds_bytes: 32768", "lds_bytes: 4000000000", "`lds_bytes`"),
+            ("cypress", "per_clause: 16", "per_clause: 0", "`fetches_per_clause`"),
+            ("cypress", "\"cypress\"", "\"a b\"", "a name is"),
+            ("tahiti", "default_wave: 64", "default_wave: 16", "`default_wave`"),
+        ] {
+            let text = Chip::named(chip).unwrap().to_ron().replace(old, new);
+            let message = Chip::from_ron(&text).unwrap_err().to_string();
+            assert!(message.contains(expected), "{message}");
         }
     }
 
