@@ -112,9 +112,17 @@ pub struct Event {
     pub undefined_control: LaneMask,
     /// Whether the wavefront now waits at a barrier or has ended.
     pub pause: Option<Pause>,
+    /// Whether the stepper may leave out what concerns registers.
+    pub(crate) omits_registers: bool,
 }
 
 impl Event {
+    /// An event that is quicker to fill, for a caller that looks at no register and runs no
+    /// sanitizer.
+    pub(crate) fn without_registers() -> Event {
+        Event { omits_registers: true, ..Event::default() }
+    }
+
     /// The dwords that `access` wrote.
     pub fn written(&self, access: &Access) -> &[Value] {
         &self.data[access.data.clone()]

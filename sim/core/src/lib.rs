@@ -24,6 +24,7 @@ mod race;
 mod row;
 mod runner;
 mod simd;
+pub mod timing;
 
 pub use dispatch::{Argument, Dispatch, LiveIn, MAX_GROUP_SIZE, MAX_WORK_ITEMS};
 pub use event::{Access, AccessKind, Event, ExportEvent, Space};

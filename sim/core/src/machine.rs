@@ -105,6 +105,10 @@ impl Machine {
         Machine { grid: Arc::new(grid), memory, pages, state, spare: Vec::new() }
     }
 
+    pub(crate) fn grid(&self) -> &Grid {
+        &self.grid
+    }
+
     /// The program.
     pub fn program(&self) -> &Program {
         &self.grid.program

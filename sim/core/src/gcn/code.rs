@@ -13,7 +13,7 @@ use super::abi::{Bound, Interface, Launch};
 use super::flatten::Flat;
 use super::layout::{EXEC, Layout, SCC, VCC};
 use super::lower::Lowered;
-use super::micro::Micro;
+use super::micro::{Micro, Use};
 use crate::dispatch::Dispatch;
 use crate::family;
 use crate::fault::RunError;
@@ -73,6 +73,22 @@ impl Code {
     /// The resources that the program declares. MIR declares no registers.
     pub fn config(&self) -> &Config {
         &self.interface.config
+    }
+
+    /// The registers that `op` reads, EXEC among them, and those that it writes. Any that M0
+    /// chooses are left out.
+    pub(crate) fn registers_used(&self, op: OpId) -> [BTreeSet<Register>; 2] {
+        let operation = &self.operations[op.index()];
+        let (mut reads, mut writes) = (BTreeSet::new(), BTreeSet::new());
+        reads.extend(operation.traits.contains(Traits::PER_LANE).then_some(Register::Scalar(EXEC)));
+        for micro in self.micros(operation) {
+            micro.visit(self.mask_dwords(), |register, role| match role {
+                _ if !self.layout.is_state(register) => {}
+                Use::Read => reads.extend((!writes.contains(&register)).then_some(register)),
+                Use::Write(_) => writes.extend([register]),
+            });
+        }
+        [reads, writes]
     }
 
     #[inline]

@@ -275,6 +275,13 @@ impl Code {
         let mut real = self.steps[..through].iter().rev().filter(|step| step.op_count() > 0);
         real.next().map_or(Issue::Pseudo, |step| step.issue)
     }
+
+    /// Each constant that an instruction names, as its buffer and its dword.
+    pub(crate) fn constants_read(&self) -> impl Iterator<Item = (OpId, u32, u32)> {
+        self.constants.iter().map(|&ConstantUse { micro, constant, .. }| {
+            (self.micros[micro].op, constant.buffer, constant.dword)
+        })
+    }
 }
 
 impl Step {

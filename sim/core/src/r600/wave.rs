@@ -304,7 +304,7 @@ impl Wavefront for Wave {
             event.conditional_branch = matches!(step.control, Control::GotoIf(_) | Control::If(_));
         }
         for micro in &launch.micros[step.micros.start as usize..step.micros.end as usize] {
-            if let Some(event) = &mut cx.event {
+            if let Some(event) = cx.event.as_mut().filter(|event| !event.omits_registers) {
                 self.trace(micro, event);
             }
             self.execute(micro, cx)?;

@@ -28,8 +28,9 @@ impl State {
         };
         self.begin(code, operation, cx);
         let mut flow = Flow::Next;
+        let describes = cx.event.as_ref().is_some_and(|event| !event.omits_registers);
         for micro in code.micros(operation) {
-            if let Some(event) = &mut cx.event {
+            if describes && let Some(event) = &mut cx.event {
                 self.describe(code, operation.traits, micro, event);
             }
             flow = self.execute(launch, micro, cx)?;
@@ -37,7 +38,7 @@ impl State {
                 break;
             }
         }
-        if code.interface.has_waits {
+        if describes && code.interface.has_waits {
             self.account_for_waits(code, operation.inst.as_ref(), cx)?;
         }
         match flow {

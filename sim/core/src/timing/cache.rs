@@ -1,0 +1,128 @@
+//! The tags of one level of cache: set-associative, with the least recently used line replaced.
+
+use wavesim_isa::chip::timing::Cache;
+
+use super::Cycle;
+
+/// The sets that are allocated together. Most runs touch little of a 128 MiB cache.
+const PAGE_SETS: usize = 32;
+
+/// Spreads numbers that lie close together, or a power of two apart, over all 32 bits.
+#[inline]
+pub(super) fn scramble(number: u64) -> u32 {
+    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
+}
+
+/// One way of a set.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Way {
+    /// The line's number, shifted left over the dirty bit.
+    tag: u64,
+    /// When its data arrives, or the last atomic operation on it ends.
+    pub(super) ready: Cycle,
+}
+
+impl Way {
+    /// No address has this line, and it is clean.
+    const EMPTY: Way = Way { tag: !1, ready: 0 };
+
+    pub(super) fn make_dirty(&mut self) {
+        self.tag |= 1;
+    }
+}
+
+/// What a lookup found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Lookup {
+    Hit,
+    /// The line has taken another's place. If that one was dirty, this is its number.
+    Miss(Option<u64>),
+}
+
+/// The tags of every copy of one cache.
+#[derive(Clone, Debug)]
+pub(super) struct Tags {
+    sets: u32,
+    ways: usize,
+    /// Each set has its most recently used way first. A page is empty until it is used.
+    pages: Vec<Box<[Way]>>,
+}
+
+impl Tags {
+    pub(super) fn new(cache: &Cache, copies: u32, line_bytes: u32) -> Tags {
+        let sets = cache.sets(line_bytes);
+        let pages = (sets as usize * copies as usize).div_ceil(PAGE_SETS);
+        Tags { sets, ways: cache.ways.get() as usize, pages: vec![Box::default(); pages] }
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.pages.fill(Box::default());
+    }
+
+    /// Consecutive lines take consecutive sets, and each round of the sets starts at a hashed one,
+    /// so that a power-of-two stride does not crowd into a few.
+    #[inline]
+    fn set_of(&self, line: u64) -> u32 {
+        let (round, position) = (line as u32 / self.sets, line as u32 % self.sets);
+        let hash = scramble(line >> 32 << 32 | u64::from(round));
+        let set = position + ((u64::from(hash) * u64::from(self.sets)) >> 32) as u32;
+        set.min(set.wrapping_sub(self.sets))
+    }
+
+    /// Finds a line in one copy, or makes room for it.
+    #[inline]
+    pub(super) fn access(&mut self, copy: usize, line: u64) -> (Lookup, &mut Way) {
+        let set = copy * self.sets as usize + self.set_of(line) as usize;
+        let page = &mut self.pages[set / PAGE_SETS];
+        if page.is_empty() {
+            *page = vec![Way::EMPTY; PAGE_SETS * self.ways].into();
+        }
+        let ways = &mut page[set % PAGE_SETS * self.ways..][..self.ways];
+        let mut moved = Way { tag: line << 1, ready: 0 };
+        for way in ways.iter_mut() {
+            std::mem::swap(way, &mut moved);
+            if moved.tag >> 1 == line {
+                ways[0] = moved;
+                return (Lookup::Hit, &mut ways[0]);
+            }
+        }
+        (Lookup::Miss((moved.tag & 1 != 0).then_some(moved.tag >> 1)), &mut ways[0])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use wavesim_isa::Chip;
+
+    use super::*;
+
+    /// Tahiti's L2: 12,288 lines, in a number of sets that is no power of two.
+    fn tags() -> Tags {
+        let chip = Chip::named("tahiti").unwrap();
+        Tags::new(&chip.timing.as_ref().unwrap().outer_caches[0], 1, 64)
+    }
+
+    fn hits_on_second_pass(lines: impl Iterator<Item = u64> + Clone) -> usize {
+        let mut tags = tags();
+        lines.clone().for_each(|line| assert_eq!(tags.access(0, line).0, Lookup::Miss(None)));
+        lines.filter(|&line| tags.access(0, line).0 == Lookup::Hit).count()
+    }
+
+    #[test]
+    fn a_cache_holds_its_size_and_no_more() {
+        assert_eq!(hits_on_second_pass(0..12_288), 12_288);
+        assert_eq!(hits_on_second_pass(0..12_288 + 768), 0);
+        assert_eq!(hits_on_second_pass((0..4096).map(|n| n << 8)), 4096);
+    }
+
+    #[test]
+    fn a_dirty_line_is_named_when_it_leaves() {
+        let mut tags = tags();
+        tags.access(0, 5).1.make_dirty();
+        let evicted = (768..20_000).filter_map(|line| match tags.access(0, line).0 {
+            Lookup::Miss(dirty) => dirty,
+            Lookup::Hit => None,
+        });
+        assert_eq!(evicted.collect::<Vec<_>>(), [5]);
+    }
+}

@@ -1,0 +1,123 @@
+//! The costs of GCN and RDNA instructions, from the latency class in each one's row.
+//!
+//! The two differ only in their figures. GCN's results are ready by a wavefront's next turn, so its
+//! scoreboard comes out empty; RDNA issues every cycle and stalls on results that are not.
+
+use rustc_hash::FxHashMap;
+use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::chip::timing::{Architecture, GcnPipeline, Speed};
+use wavesim_isa::gcn::{Class, Counter, Inst, Op};
+
+use super::cost::{Cost, Costs, Port, ScoreboardIndex};
+use super::report::Activity;
+use crate::gcn::Code;
+use crate::program::Program;
+
+/// The cycles in one unit of `s_sleep`'s operand.
+const SLEEP_CYCLES: u32 = 64;
+
+struct Pricing<'a> {
+    pipeline: &'a GcnPipeline,
+    generation: GcnGeneration,
+    /// The cycles in which a full-rate instruction gets through the wavefront's lanes.
+    passes: u32,
+    export_cycles: u32,
+}
+
+pub(super) fn costs(
+    program: &Program,
+    architecture: &Architecture,
+    pipeline: &GcnPipeline,
+) -> Option<Costs> {
+    let code: &Code = program.code()?;
+    let pricing = Pricing {
+        pipeline,
+        generation: program.target().gcn()?.generation,
+        passes: program.target().wave().lanes().div_ceil(pipeline.lanes.get()),
+        export_cycles: architecture.export_cycles.get(),
+    };
+    let cost = |op| code.instruction(op).map_or_else(Cost::default, |inst| pricing.cost(inst));
+    let mut instructions: Vec<_> = program.sources().keys().map(cost).collect();
+
+    let used: Vec<_> = program.sources().keys().map(|op| code.registers_used(op)).collect();
+    let mut scoreboard = FxHashMap::default();
+    for (cost, [_, writes]) in instructions.iter_mut().zip(&used) {
+        if cost.latency > cost.hold >> u32::from(cost.skips_idle_half) {
+            for register in writes {
+                let next = scoreboard.len() as ScoreboardIndex;
+                cost.writes.push(*scoreboard.entry(register).or_insert(next));
+            }
+        }
+    }
+    for (cost, [reads, _]) in instructions.iter_mut().zip(&used) {
+        cost.reads.extend(reads.iter().filter_map(|register| scoreboard.get(register).copied()));
+    }
+    Some(Costs {
+        instructions,
+        scoreboard_size: scoreboard.len(),
+        cadence: pipeline.cadence.wide(),
+        vector_registers: code.config().vgprs,
+        scalar_registers: code.config().sgprs,
+    })
+}
+
+impl Pricing<'_> {
+    fn cost(&self, inst: &Inst) -> Cost {
+        let pipeline = self.pipeline;
+        let turn = pipeline.cadence.get();
+        let on = |port| Cost { port, busy: turn, hold: turn, ..Cost::default() };
+        let mut cost = match inst.op.row().class {
+            Class::Salu => Cost { latency: pipeline.scalar_latency.get(), ..on(Port::Scalar) },
+            Class::Smem => on(Port::Scalar),
+            Class::Branch => Cost {
+                activity: Activity::ControlFlow,
+                taken: pipeline.branch_latency.get().saturating_sub(turn),
+                ..on(Port::Sequencer)
+            },
+            Class::Control => Cost { hold: self.pause(inst), ..Cost::default() },
+            Class::Valu | Class::Interp => self.vector(pipeline.simple),
+            Class::Fma => self.vector(pipeline.fma),
+            Class::Wide => self.vector(pipeline.wide),
+            Class::Multiply => self.vector(pipeline.multiply),
+            Class::Trans if pipeline.separate_transcendentals => Cost {
+                port: Port::Transcendental,
+                hold: self.passes.max(turn),
+                ..self.vector(pipeline.transcendental)
+            },
+            Class::Trans => self.vector(pipeline.transcendental),
+            Class::DoubleAdd => self.vector(pipeline.double_add),
+            Class::Double => self.vector(pipeline.double),
+            Class::DoubleTrans => self.vector(pipeline.double_transcendental),
+            Class::Lds => on(Port::LocalMemory),
+            Class::Vmem => on(Port::VectorMemory),
+            Class::Export => Cost { busy: self.export_cycles, ..on(Port::Export) },
+        };
+        cost.count(Counter::of(inst.op, self.generation), |counter| counter.max(self.generation));
+        if let Some(counts) = inst.wait_counts(self.generation) {
+            cost.waits.extend(Counter::ALL.into_iter().filter_map(|c| Some((c, counts[c]?))));
+        }
+        cost
+    }
+
+    fn vector(&self, speed: Speed) -> Cost {
+        let busy = (self.passes * speed.slowdown.get()).max(self.pipeline.cadence.get());
+        Cost {
+            port: Port::VectorAlu,
+            busy,
+            hold: busy,
+            skips_idle_half: self.pipeline.skips_idle_half && self.passes > 1,
+            latency: speed.latency.get(),
+            ..Cost::default()
+        }
+    }
+
+    /// The cycles of an instruction that only the wavefront's own front end sees.
+    fn pause(&self, inst: &Inst) -> u32 {
+        let (turn, operand) = (self.pipeline.cadence.get(), inst.immediate as u32);
+        match inst.op {
+            Op::S_NOP => turn * ((operand & 0xf) + 1),
+            Op::S_SLEEP => turn + SLEEP_CYCLES * (operand & 0x7f),
+            _ => turn,
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Caches, DRAM and the banks of local memory, as queues with a latency behind them.
+//!
+//! A request joins the queue of every level that it reaches at the moment of its issue. It is
+//! complete when the slowest of them has served it, plus the latency of the level that had the
+//! data. Requests must therefore come in order of time.
+
+use wavesim_isa::chip::timing::{Cache, Timing};
+
+use super::Cycle;
+use super::cache::{Lookup, Tags};
+use super::report::CacheUse;
+
+/// A queue counts in this fraction of a cycle, since several lines may pass in one.
+const TICKS_PER_CYCLE: u64 = 1 << 16;
+
+/// Where the model puts a dword of a constant buffer, clear of all real addresses.
+pub(super) fn constant_buffer_address(buffer: u32, dword: u32) -> u64 {
+    1 << 62 | u64::from(buffer) << 40 | u64::from(dword) << 2
+}
+
+/// Where it puts a byte of one wavefront's scratch memory.
+pub(super) fn scratch_address(seat: u32, offset: u64) -> u64 {
+    1 << 63 | u64::from(seat) << 40 | offset
+}
+
+/// What a wavefront asks of global memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Request {
+    /// A load through the constant cache.
+    Constant,
+    Load,
+    Store,
+    Atomic,
+}
+
+/// Something that serves one request after another.
+#[derive(Clone, Copy, Debug, Default)]
+struct Queue {
+    /// In ticks.
+    free: u64,
+    busy: u64,
+}
+
+impl Queue {
+    /// Returns the cycle in which the work ends.
+    #[inline]
+    fn serve(&mut self, now: Cycle, ticks: u64) -> Cycle {
+        self.free = self.free.max(now * TICKS_PER_CYCLE) + ticks;
+        self.busy += ticks;
+        self.free / TICKS_PER_CYCLE
+    }
+}
+
+/// The cycles for which the average one of some queues was busy.
+fn mean_busy(queues: &[Queue]) -> f64 {
+    let ticks: f64 = queues.iter().map(|queue| queue.busy as f64).sum();
+    ticks / TICKS_PER_CYCLE as f64 / queues.len() as f64
+}
+
+/// Every copy of one cache.
+#[derive(Clone, Debug)]
+struct Level {
+    tags: Tags,
+    queues: Vec<Queue>,
+    /// The copy that each SIMD uses.
+    copy_of: Vec<u16>,
+    line_ticks: u64,
+    latency: u64,
+    write_back: bool,
+    counts: CacheUse,
+}
+
+impl Level {
+    fn new(cache: &Cache, timing: &Timing) -> Level {
+        let (simds, line_bytes) = (timing.simds(), timing.architecture.line_bytes);
+        let sharers = cache.shared_by.map_or(simds, |sharers| sharers.get());
+        Level {
+            tags: Tags::new(cache, cache.copies(simds), line_bytes.get()),
+            queues: vec![Queue::default(); cache.copies(simds) as usize],
+            copy_of: (0..simds).map(|simd| (simd / sharers) as u16).collect(),
+            line_ticks: line_bytes.wide() * TICKS_PER_CYCLE / cache.bytes_per_cycle.wide(),
+            latency: cache.latency.wide(),
+            write_back: cache.write_back,
+            counts: CacheUse { name: cache.name.clone(), hits: 0, misses: 0 },
+        }
+    }
+
+    #[inline]
+    fn serve(&mut self, simd: usize, now: Cycle, lines: u64) -> Cycle {
+        self.queues[usize::from(self.copy_of[simd])].serve(now, lines * self.line_ticks)
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Dram {
+    queue: Queue,
+    line_ticks: u64,
+    latency: u64,
+    lines: u64,
+}
+
+/// One request on its way out from a SIMD.
+struct Trip<'a> {
+    dram: &'a mut Dram,
+    simd: usize,
+    now: Cycle,
+}
+
+impl Trip<'_> {
+    fn through_dram(&mut self) -> Cycle {
+        self.dram.lines += 1;
+        self.dram.queue.serve(self.now, self.dram.line_ticks)
+    }
+
+    /// When a line arrives from the first of `levels` that has it, or else from DRAM. The levels
+    /// before these have served the request by `served`.
+    fn read(&mut self, levels: &mut [Level], line: u64, served: Cycle) -> Cycle {
+        let Some((level, rest)) = levels.split_first_mut() else {
+            return served.max(self.through_dram()) + self.dram.latency;
+        };
+        let served = served.max(level.serve(self.simd, self.now, 1));
+        self.look_up(level, rest, line, served)
+    }
+
+    #[inline]
+    fn look_up(
+        &mut self,
+        level: &mut Level,
+        rest: &mut [Level],
+        line: u64,
+        served: Cycle,
+    ) -> Cycle {
+        let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
+        match lookup {
+            Lookup::Hit => level.counts.hits += 1,
+            Lookup::Miss(dirty) => {
+                level.counts.misses += 1;
+                way.ready = self.read(rest, line, served);
+                dirty.map(|victim| self.write(rest, victim));
+            }
+        }
+        way.ready.max(served + level.latency)
+    }
+
+    /// When a line has been taken in by the first write-back cache of `levels`, or else by DRAM.
+    /// A cache keeps a mask of the bytes written, so it does not fetch the line first.
+    fn write(&mut self, levels: &mut [Level], line: u64) -> Cycle {
+        let Some((level, rest)) = levels.split_first_mut() else { return self.through_dram() };
+        let served = level.serve(self.simd, self.now, 1);
+        if !level.write_back {
+            return served.max(self.write(rest, line));
+        }
+        let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
+        way.make_dirty();
+        match lookup {
+            Lookup::Miss(Some(victim)) => served.max(self.write(rest, victim)),
+            _ => served,
+        }
+    }
+
+    /// When an atomic operation on a line of the first of `levels` returns. Those on one line
+    /// follow each other at intervals of `cycles`.
+    fn update(&mut self, levels: &mut [Level], line: u64, served: Cycle, cycles: u64) -> Cycle {
+        let done = self.read(levels, line, served) + cycles;
+        if let Some(level) = levels.first_mut() {
+            let (_, way) = level.tags.access(level.copy_of[self.simd].into(), line);
+            way.make_dirty();
+            way.ready = done;
+        }
+        done
+    }
+}
+
+/// Everything between the SIMDs and their data.
+#[derive(Clone, Debug)]
+pub(super) struct MemorySystem {
+    constant: Level,
+    vector: Level,
+    outer: Vec<Level>,
+    /// The level of `outer` that acknowledges stores and performs atomic operations.
+    home: usize,
+    dram: Dram,
+    line_bytes: u64,
+    atomic_cycles: u64,
+    banks: Vec<Queue>,
+    /// The banks that each SIMD uses.
+    banks_of: Vec<u16>,
+    local_latency: u64,
+}
+
+impl MemorySystem {
+    pub(super) fn new(timing: &Timing) -> MemorySystem {
+        let architecture = &timing.architecture;
+        let (simds, lds) = (timing.simds(), architecture.lds);
+        let line_bytes = architecture.line_bytes.wide();
+        let outer: Vec<_> = timing.outer_caches.iter().map(|c| Level::new(c, timing)).collect();
+        let usable =
+            timing.dram_megabytes_per_second.wide() * architecture.dram_efficiency_percent.wide();
+        MemorySystem {
+            constant: Level::new(&architecture.constant_cache, timing),
+            vector: Level::new(&architecture.vector_cache, timing),
+            home: outer.iter().position(|level| level.write_back).unwrap_or(outer.len() - 1),
+            outer,
+            dram: Dram {
+                queue: Queue::default(),
+                line_ticks: line_bytes * TICKS_PER_CYCLE * timing.clock_mhz.wide() * 100 / usable,
+                latency: architecture.dram_latency.wide(),
+                lines: 0,
+            },
+            line_bytes,
+            atomic_cycles: architecture.atomic_cycles.wide(),
+            banks: vec![Queue::default(); simds.div_ceil(lds.shared_by.get()) as usize],
+            banks_of: (0..simds).map(|simd| (simd / lds.shared_by.get()) as u16).collect(),
+            local_latency: lds.latency.wide(),
+        }
+    }
+
+    /// What a driver does between launches, since those caches do not see other units' stores.
+    pub(super) fn invalidate_read_only_caches(&mut self) {
+        let levels = [&mut self.constant, &mut self.vector].into_iter().chain(&mut self.outer);
+        levels.filter(|level| !level.write_back).for_each(|level| level.tags.clear());
+    }
+
+    /// When a request for some lines completes, which takes `lookups` of the first cache.
+    pub(super) fn global(
+        &mut self,
+        simd: usize,
+        now: Cycle,
+        request: Request,
+        lines: &[u64],
+        lookups: u16,
+    ) -> Cycle {
+        let first =
+            if request == Request::Constant { &mut self.constant } else { &mut self.vector };
+        let served = first.serve(simd, now, lookups.into());
+        let (outer, home) = (&mut self.outer[..], self.home);
+        let mut trip = Trip { dram: &mut self.dram, simd, now };
+        let complete = |&line: &u64| match request {
+            Request::Constant | Request::Load => trip.look_up(first, outer, line, served),
+            Request::Store => served.max(trip.write(outer, line)) + outer[home].latency,
+            Request::Atomic => trip.update(&mut outer[home..], line, served, self.atomic_cycles),
+        };
+        lines.iter().map(complete).max().unwrap_or(now)
+    }
+
+    /// When an access to local memory completes, which takes `passes` through the banks.
+    #[inline]
+    pub(super) fn local(&mut self, simd: usize, now: Cycle, passes: u16) -> Cycle {
+        let banks = &mut self.banks[usize::from(self.banks_of[simd])];
+        banks.serve(now, u64::from(passes) * TICKS_PER_CYCLE) + self.local_latency
+    }
+
+    fn levels(&self) -> impl Iterator<Item = &Level> {
+        [&self.constant, &self.vector].into_iter().chain(&self.outer)
+    }
+
+    pub(super) fn caches(&self) -> Vec<CacheUse> {
+        self.levels().map(|level| level.counts.clone()).collect()
+    }
+
+    pub(super) fn dram_bytes(&self) -> u64 {
+        self.dram.lines * self.line_bytes
+    }
+
+    /// Each part's name, and the cycles for which its average copy was busy.
+    pub(super) fn busy(&self) -> impl Iterator<Item = (String, f64)> {
+        let caches =
+            self.levels().map(|level| (level.counts.name.clone(), mean_busy(&level.queues)));
+        let local = ("LDS".to_owned(), mean_busy(&self.banks));
+        [local]
+            .into_iter()
+            .chain(caches)
+            .chain([("DRAM".to_owned(), mean_busy(&[self.dram.queue]))])
+    }
+}
