@@ -1,9 +1,12 @@
 //! The report of `sim run`, as text and as JSON.
 
+mod time;
+
 use std::fmt::{self, Display, Formatter};
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
+use wavesim_core::timing::{self, Untimed};
 use wavesim_core::{Export, Outcome, Word};
 use wavesim_driver::{Buffer, Element, Mismatch, Number, Workload};
 use wavesim_isa::Target;
@@ -13,12 +16,18 @@ use crate::output::{FaultJson, Status};
 /// The most characters of values in a row of the text.
 const ROW_WIDTH: usize = 72;
 
+/// What the cycle model found, or why it found nothing.
+pub type Time = Result<timing::Report, Untimed>;
+
 /// Everything that a run has to tell.
 pub struct Report<'a> {
     pub target: &'a Target,
     pub workload: &'a Workload,
     pub outcome: &'a Outcome,
-    pub cycles: Option<u64>,
+    /// None if the cycle model was not asked.
+    pub time: Option<&'a Time>,
+    /// Whether to list the code with its cycles.
+    pub profile: bool,
     /// None if no results were expected.
     pub mismatches: Option<&'a [Mismatch]>,
     /// How many values of each buffer the text shows.
@@ -32,6 +41,14 @@ impl Report<'_> {
             (None, Some([_, ..])) => Status::Mismatch,
             (None, _) => Status::Ok,
         }
+    }
+
+    fn timed(&self) -> Option<&timing::Report> {
+        self.time?.as_ref().ok()
+    }
+
+    fn profiles(&self) -> Option<&[timing::Profile]> {
+        self.timed().filter(|_| self.profile).map(|report| &report.profiles[..])
     }
 
     fn utilisation(&self) -> f64 {
@@ -100,22 +117,23 @@ impl Report<'_> {
     }
 
     fn write_figures(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut row = |name: &str, value: fmt::Arguments<'_>| writeln!(f, "{name:<18}{value}");
         let counts = &self.outcome.counts;
         if counts.instructions > 0 {
-            row("instructions", format_args!("{}", counts.instructions))?;
-            row("lane utilisation", format_args!("{:.1}%", 100.0 * self.utilisation()))?;
+            row(f, "instructions", format_args!("{}", counts.instructions))?;
+            row(f, "lane utilisation", format_args!("{:.1}%", 100.0 * self.utilisation()))?;
         }
         if let Some(stack) = self.outcome.stack {
             let declared = stack.declared.map_or("none".into(), |size| size.to_string());
-            row("stack", format_args!("{declared} declared, {} needed", stack.needed))?;
+            row(f, "stack", format_args!("{declared} declared, {} needed", stack.needed))?;
         }
-        if let Some(cycles) = self.cycles {
-            row("cycles", format_args!("{cycles} (a plain count of issue slots)"))?;
+        match self.time {
+            Some(Ok(report)) => time::write_summary(f, report)?,
+            Some(Err(why)) => row(f, "cycles", format_args!("none: {why}"))?,
+            None => {}
         }
         match self.mismatches {
-            Some([]) => row("results", format_args!("as expected")),
-            Some(_) => row("results", format_args!("NOT as expected")),
+            Some([]) => row(f, "results", format_args!("as expected")),
+            Some(_) => row(f, "results", format_args!("NOT as expected")),
             None => Ok(()),
         }
     }
@@ -146,7 +164,10 @@ impl Report<'_> {
                 "killed": outcome.killed,
                 "chip": self.target.name,
                 "wave": self.target.wave(),
-                "cycles": self.cycles,
+                "cycles": self.timed().map(|report| report.cycles),
+                "timing": self.timed().map(time::summary_json),
+                "untimed": self.time.and_then(|time| Some(time.as_ref().err()?.to_string())),
+                "profile": self.profiles().map(time::profile_json),
                 "wave_instructions": outcome.counts.instructions,
                 "lane_utilisation": self.utilisation(),
                 "stack": outcome.stack.map(|s| json!({ "declared": s.declared, "needed": s.needed })),
@@ -166,9 +187,17 @@ impl Display for Report<'_> {
         }
         self.write_launch(f)?;
         self.write_results(f)?;
+        for profile in self.profiles().unwrap_or_default() {
+            time::write_profile(f, profile)?;
+        }
         writeln!(f)?;
         self.write_figures(f)
     }
+}
+
+/// One line of the figures.
+fn row(f: &mut Formatter<'_>, name: &str, value: impl Display) -> fmt::Result {
+    writeln!(f, "{name:<18}{value}")
 }
 
 /// `1 case`, `2 cases`

@@ -8,12 +8,13 @@ use wavesim_driver::{Source, Workload};
 
 use crate::args::{Job, JobArgs, assignment};
 use crate::output::{Failure, Output, Progress, Status, note};
-use crate::report::Report;
+use crate::report::{Report, Time};
 
 const EXAMPLES: &str = "\
 Examples:
   sim run --gen evergreen programs/collatz.mir
   sim run --gen rdna2 --wave 64 kernel.cl --grid 1024 --group 256 --arg u32:1024 --arg u32=300
+  sim run --chip cypress programs/reduction.mir --profile --trace timeline.json
   sim run --chip cayman kernel.ll --compiler llc-19 --strict --json
   sim run --chip rv770 --stage ps shader.bin --reg t0_x=f32=iota --cbuf 0=f32:16=1";
 
@@ -34,6 +35,12 @@ pub struct Args {
     /// Show this many values of each buffer
     #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
     show: usize,
+    /// List the code with each instruction's count, cycles, stalls and active lanes
+    #[arg(long, conflicts_with_all = ["no_timing", "reference"], help_heading = "Output")]
+    profile: bool,
+    /// Write a timeline that Perfetto opens, with a track for each wavefront
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["no_timing", "reference"], help_heading = "Output")]
+    trace: Option<PathBuf>,
     /// Save this command's options as a launch file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     write_launch: Option<PathBuf>,
@@ -49,7 +56,13 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         workload.buffer(buffer)?;
     }
 
-    let outcome = execute(args, &job, &source, &mut workload)?;
+    let (outcome, time) = execute(args, &job, &source, &mut workload)?;
+    if let Some(Err(why)) = &time
+        && (args.profile || args.trace.is_some())
+        && outcome.fault.is_none()
+    {
+        return Err(format!("--profile and --trace need the cycle model, but {why}").into());
+    }
     for warning in &outcome.warnings {
         note(format_args!("warning: {}: {warning}", warning.kind));
     }
@@ -77,8 +90,8 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         target: source.target(),
         workload: &workload,
         outcome: &outcome,
-        cycles: (!args.job.model.no_timing && !args.reference)
-            .then_some(outcome.counts.issue_slots),
+        time: time.as_ref(),
+        profile: args.profile,
         mismatches: (!job.file.expect.is_empty()).then_some(&mismatches),
         shown: args.show,
     };
@@ -90,16 +103,22 @@ fn execute(
     job: &Job,
     source: &Source,
     workload: &mut Workload,
-) -> Result<Outcome, Failure> {
+) -> Result<(Outcome, Option<Time>), Failure> {
     let progress = Progress::new("work-groups");
     let mut options = job.options.clone();
     let bar = progress.clone();
     options.progress =
         Some(wavesim_core::Progress(Arc::new(move |done, total| bar.set(done, total))));
-    let outcome = match args.reference {
-        true => wavesim_verify::reference::run(source, workload, &options),
-        false => workload.run(source, &options),
-    };
+    if args.reference {
+        return Ok((wavesim_verify::reference::run(source, workload, &options)?, None));
+    }
+    if args.job.model.no_timing {
+        return Ok((workload.run(source, &options)?, None));
+    }
+    let timed = workload.run_timed(source, &options, args.trace.as_deref())?;
     progress.clear();
-    Ok(outcome?)
+    if timed.trace_is_cut {
+        note("note: the run is long, so the trace holds only its beginning");
+    }
+    Ok((timed.outcome, Some(timed.report)))
 }

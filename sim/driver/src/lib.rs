@@ -35,6 +35,7 @@ mod source;
 mod stage;
 pub mod suite;
 mod target;
+mod timed;
 mod tools;
 
 pub use build::{PassObserver, mir_program};
@@ -47,6 +48,7 @@ pub use launch::{
 pub use object::Object;
 pub use settings::{CompileSettings, ModelSettings, Settings, TargetChoice};
 pub use source::{Ir, Source, has_machine_code};
+pub use timed::Timed;
 pub use tools::{Llc, LlcOutput, ToolError, ToolOutput};
 
 /// Fields at their default are left out of the files that we write.

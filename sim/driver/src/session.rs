@@ -23,7 +23,15 @@ impl Workload {
 
     /// Runs the launches on the engine, up to the first fault. The results are left in `memory`.
     pub fn run(&mut self, source: &Source, options: &Options) -> Result<Outcome, Error> {
-        let programs = self.programs(source)?;
+        self.run_programs(&self.programs(source)?, source, options)
+    }
+
+    pub(crate) fn run_programs(
+        &mut self,
+        programs: &BTreeMap<String, Program>,
+        source: &Source,
+        options: &Options,
+    ) -> Result<Outcome, Error> {
         self.run_with(|kernel, dispatch, memory| {
             let outcome = wavesim_core::run(&programs[kernel], dispatch, memory, options);
             outcome.map_err(|error| Error::from(error).within(source.name()))

@@ -1,0 +1,88 @@
+//! Runs a workload for its results, and then again on the cycle model for its time.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use wavesim_core::timing::{Model, Report, Trace, Untimed};
+use wavesim_core::{Machine, Memory, Options, Outcome, Program, Sanitize};
+
+use crate::{Error, Source, Workload, files};
+
+/// Wavefronts that spin on a lock execute more when they run side by side. The model may execute
+/// this many times the instructions of the plain run, and this many more.
+const SPINNING_FACTOR: u64 = 4;
+const SPINNING_INSTRUCTIONS: u64 = 50_000_000;
+
+/// The results of a run, and its time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Timed {
+    /// What [`Workload::run`] gives.
+    pub outcome: Outcome,
+    /// The time of all launches together, or why there is none.
+    pub report: Result<Report, Untimed>,
+    /// Whether a timeline was written that holds only the beginning of the run.
+    pub trace_is_cut: bool,
+}
+
+impl Workload {
+    /// Like [`Self::run`], and times the launches on a copy of the inputs, so that neither can
+    /// change the other. If they can be timed, writes a timeline to `trace`.
+    pub fn run_timed(
+        &mut self,
+        source: &Source,
+        options: &Options,
+        trace: Option<&Path>,
+    ) -> Result<Timed, Error> {
+        let programs = self.programs(source)?;
+        let model = Model::new(source.target()).and_then(|mut model| {
+            programs.values().try_for_each(|p| model.load(p)).map(|()| model)
+        });
+        let start = model.map(|model| (model, self.memory.clone()));
+        let outcome = self.run_programs(&programs, source, options)?;
+        let mut trace_is_cut = false;
+        let report = match start {
+            Err(why) => Err(why),
+            Ok(_) if outcome.fault.is_some() => Err(Untimed::Faulted),
+            Ok((mut model, inputs)) => {
+                let executed = outcome.counts.instructions;
+                model.limit_instructions(SPINNING_FACTOR * executed + SPINNING_INSTRUCTIONS);
+                let time = |trace: Option<&mut Trace<'_>>| {
+                    self.time(model, &programs, inputs, options, trace)
+                };
+                match trace {
+                    None => time(None),
+                    Some(path) => {
+                        let mut report = Err(Untimed::Faulted);
+                        let written = files::write_with(path, |file| {
+                            let mut trace = Trace::new(file);
+                            report = time(Some(&mut trace));
+                            report.as_ref().map_err(|why| std::io::Error::other(why.clone()))?;
+                            trace.finish().map(|complete| trace_is_cut = !complete)
+                        });
+                        written.map(|()| report)?
+                    }
+                }
+            }
+        };
+        Ok(Timed { outcome, report, trace_is_cut })
+    }
+
+    fn time(
+        &self,
+        mut model: Model,
+        programs: &BTreeMap<String, Program>,
+        mut memory: Memory,
+        options: &Options,
+        mut trace: Option<&mut Trace<'_>>,
+    ) -> Result<Report, Untimed> {
+        let options = Options { sanitize: Sanitize::Off, ..options.clone() };
+        for (kernel, dispatch) in &self.launches {
+            let mut machine = Machine::new(&programs[kernel], dispatch, memory, &options)
+                .map_err(|error| Untimed::Interleaved(error.to_string()))?;
+            model.launch(&mut machine, trace.as_deref_mut())?;
+            memory = machine.into_memory();
+        }
+        Ok(model.report())
+    }
+}
