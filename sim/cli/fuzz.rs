@@ -5,8 +5,9 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
-use wavesim_verify::{Campaign, Cause, Group, Shard, Summary};
+use wavesim_verify::{Campaign, Cause, Group, Shape, Shard, Summary};
 
 use crate::args::{CompileArgs, ModelArgs, TargetArgs, number};
 use crate::output::{Failure, Output, Status, note};
@@ -47,6 +48,12 @@ pub struct Args {
     /// Shrink and keep this many failures of each cause
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..))]
     keep: u16,
+    /// Stop shrinking a failure after this long
+    #[arg(long, value_name = "N", value_parser = duration, default_value = "30")]
+    shrink_seconds: Duration,
+    /// Leave out these shapes, to look past a known fault
+    #[arg(long, value_name = "SHAPE", value_delimiter = ',', value_parser = shape(), ignore_case = true)]
+    without: Vec<Shape>,
     #[command(flatten)]
     target: TargetArgs,
     #[command(flatten)]
@@ -57,6 +64,13 @@ pub struct Args {
 
 fn duration(text: &str) -> Result<Duration, Failure> {
     Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+fn shape() -> impl TypedValueParser<Value = Shape> {
+    PossibleValuesParser::new(Shape::ALL.iter().map(|shape| shape.name())).try_map(|name| {
+        let named = Shape::ALL.iter().find(|shape| shape.name().eq_ignore_ascii_case(&name));
+        named.copied().ok_or("no such shape")
+    })
 }
 
 pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
@@ -72,6 +86,8 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         model: args.model.settings(),
         out: args.out.clone(),
         keep: args.keep.into(),
+        shrinking: args.shrink_seconds,
+        without: args.without.clone(),
     };
     let mut next_line = PROGRESS_INTERVAL;
     let summary = wavesim_verify::fuzz(&campaign, |summary| {
@@ -160,6 +176,7 @@ fn to_json(summary: &Summary) -> Value {
             "family": cause.family.to_string(),
             "pass": cause.pass,
             "kind": cause.kind,
+            "irreducible": cause.irreducible,
             "cases": group.cases,
             "reproducers": reproducers.collect::<Vec<_>>(),
         })

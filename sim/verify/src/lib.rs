@@ -16,6 +16,7 @@ mod trace;
 mod value;
 
 pub use bisect::bisect;
+pub use case::Shape;
 pub use check::{
     Finding, FunctionReport, MACHINE_CODE, Replay, Report, StageReport, Verdict, Witness, check,
     check_pair,

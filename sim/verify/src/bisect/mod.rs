@@ -29,7 +29,7 @@ pub fn bisect(input: &Input, settings: &Settings, launch: &LaunchFile) -> Result
 pub(crate) struct Subject {
     /// The file as it is written.
     pub file: Opened,
-    llc: Llc,
+    pub llc: Llc,
     text: String,
     kind: InputKind,
     /// The settings that choose the `llc`.

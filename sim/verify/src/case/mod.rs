@@ -13,9 +13,12 @@ mod values;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use smallvec::{SmallVec, smallvec};
+use wavesim_backend::analysis::{Cfg, Cycles};
+use wavesim_backend::mir;
 
 pub(crate) use generate::generate;
-pub(crate) use shape::{Abilities, Shape, Shapes};
+pub use shape::Shape;
+pub(crate) use shape::{Abilities, Shapes};
 pub(crate) use shrink::shrink;
 
 /// Words of output that each work-item owns.
@@ -196,6 +199,15 @@ impl Case {
     /// Words in the output buffer: every work-item's slots, then the shared counter.
     pub fn output_words(&self) -> u32 {
         self.grid() * OUTPUT_SLOTS + 1
+    }
+
+    /// Whether some loop has more than one entry.
+    pub fn is_irreducible(&self) -> bool {
+        let node = |block: &BlockId| mir::Block::from_u32(block.0);
+        let successors =
+            |block: mir::Block| self.blocks[BlockId(block.as_u32())].exit.targets().iter().map(node);
+        let cycles = Cycles::new(&Cfg::from_successors(node(&Self::ENTRY), successors));
+        cycles.iter().any(|cycle| !cycles.is_reducible(cycle))
     }
 
     /// The blocks that the entry leads to, in layout order.

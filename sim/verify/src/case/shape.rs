@@ -13,17 +13,22 @@ pub(crate) struct Abilities {
     pub wave_size: u32,
     /// Pushes in one entry of the hardware stack, whose boundaries deep nests aim at.
     pub stack_entry: u32,
+    /// The shapes that the user wants left out.
+    pub without: Shapes,
 }
 
 macro_rules! shapes {
     ($($(#[$doc:meta])* $variant:ident = $name:literal, $percent:literal;)*) => {
         /// A feature of a generated case.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum Shape { $($(#[$doc])* $variant),* }
+        #[allow(missing_docs, reason = "the plain ones say all in their names")]
+        pub enum Shape { $($(#[$doc])* $variant),* }
 
         impl Shape {
-            const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every shape.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
+            /// Its name in reports and on the command line.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name),* }
             }
@@ -71,12 +76,18 @@ shapes! {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Shapes(u32);
 
+impl FromIterator<Shape> for Shapes {
+    fn from_iter<I: IntoIterator<Item = Shape>>(shapes: I) -> Self {
+        Self(shapes.into_iter().fold(0, |set, shape| set | 1 << shape as u32))
+    }
+}
+
 impl Shapes {
     pub(super) fn choose(dice: &mut Dice, abilities: Abilities) -> Self {
         let mut shapes = Self::default();
         for &shape in Shape::ALL {
             let shader = shapes.has(Shape::PixelShader);
-            let wanted = dice.chance(shape.percent());
+            let wanted = dice.chance(shape.percent()) && !abilities.without.has(shape);
             let on = match shape {
                 Shape::PixelShader => wanted || !abilities.kernels,
                 Shape::Kills => wanted && shader,

@@ -28,10 +28,13 @@ const EDITS: &[Edit] = &[
 ];
 
 /// Shrinks `case` as far as `still_fails` allows. That test must itself reject a case that no
-/// longer ends, or that misses a barrier.
-pub(crate) fn shrink(case: Case, family: Family, still_fails: impl FnMut(&Case) -> bool) -> Case {
+/// longer ends, or that misses a barrier; it gives `None` when there is no time for more.
+pub(crate) fn shrink(case: Case, family: Family, still_fails: impl FnMut(&Case) -> Option<bool>) -> Case {
     let mut shrinker = Shrinker { size: Size::of(&case, family), best: case, family, still_fails };
-    while EDITS.iter().filter(|&&edit| shrinker.apply_everywhere(edit)).count() > 0 {}
+    let mut round = || {
+        EDITS.iter().try_fold(false, |progress, &edit| Some(shrinker.apply_everywhere(edit)? | progress))
+    };
+    while round() == Some(true) {}
     shrinker.best
 }
 
@@ -63,16 +66,16 @@ struct Shrinker<F> {
     still_fails: F,
 }
 
-impl<F: FnMut(&Case) -> bool> Shrinker<F> {
+impl<F: FnMut(&Case) -> Option<bool>> Shrinker<F> {
     /// Tries `edit` at every site, and says whether any try was kept.
-    fn apply_everywhere(&mut self, edit: Edit) -> bool {
+    fn apply_everywhere(&mut self, edit: Edit) -> Option<bool> {
         let (mut site, mut progress) = (0, false);
         loop {
             let mut candidate = self.best.clone();
             if edit(&mut candidate, site).is_none() {
-                return progress;
+                return Some(progress);
             }
-            if candidate != self.best && self.accept(candidate) {
+            if candidate != self.best && self.accept(candidate)? {
                 progress = true;
             } else {
                 site += 1;
@@ -80,15 +83,15 @@ impl<F: FnMut(&Case) -> bool> Shrinker<F> {
         }
     }
 
-    fn accept(&mut self, mut candidate: Case) -> bool {
+    fn accept(&mut self, mut candidate: Case) -> Option<bool> {
         remove_unreachable_blocks(&mut candidate);
         remove_unread_assignments(&mut candidate);
         let size = Size::of(&candidate, self.family);
-        let better = size < self.size && (self.still_fails)(&candidate);
+        let better = size < self.size && (self.still_fails)(&candidate)?;
         if better {
             (self.best, self.size) = (candidate, size);
         }
-        better
+        Some(better)
     }
 }
 

@@ -4,6 +4,7 @@
 //! results are taken in order, so one seed gives one report at any thread count.
 
 mod coverage;
+mod reproduce;
 mod trial;
 
 use std::collections::BTreeMap;
@@ -12,14 +13,16 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use wavesim_driver::{Error, ModelSettings, Settings, files};
+use wavesim_driver::{Error, ModelSettings, Settings};
 use wavesim_isa::{Chip, Family, Target, WaveSize};
 
 pub use coverage::Coverage;
+pub use reproduce::Reproducer;
+use reproduce::reproduce;
 pub use trial::Cause;
-use trial::{Ending, Trial};
+use trial::{Ending, Failure, Trial};
 
-use crate::case::shrink;
+use crate::case::Shape;
 use crate::dice::Dice;
 
 /// Cases for each thread between two looks at the clock.
@@ -48,6 +51,10 @@ pub struct Campaign {
     pub out: PathBuf,
     /// How many failures of each cause to shrink and keep.
     pub keep: usize,
+    /// How long one failure may be shrunk for; after `duration`, how long all of them may.
+    pub shrinking: Duration,
+    /// The shapes that no case is to have.
+    pub without: Vec<Shape>,
 }
 
 /// Every `count`th case of a campaign.
@@ -113,19 +120,6 @@ pub struct Group {
     pub reproducers: Vec<Reproducer>,
 }
 
-/// A shrunk case, on disk with a launch file beside it.
-#[derive(Clone, Debug)]
-pub struct Reproducer {
-    /// The `.ll` file.
-    pub path: PathBuf,
-    /// Its target.
-    pub target: String,
-    /// Its size.
-    pub instructions: usize,
-    /// What goes wrong.
-    pub description: String,
-}
-
 /// Runs `campaign`, and shows `progress` each step of the way.
 pub fn fuzz(campaign: &Campaign, mut progress: impl FnMut(&Summary)) -> Result<Summary, Error> {
     let (targets, started) = (targets(&campaign.settings)?, Instant::now());
@@ -140,8 +134,8 @@ pub fn fuzz(campaign: &Campaign, mut progress: impl FnMut(&Summary)) -> Result<S
     let batch = pool.current_num_threads()
         * if campaign.settings.compile.compiler.is_some() { 2 } else { BATCH };
 
-    let mut summary = Summary::default();
-    while campaign.duration.is_none_or(|duration| started.elapsed() < duration) {
+    let mut ledger = Ledger { started, summary: Summary::default(), crashes: Vec::new() };
+    'cases: while campaign.duration.is_none_or(|duration| started.elapsed() < duration) {
         let numbers: Vec<_> = numbers.by_ref().take(batch).collect();
         if numbers.is_empty() {
             break;
@@ -155,16 +149,16 @@ pub fn fuzz(campaign: &Campaign, mut progress: impl FnMut(&Summary)) -> Result<S
         };
         for result in pool.install(|| numbers.par_iter().map(run).collect::<Vec<_>>()) {
             let (trial, ending, reach) = result?;
-            summary.coverage.add(&trial, reach);
-            summary.count(trial, ending)?;
-            summary.elapsed = started.elapsed();
-            if campaign.stop_at_failure && !summary.failures.is_empty() {
-                return Ok(summary);
+            ledger.summary.coverage.add(&trial, reach);
+            ledger.count(trial, ending)?;
+            if campaign.stop_at_failure && !ledger.summary.failures.is_empty() {
+                break 'cases;
             }
         }
-        progress(&summary);
+        ledger.summary.elapsed = started.elapsed();
+        progress(&ledger.summary);
     }
-    Ok(summary)
+    ledger.close()
 }
 
 /// The targets to draw from, by family, so that each family gets an equal share.
@@ -189,55 +183,51 @@ fn targets(settings: &Settings) -> Result<Vec<Vec<Target>>, Error> {
     Ok([families.0, families.1].into_iter().filter(|family| !family.is_empty()).collect())
 }
 
-impl Summary {
-    fn count(&mut self, trial: Trial, ending: Ending) -> Result<(), Error> {
-        self.cases += 1;
-        let (groups, cause, description) = match ending {
-            Ending::Agrees => return Ok(self.agreed += 1),
-            Ending::Refused(reason) => return Ok(*self.refusals.entry(reason).or_default() += 1),
-            Ending::Inconclusive(reason) => {
-                return Ok(*self.inconclusive.entry(reason).or_default() += 1);
+/// A summary in the making.
+struct Ledger<'a> {
+    started: Instant,
+    summary: Summary,
+    /// Those to keep. They are shrunk last, so that they take no time from the search.
+    crashes: Vec<(Trial<'a>, Failure)>,
+}
+
+impl<'a> Ledger<'a> {
+    fn count(&mut self, trial: Trial<'a>, ending: Ending) -> Result<(), Error> {
+        let (keep, deadline) = (trial.campaign.keep as u64, self.deadline(trial.campaign));
+        let summary = &mut self.summary;
+        summary.cases += 1;
+        match ending {
+            Ending::Agrees => summary.agreed += 1,
+            Ending::Refused(reason) => *summary.refusals.entry(reason).or_default() += 1,
+            Ending::Inconclusive(reason) => *summary.inconclusive.entry(reason).or_default() += 1,
+            Ending::Fails(failure) => {
+                let group = summary.failures.entry(failure.cause.clone()).or_default();
+                group.cases += 1;
+                if group.cases <= keep {
+                    group.reproducers.push(reproduce(trial, failure, deadline)?);
+                }
             }
-            Ending::Fails(cause, description) => (&mut self.failures, cause, description),
-            Ending::Crashes(cause, description) => (&mut self.crashes, cause, description),
-        };
-        let group = groups.entry(cause.clone()).or_default();
-        group.cases += 1;
-        if group.reproducers.len() < trial.campaign.keep {
-            group.reproducers.push(reproduce(trial, &cause, description)?);
+            Ending::Crashes(crash) => {
+                let group = summary.crashes.entry(crash.cause.clone()).or_default();
+                group.cases += 1;
+                self.crashes.extend((group.cases <= keep).then_some((trial, crash)));
+            }
         }
         Ok(())
     }
-}
 
-/// Shrinks a case, and writes it with its launch file.
-fn reproduce(trial: Trial, cause: &Cause, description: String) -> Result<Reproducer, Error> {
-    let still_fails = |case: &_| trial.with(Clone::clone(case)).fails_with(cause);
-    let shrunk = trial.with(shrink(trial.case.clone(), trial.target.family(), still_fails));
-    // The quick test of shrinking is less patient than `check`, which has the last word.
-    let (trial, description) = match shrunk.diagnose()? {
-        Ending::Fails(_, description) | Ending::Crashes(_, description) => (shrunk, description),
-        _ => (trial, description),
-    };
+    /// When shrinking that starts now must stop.
+    fn deadline(&self, campaign: &Campaign) -> Option<Instant> {
+        let from = self.started.elapsed().min(campaign.duration.unwrap_or(Duration::MAX));
+        self.started.checked_add(from.checked_add(campaign.shrinking)?)
+    }
 
-    let (campaign, listing) = (trial.campaign, trial.case.print(trial.target.family()));
-    std::fs::create_dir_all(&campaign.out)
-        .map_err(|cause| Error::Io { path: campaign.out.clone(), cause })?;
-    let path = campaign.out.join(format!(
-        "{}-{}-{}-{}.ll",
-        trial.target.name, cause.kind, campaign.seed, trial.number
-    ));
-    let heading = format!(
-        "; Case {} of seed {}, shrunk. On {}, {cause}:\n",
-        trial.number, campaign.seed, trial.target
-    );
-    let comment: String = description.lines().map(|line| format!("; {line}\n")).collect();
-    trial.launch().save(&path.with_extension("ron"))?;
-    files::write(&path, (heading + &comment + &listing.text).as_bytes())?;
-    Ok(Reproducer {
-        path,
-        target: trial.target.to_string(),
-        instructions: listing.instructions,
-        description,
-    })
+    fn close(mut self) -> Result<Summary, Error> {
+        for (trial, crash) in std::mem::take(&mut self.crashes) {
+            let deadline = self.deadline(trial.campaign);
+            let group = self.summary.crashes.entry(crash.cause.clone()).or_default();
+            group.reproducers.push(reproduce(trial, crash, deadline)?);
+        }
+        Ok(Summary { elapsed: self.started.elapsed(), ..self.summary })
+    }
 }

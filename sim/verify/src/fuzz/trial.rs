@@ -1,9 +1,11 @@
 //! One case on one target: its launch, the quick comparison, and the search for a failure's cause.
 
 use std::fmt;
+use std::time::Duration;
 
 use wavesim_backend::mir::TargetHint;
 use wavesim_backend::{ErrorKind, ir};
+use wavesim_core::FaultKind;
 use wavesim_driver::{
     Element, Error, Fill, Input, InputKind, LaunchFile, Settings, Source, Spec, ToolError,
 };
@@ -27,6 +29,8 @@ const KERNEL: &str = "case";
 const CHECKED_THROUGHOUT: u64 = 64;
 /// A work-item of a generated case takes fewer steps; only a shrunk one can be endless.
 const MAX_STEPS: u64 = 50_000;
+/// Hundreds of times what `llc` takes for a case, unless it hangs.
+const LLC_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 /// What failures are grouped by.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,18 +41,31 @@ pub struct Cause {
     pub pass: String,
     /// The sort of failure, as a witness has it, or `crash` or `timeout`.
     pub kind: &'static str,
+    /// With an `llc`, whether the case has a loop with several entries. Passes that cannot take
+    /// those fail so often that they would hide their other faults.
+    pub irreducible: bool,
 }
 
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} after {}", self.kind, self.pass)
+        write!(f, "{} after {}", self.kind, self.pass)?;
+        f.write_str(if self.irreducible { ", with an irreducible loop" } else { "" })
     }
 }
 
+pub(super) struct Failure {
+    pub cause: Cause,
+    pub description: String,
+}
+
+/// How a failure shows at one stage: its kind, and what a compiler's or the engine's message says.
+#[derive(PartialEq)]
+pub(super) struct Symptom(&'static str, String);
+
 pub(super) enum Ending {
     Agrees,
-    Fails(Cause, String),
-    Crashes(Cause, String),
+    Fails(Failure),
+    Crashes(Failure),
     Refused(String),
     Inconclusive(String),
 }
@@ -61,14 +78,15 @@ pub(super) struct Trial<'a> {
     pub shapes: Shapes,
 }
 
-fn abilities(target: &Target, settings: &Settings) -> Abilities {
+fn abilities(target: &Target, campaign: &Campaign) -> Abilities {
     let has_rat = target.r600().is_none_or(|chip| chip.generation >= R600Generation::Evergreen);
     Abilities {
         // Without a RAT, only our own backend can store to global memory.
-        kernels: has_rat || settings.compile.compiler.is_none(),
+        kernels: has_rat || campaign.settings.compile.compiler.is_none(),
         shared_memory: has_rat,
         wave_size: target.wave().lanes(),
         stack_entry: target.r600().map_or(4, |chip| chip.stack_entry_elements),
+        without: campaign.without.iter().copied().collect(),
     }
 }
 
@@ -92,12 +110,16 @@ impl<'a> Trial<'a> {
         target: &'a Target,
         dice: &mut Dice,
     ) -> Self {
-        let (case, shapes) = generate(dice, abilities(target, &campaign.settings));
+        let (case, shapes) = generate(dice, abilities(target, campaign));
         Self { campaign, number, target, case, shapes }
     }
 
     pub fn with(&self, case: Case) -> Self {
         Self { case, ..*self }
+    }
+
+    fn tests_llc(&self) -> bool {
+        self.campaign.settings.compile.compiler.is_some()
     }
 
     fn settings(&self) -> Settings {
@@ -139,9 +161,10 @@ impl<'a> Trial<'a> {
 
     fn open(&self, text: String) -> Result<Compilation, Error> {
         let settings = self.settings();
-        if settings.compile.compiler.is_some() {
-            return Subject::open(&Input::new(KERNEL, InputKind::Ir, text), &settings)
-                .map(Compilation::Llc);
+        if self.tests_llc() {
+            let mut subject = Subject::open(&Input::new(KERNEL, InputKind::Ir, text), &settings)?;
+            subject.llc.time_limit = LLC_TIME_LIMIT;
+            return Ok(Compilation::Llc(subject));
         }
         let module = ir::import(&text, &TargetHint::default());
         let module = module.map_err(|error| Error::Syntax {
@@ -179,8 +202,7 @@ impl<'a> Trial<'a> {
     /// Only a compiler that cannot be started is an error.
     pub fn run(&self) -> Result<(Ending, Reach), Error> {
         let mut reach = Reach::default();
-        let throughout = self.campaign.settings.compile.compiler.is_none()
-            && self.number.is_multiple_of(CHECKED_THROUGHOUT);
+        let throughout = !self.tests_llc() && self.number.is_multiple_of(CHECKED_THROUGHOUT);
         let ending = match self.compare(MACHINE_CODE, &mut reach) {
             Ok(Finding::Agrees) if !throughout => Ending::Agrees,
             Ok(Finding::Inconclusive(reason)) => Ending::Inconclusive(gist(&reason)),
@@ -203,14 +225,19 @@ impl<'a> Trial<'a> {
         Ok(match (checked, report.difference()) {
             (Err(error), _) => self.ending_of(error)?,
             (Ok(()), Some((pass, witness))) => {
-                Ending::Fails(self.cause(pass, witness.kind), witness.description.clone())
+                Ending::Fails(self.failure(pass, witness.kind, &witness.description))
             }
-            (Ok(()), None) => Ending::Agrees,
+            (Ok(()), None) => match report.stages.last().map(|stage| &stage.finding) {
+                Some(Finding::Inconclusive(reason)) => Ending::Inconclusive(gist(reason)),
+                _ => Ending::Agrees,
+            },
         })
     }
 
-    fn cause(&self, pass: &str, kind: &'static str) -> Cause {
-        Cause { family: self.target.family(), pass: pass.to_owned(), kind }
+    fn failure(&self, pass: &str, kind: &'static str, description: &str) -> Failure {
+        let irreducible = self.tests_llc() && self.case.is_irreducible();
+        let cause = Cause { family: self.target.family(), pass: pass.into(), kind, irreducible };
+        Failure { cause, description: description.into() }
     }
 
     fn ending_of(&self, error: Error) -> Result<Ending, Error> {
@@ -219,41 +246,42 @@ impl<'a> Trial<'a> {
             Error::Tool(ToolError::Unavailable { .. }) => return Err(error),
             Error::Tool(ToolError::Refused { complaint, .. }) => Ending::Refused(gist(complaint)),
             Error::Tool(ToolError::TimedOut { .. }) => {
-                Ending::Crashes(self.cause("llc", "timeout"), message)
+                Ending::Crashes(self.failure("llc", "timeout", &message))
             }
             Error::Tool(_) => {
                 // The last line of a crash reads: Running pass 'NAME' on function '@case'
                 let pass = message
                     .rsplit_once("Running pass '")
                     .and_then(|(_, rest)| rest.split('\'').next());
-                Ending::Crashes(self.cause(pass.unwrap_or("llc"), "crash"), message.clone())
+                Ending::Crashes(self.failure(pass.unwrap_or("llc"), "crash", &message))
             }
             Error::Compile(error) if error.kind == ErrorKind::Refused => {
                 Ending::Refused(gist(&error.message))
             }
-            _ if self.campaign.settings.compile.compiler.is_some() => {
-                Ending::Inconclusive(gist(&message))
-            }
+            _ if self.tests_llc() => Ending::Inconclusive(gist(&message)),
             // Every case is valid and within what our backend claims to take.
-            _ => Ending::Fails(self.cause(MACHINE_CODE, "error"), message),
+            _ => Ending::Fails(self.failure(MACHINE_CODE, "error", &message)),
         })
     }
 
-    /// The shrinker's test: is there still a failure of this sort, at this stage?
-    pub fn fails_with(&self, cause: &Cause) -> bool {
-        match self.compare(&cause.pass, &mut Reach::default()) {
-            Ok(Finding::Differs(witness)) => {
-                witness.kind == cause.kind
-                    || self.campaign.settings.compile.compiler.is_some() && cause.kind != "crash"
-            }
-            Ok(_) => false,
+    /// The shrinker's quick test: what, if anything, is wrong after `stage`?
+    pub fn symptom(&self, stage: &str) -> Option<Symptom> {
+        let witness = match self.compare(stage, &mut Reach::default()) {
+            Ok(Finding::Differs(witness)) => *witness,
+            Ok(_) => return None,
             Err(error) => match compiler_failure(&error) {
-                Some(witness) => witness.kind == cause.kind,
-                None => {
-                    matches!(self.ending_of(error), Ok(Ending::Fails(other, _) | Ending::Crashes(other, _)) if other == *cause)
-                }
+                Some(witness) => witness,
+                None => match self.ending_of(error).ok()? {
+                    Ending::Fails(Failure { cause, .. })
+                    | Ending::Crashes(Failure { cause, .. }) => {
+                        return Some(Symptom(cause.kind, cause.pass));
+                    }
+                    _ => return None,
+                },
             },
-        }
+        };
+        let illegal = witness.fault.filter(|fault| fault.kind == FaultKind::IllegalCode);
+        Some(Symptom(witness.kind, illegal.map(|fault| gist(&fault.message)).unwrap_or_default()))
     }
 }
 
