@@ -160,7 +160,7 @@ fn poison(width: u32) -> Scalar {
     Scalar::exact(width, 0).with(Certainty::Poison)
 }
 
-fn element(
+pub(super) fn element(
     op: Opcode,
     flags: InstFlags,
     predicate: Option<&Operand>,

@@ -9,6 +9,7 @@ use wavesim_core::{ExportTarget, Fault, FaultKind, OpId, RunError, Source, Stop,
 use wavesim_isa::{Family, Target};
 
 use super::layout::Place;
+use super::shortcut::Shortcut;
 use super::storage::Storage;
 use super::{Launch, Run};
 use crate::trace::{Item, Observable, Observation, Origin};
@@ -135,7 +136,7 @@ impl<'a> WorkItem<'a> {
             let flow = match function[self.at.0].insts.get(self.next) {
                 Some(inst) => {
                     (self.at.1, self.next) = (self.next, self.next + 1);
-                    self.execute(inst, run)
+                    self.step(inst, run)
                 }
                 None => self.fall_through(),
             };
@@ -160,24 +161,33 @@ impl<'a> WorkItem<'a> {
     /// Passes to `block`, whose PHIs all read before any writes.
     fn enter(&mut self, block: Block) -> Result<(), Trouble> {
         let (from, phis) = (self.at.0, self.launch.function[block].phis());
-        let mut values = SmallVec::<[Scalar; 16]>::new();
+        let mut values = SmallVec::<[(usize, Scalar); 16]>::new();
         for (position, phi) in phis.iter().enumerate() {
             self.at = (block, position);
             let incoming = phi.incoming().find(|&(_, predecessor)| predecessor == from);
             let place = self.place(phi.results().first())?;
             let parts = self.register(&Operand::Reg(*incoming.expected()?.0))?;
-            values.extend_from_slice(parts.get(..place.parts).expected()?);
+            values.extend((place.start..).zip(parts.get(..place.parts).expected()?.iter().copied()));
         }
-        let mut values = values.into_iter();
-        for phi in phis {
-            let place = self.place(phi.results().first())?;
-            self.registers[place.start..][..place.parts]
-                .iter_mut()
-                .zip(&mut values)
-                .for_each(|(part, value)| *part = value);
-        }
+        values.iter().for_each(|&(slot, value)| self.registers[slot] = value);
         (self.at, self.next) = ((block, 0), phis.len());
         Ok(())
+    }
+
+    fn step(&mut self, inst: &Inst, run: &mut Run) -> Result<Flow, Trouble> {
+        let layout = &self.launch.layout;
+        match layout.shortcuts[layout.first_op[self.at.0] + self.at.1] {
+            Shortcut::None => return self.execute(inst, run),
+            Shortcut::Jump(block) => return Ok(Flow::Jump(block)),
+            Shortcut::Element(ref element) => element.execute(&mut self.registers).expected()?,
+            Shortcut::Invariant(slot, ref known) => {
+                if known.get().is_none() {
+                    self.execute(inst, run)?;
+                }
+                self.registers[slot] = *known.get_or_init(|| self.registers[slot]);
+            }
+        }
+        Ok(Flow::Next)
     }
 
     fn execute(&mut self, inst: &Inst, run: &mut Run) -> Result<Flow, Trouble> {
@@ -298,11 +308,10 @@ impl<'a> WorkItem<'a> {
     }
 
     fn live_in(&self, register: PhysReg, item: Item) -> Scalar {
-        let given = self.launch.dispatch.live_ins.iter().rev().find_map(|live_in| {
-            let tuple =
-                PhysReg::from_name(&live_in.register).filter(|tuple| tuple.overlaps(register))?;
+        let given = self.launch.live_ins.iter().find_map(|(tuple, values)| {
+            tuple.overlaps(register).then_some(())?;
             let index = item * u64::from(tuple.dwords) + u64::from(register.first - tuple.first);
-            live_in.values.get(index.checked_rem(live_in.values.len() as u64)? as usize)
+            values.get(index.checked_rem(values.len() as u64)? as usize)
         });
         given.map_or(Scalar::undefined(32), |&value| Scalar::exact(32, value.into()))
     }

@@ -8,6 +8,7 @@ use wavesim_backend::generic;
 use wavesim_backend::mir::{AddressSpace, Block, FrameIndex, Function, Module, VReg};
 use wavesim_core::{Argument, Dispatch, Memory, RunError};
 
+use super::shortcut::Shortcut;
 use super::storage::Storage;
 use crate::value::Scalar;
 
@@ -46,6 +47,8 @@ pub(super) struct Layout {
     pub fallthrough: SecondaryMap<Block, Option<Block>>,
     /// How many instructions come before each block.
     pub first_op: SecondaryMap<Block, usize>,
+    /// One for each instruction.
+    pub shortcuts: Vec<Shortcut>,
     pub frame: SecondaryMap<FrameIndex, u64>,
     pub variables: FxHashMap<String, u64>,
     /// The bytes of each kernel argument.
@@ -80,6 +83,7 @@ impl Layout {
             registers: Vec::new(),
             fallthrough: SecondaryMap::new(),
             first_op: SecondaryMap::new(),
+            shortcuts: Vec::new(),
             frame: SecondaryMap::new(),
             variables: FxHashMap::default(),
             arguments: Vec::new(),
@@ -88,6 +92,8 @@ impl Layout {
             private: Storage::new(memory.is_unbounded()),
         };
         layout.place_registers(function);
+        let shortcut = |inst| Shortcut::of(inst, &layout.places).unwrap_or(Shortcut::None);
+        layout.shortcuts = function.insts().map(shortcut).collect();
         for pair in function.layout.windows(2) {
             let falls = function[pair[0]].successors.contains(&pair[1]);
             layout.fallthrough[pair[0]] = falls.then_some(pair[1]);

@@ -10,13 +10,14 @@ mod integer;
 mod item;
 mod layout;
 mod memory;
+mod shortcut;
 mod storage;
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use wavesim_backend::generic::{self, Opcode};
-use wavesim_backend::mir::{Function, Inst, Module, Properties};
+use wavesim_backend::mir::{Function, Inst, Module, PhysReg, Properties};
 use wavesim_core::{
     Dispatch, Export, Fault, FaultKind, LiveOut, Memory, Options, OutOfBounds, Outcome, RunError,
     Sanitize, Stop, Word,
@@ -93,6 +94,8 @@ struct Launch<'a> {
     layout: Layout,
     /// The address and size of each constant buffer.
     cbufs: BTreeMap<u32, (u64, u32)>,
+    /// The registers that the launch sets, with their values; the last given comes first.
+    live_ins: Vec<(PhysReg, &'a [u32])>,
 }
 
 impl<'a> Launch<'a> {
@@ -107,7 +110,11 @@ impl<'a> Launch<'a> {
         let layout = Layout::new(module, function, dispatch, memory)?;
         let extent = |(&number, &id)| (number, (memory.address(id), memory.size(id)));
         let cbufs = dispatch.cbufs.iter().map(extent).collect();
-        Ok(Self { function, target, dispatch, options, layout, cbufs })
+        let given = dispatch.live_ins.iter().rev();
+        let live_ins = given
+            .filter_map(|given| Some((PhysReg::from_name(&given.register)?, &given.values[..])))
+            .collect();
+        Ok(Self { function, target, dispatch, options, layout, cbufs, live_ins })
     }
 
     fn group_size(&self) -> u32 {

@@ -83,14 +83,33 @@ impl Storage {
         declared.or_else(|| Some(self.undeclared.as_mut()?.entry(address).or_insert_with(first)))
     }
 
+    /// Shows `visit` each of `count` bytes, with its offset; `None` if any is out of bounds.
+    fn each_byte(
+        &mut self,
+        address: u64,
+        count: u32,
+        mut visit: impl FnMut(u32, &mut Byte),
+    ) -> Option<()> {
+        let together = self.regions.iter_mut().find_map(|region| {
+            let start = usize::try_from(address.checked_sub(region.base)?).ok()?;
+            region.bytes.get_mut(start..)?.get_mut(..count as usize)
+        });
+        if let Some(bytes) = together {
+            (0..).zip(bytes).for_each(|(offset, byte)| visit(offset, byte));
+            return Some(());
+        }
+        (0..count).try_for_each(|offset| {
+            self.byte(address.wrapping_add(offset.into())).map(|byte| visit(offset, byte))
+        })
+    }
+
     /// Reads up to eight bytes; `None` if any is out of bounds.
     pub fn read(&mut self, address: u64, bytes: u32) -> Option<Scalar> {
         let (mut bits, mut undefined) = (0, 0);
-        for offset in 0..bytes {
-            let byte = self.byte(address.wrapping_add(offset.into()))?;
+        self.each_byte(address, bytes, |offset, byte| {
             bits |= u64::from(byte.value) << (8 * offset);
             undefined |= u64::from(byte.undefined) << (8 * offset);
-        }
+        })?;
         let value = Scalar::partly(8 * bytes, bits, undefined);
         // Only the bytes tell whether part of the float has been overwritten since.
         let intact =
@@ -100,10 +119,11 @@ impl Storage {
 
     /// Writes a value of whole bytes; `None` if any is out of bounds.
     pub fn write(&mut self, address: u64, value: Scalar) -> Option<()> {
-        let bytes = value.bits.to_le_bytes().into_iter().zip(value.undefined_bits().to_le_bytes());
-        for (offset, (value, undefined)) in (0..value.width / 8).zip(bytes) {
-            *self.byte(address.wrapping_add(offset.into()))? = Byte { value, undefined };
-        }
+        let undefined = value.undefined_bits();
+        self.each_byte(address, value.width / 8, |offset, byte| {
+            let part = |bits: u64| (bits >> (8 * offset)) as u8;
+            *byte = Byte { value: part(value.bits), undefined: part(undefined) };
+        })?;
         match value.certainty {
             Certainty::Near(_) => self.near.insert(address, value),
             _ => self.near.remove(&address),
