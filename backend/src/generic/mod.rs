@@ -79,6 +79,17 @@ pub const PASSES: &[Pass] = &[
         run: |function, _| legalize::unify_exits(function),
     },
     Pass {
+        name: "nest-barrier-loops",
+        summary: "Take apart loops that share a header, where only the outer one has a barrier",
+        needed: |function, context| {
+            function.insts().any(|inst| inst.is(Opcode::Barrier)) && is_imported(function, context)
+        },
+        run: |function, _| {
+            legalize::nest_barrier_loops(function);
+            Ok(())
+        },
+    },
+    Pass {
         name: "lower-memory",
         summary: "Cut accesses into aligned words, narrow addresses, and lay out local memory",
         needed: is_imported,

@@ -2,7 +2,7 @@
 //!
 //! Registers are allocated already, so the flag takes a channel that the function leaves alone.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluKind, AluOp, PredicateSelect};
 
@@ -140,8 +140,16 @@ pub(super) fn save_outcome(test: &mut Alu, spare: Channel) -> Alu {
 }
 
 /// Points every edge past the blocks that only jump, as those of coalesced copies do.
+///
+/// Where there is a barrier, those at which paths meet stay. One may be all that keeps two loops
+/// apart, and lanes must meet again after the inner one.
 fn skip_empty_blocks(function: &Function, graph: &mut Graph) {
     let mut forward: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
+    if function.insts().any(|inst| inst.opcode == Opcode::Alu(AluOp::GroupBarrier).into()) {
+        let mut entered = EntitySet::new();
+        let targets = function.layout.iter().flat_map(|&block| &function[block].successors);
+        targets.filter(|&&to| !entered.insert(to)).for_each(|&join| forward[join] = Some(join));
+    }
     let mut resolve = |mut block: Block| {
         let mut path = Vec::new();
         while let (None, Exit::Jump(next), []) =

@@ -1,5 +1,6 @@
 //! Takes imported code to the few types and operations that a chip has.
 
+mod barriers;
 mod exits;
 mod expand;
 mod loops;
@@ -8,6 +9,7 @@ mod scalarize;
 mod split;
 mod variables;
 
+pub(super) use barriers::nest_barrier_loops;
 pub(super) use exits::unify_exits;
 pub(super) use expand::expand_operations;
 pub(super) use memory::lower_memory;
