@@ -17,11 +17,13 @@ pub(super) struct Step {
     instance: usize,
     /// Whether the function is IR or MIR after it.
     pub kind: InputKind,
+    /// The next step that changes the function.
+    next: Option<Box<Step>>,
 }
 
 impl Step {
     pub fn end_of_selection() -> Self {
-        Self { pass: "finalize-isel".into(), instance: 0, kind: InputKind::Mir }
+        Self { pass: "finalize-isel".into(), instance: 0, kind: InputKind::Mir, next: None }
     }
 
     /// What `-stop-after` takes.
@@ -31,6 +33,13 @@ impl Step {
         } else {
             format!("{},{}", self.pass, self.instance)
         }
+    }
+
+    /// Whether it is among the passes that `-debug-pass=Arguments` lists in `stderr`.
+    fn ran(&self, stderr: &str) -> bool {
+        let listed = stderr.lines().find(|line| line.starts_with("Pass Arguments:"));
+        let passes = listed.unwrap_or_default().split(" -").map(str::trim);
+        passes.filter(|&pass| pass == self.pass).count() > self.instance
     }
 }
 
@@ -120,6 +129,7 @@ impl<'a> Pipeline<'a> {
             instance: self.only.iter().filter(|other| **other == pass).count().saturating_sub(1),
             pass,
             kind: InputKind::Mir,
+            next: None,
         }
     }
 
@@ -139,16 +149,22 @@ impl<'a> Pipeline<'a> {
                 sections(&dumps)
             }
         };
-        let (mut runs, mut steps, mut previous) =
-            (FxHashMap::<&str, usize>::default(), Vec::new(), "");
+        let (mut runs, mut previous) = (FxHashMap::<&str, usize>::default(), "");
+        let mut steps = Vec::<Step>::new();
         for (pass, kind, code) in sections {
             if !has_machine_code(self.target) && self.only.is_empty() && pass == Llc::LAST_MIR_PASS
             {
                 break;
             }
             let instance = *runs.entry(pass).and_modify(|runs| *runs += 1).or_default();
-            if std::mem::replace(&mut previous, code) != code {
-                steps.push(Step { pass: pass.to_owned(), instance, kind });
+            if !self.only.is_empty()
+                || !essence(std::mem::replace(&mut previous, code)).eq(essence(code))
+            {
+                let step = Step { pass: pass.to_owned(), instance, kind, next: None };
+                if let Some(last) = steps.last_mut() {
+                    last.next = Some(Box::new(step.clone()));
+                }
+                steps.push(step);
             }
         }
         Ok(steps)
@@ -156,31 +172,37 @@ impl<'a> Pipeline<'a> {
 
     /// The IR or MIR after `step`; none if `llc` cannot stop there.
     pub fn code_after(&self, step: &Step) -> Result<Option<String>, Error> {
-        let mut places = self.only.iter().enumerate().filter(|(_, pass)| **pass == step.pass);
-        let stop = match places.nth(step.instance) {
-            Some((index, _)) => format!("-run-pass={}", self.only[..=index].join(",")),
-            None => format!("-stop-after={}", step.stop()),
+        let run = |stop: String| {
+            self.llc.run(
+                self.text,
+                self.target,
+                LlcOutput::Custom(&[&stop, "-debug-pass=Arguments"]),
+            )
         };
-        let output = self.llc.run(
-            self.text,
-            self.target,
-            LlcOutput::Custom(&[&stop, "-debug-pass=Arguments"]),
-        )?;
-        if self.only.is_empty() && !stopped_at(&step.pass, &output.stderr) {
-            return Ok(None);
-        }
+        let mut places = self.only.iter().enumerate().filter(|(_, pass)| **pass == step.pass);
+        let output = if let Some((index, _)) = places.nth(step.instance) {
+            run(format!("-run-pass={}", self.only[..=index].join(",")))?
+        } else {
+            // `-stop-after` also runs the passes that the target has inserted after that one, and
+            // ignores a pass that is only added on demand.
+            let mut output = run(format!("-stop-after={}", step.stop()))?;
+            if let Some(next) = step.next.as_ref().filter(|next| next.ran(&output.stderr)) {
+                output = run(format!("-stop-before={}", next.stop()))?;
+                if next.ran(&output.stderr) || !step.ran(&output.stderr) {
+                    return Ok(None);
+                }
+            }
+            output
+        };
         let text = String::from_utf8_lossy(&output.stdout);
         Ok(Some(if step.kind == InputKind::Ir { embedded_ir(&text) } else { text.into_owned() }))
     }
 }
 
-/// Told to stop after a pass that it adds only on demand, `llc` runs to the end without a word.
-/// Its list of passes gives that away, as only a few for printing may follow the last.
-fn stopped_at(pass: &str, stderr: &str) -> bool {
-    const TRAILING_PASSES: usize = 5;
-    let listed = stderr.lines().find(|line| line.starts_with("Pass Arguments:"));
-    let last = listed.unwrap_or_default().rsplit(" -").take(TRAILING_PASSES + 1);
-    last.map(str::trim).any(|name| name == pass)
+/// The lines of a dump, without the comments and slot indexes that analyses change.
+fn essence(dump: &str) -> impl Iterator<Item = &str> {
+    let code = dump.lines().map(|line| line.split_once('\t').map_or(line, |(_, code)| code).trim());
+    code.filter(|line| !line.is_empty() && !line.starts_with(['#', ';']))
 }
 
 fn last_pass_passed(function: &Function) -> &'static str {

@@ -61,6 +61,8 @@ struct Generator<'a> {
     /// The blocks started so far, in order. The last is being filled.
     layout: Vec<BlockId>,
     loops: Vec<Loop>,
+    /// The headers whose test guards their loop's backward edges. No goto may leave before it.
+    guards: Vec<BlockId>,
     /// The block after the current phase.
     phase_end: BlockId,
     /// May a work-item return from the current phase without missing a barrier or an export?
@@ -73,8 +75,17 @@ impl<'a> Generator<'a> {
     fn new(mut values: Values<'a>) -> Self {
         let mut blocks = PrimaryMap::new();
         let entry = blocks.push(Block { statements: values.prologue(), exit: Exit::Return });
-        let (layout, loops) = (vec![entry], Vec::new());
-        Self { values, blocks, layout, loops, phase_end: entry, may_return: false, budget: 0 }
+        let (layout, loops, guards) = (vec![entry], Vec::new(), Vec::new());
+        Self {
+            values,
+            blocks,
+            layout,
+            loops,
+            guards,
+            phase_end: entry,
+            may_return: false,
+            budget: 0,
+        }
     }
 
     fn has(&self, shape: Shape) -> bool {
@@ -183,6 +194,9 @@ impl<'a> Generator<'a> {
         let from = self.dice().between(range.clone()) as usize;
         let to = self.dice().between(range) as usize;
         let (source, target) = (self.layout[from], self.layout[to]);
+        if self.guards.contains(&source) {
+            return;
+        }
 
         // The source's own exit moves to a new block, which follows it in the layout.
         let later = self.layout.split_off(from + 1);
@@ -323,6 +337,7 @@ impl<'a> Generator<'a> {
         let next = if tests_first { header } else { self.label() };
         self.fall_into(header);
         if tests_first {
+            self.guards.push(header);
             let (again, inside) = (self.advance(counter, limit), self.label());
             self.end(Exit::Branch(again, [inside, exit]), inside);
         }

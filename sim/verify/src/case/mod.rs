@@ -204,8 +204,9 @@ impl Case {
     /// Whether some loop has more than one entry.
     pub fn is_irreducible(&self) -> bool {
         let node = |block: &BlockId| mir::Block::from_u32(block.0);
-        let successors =
-            |block: mir::Block| self.blocks[BlockId(block.as_u32())].exit.targets().iter().map(node);
+        let successors = |block: mir::Block| {
+            self.blocks[BlockId(block.as_u32())].exit.targets().iter().map(node)
+        };
         let cycles = Cycles::new(&Cfg::from_successors(node(&Self::ENTRY), successors));
         cycles.iter().any(|cycle| !cycles.is_reducible(cycle))
     }

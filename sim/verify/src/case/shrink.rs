@@ -29,10 +29,16 @@ const EDITS: &[Edit] = &[
 
 /// Shrinks `case` as far as `still_fails` allows. That test must itself reject a case that no
 /// longer ends, or that misses a barrier; it gives `None` when there is no time for more.
-pub(crate) fn shrink(case: Case, family: Family, still_fails: impl FnMut(&Case) -> Option<bool>) -> Case {
+pub(crate) fn shrink(
+    case: Case,
+    family: Family,
+    still_fails: impl FnMut(&Case) -> Option<bool>,
+) -> Case {
     let mut shrinker = Shrinker { size: Size::of(&case, family), best: case, family, still_fails };
     let mut round = || {
-        EDITS.iter().try_fold(false, |progress, &edit| Some(shrinker.apply_everywhere(edit)? | progress))
+        EDITS
+            .iter()
+            .try_fold(false, |progress, &edit| Some(shrinker.apply_everywhere(edit)? | progress))
     };
     while round() == Some(true) {}
     shrinker.best

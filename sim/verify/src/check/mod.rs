@@ -105,11 +105,9 @@ pub(crate) fn check_function(
         FaultKind::Race | FaultKind::DivergentBarrier => inputs::has_inputs(launch),
         _ => false,
     };
-    report.fault = report.fault.take().or(report
-        .warnings
-        .iter()
-        .find(|warning| counts(warning.kind))
-        .cloned());
+    if report.verdict() < Verdict::Fault {
+        report.fault = report.warnings.iter().find(|warning| counts(warning.kind)).cloned();
+    }
     Ok(())
 }
 

@@ -167,7 +167,8 @@ impl<'a> WorkItem<'a> {
             let incoming = phi.incoming().find(|&(_, predecessor)| predecessor == from);
             let place = self.place(phi.results().first())?;
             let parts = self.register(&Operand::Reg(*incoming.expected()?.0))?;
-            values.extend((place.start..).zip(parts.get(..place.parts).expected()?.iter().copied()));
+            values
+                .extend((place.start..).zip(parts.get(..place.parts).expected()?.iter().copied()));
         }
         values.iter().for_each(|&(slot, value)| self.registers[slot] = value);
         (self.at, self.next) = ((block, 0), phis.len());

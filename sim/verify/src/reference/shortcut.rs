@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 use wavesim_backend::generic::Opcode;
-use wavesim_backend::mir::{Block, Inst, InstFlags, Operand, VReg};
+use wavesim_backend::mir::{self, Block, Inst, InstFlags, Operand, VReg};
 
 use super::compute::element;
 use super::layout::Place;
@@ -38,7 +38,7 @@ impl Shortcut {
     pub fn of(inst: &Inst, places: &SecondaryMap<VReg, Place>) -> Option<Self> {
         use Opcode::*;
         let place = |operand: &Operand| Some(places[operand.vreg()?]).filter(|p| p.parts == 1);
-        let op = inst.generic()?;
+        let mir::Opcode::Generic(op) = inst.opcode else { return None };
         let (result, inputs) = match (inst.results(), inst.inputs()) {
             (_, [target]) if op == Br => return target.block().map(Self::Jump),
             ([result], inputs) => (place(result)?, inputs),
