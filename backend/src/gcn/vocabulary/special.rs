@@ -25,6 +25,16 @@ named_enum! {
 }
 
 impl Special {
+    /// Its size.
+    pub fn dwords(self) -> u32 {
+        use Special::*;
+        match self {
+            Null64 | SharedBase | SharedLimit | PrivateBase | PrivateLimit => 2,
+            PrivateResource => 4,
+            Mode | Null | SrcScc | Vccz | Execz | StackPointer | FramePointer => 1,
+        }
+    }
+
     /// The hardware's register, if an operand can name it.
     pub(super) fn hardware(self) -> Option<isa::Special> {
         Some(match self {

@@ -8,7 +8,7 @@ use wavesim_isa::gcn::{Inst, Operand};
 
 use super::abi::Interface;
 use super::code::{Code, Operation};
-use super::layout::{FIRST_VIRTUAL, Layout};
+use super::layout::{FIRST_LENT, FIRST_VIRTUAL, Layout};
 use super::lower::Lowering;
 use crate::program::{Level, OpId, Program, Source};
 
@@ -22,7 +22,9 @@ entity_impl!(Label, "label");
 pub enum Action {
     /// A machine instruction that has no branch target.
     Machine(Inst),
-    /// A machine instruction that has one.
+    /// A scalar ALU instruction that leaves SCC as it was.
+    KeepingScc(Inst),
+    /// A machine instruction that has a branch target.
     Branch(Inst, Label),
     /// Copies a dword into the lanes of a mask, whether they are active or not.
     CopyLanes {
@@ -91,6 +93,9 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// What `s_getpc_b64` gives anywhere in MIR, whose instructions have no addresses.
+    pub const PC: u64 = super::abi::RESOURCE_TABLE;
+
     /// A builder with no instructions yet.
     pub fn new(target: &Target) -> Builder {
         Builder {
@@ -113,6 +118,12 @@ impl Builder {
         Operand::Vgpr(FIRST_VIRTUAL + self.layout.vectors.add(name, dwords))
     }
 
+    /// One of eight consecutive scalar dwords that keep a value only within an instruction, and
+    /// that no event mentions.
+    pub const fn temporary(index: u32) -> Operand {
+        Operand::Sgpr(FIRST_LENT + index)
+    }
+
     /// A new label, which stands for the first instruction until it is placed.
     pub fn label(&mut self) -> Label {
         self.labels.push(OpId::new(0))
@@ -133,8 +144,7 @@ impl Builder {
         let actions: SmallVec<_> = actions.into_iter().collect();
         let calls = actions.iter().any(Action::calls);
         let return_address = RETURN_ADDRESSES + self.drafts.len() as u64;
-        let pc = super::abi::RESOURCE_TABLE;
-        self.push_draft(source, Draft { actions, cost, pc, return_address });
+        self.push_draft(source, Draft { actions, cost, pc: Self::PC, return_address });
         if calls {
             self.place_address(return_address);
         }

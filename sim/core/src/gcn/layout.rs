@@ -23,6 +23,8 @@ pub(super) const FLAT_SCRATCH: Slot = 128;
 pub(super) const MODE: Slot = 130;
 /// Values that live within one instruction.
 pub(super) const TEMPORARY_SLOTS: Range<Slot> = 132..180;
+/// The last of those, which the actions of an instruction use as they like.
+pub(super) const LENT_SLOTS: Range<Slot> = 172..TEMPORARY_SLOTS.end;
 pub(super) const TEMPORARY_ROWS: u32 = 16;
 
 /// The number of VGPRs, and of AGPRs.
@@ -30,6 +32,8 @@ pub(super) const VGPRS: u32 = 256;
 
 /// The number that the first virtual register has in an [`Operand`](wavesim_isa::gcn::Operand).
 pub(super) const FIRST_VIRTUAL: u32 = 1024;
+/// The number that the first of [`LENT_SLOTS`] has there.
+pub(super) const FIRST_LENT: u32 = FIRST_VIRTUAL - (LENT_SLOTS.end - LENT_SLOTS.start);
 
 /// More dwords than any operand has. A tuple that overruns the virtual registers ends here.
 const SLACK: u32 = 64;
@@ -92,6 +96,7 @@ impl Layout {
     pub(super) fn slot(&self, number: u32) -> Option<Slot> {
         match number.checked_sub(FIRST_VIRTUAL) {
             Some(dword) => (dword < self.scalars.dwords()).then(|| TEMPORARY_SLOTS.end + dword),
+            None if number >= FIRST_LENT => Some(LENT_SLOTS.start + number - FIRST_LENT),
             None => (number < SGPRS).then_some(number),
         }
     }

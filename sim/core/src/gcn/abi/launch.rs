@@ -140,6 +140,7 @@ impl Launch {
                     let first = if origin.index == 0 { FIRST_WAVE } else { 0 };
                     Identity::Uniform(first | origin.index << WAVE_ID_SHIFT | self.waves_in_group)
                 }
+                Preload::WaveId => Identity::Uniform((origin.index & 0x1f) << 25),
                 Preload::ItemId(axis) => Identity::ByLane(&origin.local_ids[axis % 3]),
                 Preload::PackedItemIds => {
                     packed = Row::from_fn(|lane| x[lane] | y[lane] << 10 | z[lane] << 20);

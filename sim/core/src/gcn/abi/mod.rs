@@ -75,6 +75,8 @@ pub enum Preload {
     GroupIdsYz,
     /// Which wavefront of its work-group this is, and how many there are.
     GroupInfo,
+    /// Which wavefront of its work-group this is, in bits 25 to 29.
+    WaveId,
     /// The work-item's id along an axis.
     ItemId(usize),
     /// All three work-item ids, in ten bits each.
@@ -134,6 +136,14 @@ pub(super) struct Bound {
 }
 
 impl Interface {
+    /// What a chip that keeps the work-group's ids in trap temporaries has there.
+    pub const TRAP_TEMPORARIES: [(Operand, Preload); 4] = [
+        (Operand::Ttmp(6), Preload::Constant(0)),
+        (Operand::Ttmp(7), Preload::GroupIdsYz),
+        (Operand::Ttmp(8), Preload::WaveId),
+        (Operand::Ttmp(9), Preload::GroupId(0)),
+    ];
+
     /// The interface of machine code.
     pub(super) fn of_entry(abi: Abi, entry: &Entry, target: &Target) -> Interface {
         let preloads = match entry.kind {

@@ -151,6 +151,10 @@ impl<'a> Lowering<'a> {
     fn action(&mut self, action: &Action, draft: &Draft) -> Result<()> {
         match *action {
             Action::Machine(ref inst) => self.machine(inst, draft)?,
+            Action::KeepingScc(ref inst) => {
+                let unread = self.temporary_slots(1)?;
+                self.salu(inst, unread)?;
+            }
             Action::Branch(ref inst, label) => {
                 self.branch(inst, self.labels[label].index() as u32, draft)?;
             }
@@ -191,7 +195,7 @@ impl<'a> Lowering<'a> {
             _ if row.has(Flags::RELATIVE_SRC | Flags::RELATIVE_DST) => self.indexed_move(inst),
             (Op::V_MBCNT_LO_U32_B32 | Op::V_MBCNT_HI_U32_B32, _) => self.valu(inst),
             _ if row.has(Flags::CROSS_LANE) => self.cross_lane(inst),
-            (_, Unit::Salu) if !row.has(Flags::EFFECT) => self.salu(inst),
+            (_, Unit::Salu) if !row.has(Flags::EFFECT) => self.salu(inst, SCC),
             (_, Unit::Valu) => self.valu(inst),
             _ => self.sequencer(inst, draft),
         }
@@ -235,7 +239,7 @@ impl<'a> Lowering<'a> {
 
     fn temporary_slots(&mut self, dwords: u32) -> Result<Slot> {
         self.free_slot += dwords;
-        if self.free_slot > TEMPORARY_SLOTS.end {
+        if self.free_slot > LENT_SLOTS.start {
             return not_modelled("this combination of modifiers");
         }
         Ok(self.free_slot - dwords)

@@ -9,7 +9,8 @@ use crate::gcn::meaning::scalar::{condition, nonzero, unequal};
 use crate::gcn::meaning::{basic, compare};
 
 impl Lowering<'_> {
-    pub(super) fn salu(&mut self, inst: &Inst) -> Result<()> {
+    /// What the instruction would write to SCC goes to `flag`.
+    pub(super) fn salu(&mut self, inst: &Inst, flag: Slot) -> Result<()> {
         let row = inst.op.row();
         let mut inputs = SmallVec::<[Slot; 4]>::new();
         if let Some(ty) = row.dst.filter(|_| row.has(Flags::MERGES)) {
@@ -20,14 +21,14 @@ impl Lowering<'_> {
             inputs.push(self.slots(source.operand, ty.dwords(self.wave))?);
         }
         if let Op::SCmp(cond, ty) | Op::SCmpk(cond, ty) = inst.op {
-            self.scalar_compare(cond, ty, &mut inputs);
+            self.scalar_compare(cond, ty, flag, &mut inputs);
             return Ok(());
         }
         if row.has(Flags::READS_SCC) {
             inputs.push(self.carry_in(row.has(Flags::SCC))?);
         }
         let from_inputs = condition(inst.op);
-        from_inputs.into_iter().for_each(|meaning| self.scalar(meaning, SCC, &inputs));
+        from_inputs.into_iter().for_each(|meaning| self.scalar(meaning, flag, &inputs));
         let Some(ty) = row.dst else { return Ok(()) };
         let dwords = ty.dwords(self.wave);
         let mut output = self.scalar_result(inst.dst, dwords)?;
@@ -38,7 +39,7 @@ impl Lowering<'_> {
             self.scalar(meaning_of(inst.op)?, output, &inputs);
         }
         if row.has(Flags::SCC) && from_inputs.is_none() {
-            self.scalar(nonzero(ty), SCC, &[output]);
+            self.scalar(nonzero(ty), flag, &[output]);
         }
         self.wrote(output, dwords);
         Ok(())
@@ -77,18 +78,18 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn scalar_compare(&mut self, cond: Cond, ty: Type, inputs: &mut [Slot]) {
+    fn scalar_compare(&mut self, cond: Cond, ty: Type, flag: Slot, inputs: &mut [Slot]) {
         if cond == Cond::Lg && !ty.is_float() {
-            return self.scalar(unequal(ty), SCC, inputs);
+            return self.scalar(unequal(ty), flag, inputs);
         }
         let comparison = compare::comparison(cond, ty);
         if comparison.swapped {
             inputs.reverse();
         }
-        self.scalar(comparison.meaning, SCC, inputs);
+        self.scalar(comparison.meaning, flag, inputs);
         if comparison.inverted {
             let one = self.constant_slot(1);
-            self.scalar(basic::xor(), SCC, &[SCC, one]);
+            self.scalar(basic::xor(), flag, &[flag, one]);
         }
     }
 }
