@@ -3,6 +3,7 @@
 use wavesim_isa::gcn::object::UserSgprs;
 
 use super::SiInst;
+use super::liveness::RegSet;
 use crate::mir::{CallingConv, Function, PhysReg, RegFile};
 
 pub(super) const fn sgprs(first: u16, dwords: u8) -> PhysReg {
@@ -100,49 +101,8 @@ pub(super) fn frame_size(function: &Function) -> u32 {
     function.frame_info.get("stackSize").parse().unwrap_or(0)
 }
 
-/// A set of SGPRs and VGPRs.
-#[derive(Clone, Default)]
-pub(super) struct RegSet([bitvec::BitArr!(for 256); 2]);
-
-impl RegSet {
-    /// Every register that the function names or receives.
-    pub fn used_by(function: &Function) -> Self {
-        let named = function.insts().flat_map(|inst| inst.regs()).filter_map(|r| r.reg.physical());
-        named.chain(inputs(function)).collect()
-    }
-
-    fn row(file: RegFile) -> Option<usize> {
-        [RegFile::Sgpr, RegFile::Vgpr].iter().position(|&known| known == file)
-    }
-
-    pub fn insert(&mut self, reg: PhysReg) {
-        if let Some(row) = Self::row(reg.file) {
-            let dwords = reg.units().filter(|&n| n < reg.file.dwords());
-            dwords.for_each(|n| self.0[row].set(n.into(), true));
-        }
-    }
-
-    /// The dwords of `file` in the set, in order.
-    pub fn dwords(&self, file: RegFile) -> impl Iterator<Item = PhysReg> {
-        let indices = Self::row(file).into_iter().flat_map(|row| self.0[row].iter_ones());
-        indices.map(move |index| PhysReg::new(file, index as u16, 1))
-    }
-
-    pub fn overlaps(&self, reg: PhysReg) -> bool {
-        let has = |row: usize, n: u16| self.0[row].get(usize::from(n)).is_some_and(|bit| *bit);
-        Self::row(reg.file).is_some_and(|row| reg.units().any(|n| has(row, n)))
-    }
-
-    /// One past the last dword of `file` in the set.
-    pub fn end(&self, file: RegFile) -> u16 {
-        self.dwords(file).last().map_or(0, |reg| reg.first + 1)
-    }
-}
-
-impl FromIterator<PhysReg> for RegSet {
-    fn from_iter<I: IntoIterator<Item = PhysReg>>(regs: I) -> Self {
-        let mut set = Self::default();
-        regs.into_iter().for_each(|reg| set.insert(reg));
-        set
-    }
+/// Every register that the function names or receives.
+pub(super) fn used_registers(function: &Function) -> RegSet {
+    let named = function.insts().flat_map(|inst| inst.regs()).filter_map(|r| r.reg.physical());
+    named.chain(inputs(function)).collect()
 }

@@ -2,9 +2,9 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::liveness::Liveness;
 use crate::analysis::Cfg;
-use crate::mir::{Block, Function, Inst, Operand, Reg, RegFile};
-use crate::regalloc::Liveness;
+use crate::mir::{Block, Function, Inst, Operand, Reg};
 
 /// Ends a block wherever a terminator is followed by something else, so that a pass can write
 /// terminators where it likes.
@@ -62,10 +62,8 @@ pub(super) fn next_in_layout(function: &Function) -> SecondaryMap<Block, Option<
 /// Lists on each block the physical registers that it needs, as `llc` requires of its input. The
 /// entry's list says what the function is given, and stays.
 pub(super) fn list_live_ins(function: &mut Function) {
-    let liveness = Liveness::physical(function, &Cfg::new(function));
-    let live_ins = liveness.physical_live_ins(&function.layout);
+    let liveness = Liveness::new(function, &Cfg::new(function));
     for &block in &function.layout[1..] {
-        let regs = live_ins[block].iter().filter(|reg| reg.file != RegFile::Exec);
-        function.blocks[block].liveins = regs.map(|&reg| Reg::from(reg)).collect();
+        function.blocks[block].liveins = liveness.on_entry[block].iter().map(Reg::from).collect();
     }
 }

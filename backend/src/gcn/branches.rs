@@ -6,11 +6,12 @@ use wavesim_isa::Stage;
 use wavesim_isa::gcn::{Flags, Op, Unit};
 
 use super::asm::{self, Asm, MaskOp};
+use super::liveness::Liveness;
 use super::{Field, Machine, Opcode, Pseudo, SiInst, Tags, abi, blocks, query};
 use crate::analysis::Cfg;
 use crate::mir::{Block, Common, Function, Inst, Operand, RegFlags, RegOperand};
-use crate::regalloc::Liveness;
-use crate::{CompileError, Context};
+
+use crate::{Bug, CompileError, Context};
 
 /// The export target that receives nothing.
 const NULL_TARGET: i64 = 9;
@@ -167,9 +168,10 @@ fn opposite(inst: &Inst) -> Option<Op> {
 /// Removes an `s_cbranch_execz` over a short run that has no effect when no lane is active.
 pub(super) fn remove_short_skips(
     function: &mut Function,
-    _: &Context<'_>,
+    context: &Context<'_>,
 ) -> Result<(), CompileError> {
-    let liveness = Liveness::physical(function, &Cfg::new(function));
+    let overlooks_jumps = context.options.injects(Bug::ExeczRemoved);
+    let liveness = Liveness::new(function, &Cfg::new(function));
     for position in (0..function.layout.len()).rev() {
         let (block, later) = (function.layout[position], &function.layout[position + 1..]);
         let branch =
@@ -184,13 +186,14 @@ pub(super) fn remove_short_skips(
                     || def
                         .reg
                         .physical()
-                        .is_some_and(|reg| !liveness.is_live_before(reg, target, 0))
+                        .is_some_and(|reg| !liveness.on_entry[target].overlaps(reg))
             };
-            inst.op().is_some_and(|op| matches!(op.row().unit(), Unit::Salu | Unit::Valu))
-                && !query::has_side_effects(inst)
-                && !query::writes_exec(inst)
-                && !query::has(inst, Flags::CROSS_LANE | Flags::RELATIVE_SRC)
-                && inst.defs().all(is_unseen)
+            overlooks_jumps && jump_target(inst).is_some()
+                || inst.op().is_some_and(|op| matches!(op.row().unit(), Unit::Salu | Unit::Valu))
+                    && !query::has_side_effects(inst)
+                    && !query::writes_exec(inst)
+                    && !query::has(inst, Flags::CROSS_LANE | Flags::RELATIVE_SRC)
+                    && inst.defs().all(is_unseen)
         };
         let arm =
             later[..count].iter().flat_map(|&block| &function[block].insts).filter(|i| !is_meta(i));

@@ -3,8 +3,8 @@
 use wavesim_isa::gcn::object::{Abi, Argument, ArgumentKind, Config, Entry, EntryKind, FloatMode};
 use wavesim_isa::{Family, Target};
 
-use super::abi::{self, RegSet};
-use super::{Field, SiInst};
+use super::liveness::RegSet;
+use super::{Field, SiInst, abi};
 use crate::mir::{AddressSpace, CallingConv, Function, Line, Module, Operand, Param, RegFile};
 use crate::{CompileError, generic};
 
@@ -71,7 +71,7 @@ fn count_resources(config: &mut Config, module: &Module, function: &Function) {
     let has_calls = abi::has_calls(function);
     let callees = module.functions.iter().filter(|other| has_calls && abi::is_callable(other));
     for reached in callees.clone().chain([function]) {
-        let used = RegSet::used_by(reached);
+        let used = abi::used_registers(reached);
         config.sgprs = config.sgprs.max(u32::from(used.end(RegFile::Sgpr)) + VCC_SGPRS);
         config.vgprs = config.vgprs.max(used.end(RegFile::Vgpr).max(1).into());
         config.scratch_bytes = config.scratch_bytes.saturating_add(abi::frame_size(reached));

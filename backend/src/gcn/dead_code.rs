@@ -2,20 +2,20 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
+use super::liveness::Liveness;
 use super::query::{self, Site, Usage};
 use crate::analysis::Cfg;
-use crate::mir::{Block, Function, Inst, Reg, RegFile, RegOperand};
-use crate::regalloc::Liveness;
+use crate::mir::{Block, Function, Reg, RegFile, RegOperand};
+
 use crate::{CompileError, Context};
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<(), CompileError> {
-    let (usage, liveness) =
-        (Usage::new(function), Liveness::physical(function, &Cfg::new(function)));
+    let (usage, liveness) = (Usage::new(function), Liveness::new(function, &Cfg::new(function)));
     let mut needed: SecondaryMap<Block, Vec<bool>> = SecondaryMap::new();
     let mut work = Vec::new();
-    for (site, inst) in query::sites(function) {
+    for (site, _) in query::sites(function) {
         needed[site.block].push(false);
-        if is_observable(inst, site, &liveness) {
+        if is_observable(function, site, &liveness) {
             work.push(site);
         }
     }
@@ -36,13 +36,14 @@ pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<(), Compil
     Ok(())
 }
 
-fn is_observable(inst: &Inst, site: Site, liveness: &Liveness) -> bool {
+fn is_observable(function: &Function, site: Site, liveness: &Liveness) -> bool {
+    let inst = &function[site];
     let matters = |def: &RegOperand| match def.reg {
         Reg::Virtual(_) => false,
         Reg::Physical(reg)
             if def.is_implicit() && matches!(reg.file, RegFile::Scc | RegFile::Vcc) =>
         {
-            liveness.is_live_before(reg, site.block, site.index + 1)
+            liveness.is_live_before(function, reg, site.next())
         }
         _ => true,
     };

@@ -7,7 +7,7 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Form, Op};
 
 use super::asm::{self, Asm, MaskOp};
-use super::query::{self, Usage, is_exec};
+use super::query::{self, Usage, is_exec, same};
 use super::{Machine, Opcode, SiInst, Tags};
 use crate::mir::{Common, Function, Inst, Operand, PhysReg, VReg};
 use crate::{CompileError, Context};
@@ -121,8 +121,4 @@ impl Fuser<'_> {
         self.asm.keep(fused);
         Some(())
     }
-}
-
-fn same(a: Operand, b: Operand) -> bool {
-    a.reg().zip(b.reg()).is_some_and(|(a, b)| (a.reg, a.sub) == (b.reg, b.sub))
 }

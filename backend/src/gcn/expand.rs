@@ -34,6 +34,10 @@ pub(super) fn needed(function: &Function) -> bool {
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     asm::rewrite(function, context, |_, asm, inst| {
+        if is_vector_to_scalar(&inst) {
+            let message = "a VGPR is copied to an SGPR, which cannot hold every lane's value; stop llc after si-fix-sgpr-copies or later";
+            return Err(CompileError::refused(inst.line, message));
+        }
         let start = asm.insts.len();
         if expand(asm, &inst).is_none() {
             asm.insts.truncate(start);
@@ -41,6 +45,14 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         }
         Ok(())
     })
+}
+
+fn is_vector_to_scalar(inst: &Inst) -> bool {
+    let file = |index: usize| Some(physical(inst.operands.get(index)?)?.file);
+    inst.is(Common::Copy)
+        && file(1) == Some(RegFile::Vgpr)
+        && inst.uses().any(|from| !from.is_undef() && !from.is_implicit())
+        && !matches!(file(0), Some(RegFile::Vgpr | RegFile::Agpr | RegFile::Vcc))
 }
 
 fn physical(operand: &Operand) -> Option<PhysReg> {
@@ -149,9 +161,7 @@ fn copy_dwords(asm: &mut Asm, to: PhysReg, from: PhysReg) {
     }
     for offset in offsets {
         let [to, from] = [to, from].map(|reg| PhysReg::new(reg.file, reg.first + offset, step));
-        let is_across = from.file == RegFile::Vgpr && to.file != RegFile::Vgpr;
-        let opcode = if is_across { Op::V_READFIRSTLANE_B32.into() } else { move_of(to) };
-        asm.op(opcode, [Operand::def(to), from.into()]);
+        asm.op(move_of(to), [Operand::def(to), from.into()]);
     }
 }
 

@@ -13,9 +13,11 @@ mod dead_code;
 mod emit;
 mod exec_masking;
 mod expand;
+mod finalize_isel;
 mod frame;
 mod hazards;
 mod lane_bools;
+mod liveness;
 mod memory_model;
 mod query;
 mod registers;
@@ -48,9 +50,15 @@ pub const PASSES: &[Pass] = &[
         run: select::run,
     },
     Pass {
+        name: "finalize-isel",
+        summary: "Expand the pseudo-instructions that llc's selector leaves",
+        needed: |function, context| has_machine_code(context) && finalize_isel::needed(function),
+        run: finalize_isel::run,
+    },
+    Pass {
         name: "dead-mi-elimination",
         summary: "Remove instructions whose results nothing needs",
-        needed: is_before_lowering,
+        needed: |function, _| at_stage(function, Properties::empty(), Properties::ALLOCATED),
         run: dead_code::run,
     },
     Pass {
@@ -104,13 +112,13 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "si-lower-sgpr-spills",
         summary: "Keep spilled SGPRs in the lanes of VGPRs",
-        needed: |function, context| is_late(function, context) && frame::has_sgpr_spills(function),
+        needed: |function, context| frame::has_sgpr_spills(function) && is_late(function, context),
         run: |function, context| with_live_ins(frame::lower_sgpr_spills, function, context),
     },
     Pass {
         name: "prologepilog",
         summary: "Lay out the stack frame, and save and restore registers",
-        needed: |function, context| is_late(function, context) && frame::needed(function),
+        needed: |function, context| frame::needed(function) && is_late(function, context),
         run: |function, context| with_live_ins(frame::run, function, context),
     },
     Pass {
@@ -128,14 +136,14 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "si-memory-legalizer",
         summary: "Give fences and ordered accesses their waits and cache bits",
-        needed: |function, context| is_late(function, context) && memory_model::needed(function),
+        needed: |function, context| memory_model::needed(function) && is_late(function, context),
         run: memory_model::run,
     },
     Pass {
         name: "si-late-branch-lowering",
         summary: "End a wavefront whose lanes have all been killed",
         needed: |function, context| {
-            is_late(function, context) && branches::has_early_exits(function)
+            branches::has_early_exits(function) && is_late(function, context)
         },
         run: |function, context| with_live_ins(branches::lower_early_exits, function, context),
     },
@@ -160,21 +168,21 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "post-RA-hazard-rec",
         summary: "Pad the dependences that gfx6 does not check",
-        needed: |function, context| is_late(function, context) && hazards::needed(context),
+        needed: |function, context| hazards::needed(context) && is_late(function, context),
         run: hazards::run,
     },
     Pass {
         name: "branch-relaxation",
         summary: "Relay branches that would not reach",
         needed: |function, context| {
-            is_late(function, context) && branches::may_be_out_of_reach(function)
+            branches::may_be_out_of_reach(function) && is_late(function, context)
         },
         run: |function, context| with_live_ins(branches::relax, function, context),
     },
 ];
 
 fn is_generic(function: &Function) -> bool {
-    !function.properties().contains(Properties::SELECTED)
+    function.insts().any(|inst| inst.generic().is_some())
 }
 
 /// Whether a function is selected, and has all of the properties `has` and none of `lacks`.
@@ -184,11 +192,12 @@ fn at_stage(function: &Function, has: Properties, lacks: Properties) -> bool {
 }
 
 /// Whether a function has virtual registers, and its changes of exec are still pseudo-instructions.
-fn is_before_lowering(function: &Function, _: &Context<'_>) -> bool {
+fn is_before_lowering(function: &Function, context: &Context<'_>) -> bool {
     let is_lowered = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
-    at_stage(function, Properties::SSA, Properties::ALLOCATED)
-        || at_stage(function, Properties::empty(), Properties::ALLOCATED)
-            && !function.insts().any(is_lowered)
+    at_stage(function, Properties::empty(), Properties::ALLOCATED)
+        && (control_flow::needed(function, context)
+            || function.properties().contains(Properties::SSA)
+            || !function.insts().any(is_lowered))
 }
 
 fn has_machine_code(context: &Context<'_>) -> bool {

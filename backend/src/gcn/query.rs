@@ -7,7 +7,7 @@ use wavesim_isa::gcn::{Cond, Flags};
 use super::{Pseudo, SiInst};
 use crate::mir::{
     Block, Common, Function, Inst, MemFlags, Opcode, Operand, PhysReg, Reg, RegClass, RegFile,
-    RegOperand, VReg,
+    RegOperand, SubReg, VReg,
 };
 
 /// Whether `inst` has any of the table's `flags`.
@@ -37,6 +37,22 @@ pub(super) fn writes_exec(inst: &Inst) -> bool {
 /// Whether an operand is all or half of `exec`.
 pub(super) fn is_exec(operand: &Operand) -> bool {
     operand.reg().is_some_and(|operand| operand.reg.overlaps(PhysReg::EXEC.into()))
+}
+
+/// Whether two operands name the same register, or the same part of one.
+pub(super) fn same(a: Operand, b: Operand) -> bool {
+    a.reg().zip(b.reg()).is_some_and(|(a, b)| (a.reg, a.sub) == (b.reg, b.sub))
+}
+
+/// One dword of a register or constant.
+pub(super) fn half(operand: Operand, index: u8) -> Operand {
+    match operand {
+        Operand::Reg(reg) => reg.part(SubReg::dword(index)).into(),
+        Operand::Imm(value) => {
+            Operand::Imm(((value >> (32 * u32::from(index.min(1)))) as i32).into())
+        }
+        other => other,
+    }
 }
 
 /// Whether a register has a value for each lane, so that writing it obeys exec.
@@ -98,6 +114,13 @@ pub(super) fn float_condition(predicate: usize) -> Cond {
 pub(super) struct Site {
     pub block: Block,
     pub index: usize,
+}
+
+impl Site {
+    /// The place just after this one.
+    pub fn next(self) -> Self {
+        Self { index: self.index + 1, ..self }
+    }
 }
 
 /// Every instruction with its place, in layout order.

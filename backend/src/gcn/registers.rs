@@ -6,10 +6,9 @@ use smallvec::SmallVec;
 use wavesim_isa::Target;
 use wavesim_isa::gcn::Op;
 
-use super::abi::{self, RegSet};
 use super::asm::Asm;
 use super::query::{self, Usage};
-use super::{Pseudo, SiInst, Special, Spill, SpillBank, frame};
+use super::{Pseudo, SiInst, Special, Spill, SpillBank, abi, frame};
 use crate::mir::{
     Common, FrameIndex, Function, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegFlags,
     RegOperand, StackKind, StackObject, SubReg, VReg,
@@ -52,7 +51,7 @@ fn pin_lane_holders(function: &mut Function) -> Result<(), CompileError> {
         return Ok(());
     }
     let (mut used, mut places) =
-        (RegSet::used_by(function), SecondaryMap::<_, Option<PhysReg>>::new());
+        (abi::used_registers(function), SecondaryMap::<_, Option<PhysReg>>::new());
     for holder in holders {
         if places[holder].is_none() {
             places[holder] = Some(frame::claim_lane_holder(function, &mut used)?);

@@ -10,13 +10,14 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavesim_isa::gcn::{Flags, Unit};
 
+use super::liveness::Liveness;
 use super::query::{self, Site, Usage};
 use super::{Pseudo, SiInst};
 use crate::analysis::{Cfg, Cycle, Cycles, Dominators, PostDominators};
 use crate::mir::{
     Block, Common, Function, Inst, Opcode, PhysReg, Reg, RegClass, RegFlags, RegOperand, VReg,
 };
-use crate::regalloc::Liveness;
+
 use crate::{Bug, CompileError, Context, Options};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
@@ -134,7 +135,7 @@ impl<'a> Sinker<'a> {
             cycles,
             divergent_exits,
             usage: Usage::new(function),
-            liveness: Liveness::physical(function, cfg),
+            liveness: Liveness::new(function, cfg),
             landings,
             moved: FxHashMap::default(),
         }
@@ -194,7 +195,7 @@ impl<'a> Sinker<'a> {
                         || self.usage.uses[vreg].is_empty())
             }
             Reg::Physical(PhysReg::SCC) if operand.is_def() => {
-                !self.liveness.is_live_before(PhysReg::SCC, site.block, site.index + 1)
+                !self.liveness.is_live_before(self.function, PhysReg::SCC, site.next())
             }
             reg => {
                 !operand.is_def()
@@ -245,7 +246,11 @@ impl<'a> Sinker<'a> {
             user.block == target && (inst.is(Pseudo::SI_END_CF) || inst.is(Pseudo::SI_ELSE))
         };
         let destroys_scc = query::writes(&self.function[site], PhysReg::SCC)
-            && self.liveness.is_live_before(PhysReg::SCC, target, index);
+            && self.liveness.is_live_before(
+                self.function,
+                PhysReg::SCC,
+                Site { block: target, index },
+            );
         !destroys_scc
             && !self.usage.uses[result].iter().any(|u| is_too_early(u) || feeds_restore(u))
     }

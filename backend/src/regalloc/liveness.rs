@@ -67,31 +67,18 @@ pub(super) struct Event {
 }
 
 /// The lifetimes of a function's registers.
-pub(crate) struct Liveness {
-    pub(super) units: Units,
-    pub(super) lifetimes: Vec<Lifetime>,
+pub(super) struct Liveness {
+    pub units: Units,
+    pub lifetimes: Vec<Lifetime>,
     /// What happens to each unit, in order.
-    pub(super) events: Vec<SmallVec<[Event; 2]>>,
+    pub events: Vec<SmallVec<[Event; 2]>>,
     blocks: SecondaryMap<Block, Range<Point>>,
 }
 
 impl Liveness {
     /// Follows every register of a function that has no `PHI`.
-    pub(super) fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
-        Self::of_units(Units::new(function), function, cfg, |inst| registers.clobbers(inst))
-    }
-
-    /// Follows only the physical registers, and takes calls to preserve them.
-    pub fn physical(function: &Function, cfg: &Cfg) -> Self {
-        Self::of_units(Units::physical(), function, cfg, |_| &[])
-    }
-
-    fn of_units<'a>(
-        units: Units,
-        function: &Function,
-        cfg: &Cfg,
-        clobbers: impl Fn(&Inst) -> &'a [PhysReg],
-    ) -> Self {
+    pub fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
+        let units = Units::new(function);
         let events = vec![SmallVec::new(); units.count()];
         let mut this = Self { units, lifetimes: Vec::new(), events, blocks: SecondaryMap::new() };
         let mut point = 0;
@@ -99,7 +86,7 @@ impl Liveness {
             let start = point;
             for inst in &function[block].insts {
                 point += 2;
-                this.record(inst, block, point, clobbers(inst));
+                this.record(inst, block, point, registers.clobbers(inst));
             }
             // The block's start and end have points of their own, like empty instructions.
             point += 4;
@@ -147,29 +134,8 @@ impl Liveness {
     }
 
     /// The point at which instruction `index` of `block` writes.
-    pub(super) fn write_point(&self, block: Block, index: usize) -> Point {
+    pub fn write_point(&self, block: Block, index: usize) -> Point {
         self.blocks[block].start + 2 * index as Point + 3
-    }
-
-    /// Whether any of `reg` is needed just before instruction `index` of `block`, or at the block's
-    /// end if `index` is its length.
-    pub fn is_live_before(&self, reg: PhysReg, block: Block, index: usize) -> bool {
-        let point = self.write_point(block, index) - 1;
-        units::physical(reg).any(|unit| self.lifetimes[unit].passes_through(point))
-    }
-
-    /// The physical dwords that are needed on entry to each block.
-    pub fn physical_live_ins(&self, layout: &[Block]) -> SecondaryMap<Block, Vec<PhysReg>> {
-        let mut live_ins: SecondaryMap<Block, Vec<PhysReg>> = SecondaryMap::new();
-        for (reg, lifetime) in units::physical_dwords().zip(&self.lifetimes) {
-            for span in lifetime.spans() {
-                let first = layout.partition_point(|&b| self.blocks[b].start < span.start);
-                let covered =
-                    layout[first..].iter().take_while(|&&b| self.blocks[b].start < span.end);
-                covered.for_each(|&block| live_ins[block].push(reg));
-            }
-        }
-        live_ins
     }
 }
 

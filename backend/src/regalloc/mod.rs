@@ -35,7 +35,6 @@ use crate::mir::{
 };
 pub(crate) use coalesce::coalesce;
 pub(crate) use leave_ssa::{eliminate_phis, expand_tuples, leave_ssa};
-pub(crate) use liveness::Liveness;
 
 /// Where the registers of a class may start: at `phase`, plus any multiple of `stride`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

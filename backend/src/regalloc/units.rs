@@ -36,11 +36,6 @@ pub(super) fn physical(reg: PhysReg) -> Range<Unit> {
     (start + usize::from(reg.first)).min(end)..(start + usize::from(reg.units().end)).min(end)
 }
 
-/// Every physical unit as a register of its own, in order.
-pub(super) fn physical_dwords() -> impl Iterator<Item = PhysReg> {
-    FILES.into_iter().flat_map(|file| (0..file.dwords()).map(move |n| PhysReg::new(file, n, 1)))
-}
-
 /// The units of one function.
 pub(super) struct Units {
     of_vreg: PrimaryMap<VReg, Range<Unit>>,
@@ -56,11 +51,6 @@ impl Units {
             start..count
         });
         Self { of_vreg: spans.collect(), count }
-    }
-
-    /// A numbering that leaves the virtual registers out.
-    pub fn physical() -> Self {
-        Self { of_vreg: PrimaryMap::new(), count: PHYSICAL_UNITS }
     }
 
     pub fn count(&self) -> usize {

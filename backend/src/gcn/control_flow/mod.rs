@@ -14,6 +14,7 @@
 //! needs no `xor`.
 
 mod collapse;
+mod combine;
 mod init_exec;
 mod kill;
 mod masked;
@@ -38,7 +39,10 @@ pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    let usage = Usage::new(function);
+    let mut usage = Usage::new(function);
+    if combine::combine_masks(function, &usage, context.target.wave()) {
+        usage = Usage::new(function);
+    }
     let simple = simple_ifs(function, &usage);
     collapse::drop_redundant_end_cfs(function, &simple, context.options);
     kill::lower(function, context)?;

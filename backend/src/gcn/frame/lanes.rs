@@ -7,9 +7,9 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use crate::gcn::abi::{self, RegSet};
 use crate::gcn::asm::{self, Asm};
-use crate::gcn::{Pseudo, SiInst, Spill, SpillBank, query};
+use crate::gcn::liveness::RegSet;
+use crate::gcn::{Pseudo, SiInst, Spill, SpillBank, abi, query};
 use crate::mir::{Common, Function, Header, Inst, Operand, PhysReg, RegFile};
 use crate::{CompileError, Context};
 
@@ -67,7 +67,7 @@ pub(super) struct LanePool {
 
 impl LanePool {
     pub fn new(function: &Function, context: &Context<'_>) -> Self {
-        let mut used = RegSet::used_by(function);
+        let mut used = abi::used_registers(function);
         lane_holders(function).for_each(|holder| used.insert(holder));
         Self { used, lanes: context.target.wave().lanes(), next: None }
     }

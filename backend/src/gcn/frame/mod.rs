@@ -7,12 +7,12 @@ mod access;
 mod lanes;
 mod prologue;
 
-use super::abi::{self, RegSet};
+use super::liveness::{Liveness, RegSet};
 use super::query::{self, Site};
-use super::{Pseudo, Special};
+use super::{Pseudo, Special, abi};
 use crate::analysis::Cfg;
 use crate::mir::{Function, Inst, Line, Operand, PhysReg, Reg, RegFile, StackKind, StackObject};
-use crate::regalloc::Liveness;
+
 use crate::{CompileError, Context};
 pub(super) use lanes::{claim_lane_holder, has_sgpr_spills, lane_holders, lower_sgpr_spills};
 
@@ -145,7 +145,7 @@ impl Scavenger {
     fn new(function: &Function, frame: &Frame) -> Self {
         let pointers = [frame.resource, abi::STACK_POINTER, abi::FRAME_POINTER];
         Self {
-            liveness: Liveness::physical(function, &Cfg::new(function)),
+            liveness: Liveness::new(function, &Cfg::new(function)),
             is_callable: abi::is_callable(function),
             reserved: pointers.into_iter().chain(lane_holders(function)).collect(),
         }
@@ -160,10 +160,11 @@ impl Scavenger {
         dwords: u8,
     ) -> Result<PhysReg, CompileError> {
         let inst = function[site.block].insts.get(site.index);
+        let live = self.liveness.before(function, site);
         let is_free = |reg: &PhysReg| {
             !self.reserved.overlaps(*reg)
                 && !(self.is_callable && abi::must_preserve(file, reg.first))
-                && !self.liveness.is_live_before(*reg, site.block, site.index)
+                && !live.overlaps(*reg)
                 && inst.is_none_or(|inst| !query::writes(inst, *reg))
         };
         let starts = (0..file.dwords() - 4).step_by(dwords.into());

@@ -6,10 +6,10 @@ use wavesim_isa::gcn::Op;
 use super::access::{Direction, FrameAccess};
 use super::lanes::{Lane, LanePool, lane_holders};
 use super::{Frame, Scavenger};
-use crate::gcn::SiInst;
-use crate::gcn::abi::{self, RegSet};
 use crate::gcn::asm::Asm;
+use crate::gcn::liveness::RegSet;
 use crate::gcn::query::{self, Site};
+use crate::gcn::{SiInst, abi};
 use crate::mir::{FrameIndex, Function, Inst, Operand, PhysReg, RegFile, StackKind, StackObject};
 use crate::{CompileError, Context};
 

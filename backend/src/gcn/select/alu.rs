@@ -4,8 +4,9 @@ use smallvec::SmallVec;
 use wavesim_isa::gcn::{Flags, Op, Type};
 
 use super::Selector;
-use super::operands::{Source, half};
+use super::operands::Source;
 use crate::gcn::asm::MaskOp;
+use crate::gcn::query::half;
 use crate::generic::Opcode;
 use crate::mir::{Inst, Operand, RegClass, VReg};
 

@@ -7,12 +7,16 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Cond, Op, Type};
 
 use super::Selector;
-use super::operands::{Source, half};
+use super::operands::Source;
 use crate::Bug;
 use crate::gcn::asm::MaskOp;
+use crate::gcn::query::half;
 use crate::gcn::{SiInst, query};
 use crate::generic::Opcode;
-use crate::mir::{Function, Inst, IntPredicate, Operand, PhysReg, RegClass, VReg};
+use crate::mir::{Common, Function, Inst, IntPredicate, Operand, PhysReg, RegClass, VReg};
+
+/// How far back the instruction that set SCC is looked for.
+const SCC_REACH: usize = 16;
 
 /// SCC is set exactly if `value` is `is_set`.
 #[derive(Clone, Copy)]
@@ -165,6 +169,13 @@ impl<'a> Selector<'a> {
                 let any = Operand::def(self.new_mask());
                 self.asm.mask(MaskOp::And, [any, self.value(value), self.asm.exec().into()]);
             }
+            Some((def, Op::SCmp(cond @ (Cond::Eq | Cond::Lg), _)))
+                if self.input(def, 3) == Operand::Imm(0) && self.scc_tests(self.input(def, 2)) =>
+            {
+                let is_set = cond == Cond::Lg;
+                self.note_scc(value, is_set);
+                return is_set == wanted;
+            }
             Some((def, op)) => self.salu(op, None, &[self.input(def, 2), self.input(def, 3)]),
             None => {
                 let mask = self.value(value);
@@ -173,12 +184,41 @@ impl<'a> Selector<'a> {
                 self.salu(Op::SCmp(Cond::Lg, Type::U32), None, &[low, Operand::Imm(0)]);
             }
         }
-        self.note_scc(value);
+        self.note_scc(value, true);
         wanted
     }
 
-    fn note_scc(&mut self, value: VReg) {
-        self.scc = Some((Scc { value, is_set: true }, self.asm.insts.len()));
+    /// Whether SCC says that `operand` is not zero, as the instruction that computed it left it.
+    fn scc_tests(&self, operand: Operand) -> bool {
+        use Op::*;
+        // A copy may become a merge of lane masks, which writes SCC.
+        let may_write = |inst: &&Inst| {
+            query::writes(inst, PhysReg::SCC)
+                || inst.is(Common::Copy)
+                    && inst.operands[0]
+                        .vreg()
+                        .is_some_and(|to| self.out[to].class == RegClass::LaneBool)
+        };
+        self.asm.insts.iter().rev().take(SCC_REACH).find(may_write).is_some_and(|last| {
+            matches!(
+                last.op(),
+                Some(
+                    S_AND_B32
+                        | S_ANDN2_B32
+                        | S_OR_B32
+                        | S_XOR_B32
+                        | S_LSHL_B32
+                        | S_LSHR_B32
+                        | S_ASHR_I32
+                        | S_BFE_U32
+                        | S_BFE_I32
+                )
+            ) && query::same(last.operands[0], operand)
+        })
+    }
+
+    fn note_scc(&mut self, value: VReg, is_set: bool) {
+        self.scc = Some((Scc { value, is_set }, self.asm.insts.len()));
     }
 
     pub(super) fn logic(&mut self, inst: &Inst) -> Option<()> {
@@ -195,7 +235,7 @@ impl<'a> Selector<'a> {
         let result = self.define(inst.value(0));
         self.asm.mask(op, [result, a, b]);
         if !self.survey.is_vector(inst.value(0)) {
-            self.note_scc(inst.value(0));
+            self.note_scc(inst.value(0), true);
         }
         Some(())
     }

@@ -4,10 +4,11 @@ use smallvec::SmallVec;
 use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Cond, Op, Type};
 
-use super::operands::{Source, half};
+use super::operands::Source;
 use super::{Selector, alu};
 use crate::gcn::SourceBits;
 use crate::gcn::asm::MaskOp;
+use crate::gcn::query::half;
 use crate::generic::Opcode;
 use crate::mir::{Inst, Operand, RegClass, VReg};
 

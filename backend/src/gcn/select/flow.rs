@@ -1,5 +1,7 @@
 //! Writes the branches and changes of exec that the plan calls for.
 
+use std::cmp::Reverse;
+
 use wavesim_isa::gcn::Op;
 
 use super::Selector;
@@ -53,15 +55,15 @@ impl Selector<'_> {
             }
             (&[taken, other], Some(condition)) => {
                 let is_set = self.test(condition);
-                let targets = [taken, other].map(|edge| self.way(edge));
+                let mut ways = [taken, other].map(|edge| (edge, self.way(node, edge)));
                 let branch = if is_set { Op::S_CBRANCH_SCC1 } else { Op::S_CBRANCH_SCC0 };
-                self.asm.op(branch, [targets[0].into()]);
-                self.jump(targets[1]);
-                self.detour(node, taken, targets[0]);
-                self.detour(node, other, targets[1]);
+                self.asm.op(branch, [ways[0].1.into()]);
+                self.jump(ways[1].1);
+                // The way to the nearer node comes last, so that it can fall through.
+                ways.sort_by_key(|(edge, _)| Reverse(edge.to));
+                ways.into_iter().for_each(|(edge, block)| self.detour(node, edge, block));
             }
-            (&[edge, ..], _) if edge.parks => self.park_all(node, edge),
-            (&[edge, ..], _) => self.jump(self.joins.entrance(self.plan, edge.to)),
+            (&[edge, ..], _) => self.follow(node, edge),
             ([], _) => {
                 data.repeats.into_iter().for_each(|header| self.jump(self.joins.of(header).code))
             }
@@ -72,16 +74,31 @@ impl Selector<'_> {
         self.asm.push(branches::jump(target));
     }
 
-    /// The block that a branch names for `edge`: one of its own, if it parks its lanes.
-    fn way(&mut self, edge: Edge) -> Block {
-        if edge.parks { self.out.new_block() } else { self.joins.entrance(self.plan, edge.to) }
+    /// Sends every active lane along `edge`.
+    fn follow(&mut self, node: Node, edge: Edge) {
+        if edge.parks {
+            self.park_all(node, edge);
+        } else {
+            self.jump(self.joins.entrance(self.plan, edge.to));
+        }
     }
 
-    /// Fills the block that [`Self::way`] gave.
+    /// The block that a branch names for `edge`: one of its own, if it parks its lanes or has copies.
+    fn way(&mut self, node: Node, edge: Edge) -> Block {
+        let mut supplies = self.survey.outgoing[self.block].iter();
+        if edge.parks || supplies.any(|&supply| self.edge_for(node, supply) == Some(edge.to)) {
+            self.out.new_block()
+        } else {
+            self.joins.entrance(self.plan, edge.to)
+        }
+    }
+
+    /// Fills the block that [`Self::way`] gave, if it is the edge's own.
     fn detour(&mut self, node: Node, edge: Edge, block: Block) {
-        if edge.parks {
+        if block != self.joins.entrance(self.plan, edge.to) {
             self.open(block);
-            self.park_all(node, edge);
+            self.supply_phis(node, Some(edge.to));
+            self.follow(node, edge);
         }
     }
 
@@ -121,7 +138,7 @@ impl Selector<'_> {
         else {
             return;
         };
-        let (stay, skip) = (self.way(near), self.joins.of(next).label);
+        let (stay, skip) = (self.way(node, near), self.joins.of(next).label);
         let so_far = Self::collected(join, node);
         if (so_far.is_none() || join.closes_if) && self.is_at_hand(condition, !leaving) {
             let staying = self.lanes_where(condition, !leaving);

@@ -11,8 +11,9 @@ use wavesim_isa::gcn::{ExportTarget, Op};
 
 use super::Selector;
 use super::memory::Address;
-use super::operands::half;
+
 use crate::CompileError;
+use crate::gcn::query::half;
 use crate::gcn::{self, Field, Machine, Pseudo, SiInst, Tags, abi, config};
 use crate::generic::{self, Opcode};
 use crate::mir::{

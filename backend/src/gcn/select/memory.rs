@@ -12,8 +12,9 @@ use smallvec::{SmallVec, smallvec};
 use wavesim_isa::gcn::{Access, Atomic, AtomicOp, Form, Op, Part, Space, Stride, Width};
 
 use super::Selector;
-use super::operands::{Derived, half};
+use super::operands::Derived;
 use crate::CompileError;
+use crate::gcn::query::half;
 use crate::gcn::{self, Field, Machine, SiInst, Tags, abi, query};
 use crate::generic::{Class, Opcode};
 use crate::mir::{AddressSpace, Inst, MemFlags, MemOperand, Operand, RegClass, SubReg, VReg};

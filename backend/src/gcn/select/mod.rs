@@ -25,7 +25,7 @@ use wavesim_isa::gcn::Op;
 
 use self::joins::{Joins, Record};
 use self::plan::{Node, Plan};
-use self::survey::Survey;
+use self::survey::{Supply, Survey};
 use super::asm::{self, Asm, MaskOp};
 use super::{Pseudo, blocks};
 use crate::analysis::{Cfg, Cycles, Dominators};
@@ -174,7 +174,7 @@ impl<'a> Selector<'a> {
                 _ => self.inst(inst)?,
             }
         }
-        self.supply_phis();
+        self.supply_phis(node, None);
         self.moves.body_ends[self.block] = self.asm.insts.len();
         self.leave(node, condition);
         Ok(())
@@ -235,8 +235,20 @@ impl<'a> Selector<'a> {
         Some(())
     }
 
-    fn supply_phis(&mut self) {
-        for &(phi, value) in &self.survey.outgoing[self.block] {
+    /// The edge on which the copy for `supply` is made, if not before the branch. There it would
+    /// also run when a uniform branch goes the other way, and hold a register meanwhile.
+    fn edge_for(&self, node: Node, supply: Supply) -> Option<Node> {
+        let (data, to) = (&self.plan.nodes[node], self.plan.node_of[supply.to]);
+        (data.edges.len() == 2 && !data.is_divergent && to > node).then_some(to)
+    }
+
+    /// Writes the copies for `PHI`s that belong on `edge`, or before the branch.
+    fn supply_phis(&mut self, node: Node, edge: Option<Node>) {
+        for &supply in &self.survey.outgoing[self.block] {
+            if self.edge_for(node, supply) != edge {
+                continue;
+            }
+            let Supply { phi, value, .. } = supply;
             let carrier = self.carrier(phi);
             if !self.survey.def(value).is_some_and(|(def, _)| def.is(Opcode::ImplicitDef)) {
                 self.assign(carrier, self.value(value));
@@ -250,8 +262,9 @@ impl<'a> Selector<'a> {
     fn keep_for_each_lane(&mut self, inst: &Inst) -> Option<()> {
         let (result, source) = (inst.value(0), inst.sources().next()?);
         let is_bool = self.survey.is_bool(result);
+        let merges = is_bool && !self.options.injects(Bug::CompareReusedAfterLoop);
         let kept =
-            self.out.new_vreg(if is_bool { RegClass::LaneBool } else { self.class_of(result) });
+            self.out.new_vreg(if merges { RegClass::LaneBool } else { self.class_of(result) });
         self.assign(kept, self.value(source));
         self.alias(result, Some(kept.into()))
     }

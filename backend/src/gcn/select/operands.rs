@@ -52,17 +52,6 @@ impl From<Operand> for Source {
     }
 }
 
-/// One dword of a register or constant.
-pub(super) fn half(operand: Operand, index: u8) -> Operand {
-    match operand {
-        Operand::Reg(reg) => reg.part(SubReg::dword(index)).into(),
-        Operand::Imm(value) => {
-            Operand::Imm(((value >> (32 * u32::from(index.min(1)))) as i32).into())
-        }
-        other => other,
-    }
-}
-
 /// The instruction that puts `from` in `to`.
 pub(super) fn move_to(asm: &Asm, to: VReg, class: RegClass, from: Operand) -> Inst {
     let opcode: Opcode = match class {

@@ -4,7 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesim_isa::chip::GcnGeneration;
 
 use super::{alu, conditions, memory};
-use crate::gcn::query::Usage;
+use crate::gcn::query::{self, Site, Usage};
 use crate::generic::{Opcode, Uniformity};
 use crate::mir::{Block, Common, Function, Inst, VReg};
 
@@ -15,8 +15,17 @@ pub(super) struct Survey<'a> {
     /// The values that the vector unit computes: those that are divergent, that the scalar unit has
     /// no instruction for, or that depend on such a value.
     vector: EntitySet<VReg>,
-    /// For each block, the `PHI`s that it supplies, each with the value.
-    pub outgoing: SecondaryMap<Block, Vec<(VReg, VReg)>>,
+    /// For each block, what it supplies to `PHI`s.
+    pub outgoing: SecondaryMap<Block, Vec<Supply>>,
+}
+
+/// A value on its way to a `PHI`.
+#[derive(Clone, Copy)]
+pub(super) struct Supply {
+    pub phi: VReg,
+    pub value: VReg,
+    /// The block of the `PHI`.
+    pub to: Block,
 }
 
 impl<'a> Survey<'a> {
@@ -24,11 +33,12 @@ impl<'a> Survey<'a> {
         let (uniformity, usage) = (Uniformity::compute(function), Usage::new(function));
         let mut outgoing: SecondaryMap<Block, Vec<_>> = SecondaryMap::new();
         let mut work = Vec::new();
-        for inst in function.insts() {
+        for (Site { block: to, .. }, inst) in query::sites(function) {
             let is_scalar = has_scalar_form(function, inst, generation);
             work.extend(inst.values().filter(|&value| !is_scalar || !uniformity.is_uniform(value)));
             for (value, from) in inst.incoming().filter(|_| inst.is(Common::Phi)) {
-                outgoing[from].extend(value.reg.virtual_reg().map(|value| (inst.value(0), value)));
+                let supply = |value| Supply { phi: inst.value(0), value, to };
+                outgoing[from].extend(value.reg.virtual_reg().map(supply));
             }
         }
         let mut vector = EntitySet::with_capacity(function.vregs.len());
