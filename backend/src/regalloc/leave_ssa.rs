@@ -28,7 +28,11 @@ pub(crate) fn eliminate_phis(function: &mut Function, options: &Options) {
             let Some(result) = phi.operands.first().and_then(Operand::vreg) else { continue };
             let swaps = options.injects(Bug::PhiSwap);
             let carrier = if swaps { result } else { function.new_vreg_like(result) };
-            for (&value, from) in phi.incoming() {
+            let forgotten = options.injects(Bug::OneBackEdge).then(|| {
+                let later = function.layout.iter().skip_while(|&&other| other != block);
+                later.filter(|&&other| function[other].successors.contains(&block)).nth(1).copied()
+            });
+            for (&value, from) in phi.incoming().filter(|edge| forgotten != Some(Some(edge.1))) {
                 let is_undefined = value.reg.virtual_reg().is_some_and(|vreg| undefined[vreg]);
                 let value = (!is_undefined).then_some(value);
                 edge_copies[from].push(copy(
