@@ -74,8 +74,26 @@ struct State {
 /// A moment that a [`Machine`] can return to. Checkpoints share the memory that did not change.
 #[derive(Clone)]
 pub struct Checkpoint {
+    grid: Arc<Grid>,
     state: State,
     memory: Snapshot,
+}
+
+impl Checkpoint {
+    /// Roughly the host memory that it takes, with what it shares divided among the holders.
+    pub fn bytes(&self) -> u64 {
+        // Local memory has a shadow many times its size, and a shader's results sit in trees.
+        const PER_LOCAL_BYTE: u64 = 48;
+        const PER_RESULT: u64 = 80;
+        let (needs, State { groups, tally, .. }) = (&self.grid.needs, &self.state);
+        let group = |group: &Group| {
+            group.waves.len() as u64 * needs.wavefront_bytes
+                + u64::from(needs.local_bytes) * PER_LOCAL_BYTE
+        };
+        let exported: usize = tally.exports.values().map(|values| values.len()).sum();
+        let results = exported + tally.live_outs.len() + tally.killed.len();
+        groups.values().map(group).sum::<u64>() + results as u64 * PER_RESULT + self.memory.bytes()
+    }
 }
 
 /// A dispatch in progress. Methods that take a slot expect one that is resident.
@@ -107,6 +125,20 @@ impl Machine {
 
     pub(crate) fn grid(&self) -> &Grid {
         &self.grid
+    }
+
+    /// Begins another dispatch over the same memory. Earlier checkpoints stay valid.
+    pub fn relaunch(
+        &mut self,
+        program: &Program,
+        dispatch: &Dispatch,
+        options: &Options,
+    ) -> Result<(), RunError> {
+        self.pages.forget_segments(&self.memory);
+        self.grid = Arc::new(Grid::new(program, dispatch, &mut self.memory, options)?);
+        self.state = State::default();
+        self.spare.clear();
+        Ok(())
     }
 
     /// The program.
@@ -344,11 +376,16 @@ impl Machine {
     /// Saves the present moment. It costs the resident wavefronts and the pages written since the
     /// last checkpoint.
     pub fn checkpoint(&mut self) -> Checkpoint {
-        Checkpoint { state: self.state.clone(), memory: self.pages.snapshot(&self.memory) }
+        let memory = self.pages.snapshot(&self.memory);
+        Checkpoint { grid: Arc::clone(&self.grid), state: self.state.clone(), memory }
     }
 
     /// Returns to a checkpoint of this machine, earlier or later.
     pub fn restore(&mut self, checkpoint: &Checkpoint) {
+        if !Arc::ptr_eq(&self.grid, &checkpoint.grid) {
+            self.grid = Arc::clone(&checkpoint.grid);
+            self.spare.clear();
+        }
         self.state = checkpoint.state.clone();
         self.pages.restore(&mut self.memory, &checkpoint.memory);
     }

@@ -17,7 +17,24 @@ type Page = Arc<[u32]>;
 pub(crate) struct Snapshot {
     /// By buffer or segment, then by page.
     pages: Vec<Vec<Page>>,
+    /// The name, address and size of each segment, which differ from launch to launch.
+    segments: Vec<(String, u64, u32)>,
     undeclared: Option<Undeclared>,
+}
+
+impl Snapshot {
+    /// Its share of the host memory that its pages take.
+    pub(crate) fn bytes(&self) -> u64 {
+        const PER_UNDECLARED_BYTE: usize = 24;
+        let share = |page: &Page| size_of::<Page>() + 4 * page.len() / Arc::strong_count(page);
+        let undeclared = self.undeclared.as_ref().map_or(0, |rest| rest.written().len());
+        let pages: usize = self.pages.iter().flatten().map(share).sum();
+        (pages + undeclared * PER_UNDECLARED_BYTE) as u64
+    }
+}
+
+fn segments(memory: &Memory) -> Vec<(String, u64, u32)> {
+    memory.segments.iter().map(|each| (each.name.clone(), each.base, each.len)).collect()
 }
 
 /// Knows which pages of memory still equal their last snapshot.
@@ -46,6 +63,11 @@ impl PageTracker {
         }
     }
 
+    /// Marks every segment as written, because others are about to take their place.
+    pub(crate) fn forget_segments(&mut self, memory: &Memory) {
+        self.clean.truncate(memory.buffers.len());
+    }
+
     pub(crate) fn snapshot(&mut self, memory: &Memory) -> Snapshot {
         let copy = |words: &[AtomicU32]| words.iter().map(|word| word.load(Relaxed)).collect();
         let pages = self.by_region(memory).map(|pages| {
@@ -53,11 +75,19 @@ impl PageTracker {
                 .map(|(words, clean)| Arc::clone(clean.get_or_insert_with(|| copy(words))))
                 .collect()
         });
-        Snapshot { pages: pages.collect(), undeclared: memory.undeclared.clone() }
+        let pages = pages.collect();
+        Snapshot { pages, segments: segments(memory), undeclared: memory.undeclared.clone() }
     }
 
     pub(crate) fn restore(&mut self, memory: &mut Memory, snapshot: &Snapshot) {
         memory.undeclared.clone_from(&snapshot.undeclared);
+        if segments(memory) != snapshot.segments {
+            self.forget_segments(memory);
+            memory.unmap_segments();
+            for (name, address, bytes) in &snapshot.segments {
+                memory.map_segment(name, *address, &vec![0; *bytes as usize]);
+            }
+        }
         let saved = snapshot.pages.iter().flatten();
         for ((words, clean), saved) in self.by_region(memory).flatten().zip(saved) {
             if !clean.as_ref().is_some_and(|clean| Arc::ptr_eq(clean, saved)) {

@@ -271,9 +271,17 @@ impl Code {
 
     /// How the step that holds `op` issues.
     pub fn issue(&self, op: OpId) -> Issue {
+        self.step_holding(op).map_or(Issue::Pseudo, |step| step.issue)
+    }
+
+    /// The first instruction of the ALU group that holds `op`; any other instruction is its own.
+    pub fn first_of_group(&self, op: OpId) -> OpId {
+        self.step_holding(op).filter(|step| step.issue == Issue::Group).map_or(op, |step| step.op)
+    }
+
+    fn step_holding(&self, op: OpId) -> Option<&Step> {
         let through = self.steps.partition_point(|step| step.op <= op);
-        let mut real = self.steps[..through].iter().rev().filter(|step| step.op_count() > 0);
-        real.next().map_or(Issue::Pseudo, |step| step.issue)
+        self.steps[..through].iter().rfind(|step| step.op_count() > 0)
     }
 
     /// Each constant that an instruction names, as its buffer and its dword.
