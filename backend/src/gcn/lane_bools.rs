@@ -9,9 +9,10 @@ use wavesim_isa::gcn::Op;
 use super::SiInst;
 use super::asm::{Asm, MaskOp};
 use super::control_flow::MaskedValues;
+use super::liveness::Liveness;
 use super::query::{Site, Usage};
 use crate::analysis::{Cfg, Cycles};
-use crate::mir::{Common, Function, Inst, Operand, RegClass, VReg};
+use crate::mir::{Common, Function, Inst, Operand, PhysReg, RegClass, VReg};
 use crate::{CompileError, Context};
 
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
@@ -20,14 +21,20 @@ pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    let (usage, cycles) = (Usage::new(function), Cycles::new(&Cfg::new(function)));
+    let cfg = Cfg::new(function);
+    let (usage, cycles) = (Usage::new(function), Cycles::new(&cfg));
+    let liveness = Liveness::new(function, &cfg);
     let mut asm = Asm::new(context.target);
     let constants: PrimaryMap<VReg, _> =
         function.vregs.keys().map(|v| constant(function, &usage, v)).collect();
-    let mut merged = EntitySet::new();
+    let undefined: PrimaryMap<VReg, _> =
+        function.vregs.keys().map(|v| is_undefined(function, &usage, v)).collect();
+    // A merge reads its register, so one that nothing else may write needs a first definition.
+    let mut unset = EntitySet::new();
     for block in function.layout.clone() {
         let (mut masked, mut fresh) = (MaskedValues::new(asm.wave), Vec::new());
-        for inst in std::mem::take(&mut function[block].insts) {
+        for site in (0..function[block].insts.len()).map(|index| Site { block, index }) {
+            let inst = function[site].clone();
             asm.line = inst.line;
             let to = inst.operands.first().and_then(Operand::vreg);
             let to = to.filter(|&to| function[to].class == RegClass::LaneBool);
@@ -37,11 +44,18 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                     // Earlier lanes matter only if they are read outside this write's cycle.
                     let stays = |site: &Site| cycles.left(block, site.block).next().is_none();
                     let is_only = usage.only_def(to).is_some() && usage.uses[to].iter().all(stays);
-                    if is_only || fresh.extract_if(.., |vreg| *vreg == to).count() > 0 {
+                    if from.vreg().is_some_and(|vreg| undefined[vreg]) {
+                        // What the register holds already will do, for the active lanes and the others.
+                        unset.insert(to);
+                    } else if is_only || fresh.extract_if(.., |vreg| *vreg == to).count() > 0 {
                         asm.move_mask(Operand::def(to), known.map_or(from, Operand::Imm));
                     } else {
+                        let keeps_scc = liveness.is_live_before(function, PhysReg::SCC, site);
+                        let saved = keeps_scc.then(|| function.new_vreg(RegClass::Sgpr(1)));
+                        asm.insts.extend(saved.map(|saved| Inst::copy(saved, PhysReg::SCC)));
                         merge(function, &mut asm, to, from, known, masked.contains(&from));
-                        merged.insert(to);
+                        asm.insts.extend(saved.map(|saved| Inst::copy(PhysReg::SCC, saved)));
+                        unset.extend(usage.only_def(to).map(|_| to));
                     }
                     masked.note(&inst, function);
                 }
@@ -54,15 +68,17 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         }
         function[block].insts = asm.finish();
     }
-    // A merge reads its register, so one that nothing else writes needs a first definition.
-    let unset = merged.iter().filter(|&vreg| usage.only_def(vreg).is_some());
     let entry = function.entry();
-    let undefined = unset.map(|vreg| Inst::new(Common::ImplicitDef, [Operand::def(vreg)]));
-    function[entry].insts.splice(..0, undefined);
+    let starts = unset.iter().map(|vreg| Inst::new(Common::ImplicitDef, [Operand::def(vreg)]));
+    function[entry].insts.splice(..0, starts);
     for data in function.vregs.values_mut().filter(|data| data.class == RegClass::LaneBool) {
         data.class = asm.mask_class();
     }
     Ok(())
+}
+
+fn is_undefined(function: &Function, usage: &Usage, vreg: VReg) -> bool {
+    usage.only_def(vreg).is_some_and(|def| function[def].is(Common::ImplicitDef))
 }
 
 /// The value of a register that holds no lanes or all.

@@ -11,7 +11,7 @@ use crate::mir::{Function, Inst, MemFlags, Operand};
 use crate::{CompileError, Context};
 
 /// LLVM's number for the one ordering of a fence that does not acquire.
-const RELEASE: i64 = 5;
+pub(super) const RELEASE: i64 = 5;
 
 pub(super) fn needed(function: &Function) -> bool {
     function.insts().any(|inst| inst.is(Pseudo::ATOMIC_FENCE) || is_ordered(inst))

@@ -19,6 +19,7 @@ mod hazards;
 mod lane_bools;
 mod liveness;
 mod memory_model;
+mod phis;
 mod query;
 mod registers;
 mod select;
@@ -32,8 +33,8 @@ pub use config::{float_mode, kernel_arguments, module_abi};
 pub use emit::{Emitted, add_global, emit};
 pub use vocabulary::*;
 
-use crate::mir::{Common, Function, Inst, Properties};
-use crate::{CompileError, Context, Pass, regalloc};
+use crate::mir::{Function, Inst, Properties};
+use crate::{CompileError, Context, Pass};
 
 /// The passes, in order. Those that LLVM also has go by its names.
 pub const PASSES: &[Pass] = &[
@@ -71,7 +72,7 @@ pub const PASSES: &[Pass] = &[
         name: "phi-node-elimination",
         summary: "Replace PHIs by copies",
         needed: |function, _| at_stage(function, Properties::empty(), Properties::NO_PHIS),
-        run: eliminate_phis,
+        run: phis::eliminate,
     },
     Pass {
         name: "si-i1-copies",
@@ -221,19 +222,4 @@ fn with_live_ins(
     context: &Context<'_>,
 ) -> Result<(), CompileError> {
     pass(function, context).map(|()| blocks::list_live_ins(function))
-}
-
-fn eliminate_phis(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    regalloc::eliminate_phis(function, context.options);
-    // The copy of a mask that a terminator such as `SI_IF` writes must be a terminator too.
-    asm::rewrite(function, context, |_, asm, inst| {
-        match asm.insts.last() {
-            Some(last) if last.opcode.is_terminator() && inst.is(Common::Copy) => {
-                let opcode = Machine::from(asm::MaskOp::Move.op(asm.wave)).with(Tags::TERM);
-                asm.op(opcode, inst.operands);
-            }
-            _ => asm.keep(inst),
-        }
-        Ok(())
-    })
 }

@@ -8,7 +8,8 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::mir::{
-    Block, BlockData, Common, Function, Inst, Line, Opcode, Operand, RegFlags, RegOperand, VReg,
+    Block, BlockData, Common, Function, Inst, Line, Opcode, Operand, RegClass, RegFlags,
+    RegOperand, VReg,
 };
 use crate::{Bug, Options};
 
@@ -34,7 +35,9 @@ pub(crate) fn eliminate_phis(function: &mut Function, options: &Options) {
             });
             for (&value, from) in phi.incoming().filter(|edge| forgotten != Some(Some(edge.1))) {
                 let is_undefined = value.reg.virtual_reg().is_some_and(|vreg| undefined[vreg]);
-                let value = (!is_undefined).then_some(value);
+                // The lanes that come another way keep their bits in the same register.
+                let keeps_others = function[result].class == RegClass::LaneBool;
+                let value = (!is_undefined || keeps_others).then_some(value);
                 edge_copies[from].push(copy(
                     RegOperand::new(carrier, RegFlags::DEF),
                     value,

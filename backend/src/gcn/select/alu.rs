@@ -126,6 +126,11 @@ impl<'a> Selector<'a> {
             _ if !self.survey.is_vector(value) => self.scalar(opcode, inst, &inputs)?,
             _ => match self.fused(opcode, inst) {
                 Some(result) => result,
+                None if opcode == Opcode::Mul
+                    && let Some(sum) = self.product_by_shift(&inputs) =>
+                {
+                    sum
+                }
                 None => {
                     inputs.extend((opcode == Opcode::CtPop).then_some(Operand::Imm(0)));
                     self.vector(opcode, &inputs)?
@@ -133,6 +138,14 @@ impl<'a> Selector<'a> {
             },
         };
         self.alias(value, Some(result))
+    }
+
+    /// A product by one more than a power of two, without the multiplier's four cycles.
+    fn product_by_shift(&mut self, inputs: &[Operand]) -> Option<Operand> {
+        let &[a, Operand::Imm(factor)] = inputs else { return None };
+        let power = Some((factor as u32).wrapping_sub(1)).filter(|n| n.is_power_of_two())?;
+        let sources = [a, Operand::Imm(power.ilog2().into()), a].map(Source::from);
+        self.has(Op::V_LSHL_ADD_U32).then(|| self.compute(Op::V_LSHL_ADD_U32, &sources))
     }
 
     /// A 32-bit operation on the vector unit.
@@ -192,11 +205,12 @@ impl<'a> Selector<'a> {
             }
             // Only the low half of the sum matters, so the addend's high half may be anything.
             let bank = if self.is_vgpr(other) { RegClass::Vgpr } else { RegClass::Sgpr };
-            let addend = if other.imm().is_some() && !self.is_literal(other, Type::U64) {
-                other
-            } else {
-                self.tuple(bank, &[Some(other), None])
-            };
+            let addend =
+                if other.imm().is_some_and(|n| n >= 0 || !self.is_literal(other, Type::U64)) {
+                    other
+                } else {
+                    self.tuple(bank, &[Some(other), None])
+                };
             Some(half(self.compute(op, &[inputs[0], inputs[1], addend].map(Source::from)), 0))
         })
     }

@@ -27,7 +27,7 @@ use self::joins::{Joins, Record};
 use self::plan::{Node, Plan};
 use self::survey::{Supply, Survey};
 use super::asm::{self, Asm, MaskOp};
-use super::{Pseudo, blocks};
+use super::{Pseudo, blocks, memory_model};
 use crate::analysis::{Cfg, Cycles, Dominators};
 use crate::generic::Opcode;
 use crate::mir::{Block, CallingConv, Common, Function, Inst, Line, Operand, RegClass, VReg};
@@ -168,6 +168,12 @@ impl<'a> Selector<'a> {
             match inst.generic() {
                 Some(Opcode::BrCond) => condition = Some(inst.value(0)),
                 Some(Opcode::Br) => {}
+                // A barrier acquires by itself, so a fence just before it need only release.
+                Some(Opcode::Fence)
+                    if insts.get(index + 1).is_some_and(|next| next.is(Opcode::Barrier)) =>
+                {
+                    self.asm.op(Pseudo::ATOMIC_FENCE, [Operand::Imm(memory_model::RELEASE)])
+                }
                 // Inputs are received first, and a load may have gone with an earlier one.
                 _ if inst.values().any(|value| self.values[value].is_some()) => {}
                 Some(Opcode::LoadWords) => self.load_cluster(&insts[index..])?,

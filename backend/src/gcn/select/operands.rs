@@ -265,7 +265,11 @@ impl Selector<'_> {
             } else if takes_bus {
                 let has_other =
                     on_bus.iter().any(|&other| other.imm().is_some() && other != operand);
-                if is_literal && (!traits.vop3_literal || dwords > 1 || has_other) {
+                // A literal has 32 bits, which a wider integer takes as its low ones.
+                let is_short = dwords == 1
+                    || !ty.is_float()
+                        && operand.imm().is_some_and(|n| (0..=i32::MAX.into()).contains(&n));
+                if is_literal && (!traits.vop3_literal || !is_short || has_other) {
                     operand = self.in_class(operand, RegClass::Sgpr(dwords));
                 }
                 on_bus.extend(Some(operand).filter(|operand| !on_bus.contains(operand)));
