@@ -2,7 +2,6 @@
 
 mod control_flow;
 mod graph;
-mod passes;
 mod stack;
 
 use wavesim_isa::Chip;

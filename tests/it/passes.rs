@@ -1,4 +1,4 @@
-//! Runs the files of `tests/passes/r600`.
+//! Runs the files of `tests/passes`.
 //!
 //! A file's `# BUILD:` line gives options for `sim build`. Each `# CHECK:` is a line that the output
 //! must have, after the one before; each `# NEXT:` is the very next line; `# ERROR:` is part of a
@@ -36,10 +36,19 @@ fn check(name: &str, text: &str) {
     }
 }
 
-#[test]
-fn each_pass_gives_the_expected_mir() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes/r600");
+fn check_folder(family: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/passes").join(family);
     for file in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         check(&file.display().to_string(), &fs::read_to_string(&file).unwrap());
     }
+}
+
+#[test]
+fn each_r600_pass_gives_the_expected_mir() {
+    check_folder("r600");
+}
+
+#[test]
+fn each_gcn_pass_gives_the_expected_mir() {
+    check_folder("gcn");
 }

@@ -1,0 +1,5 @@
+//! The GCN backend, on MIR written for each case and run through the binary.
+
+mod limits;
+mod pseudos;
+mod sink;
