@@ -20,6 +20,9 @@ Examples:
 With one file: each lane alone against the wavefront, then after each pass, then as machine code.
 Inputs that are not given are chosen, and every function of the file is checked.";
 
+/// A longer run of stages with one finding is named by its ends.
+const LISTED_STAGES: usize = 4;
+
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -148,8 +151,12 @@ impl Findings<'_> {
             std::mem::discriminant(a) == std::mem::discriminant(b) && reason(a) == reason(b)
         };
         for stages in function.stages.chunk_by(|a, b| alike(&a.finding, &b.finding)) {
-            let names =
-                stages.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(", ");
+            let names = match stages {
+                [first, .., last] if stages.len() > LISTED_STAGES => {
+                    format!("{} stages, from {} to {}", stages.len(), first.name, last.name)
+                }
+                _ => stages.iter().map(|stage| stage.name.as_str()).collect::<Vec<_>>().join(", "),
+            };
             match &stages[0].finding {
                 Finding::Agrees => field(f, "agrees", names)?,
                 Finding::Inconclusive(reason) => {

@@ -29,6 +29,7 @@ pub(crate) const INPUTS: u32 = 4;
 pub(crate) const INPUT_WORDS: u32 = 1024;
 /// Words in the private array and in the constant table.
 const ARRAY_WORDS: u32 = 4;
+const POINTER_WORDS: u32 = 2;
 
 /// A kernel or shader, with the size of its launch.
 #[derive(Clone, Debug, PartialEq)]
@@ -145,6 +146,8 @@ pub(crate) enum Array {
     Input,
     Private,
     Table,
+    /// The input buffer, through a pointer that is stored and loaded again.
+    Linked,
 }
 
 /// The width that an operation works in. Operands and result are converted from and to 32 bits.
@@ -196,9 +199,19 @@ impl Case {
         self.group_size * self.groups
     }
 
-    /// Words in the output buffer: every work-item's slots, then the shared counter.
+    /// Where the counter that all work-items share lies in the output buffer: after their slots.
+    fn counter_word(&self) -> u32 {
+        self.grid() * OUTPUT_SLOTS
+    }
+
+    /// Where the room for one pointer of each work-item starts.
+    fn link_word(&self) -> u32 {
+        self.counter_word() + POINTER_WORDS
+    }
+
+    /// Words in the output buffer.
     pub fn output_words(&self) -> u32 {
-        self.grid() * OUTPUT_SLOTS + 1
+        self.link_word() + self.grid() * POINTER_WORDS
     }
 
     /// Whether some loop has more than one entry.

@@ -65,6 +65,8 @@ shapes! {
     Barriers = "local-memory", 15;
     Atomics = "atomics", 8;
     Loads = "loads", 50;
+    /// Loads whose address is itself loaded.
+    PointerChasing = "pointer-chasing", 10;
     Arrays = "private-and-constant-arrays", 10;
     /// Division, bit counts, floats, and integers of 8, 16 and 64 bits.
     RichArithmetic = "rich-arithmetic", 25;
@@ -92,9 +94,11 @@ impl Shapes {
                 Shape::PixelShader => wanted || !abilities.kernels,
                 Shape::Kills => wanted && shader,
                 Shape::Barriers | Shape::Atomics => wanted && !shader && abilities.shared_memory,
-                Shape::Loads | Shape::Arrays | Shape::ManyConstants | Shape::SeveralWavefronts => {
-                    wanted && !shader
-                }
+                Shape::Loads
+                | Shape::PointerChasing
+                | Shape::Arrays
+                | Shape::ManyConstants
+                | Shape::SeveralWavefronts => wanted && !shader,
                 _ => wanted,
             };
             shapes.0 |= u32::from(on) << shape as u32;

@@ -1,12 +1,19 @@
 //! The shrinker: a list of small edits, each kept if the case gets smaller and still fails.
 
+use std::hash::BuildHasher;
+
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use wavesim_isa::Family;
 
+use super::print::Listing;
 use super::{
     BinaryOp, BlockId, Case, Condition, Exit, Expression, Kind, Operand, Predicate, Statement,
     Variable, Width,
 };
+
+/// Above this many instructions, an edit that saves none is not worth a test.
+const WORTH_TIDYING: usize = 48;
 
 /// Applies an edit at its `n`th site, or returns `None` if it has fewer sites than that.
 type Edit = fn(&mut Case, usize) -> Option<()>;
@@ -34,18 +41,22 @@ pub(crate) fn shrink(
     family: Family,
     still_fails: impl FnMut(&Case) -> Option<bool>,
 ) -> Case {
-    let mut shrinker = Shrinker { size: Size::of(&case, family), best: case, family, still_fails };
-    let mut round = || {
-        EDITS
-            .iter()
-            .try_fold(false, |progress, &edit| Some(shrinker.apply_everywhere(edit)? | progress))
-    };
-    while round() == Some(true) {}
+    let (size, tried) = (Size::of(&case, &case.print(family)), FxHashSet::default());
+    let mut shrinker = Shrinker { size, best: case, family, tried, still_fails };
+    // Edits that only tidy hardly ever open the way for others, so they earn no further round.
+    let mut fruitless = 0;
+    for &edit in EDITS.iter().cycle() {
+        let before = shrinker.size.instructions;
+        if fruitless == EDITS.len() || shrinker.apply_everywhere(edit).is_none() {
+            break;
+        }
+        fruitless = if shrinker.size.instructions < before { 0 } else { fruitless + 1 };
+    }
     shrinker.best
 }
 
 /// Only a case that is smaller in this order replaces another, so shrinking ends.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Size {
     instructions: usize,
     statements: usize,
@@ -54,8 +65,7 @@ struct Size {
 }
 
 impl Size {
-    fn of(case: &Case, family: Family) -> Self {
-        let listing = case.print(family);
+    fn of(case: &Case, listing: &Listing) -> Self {
         Self {
             instructions: listing.instructions,
             statements: case.blocks.values().map(|block| block.statements.len()).sum(),
@@ -69,21 +79,21 @@ struct Shrinker<F> {
     best: Case,
     size: Size,
     family: Family,
+    /// Hashes of the cases that have been tested. Many edits lead to the same one.
+    tried: FxHashSet<u64>,
     still_fails: F,
 }
 
 impl<F: FnMut(&Case) -> Option<bool>> Shrinker<F> {
-    /// Tries `edit` at every site, and says whether any try was kept.
-    fn apply_everywhere(&mut self, edit: Edit) -> Option<bool> {
-        let (mut site, mut progress) = (0, false);
+    /// Tries `edit` at every site; `None` if the time ran out.
+    fn apply_everywhere(&mut self, edit: Edit) -> Option<()> {
+        let mut site = 0;
         loop {
             let mut candidate = self.best.clone();
             if edit(&mut candidate, site).is_none() {
-                return Some(progress);
+                return Some(());
             }
-            if candidate != self.best && self.accept(candidate)? {
-                progress = true;
-            } else {
+            if candidate == self.best || !self.accept(candidate)? {
                 site += 1;
             }
         }
@@ -92,8 +102,14 @@ impl<F: FnMut(&Case) -> Option<bool>> Shrinker<F> {
     fn accept(&mut self, mut candidate: Case) -> Option<bool> {
         remove_unreachable_blocks(&mut candidate);
         remove_unread_assignments(&mut candidate);
-        let size = Size::of(&candidate, self.family);
-        let better = size < self.size && (self.still_fails)(&candidate)?;
+        let listing = candidate.print(self.family);
+        let size = Size::of(&candidate, &listing);
+        let only_tidies =
+            size.instructions == self.size.instructions && size.work_items == self.size.work_items;
+        let better = size < self.size
+            && !(only_tidies && size.instructions > WORTH_TIDYING)
+            && self.tried.insert(FxBuildHasher.hash_one((&listing.text, &size)))
+            && (self.still_fails)(&candidate)?;
         if better {
             (self.best, self.size) = (candidate, size);
         }

@@ -251,6 +251,10 @@ impl<'a> Values<'a> {
             (rich, Expression::Unary(self.dice.pick(UnaryOp::ALL), operands[0])),
             (rich, Expression::Float(self.dice.pick(FloatOp::ALL), operands)),
             (self.shapes.weight(Shape::Loads, 12), Expression::Load(Array::Input, operands[0])),
+            (
+                self.shapes.weight(Shape::PointerChasing, 15),
+                Expression::Load(Array::Linked, operands[0]),
+            ),
             (self.shapes.weight(Shape::Arrays, 20), Expression::Load(array, operands[0])),
         ];
         self.dice.weighted(&choices)

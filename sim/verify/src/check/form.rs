@@ -9,7 +9,7 @@ use wavesim_driver::{Error, Settings, Source, mir_program};
 use wavesim_isa::Target;
 
 use crate::record::{Detail, record};
-use crate::reference::{self, is_generic};
+use crate::reference::{self, Floats, is_generic};
 use crate::trace::{Origin, Trace};
 
 /// A file, with the settings that it was opened with.
@@ -46,22 +46,27 @@ impl Opened {
         self.after(self.settings.stop_after.as_deref().unwrap_or(Settings::INPUT), function)
     }
 
-    /// `function`, which is one of the file's as it is after `pass`.
-    pub fn after(&self, pass: &str, function: Function) -> Result<Form, Error> {
+    /// A module of `function`, which stands for one of the file's, and of any that it may call.
+    pub fn module_of(&self, function: Function) -> Result<Module, Error> {
         let Module { ir, hint, globals, functions } =
             self.source.module().ok_or(Error::NeedsMir("a pass"))?;
-        let (name, generic) = (function.name.clone(), is_generic(&function));
         let is_callee = |other: &&Function| {
-            !generic
-                && other.signature.convention == mir::CallingConv::Callable
-                && other.name != name
+            other.signature.convention == mir::CallingConv::Callable
+                && other.name != function.name
+                && !is_generic(&function)
         };
-        let functions =
-            [function].into_iter().chain(functions.iter().filter(is_callee).cloned()).collect();
-        let module =
-            Module { ir: ir.clone(), hint: hint.clone(), globals: globals.clone(), functions };
-        let program =
-            (!generic).then(|| mir_program(&module, &name, self.source.target())).transpose()?;
+        let mut functions: Vec<_> = functions.iter().filter(is_callee).cloned().collect();
+        functions.insert(0, function);
+        Ok(Module { ir: ir.clone(), hint: hint.clone(), globals: globals.clone(), functions })
+    }
+
+    /// `function`, which is one of the file's as it is after `pass`.
+    pub fn after(&self, pass: &str, function: Function) -> Result<Form, Error> {
+        let module = self.module_of(function)?;
+        let function = &module.functions[0];
+        let program = (!is_generic(function))
+            .then(|| mir_program(&module, &function.name, self.source.target()))
+            .transpose()?;
         let mut form = Form { mir: Some(module), ..self.form(program) };
         form.settings.stop_after = Some(pass.to_owned());
         Ok(form)
@@ -72,7 +77,7 @@ impl Opened {
         Ok(self.form(Some(self.source.program(Some(kernel))?)))
     }
 
-    fn form(&self, program: Option<Program>) -> Form {
+    pub(super) fn form(&self, program: Option<Program>) -> Form {
         let (target, file, settings) =
             (self.source.target().clone(), self.file.clone(), self.settings.clone());
         Form { mir: None, program, target, strict: false, file, settings }
@@ -94,6 +99,7 @@ impl Form {
         memory: Memory,
         options: &Options,
         detail: Detail,
+        floats: Floats,
     ) -> Result<Trace, RunError> {
         match (&self.program, &self.mir) {
             (Some(program), _) => record(program, dispatch, memory, options, detail),
@@ -104,6 +110,7 @@ impl Form {
                 dispatch,
                 memory,
                 options,
+                floats,
             ),
             (None, None) => unreachable!("a form has MIR or a program"),
         }

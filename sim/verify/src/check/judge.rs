@@ -8,15 +8,19 @@ use super::inputs::{self, Chooser};
 use super::report::{Finding, FunctionReport};
 use super::witness;
 use crate::compare::{
-    Baseline, Comparison, Difference, Subject, Terms, compare, is_hardware_fault, matching_blocks,
+    Baseline, Comparison, Difference, Doubt, Subject, Terms, compare, is_hardware_fault,
+    matching_blocks,
 };
 use crate::record::Detail;
+use crate::reference::Floats;
 use crate::trace::Trace;
 
 /// Steps after which the baseline counts as endless, unless the launch says otherwise.
 const STEPS_ON_GIVEN_INPUTS: u64 = 20_000_000;
 const STEPS_ON_CHOSEN_ARGUMENTS: u64 = 200_000;
 const STEPS_ON_CHOSEN_REGISTERS: u64 = 20_000;
+/// Once the baseline has executed this many, no more inputs are chosen.
+const ENOUGH_INSTRUCTIONS: u64 = 1_000_000;
 /// Launches of one kernel that are taken from a sequence.
 const LAUNCHES_FROM_A_SEQUENCE: usize = 8;
 
@@ -109,6 +113,10 @@ impl<'a> Judge<'a> {
     fn add_trials(&mut self, launches: Vec<LaunchFile>, steps: u64) -> Result<(), Error> {
         let mut unsuitable = None;
         for launch in launches {
+            let sound = self.expected().filter(|run| run.outcome.fault.is_none());
+            if sound.map(|run| run.outcome.counts.instructions).sum::<u64>() > ENOUGH_INSTRUCTIONS {
+                break;
+            }
             match self.trial(launch, steps) {
                 Ok(trial) => self.trials.push(trial),
                 Err(error) => unsuitable = unsuitable.or(Some(error)),
@@ -137,7 +145,7 @@ impl<'a> Judge<'a> {
             } else {
                 memory = file
                     .as_written(&kernel)?
-                    .trace(&dispatch, memory, &options, Detail::Results)?
+                    .trace(&dispatch, memory, &options, Detail::Results, Floats::Concrete)?
                     .memory;
             }
         }
@@ -165,7 +173,8 @@ impl<'a> Judge<'a> {
     ) -> Result<Trial, RunError> {
         dispatch.live_outs = self.baseline.returned_registers();
         let own = Options { lanes_alone: self.manner == Baseline::LanesAlone, ..options.clone() };
-        let expected = self.baseline.trace(&dispatch, memory.clone(), &own, self.detail())?;
+        let expected =
+            self.baseline.trace(&dispatch, memory.clone(), &own, self.detail(), Floats::Bounded)?;
         Ok(Trial { launch, dispatch, memory, options, buffers, expected })
     }
 
@@ -222,8 +231,16 @@ impl<'a> Judge<'a> {
     ) -> Result<Comparison, RunError> {
         let Trial { expected, options, .. } = trial;
         let max_steps = match &expected.outcome.fault {
-            Some(fault) if fault.kind == FaultKind::StepLimit => expected.log.steps / 16,
-            _ => expected
+            // Source code is exempt, as an optimiser may put a formula in place of a long loop.
+            Some(fault)
+                if fault.kind == FaultKind::StepLimit && self.manner != Baseline::Reference =>
+            {
+                expected.log.steps / 16
+            }
+            Some(fault) => {
+                return Ok(Comparison::Unknown(Doubt::BaselineFaults(Box::new(fault.clone()))));
+            }
+            None => expected
                 .log
                 .steps
                 .saturating_mul(self.patience.factor)
@@ -231,7 +248,13 @@ impl<'a> Judge<'a> {
         };
         let options =
             Options { max_steps, strict: options.strict || form.strict, ..options.clone() };
-        let actual = form.trace(&trial.dispatch, trial.memory.clone(), &options, self.detail())?;
+        let actual = form.trace(
+            &trial.dispatch,
+            trial.memory.clone(),
+            &options,
+            self.detail(),
+            Floats::Concrete,
+        )?;
         seen(&actual);
         Ok(compare(expected, &actual, terms, &trial.buffers))
     }

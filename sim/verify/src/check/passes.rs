@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use wavesim_backend::mir::{Function, Line};
 use wavesim_backend::{CompileError, ErrorKind, Pass, StackRule, r600};
-use wavesim_driver::{Error, LaunchFile, Settings};
+use wavesim_driver::{Error, LaunchFile, Object, Settings};
 use wavesim_isa::Family;
 
 use super::form::{Form, Opened};
@@ -60,6 +60,24 @@ impl<'a> Stages<'a> {
             }
         }
         self.form(name)
+    }
+
+    /// The machine code, without the verifier after each pass, which takes a fifth of the time.
+    /// `imported` is the function as it is after the first.
+    pub fn hurry(self, imported: &Function) -> Result<Form, Error> {
+        let Self { file, remaining, strict, .. } = self;
+        let context = file.source.context().ok_or(Error::NeedsMir("running a pass"))?;
+        let mut function = imported.clone();
+        let program = shielded(|| {
+            for pass in remaining.skip(1) {
+                if (pass.needed)(&function, &context) {
+                    (pass.run)(&mut function, &context)?;
+                }
+            }
+            let object = Object::emit(&file.module_of(function)?, context.target, context.options)?;
+            object.program(&imported.name, context.target)
+        });
+        Ok(file.form(Some(program?)).held_to(strict))
     }
 
     fn machine_code(&self) -> Result<Form, Error> {

@@ -178,12 +178,10 @@ struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    /// A form that merely takes longer than the limit must not count, hence the margin. Source
-    /// code is exempt, as an optimiser may put a formula in place of a long loop.
+    /// A form that merely takes longer than the limit must not count, hence the margin.
     fn only_the_baseline_hangs(&self, fault: &Fault) -> bool {
         const MARGIN: u64 = 32;
         fault.kind == FaultKind::StepLimit
-            && self.terms.baseline != Baseline::Reference
             && self.actual.outcome.fault.is_none()
             && self.actual.log.steps * MARGIN < self.expected.log.steps
             && self.excused.is_empty()
@@ -194,6 +192,7 @@ impl Pair<'_> {
         let caused = |kind| self.expected.outcome.warnings.iter().any(|report| report.kind == kind);
         self.actual.outcome.warnings.iter().find(|report| match report.kind {
             FaultKind::MissingWaitcnt => !caused(report.kind),
+            FaultKind::Race if races::has_local_race(&self.expected.log) => false,
             FaultKind::Race | FaultKind::DivergentBarrier => {
                 !caused(report.kind) && self.excused.is_empty()
             }

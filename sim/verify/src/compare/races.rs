@@ -60,6 +60,18 @@ pub(super) fn communicates(log: &Log) -> bool {
     }
 }
 
+/// Whether two work-items touch one byte of local memory with no barrier between, one writing it
+/// and not both atomically.
+pub(super) fn has_local_race(log: &Log) -> bool {
+    let writers = Writers::new(log);
+    log.accesses.iter().filter(|access| access.space != Shared::Global).any(|access| {
+        writers.reach(access, |write| {
+            [access.kind, write.kind] != [AccessKind::Atomic; 2]
+                && !write.interval.is_ordered_with(access.interval)
+        })
+    })
+}
+
 /// The work-items that are adrift or read what they race for, and any that may have heard from one.
 pub(super) fn unreliable_items(log: &Log, baseline: Baseline) -> Items {
     let writers = Writers::new(log);

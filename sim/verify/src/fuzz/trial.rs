@@ -26,7 +26,7 @@ use crate::reference;
 /// The name of every case's function.
 const KERNEL: &str = "case";
 /// One case in this many is checked after every pass, although its machine code is right.
-const CHECKED_THROUGHOUT: u64 = 64;
+const CHECKED_THROUGHOUT: u64 = 128;
 /// A work-item of a generated case takes fewer steps; only a shrunk one can be endless.
 const MAX_STEPS: u64 = 50_000;
 /// Hundreds of times what `llc` takes for a case, unless it hangs.
@@ -179,8 +179,9 @@ impl<'a> Trial<'a> {
         }))
     }
 
-    /// Sets the form after `stage` against the reference. For an `llc`, that is always its last.
-    fn compare(&self, stage: &str, reach: &mut Reach) -> Result<Finding, Error> {
+    /// Sets the form after `stage`, or else the last, against the reference. For an `llc`, it is
+    /// always the last.
+    fn compare(&self, stage: Option<&str>, reach: &mut Reach) -> Result<Finding, Error> {
         let listing = self.case.print(self.target.family());
         reach.instructions = listing.instructions;
         let compilation = self.open(listing.text)?;
@@ -195,7 +196,7 @@ impl<'a> Trial<'a> {
         {
             return Ok(Finding::inconclusive(report));
         }
-        let form = compilation.form(stage)?;
+        let form = compilation.form(stage, &judge.baseline)?;
         Ok(judge.examine(&form, |trace| reach.note(&form, trace)))
     }
 
@@ -203,7 +204,7 @@ impl<'a> Trial<'a> {
     pub fn run(&self) -> Result<(Ending, Reach), Error> {
         let mut reach = Reach::default();
         let throughout = !self.tests_llc() && self.number.is_multiple_of(CHECKED_THROUGHOUT);
-        let ending = match self.compare(MACHINE_CODE, &mut reach) {
+        let ending = match self.compare(None, &mut reach) {
             Ok(Finding::Agrees) if !throughout => Ending::Agrees,
             Ok(Finding::Inconclusive(reason)) => Ending::Inconclusive(gist(&reason)),
             Err(error) if compiler_failure(&error).is_none() => self.ending_of(error)?,
@@ -266,7 +267,7 @@ impl<'a> Trial<'a> {
 
     /// The shrinker's quick test: what, if anything, is wrong after `stage`?
     pub fn symptom(&self, stage: &str) -> Option<Symptom> {
-        let witness = match self.compare(stage, &mut Reach::default()) {
+        let witness = match self.compare(Some(stage), &mut Reach::default()) {
             Ok(Finding::Differs(witness)) => *witness,
             Ok(_) => return None,
             Err(error) => match compiler_failure(&error) {
@@ -298,10 +299,13 @@ impl Compilation {
         }
     }
 
-    fn form(&self, stage: &str) -> Result<Form, Error> {
-        match self {
-            Self::Ours(file) => Stages::new(file, KERNEL)?.skip_to(stage),
-            Self::Llc(subject) => subject.last_form(KERNEL),
+    fn form(&self, stage: Option<&str>, baseline: &Form) -> Result<Form, Error> {
+        match (self, stage) {
+            (Self::Ours(file), Some(stage)) => Stages::new(file, KERNEL)?.skip_to(stage),
+            (Self::Ours(file), None) => {
+                Stages::new(file, KERNEL)?.hurry(baseline.function().ok_or(Error::NoKernel)?)
+            }
+            (Self::Llc(subject), _) => subject.last_form(KERNEL),
         }
     }
 }

@@ -5,7 +5,7 @@ use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{InstFlags, Operand};
 
 use super::item::{Expected, Parts, Trouble, WorkItem};
-use super::{float, integer};
+use super::{Floats, float, integer};
 use crate::value::{Certainty, Scalar, slice};
 
 impl WorkItem<'_> {
@@ -30,6 +30,7 @@ impl WorkItem<'_> {
             }
             _ => (None, inputs),
         };
+        let floats = self.launch.floats;
         for part in 0..place.parts {
             let mut sources = [Scalar::flag(false); 3];
             let sources = sources.get_mut(..operands.len()).expected()?;
@@ -42,11 +43,11 @@ impl WorkItem<'_> {
                     (Opcode::FFrexp, &[source]) => float::frexp(source, second.width),
                     _ => integer::with_overflow(op, sources).expected()?,
                 };
-                self.set(place, part, result)?;
-                self.set(second, part, extra)?;
+                self.set(place, part, floats.settle(op, result, sources))?;
+                self.set(second, part, floats.settle(op, extra, sources))?;
             } else {
                 let result = element(op, flags, predicate, place.part_width(part), sources);
-                self.set(place, part, result.expected()?)?;
+                self.set(place, part, floats.settle(op, result.expected()?, sources))?;
             }
         }
         Ok(())
@@ -153,6 +154,17 @@ impl WorkItem<'_> {
             _ => return Err(Trouble::NotModelled),
         };
         self.write(result, &parts, 0)
+    }
+}
+
+impl Floats {
+    /// What `op` gives of `sources`, if its `result` is that with all the slack that it may have.
+    pub(super) fn settle(self, op: Opcode, result: Scalar, sources: &[Scalar]) -> Scalar {
+        let is_fixed = self == Self::Concrete
+            && !result.is_poison()
+            && op != Opcode::AnyExt
+            && sources.iter().all(|source| source.is_exact());
+        if is_fixed { result.with(Certainty::Exact) } else { result }
     }
 }
 

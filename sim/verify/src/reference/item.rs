@@ -180,7 +180,9 @@ impl<'a> WorkItem<'a> {
         match layout.shortcuts[layout.first_op[self.at.0] + self.at.1] {
             Shortcut::None => return self.execute(inst, run),
             Shortcut::Jump(block) => return Ok(Flow::Jump(block)),
-            Shortcut::Element(ref element) => element.execute(&mut self.registers).expected()?,
+            Shortcut::Element(ref element) => {
+                element.execute(&mut self.registers, self.launch.floats).expected()?
+            }
             Shortcut::Invariant(slot, ref known) => {
                 if known.get().is_none() {
                     self.execute(inst, run)?;

@@ -70,8 +70,10 @@ pub(crate) fn trace(
     dispatch: &Dispatch,
     mut memory: Memory,
     options: &Options,
+    floats: Floats,
 ) -> Result<Trace, RunError> {
-    let launch = Launch::new(module, function, target, dispatch, &memory, options)?;
+    let launch =
+        Launch { floats, ..Launch::new(module, function, target, dispatch, &memory, options)? };
     let (outcome, log) = Run::new(&launch, Accesses::Log).finish(&mut memory)?;
     Ok(Trace { outcome, memory, log })
 }
@@ -85,12 +87,23 @@ pub(crate) fn source(function: &Function, inst: &Inst) -> wavesim_core::Source {
     }
 }
 
+/// How float operations are taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Floats {
+    /// Each result stands for all that a compilation may give: the view of source code.
+    Bounded,
+    /// Each has one value, as on a chip. Lowered code may correct an approximation, as integer
+    /// division does, which no bound would show.
+    Concrete,
+}
+
 /// What every work-item reads and none changes.
 struct Launch<'a> {
     function: &'a Function,
     target: &'a Target,
     dispatch: &'a Dispatch,
     options: &'a Options,
+    floats: Floats,
     layout: Layout,
     /// The address and size of each constant buffer.
     cbufs: BTreeMap<u32, (u64, u32)>,
@@ -114,7 +127,16 @@ impl<'a> Launch<'a> {
         let live_ins = given
             .filter_map(|given| Some((PhysReg::from_name(&given.register)?, &given.values[..])))
             .collect();
-        Ok(Self { function, target, dispatch, options, layout, cbufs, live_ins })
+        Ok(Self {
+            function,
+            target,
+            dispatch,
+            options,
+            floats: Floats::Bounded,
+            layout,
+            cbufs,
+            live_ins,
+        })
     }
 
     fn group_size(&self) -> u32 {

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{self, Block, Inst, InstFlags, Operand, VReg};
 
+use super::Floats;
 use super::compute::element;
 use super::layout::Place;
 use crate::value::Scalar;
@@ -65,9 +66,10 @@ impl Shortcut {
 
 impl Element {
     /// `None` if the operation has no meaning with these operands.
-    pub fn execute(&self, registers: &mut [Scalar]) -> Option<()> {
+    pub fn execute(&self, registers: &mut [Scalar], floats: Floats) -> Option<()> {
         let apply = |sources: &[Scalar]| {
-            element(self.op, self.flags, self.predicate.as_ref(), self.width, sources)
+            let result = element(self.op, self.flags, self.predicate.as_ref(), self.width, sources);
+            Some(floats.settle(self.op, result?, sources))
         };
         let value = match self.sources[..] {
             [a] => apply(&[registers[a]]),

@@ -7,7 +7,9 @@
 use wavesim_isa::Family;
 
 use super::{Printer, Value, compute, emit};
-use crate::case::{ARRAY_WORDS, Array, Condition, INPUT_WORDS, INPUTS, Kind, Operand};
+use crate::case::{
+    ARRAY_WORDS, Array, Condition, INPUT_WORDS, INPUTS, Kind, Operand, POINTER_WORDS,
+};
 
 const GLOBAL: &str = "i32 addrspace(1)*";
 const TABLE: &str = "[i32 1000003, i32 -7, i32 65536, i32 42]";
@@ -161,7 +163,7 @@ impl Printer<'_> {
     }
 
     pub(super) fn atomic_add(&mut self, value: Operand) {
-        let counter = self.advance("%out", self.case.output_words() - 1);
+        let counter = self.advance("%out", self.case.counter_word());
         let value = self.operand(value);
         compute!(self, "atomicrmw add {GLOBAL} {counter}, i32 {value} monotonic");
     }
@@ -176,8 +178,19 @@ impl Printer<'_> {
         format!("i32 addrspace({space})* {address}")
     }
 
+    /// `pointer`, as the result of a load.
+    fn through_memory(&mut self, pointer: Value) -> Value {
+        let (links, id) = (self.advance("%out", self.case.link_word()), self.operand(Operand::Id));
+        let offset = compute!(self, "mul i32 {id}, {POINTER_WORDS}");
+        let own = compute!(self, "getelementptr i32, {GLOBAL} {links}, i32 {offset}");
+        let link = compute!(self, "bitcast {GLOBAL} {own} to {GLOBAL} addrspace(1)*");
+        emit!(self, "store volatile {GLOBAL} {pointer}, {GLOBAL} addrspace(1)* {link}");
+        compute!(self, "load volatile {GLOBAL}, {GLOBAL} addrspace(1)* {link}")
+    }
+
     fn array_element(&mut self, array: Array, index: Operand) -> String {
-        let words = if array == Array::Input { INPUT_WORDS } else { ARRAY_WORDS };
+        let words =
+            if matches!(array, Array::Input | Array::Linked) { INPUT_WORDS } else { ARRAY_WORDS };
         let index = self.masked(index, words - 1);
         match array {
             Array::Input => {
@@ -185,6 +198,10 @@ impl Printer<'_> {
                     "{GLOBAL} {}",
                     compute!(self, "getelementptr i32, {GLOBAL} %in, i32 {index}")
                 )
+            }
+            Array::Linked => {
+                let target = compute!(self, "getelementptr i32, {GLOBAL} %in, i32 {index}");
+                format!("{GLOBAL} {}", self.through_memory(target))
             }
             Array::Private => {
                 self.need(Need::PrivateArray);
