@@ -339,12 +339,17 @@ impl Reader<'_> {
         let constants = &mut self.merged[Kind::Constants as usize];
         let mut entries = FxHashMap::default();
         let descriptors = constants.variables.extract_if(.., |v| v.name.ends_with(".kd"));
-        for Variable { name, offset, .. } in descriptors {
-            let Some(record) = constants.bytes[offset as usize..].first_chunk_mut() else {
+        for Variable { name, offset, .. } in descriptors.collect::<Vec<_>>().into_iter().rev() {
+            let rest = constants.bytes.get_mut(offset as usize..);
+            let Some(record) = rest.and_then(|rest| rest.first_chunk_mut()) else {
                 return Err(ObjectError::OutOfSection(name));
             };
             let config = descriptor::read_descriptor(record, &self.object.target);
             record.fill(0);
+            // The writer appends descriptors, so the section would otherwise grow each time.
+            if offset as usize + record.len() == constants.bytes.len() {
+                constants.bytes.truncate(offset as usize);
+            }
             entries.insert(name[..name.len() - ".kd".len()].to_owned(), Entry::kernel(config));
         }
         // Only a descriptor's entry offset is relative.
