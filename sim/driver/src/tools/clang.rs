@@ -10,6 +10,13 @@ use wavesim_isa::{Target, WaveSize};
 use super::{TIME_LIMIT, ToolError};
 use crate::{CompileSettings, Error, Input};
 
+/// The functions of OpenCL C 1.2 that do not link: libclc has no `mad_hi`, and mangles the name of
+/// `wait_group_events` unlike clang. Its asynchronous copies are done when they return.
+const MISSING_BUILT_INS: [&str; 2] = [
+    "mad_hi(a,b,c)=(mul_hi(a,b)+(c))",
+    "wait_group_events(n,e)=((void)(n),(void)(e),barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE))",
+];
+
 /// The IR of an OpenCL C file for `target`, with libclc's functions linked in.
 pub(crate) fn opencl_to_ir(
     input: &Input,
@@ -44,6 +51,7 @@ pub(crate) fn opencl_to_ir(
         "-S",
         "-emit-llvm",
     ]);
+    clang.args(MISSING_BUILT_INS.iter().flat_map(|define| ["-D", define]));
     clang.args(["-target", triple]).arg(format!("-mcpu={}", target.name));
     if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
         clang.arg("-mwavefrontsize64");
