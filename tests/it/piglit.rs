@@ -2,6 +2,8 @@
 
 use std::env;
 
+use serde_json::json;
+
 use crate::common::Sandbox;
 
 const TEST: &str = "\
@@ -54,6 +56,38 @@ fn a_malformed_test_is_reported_with_its_line() {
     let sandbox = Sandbox::new(&[("a.cl", &TEST.replace("float3[2] 3 5 7", "float3[2] 3 5"))]);
     let run = sandbox.sim("test a.cl --chip cypress").exits(2);
     assert!(run.stdout.contains("a.cl:13:1: the number of values"), "{}", run.stdout);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn built_in_functions_that_libclc_does_not_link_work() {
+    let source = "kernel void k(global uint *io, local uint *copy) {
+        event_t done = async_work_group_copy(copy, io, 2, 0);
+        wait_group_events(1, &done);
+        io[get_local_id(0)] = mad_hi(copy[1 - get_local_id(0)], 0x80000000u, 100u);
+    }";
+    let sandbox = Sandbox::new(&[("k.cl", source)]);
+    for chip in ["cypress", "tahiti"] {
+        let line = format!("run k.cl --chip {chip} --grid 2 --arg u32:2=6,20 --arg local:8 --json");
+        assert_eq!(sandbox.sim(&line).exits(0).json()["buffers"][0]["values"], json!([110, 103]));
+    }
+}
+
+/// Why piglit's global atomics fail from llc's R600 code: they work once the shift is supplied.
+#[test]
+#[ignore = "needs LLVM"]
+fn llc_gives_an_r600_atomic_a_byte_address_for_its_dword_index() {
+    let kernel = |shift| {
+        format!(
+            "kernel void k(global int *p) {{ atomic_add((global int *)((size_t)p >> {shift}), 3); }}"
+        )
+    };
+    let sandbox = Sandbox::new(&[("plain.cl", &kernel(0)), ("shifted.cl", &kernel(2))]);
+    let options = "--chip cypress --compiler llc-19 --grid 5 --arg i32:1 --json";
+    let plain = sandbox.sim(&format!("run plain.cl {options}")).exits(1).json();
+    assert_eq!(plain["fault"]["kind"], "out-of-bounds");
+    let shifted = sandbox.sim(&format!("run shifted.cl {options}")).exits(0).json();
+    assert_eq!(shifted["buffers"][0]["values"], json!([15]));
 }
 
 #[test]

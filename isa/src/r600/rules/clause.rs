@@ -68,6 +68,12 @@ pub enum Dispute {
     /// A group has more than one kill.
     #[error("a group has several kills: Mesa's assembler allows one, but its compiler emits four")]
     SeveralKills,
+    /// The trans slot writes what a vector slot of its group writes.
+    #[error(
+        "two slots of a group write one register: LLVM counts on the trans slot's result being \
+         kept, but no source says that it is"
+    )]
+    DoubleWrite,
 }
 
 /// How a legal ALU clause issues.
@@ -90,11 +96,13 @@ impl AluClause {
         // The trans slot comes last, so a shift before the end of its group was meant for another.
         let has_early_shift =
             |group: &AluGroup| group.insts.iter().rev().skip(1).any(|i| is_shift(i.op));
-        if generation == R600Generation::R600
-            && (by_mesa.is_err() || self.groups.iter().any(has_early_shift))
+        let shifts_matter = generation == R600Generation::R600;
+        if (by_mesa.is_err() || shifts_matter && self.groups.iter().any(has_early_shift))
             && let Ok(groups) = self.check_by(Account::Llvm, generation)
         {
-            return Ok(ClauseSlots { groups, disputed: Some(Dispute::VectorShift) });
+            let writes_twice = self.groups.iter().any(|group| group.check_destinations().is_err());
+            let dispute = if writes_twice { Dispute::DoubleWrite } else { Dispute::VectorShift };
+            return Ok(ClauseSlots { groups, disputed: Some(dispute) });
         }
         let kills =
             |group: &AluGroup| group.insts.iter().filter(|i| i.op.kind() == AluKind::Kill).count();

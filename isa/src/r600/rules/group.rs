@@ -36,7 +36,8 @@ pub enum GroupError {
     BankSwizzle,
 }
 
-/// Whose account of the slots to follow. They differ only for shifts on R600.
+/// Whose account of the slots to follow. They differ for shifts on R600, and in that LLVM
+/// lets the trans slot overwrite what a vector slot writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Account {
     Mesa,
@@ -64,6 +65,7 @@ impl AluGroup {
     pub fn choose_bank_swizzles(&mut self, generation: R600Generation) -> Result<(), GroupError> {
         let slots = self.slots(generation)?;
         self.check_company(&slots, generation)?;
+        self.check_destinations()?;
         ports::choose_bank_swizzles(&mut self.insts, &slots)
     }
 
@@ -74,6 +76,9 @@ impl AluGroup {
     ) -> Result<Slots, GroupError> {
         let slots = self.slots_by(account, generation)?;
         self.check_company(&slots, generation)?;
+        if account == Account::Mesa {
+            self.check_destinations()?;
+        }
         ports::check_bank_swizzles(&self.insts, &slots)?;
         Ok(slots)
     }
@@ -117,6 +122,21 @@ impl AluGroup {
         }
         ports::check_constants(&self.insts, slots, generation)
     }
+
+    pub(super) fn check_destinations(&self) -> Result<(), GroupError> {
+        let writers = self.insts.iter().filter(|inst| inst.writes_gpr());
+        for (index, inst) in writers.clone().enumerate() {
+            let clashes = |earlier: &AluInst| {
+                let preds = [earlier.pred, inst.pred];
+                earlier.dest == inst.dest
+                    && (preds[0] == preds[1] || preds.contains(&PredicateSelect::Off))
+            };
+            if writers.clone().take(index).any(clashes) {
+                return Err(GroupError::DoubleWrite(inst.dest.gpr.index, inst.dest.chan));
+            }
+        }
+        Ok(())
+    }
 }
 
 fn check_pair(first: &AluInst, second: &AluInst) -> Result<(), GroupError> {
@@ -125,11 +145,6 @@ fn check_pair(first: &AluInst, second: &AluInst) -> Result<(), GroupError> {
     // Several kills are left to the clause, which reports them as disputed.
     if kinds.into_iter().all(is_exclusive) && kinds != [AluKind::Kill; 2] {
         return Err(GroupError::Exclusive(first.op, second.op));
-    }
-    let same_lanes =
-        first.pred == second.pred || [first.pred, second.pred].contains(&PredicateSelect::Off);
-    if first.writes_gpr() && first.dest == second.dest && second.writes_gpr() && same_lanes {
-        return Err(GroupError::DoubleWrite(first.dest.gpr.index, first.dest.chan));
     }
     Ok(())
 }

@@ -42,7 +42,6 @@ fn illegal_groups_are_named() {
             "PRED_SETE _.x, 0, 0 || KILLE _.y, 0, 0",
             Exclusive(AluOp::PredSete, AluOp::Kille),
         ),
-        ("cypress", "MOV R5.x, 0 || SIN R5.x, 0", DoubleWrite(5, Chan::X)),
         ("rv770", "CNDE R0.x, KC0[0].x, KC0[0].z, KC0[1].x", ConstantPorts),
         ("cypress", "MOV R0.x, 0 || CNDE R1.x, 0, 7, KC0[0].x", TransConstants),
         ("cypress", "ADD R0.x, R1.x, R2.x || ADD R0.y, R3.x, R4.x", BankSwizzle),

@@ -170,7 +170,8 @@ impl Lowering {
 
     fn can_write_at_once(&mut self, group: &Group<'_>, index: usize) -> bool {
         let inst = &group.isa.insts[index];
-        if !inst.writes_gpr() || inst.dest.gpr.relative {
+        let writers = group.isa.insts.iter().filter(|i| i.writes_gpr() && i.dest == inst.dest);
+        if !inst.writes_gpr() || inst.dest.gpr.relative || writers.count() > 1 {
             return false;
         }
         let own = channel(inst.dest.gpr.index, inst.dest.chan);

@@ -105,3 +105,12 @@ fn a_shift_in_a_vector_slot_of_r600_is_disputed() {
     assert_eq!(case.verdict(), (None, vec![IllegalCode]));
     assert_eq!(case.with(|options| options.strict = true).fault().kind, IllegalCode);
 }
+
+#[test]
+fn of_two_writes_to_one_register_the_trans_slot_wins_and_is_disputed() {
+    let groups = "ADD_INT R2.x, R0.x, 5 || ADD_INT R2.x, R2.x, 7\nMOV R2.y, PV.x";
+    let case = Case::new("cypress", &alu(&format!("MOV R2.x, R0.x\n{groups}"))).grid(2, 2);
+    assert_eq!(case.result("t2_xy"), [7, 5, 8, 6]);
+    assert_eq!(case.verdict(), (None, vec![IllegalCode]));
+    assert_eq!(case.with(|options| options.strict = true).fault().kind, IllegalCode);
+}
