@@ -180,6 +180,9 @@ impl<'a> Spread<'a> {
             };
             // Some lanes go round again while others have left.
             let Some(exits) = self.leave_divergently(cycle) else { return };
+            // Those that have left are on these same edges. Counting them twice would make joins
+            // that depend on which branch of the cycle was followed first.
+            apart.clear();
             exits.into_iter().for_each(|(from, to)| {
                 self.arrive(&mut apart, origin, (from, to), Path::Edge(from, to))
             });

@@ -1,0 +1,63 @@
+//! Values that leave a loop which its lanes leave at different times.
+
+use crate::common::Sandbox;
+
+/// Lane 1 leaves the outer loop at once, with `%round` still 0. The inner loop has several
+/// divergent branches, and one of its exits is the outer loop's only back edge.
+const KERNEL: &str = "
+declare i32 @llvm.amdgcn.workitem.id.x()
+define amdgpu_kernel void @test(ptr addrspace(1) %out) {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %mine = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  br label %outer
+outer:
+  %a = phi i32 [ 0, %entry ], [ %a1, %count ]
+  %round = phi i32 [ 0, %entry ], [ 2, %count ]
+  %n = phi i32 [ 0, %entry ], [ %n2, %count ]
+  %b = phi i32 [ 0, %entry ], [ %b1, %count ]
+  %t0 = icmp ne i32 %id, 1
+  br i1 %t0, label %enter, label %store
+enter:
+  %low = and i32 %a, 3
+  br label %inner
+inner:
+  %n1 = phi i32 [ %n, %enter ], [ %n2, %test ], [ %n3, %spun.out ]
+  %b1 = phi i32 [ %b, %enter ], [ %b1, %test ], [ %spun, %spun.out ]
+  %a1 = phi i32 [ %a, %enter ], [ %a1, %test ], [ %a2, %spun.out ]
+  %t1 = icmp eq i32 %id, 1
+  br i1 %t1, label %detour, label %count
+count:
+  %n2 = add i32 %n1, 1
+  %t2 = icmp ult i32 %n2, 3
+  br i1 %t2, label %outer, label %test
+test:
+  %t3 = icmp ult i32 0, %low
+  br i1 %t3, label %inner, label %end
+detour:
+  %a2 = xor i32 0, %b1
+  br label %spin
+spin:
+  %spins = phi i32 [ 0, %detour ], [ %spun, %spin ]
+  %n3 = phi i32 [ %n1, %detour ], [ %n3, %spin ]
+  %spun = add i32 %spins, 1
+  %t4 = icmp ne i32 %id, 1
+  br i1 %t4, label %spin, label %spun.out
+spun.out:
+  br label %inner
+end:
+  ret void
+store:
+  store i32 %round, ptr addrspace(1) %mine
+  ret void
+}";
+
+#[test]
+fn a_lane_keeps_the_uniform_value_of_its_own_last_iteration() {
+    let sandbox = Sandbox::new(&[("test.ll", KERNEL)]);
+    for chip in ["tahiti", "gfx1031"] {
+        let line = format!("run test.ll --chip {chip} --grid 2 --arg u32:2=9 --no-timing --json");
+        let report = sandbox.sim(&line).exits(0).json();
+        assert_eq!(report["buffers"][0]["values"], serde_json::json!([9, 0]), "{chip}");
+    }
+}
