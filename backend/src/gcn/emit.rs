@@ -6,7 +6,9 @@ use wavesim_isa::gcn::object::{LdsVariable, Object, Relocation, RelocationKind};
 use wavesim_isa::gcn::{self as isa, Codec, CodecError, Op};
 
 use super::{Opcode, Pseudo, SiInst, asm, config, lower};
-use crate::mir::{AddressSpace, Block, Common, Function, Global, Inst, Line, Module, Operand};
+use crate::mir::{
+    self, AddressSpace, Block, Common, Function, Global, Inst, Line, Module, Operand,
+};
 use crate::{CompileError, Options};
 
 /// An object, with where its instructions came from.
@@ -153,6 +155,7 @@ impl<'a> Encoder<'a> {
             (_, Some(opcode)) if opcode.is_meta() => return Ok(()),
             (_, Some(opcode)) if opcode.equivalent().is_some() => inst,
             _ if inst.is(Common::ImplicitDef) || inst.is(Common::Kill) => return Ok(()),
+            _ if self.is_empty_assembly(inst) => return Ok(()),
             _ => {
                 let what = format!("compiling `{}`", self.function.show(inst));
                 return Err(CompileError::not_modelled(inst.line, what));
@@ -175,6 +178,18 @@ impl<'a> Encoder<'a> {
             self.branches.push(Branch { word, inst: lowered, target: inst.targets().next() });
         }
         Ok(())
+    }
+
+    /// Whether `inst` is inline assembly with no text, which only keeps LLVM from optimising.
+    fn is_empty_assembly(&self, inst: &Inst) -> bool {
+        let (mir::Opcode::Unknown(name), [Operand::Other(text), ..]) =
+            (inst.opcode, &inst.operands[..])
+        else {
+            return false;
+        };
+        &self.function[name] == "INLINEASM"
+            && &self.function[*text] == "&\"\""
+            && inst.defs().all(|def| def.is_implicit())
     }
 
     /// The relocation for an operand that is a symbol's address.

@@ -7,8 +7,8 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Flags, Op, Space, Unit};
 
 use super::asm::{self, Asm};
-use super::query::{self, Site};
-use super::{Field, SiInst, Special};
+
+use super::{Field, SiInst, Special, query};
 use crate::analysis::Cfg;
 use crate::mir::{Block, Function, Inst, Operand, PhysReg, Reg, RegFile};
 use crate::{CompileError, Context};
@@ -21,20 +21,21 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let cfg = Cfg::new(function);
     let mut asm = Asm::new(context.target);
     for block in function.layout.clone() {
-        for index in 0..function[block].insts.len() {
-            let inst = &function[Site { block, index }];
-            let mut missing = 0;
+        let mut index = 0;
+        while let Some(inst) = function[block].insts.get(index) {
+            let (before, mut missing) = (&function[block].insts[..index], 0);
             rules(inst, |states, cause| {
                 let search = Search { function, cfg: &cfg, cause };
-                missing = missing.max(search.shortfall(&asm.insts, block, states));
+                missing = missing.max(search.shortfall(before, block, states));
             });
             if missing > 0 {
                 asm.line = inst.line;
                 asm.op(Op::S_NOP, [Operand::Imm(missing - 1)]);
+                function[block].insts.splice(index..index, asm.finish());
+                index += 1;
             }
-            asm.keep(inst.clone());
+            index += 1;
         }
-        function[block].insts = asm.finish();
     }
     Ok(())
 }

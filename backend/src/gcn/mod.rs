@@ -59,7 +59,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "dead-mi-elimination",
         summary: "Remove instructions whose results nothing needs",
-        needed: |function, _| at_stage(function, Properties::empty(), Properties::ALLOCATED),
+        needed: |function, _| has_vregs(function) && !is_generic(function),
         run: dead_code::run,
     },
     Pass {
@@ -71,7 +71,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "phi-node-elimination",
         summary: "Replace PHIs by copies",
-        needed: |function, _| at_stage(function, Properties::empty(), Properties::NO_PHIS),
+        needed: |function, _| has_phis(function) && !is_generic(function),
         run: phis::eliminate,
     },
     Pass {
@@ -186,16 +186,20 @@ fn is_generic(function: &Function) -> bool {
     function.insts().any(|inst| inst.generic().is_some())
 }
 
-/// Whether a function is selected, and has all of the properties `has` and none of `lacks`.
-fn at_stage(function: &Function, has: Properties, lacks: Properties) -> bool {
-    let properties = function.properties();
-    properties.contains(Properties::SELECTED | has) && !properties.intersects(lacks)
+fn has_phis(function: &Function) -> bool {
+    function.layout.iter().any(|&block| !function[block].phis().is_empty())
+}
+
+fn has_vregs(function: &Function) -> bool {
+    let mut operands = function.insts().flat_map(Inst::regs);
+    !function.vregs.is_empty() && operands.any(|operand| operand.reg.virtual_reg().is_some())
 }
 
 /// Whether a function has virtual registers, and its changes of exec are still pseudo-instructions.
 fn is_before_lowering(function: &Function, context: &Context<'_>) -> bool {
     let is_lowered = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
-    at_stage(function, Properties::empty(), Properties::ALLOCATED)
+    has_vregs(function)
+        && !is_generic(function)
         && (control_flow::needed(function, context)
             || function.properties().contains(Properties::SSA)
             || !function.insts().any(is_lowered))
@@ -207,13 +211,14 @@ fn has_machine_code(context: &Context<'_>) -> bool {
 
 fn awaits_registers(function: &Function, context: &Context<'_>) -> bool {
     has_machine_code(context)
-        && at_stage(function, Properties::NO_PHIS, Properties::ALLOCATED)
+        && has_vregs(function)
+        && !has_phis(function)
+        && !is_generic(function)
         && !control_flow::needed(function, context)
 }
 
 fn is_late(function: &Function, context: &Context<'_>) -> bool {
-    has_machine_code(context)
-        && at_stage(function, Properties::NO_PHIS | Properties::ALLOCATED, Properties::empty())
+    has_machine_code(context) && !has_vregs(function)
 }
 
 fn with_live_ins(

@@ -11,9 +11,7 @@ pub(super) fn eliminate(
 ) -> Result<(), CompileError> {
     let counts = function.layout.iter().map(|&block| (block, function[block].first_non_phi()));
     let counts: Vec<_> = counts.filter(|&(_, phis)| phis > 0).collect();
-    if counts.is_empty() {
-        return Ok(());
-    }
+
     regalloc::eliminate_phis(function, context.options);
     // A vector copy must reach the lanes that rejoin, and a scalar one may hold their mask.
     for (block, phis) in counts {

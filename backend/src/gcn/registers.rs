@@ -14,7 +14,7 @@ use crate::mir::{
     RegOperand, StackKind, StackObject, SubReg, VReg,
 };
 use crate::regalloc::{self, Placement, Registers};
-use crate::{CompileError, Context};
+use crate::{Bug, CompileError, Context};
 
 /// The VGPRs kept from the allocator, for the prologue's lanes and for addresses of stack objects.
 const SPARE_VGPRS: u16 = 8;
@@ -39,7 +39,30 @@ pub(super) fn allocate(function: &mut Function, context: &Context<'_>) -> Result
             ));
         }
     }
-    regalloc::allocate(function, &mut files)
+    regalloc::allocate(function, &mut files)?;
+    function.take_vregs();
+    function.liveins.iter_mut().for_each(|(_, receiver)| *receiver = None);
+    if context.options.injects(Bug::CopyBeforeExecRestore) {
+        function.blocks.values_mut().for_each(|block| misplace_copy(&mut block.insts));
+    }
+    Ok(())
+}
+
+/// Puts a block's first vector copy at its very top if its registers allow, as an allocator would
+/// that did not know of the restore of exec there.
+fn misplace_copy(insts: &mut [Inst]) {
+    let is_vector_copy = |inst: &Inst| {
+        (inst.is(Common::Copy) || inst.op() == Some(Op::V_MOV_B32))
+            && inst.defs().any(|def| def.reg.physical().is_some_and(|r| r.file == RegFile::Vgpr))
+    };
+    let Some(at) = insts.iter().position(is_vector_copy) else { return };
+    let is_independent = |other: &Inst| {
+        let mut explicit = insts[at].regs().filter(|operand| !operand.is_implicit());
+        explicit.all(|r| !(query::writes(other, r.reg) || r.is_def() && query::reads(other, r.reg)))
+    };
+    if insts[..at].iter().all(is_independent) {
+        insts[..=at].rotate_right(1);
+    }
 }
 
 /// Gives a VGPR of its own to each virtual register in whose lanes `llc` has spilled SGPRs. Those

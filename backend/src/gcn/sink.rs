@@ -12,7 +12,7 @@ use wavesim_isa::gcn::{Flags, Unit};
 
 use super::liveness::Liveness;
 use super::query::{self, Site, Usage};
-use super::{Pseudo, SiInst};
+use super::{Pseudo, SiInst, Special};
 use crate::analysis::{Cfg, Cycle, Cycles, Dominators, PostDominators};
 use crate::mir::{
     Block, Common, Function, Inst, Opcode, PhysReg, Reg, RegClass, RegFlags, RegOperand, VReg,
@@ -111,6 +111,8 @@ struct Sinker<'a> {
     liveness: Liveness,
     landings: SecondaryMap<Block, Landing>,
     moved: FxHashMap<Site, Block>,
+    /// Whether the function sets its floating-point mode anywhere.
+    changes_mode: bool,
 }
 
 impl<'a> Sinker<'a> {
@@ -138,6 +140,7 @@ impl<'a> Sinker<'a> {
             liveness: Liveness::new(function, cfg),
             landings,
             moved: FxHashMap::default(),
+            changes_mode: function.insts().any(|inst| query::writes(inst, Special::Mode)),
         }
     }
 
@@ -197,6 +200,7 @@ impl<'a> Sinker<'a> {
             Reg::Physical(PhysReg::SCC) if operand.is_def() => {
                 !self.liveness.is_live_before(self.function, PhysReg::SCC, site.next())
             }
+            Reg::Gcn(Special::Mode) if self.changes_mode => false,
             reg => {
                 !operand.is_def()
                     && (reg.overlaps(PhysReg::EXEC.into()) || reg.physical().is_none())

@@ -1,5 +1,6 @@
 //! The GCN backend, on MIR written for each case and run through the binary.
 
 mod limits;
+mod loops;
 mod pseudos;
 mod sink;

@@ -1,5 +1,6 @@
 //! The pseudo-instructions with which a shader sets its own exec mask, before anything else runs.
 
+use wavesim_isa::WaveSize;
 use wavesim_isa::gcn::{Cond, Op, Type};
 
 use crate::Context;
@@ -50,6 +51,12 @@ fn set_exec(function: &mut Function, asm: &mut Asm, init: &Inst) {
         }
         (Some(Pseudo::SI_INIT_WHOLE_WAVE), &[saved, ..]) => {
             asm.mask(MaskOp::OrSaveExec, [saved, all])
+        }
+        // A literal has only 32 bits.
+        (_, &[Operand::Imm(lanes), ..])
+            if asm.wave == WaveSize::W64 && !Type::U64.is_inline(lanes, asm.generation) =>
+        {
+            asm.op(Pseudo::S_MOV_B64_IMM_PSEUDO, [exec, Operand::Imm(lanes)])
         }
         (_, &[lanes, ..]) => asm.mask(MaskOp::Move, [exec, lanes]),
         (_, []) => {}

@@ -201,14 +201,8 @@ impl Lowering<'_> {
             before[top..position].sort_by_key(is_vector);
             position -= before[top..position].iter().filter(|inst| is_vector(inst)).count();
         }
-        let late = if self.options.injects(Bug::CopyBeforeExecRestore) {
-            let is_move = |inst: &&Inst| is_copy(inst) || inst.op() == Some(Op::V_MOV_B32);
-            before[position..].iter().take_while(is_move).count()
-        } else {
-            0
-        };
-        self.asm.insts[position + late..].rotate_right(1);
+        self.asm.insts[position..].rotate_right(1);
         self.masked = MaskedValues::new(self.asm.wave);
-        (top, position + late)
+        (top, position)
     }
 }
