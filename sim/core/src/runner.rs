@@ -6,6 +6,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::context::Context;
 use crate::dispatch::Dispatch;
 use crate::event::Event;
 use crate::family::{Pause, Wavefront};
@@ -107,6 +108,19 @@ fn thread_count(grid: &Grid) -> u64 {
     (wanted as u64).min(grid.group_count).min(MAX_BATCHES)
 }
 
+/// The plain level takes the stepper's way, so that it shares no short cut with the others.
+fn run_to_pause(state: &mut dyn Wavefront, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
+    if !cx.simd.is_plain() {
+        return state.run(cx).map(Some);
+    }
+    loop {
+        cx.op = state.pc();
+        if let Some(pause) = state.step(cx)? {
+            return Ok(Some(pause));
+        }
+    }
+}
+
 /// One thread's storage, which serves work-group after work-group.
 struct Worker<'a> {
     grid: &'a Grid,
@@ -160,7 +174,7 @@ impl<'a> Worker<'a> {
 
     fn run_wavefront(&mut self, mut wave: Resident, tally: &mut Tally) -> Result<(), Stop> {
         let around = Surroundings { memory: self.memory, local: &mut self.local, tally };
-        match self.grid.resume(&mut wave, around, None, |state, cx| state.run(cx).map(Some))? {
+        match self.grid.resume(&mut wave, around, None, run_to_pause)? {
             Some(Pause::End) => self.spare.push(wave.state),
             _ => self.at_barrier.push(wave),
         }

@@ -188,7 +188,7 @@ impl Builder {
             interface,
             bound,
             image,
-            flat: Default::default(),
+            tape: Default::default(),
         };
         Program::new(name, &self.target, level, code, self.sources)
     }

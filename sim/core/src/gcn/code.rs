@@ -10,7 +10,7 @@ use wavesim_isa::gcn::object::{Config, Image};
 use wavesim_isa::gcn::{Inst, Type};
 
 use super::abi::{Bound, Interface, Launch};
-use super::flatten::Flat;
+use super::fast::Tape;
 use super::layout::{EXEC, Layout, SCC, VCC};
 use super::lower::Lowered;
 use super::micro::{Micro, Use};
@@ -61,7 +61,7 @@ pub struct Code {
     pub(super) bound: Bound,
     pub(super) image: Image,
     /// Made when the program is first run flat out.
-    pub(super) flat: OnceLock<Flat>,
+    pub(super) tape: OnceLock<Tape>,
 }
 
 impl Code {

@@ -4,11 +4,13 @@
 //! virtual registers, as MIR has them. Either way each instruction is lowered once to a few
 //! micro-operations over two flat register files, so that modifiers, sub-dword selects, packing
 //! and carries cost nothing where they are not used. The stepper runs those as they are, with the
-//! shadow state of the sanitizers beside them; the runner gets a copy without dead flag results.
+//! shadow state of the sanitizers beside them; the runner gets a tape of them, specialised and
+//! without dead flag results.
 
 mod abi;
 mod builder;
 mod code;
+mod fast;
 mod flatten;
 mod layout;
 mod load;

@@ -1,21 +1,13 @@
 //! Loads, stores and atomics of a whole wavefront, for global and local memory alike.
 //!
-//! The usual access is of aligned dwords within one buffer. That is checked once for all lanes,
-//! after which the data moves in a tight loop. Anything else goes lane by lane.
-
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+//! What `direct.rs` cannot do at once goes lane by lane.
 
 use super::location::{Location, StrayAccess};
 use crate::context::Context;
 use crate::event::{Access, AccessKind, Space};
 use crate::fault::{FaultKind, Stop};
 use crate::options::OutOfBounds;
-use crate::row::{LaneMask, MAX_LANES, Row, Value, lanes};
-use crate::simd::{Vectors, specialise};
-
-/// With no more lanes than this, going lane by lane beats checking a whole row.
-const FEW_LANES: u32 = 4;
+use crate::row::{LaneMask, Row, Value, lanes};
 
 /// Each lane's byte address: `base + (high << 32) + (low + offset)`, the last sum wrapping at 32 bits.
 #[derive(Clone, Copy, Debug)]
@@ -34,7 +26,7 @@ impl<'a> Addresses<'a> {
         Addresses { base: 0, high: None, low, offset: 0, defined: LaneMask::MAX }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn lane(&self, lane: usize) -> u64 {
         let high = self.high.map_or(0, |high| u64::from(high[lane]) << 32);
         self.base.wrapping_add(high | u64::from(self.low[lane].wrapping_add(self.offset)))
@@ -66,12 +58,7 @@ impl Context<'_> {
     pub(crate) fn load(&mut self, transfer: &Transfer, out: &mut [Row]) -> Result<LaneMask, Stop> {
         self.record(AccessKind::Load, transfer, &[], &[])?;
         let defined = self.watch_local(AccessKind::Load, transfer, &[], &[])?;
-        let mut indices = Row::ZERO;
-        if let Some(words) = self.within_one_buffer(transfer, &mut indices) {
-            for (dword, row) in out.iter_mut().enumerate() {
-                gather(&words[dword..], &indices, transfer.lanes, row);
-            }
-        } else {
+        if !self.load_at_once(transfer, out) {
             self.by_lane(AccessKind::Load, transfer, |location, lane, dword, bytes| {
                 out[dword][lane] = location.read(bytes);
             })?;
@@ -126,13 +113,7 @@ impl Context<'_> {
         let any_defined = defined.iter().copied().reduce(|a, b| a | b).unwrap_or(LaneMask::MAX);
         self.require_defined(transfer.lanes, any_defined, "a store")?;
         self.watch_local(AccessKind::Store, transfer, data, defined)?;
-        let mut indices = Row::ZERO;
-        if let Some(words) = self.within_one_buffer(transfer, &mut indices) {
-            for lane in lanes(transfer.lanes) {
-                for (word, row) in words[indices[lane] as usize..].iter().zip(data) {
-                    word.store(row[lane], Relaxed);
-                }
-            }
+        if self.store_at_once(transfer, data) {
             return Ok(());
         }
         self.by_lane(AccessKind::Store, transfer, |location, lane, dword, bytes| {
@@ -222,43 +203,13 @@ impl Context<'_> {
         Ok(seen.defined)
     }
 
-    #[inline]
-    fn locate(&self, space: Space, address: u64, bytes: u32) -> Location<'_> {
+    #[inline(always)]
+    pub(super) fn locate(&self, space: Space, address: u64, bytes: u32) -> Location<'_> {
         if space == Space::Local {
             Location::find([&self.local.buffer], self.local.undeclared.as_ref(), address, bytes)
         } else {
             self.memory.location(address, bytes)
         }
-    }
-
-    /// If every lane accesses aligned dwords of one buffer, returns its words and sets `indices`
-    /// to each lane's first. Lanes that take no part get index 0.
-    #[inline]
-    fn within_one_buffer(&self, transfer: &Transfer, indices: &mut Row) -> Option<&[AtomicU32]> {
-        let Transfer { addresses, lanes: mask, bytes, .. } = *transfer;
-        if self.simd.is_plain() || bytes % 4 != 0 || mask.count_ones() <= FEW_LANES {
-            return None;
-        }
-        let first = mask.trailing_zeros() as usize;
-        let Location::Buffer(buffer, offset) =
-            self.locate(transfer.space, addresses.lane(first), bytes)
-        else {
-            return None;
-        };
-        // The other lanes differ from the first as their low dwords do, unless those wrap.
-        let first_low = addresses.low[first].wrapping_add(addresses.offset);
-        let lowest = offset.saturating_sub(first_low);
-        let highest = (buffer.len - bytes).min(offset.saturating_add(u32::MAX - first_low));
-        let bias = offset.wrapping_sub(addresses.low[first]);
-        let inside = specialise!(self.simd, vectors => {
-            let same_high = match addresses.high {
-                Some(high) => vectors.equal(high, high[first]),
-                None => LaneMask::MAX,
-            };
-            mask & !same_high == 0
-                && vectors.dword_indices(addresses.low, bias, lowest..=highest, mask, indices)
-        });
-        inside.then_some(&buffer.words)
     }
 
     /// Calls `visit(location, lane, dword, bytes)` for each dword of each lane, and reports those
@@ -312,17 +263,6 @@ impl Context<'_> {
                 self.warn(FaultKind::OutOfBounds, concerned, message);
                 Ok(())
             }
-        }
-    }
-}
-
-/// Reads `words[indices[lane]]` for each half of the row that has a lane of `mask`.
-#[inline]
-fn gather(words: &[AtomicU32], indices: &Row, mask: LaneMask, out: &mut Row) {
-    const HALF: usize = MAX_LANES / 2;
-    for start in [0, HALF].into_iter().filter(|start| (mask >> start) as u32 != 0) {
-        for lane in start..start + HALF {
-            out[lane] = words[indices[lane] as usize].load(Relaxed);
         }
     }
 }

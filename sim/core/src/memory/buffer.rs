@@ -16,6 +16,7 @@ pub(crate) struct Buffer {
 }
 
 /// The mask of the low `bytes` bytes of a dword.
+#[inline]
 pub(crate) fn byte_mask(bytes: u32) -> u32 {
     ((1u64 << (8 * bytes)) - 1) as u32
 }

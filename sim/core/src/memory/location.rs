@@ -16,7 +16,7 @@ pub(super) enum Location<'a> {
 
 impl<'a> Location<'a> {
     /// The one of `buffers` that holds all `bytes` at `address`, or else `undeclared`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(
         buffers: impl IntoIterator<Item = &'a Buffer>,
         undeclared: Option<&'a Undeclared>,

@@ -5,6 +5,7 @@
 
 mod access;
 mod buffer;
+mod direct;
 mod location;
 mod snapshot;
 
@@ -15,6 +16,7 @@ use thiserror::Error;
 
 pub(crate) use access::{Addresses, Transfer};
 use buffer::Buffer;
+pub(crate) use direct::RowAccess;
 use location::{Location, Undeclared};
 pub use location::{StrayAccess, undeclared_word};
 pub(crate) use snapshot::{PageTracker, Snapshot};
@@ -183,9 +185,11 @@ impl Memory {
         self.buffers.values().chain(&self.segments)
     }
 
-    #[inline]
+    #[inline(always)]
     fn location(&self, address: u64, bytes: u32) -> Location<'_> {
-        Location::find(self.regions(), self.undeclared.as_ref(), address, bytes)
+        let regions =
+            if address < BUFFERS_END { self.buffers.as_values_slice() } else { &self.segments };
+        Location::find(regions, self.undeclared.as_ref(), address, bytes)
     }
 }
 

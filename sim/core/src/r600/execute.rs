@@ -8,9 +8,9 @@ use super::rows::{self, Channel};
 use super::wave::Wave;
 use crate::context::Context;
 use crate::fault::{FaultKind, Stop};
-use crate::memory::{Addresses, Transfer};
+use crate::memory::{Addresses, RowAccess, Transfer};
 use crate::row::{LaneMask, Row, lanes};
-use crate::simd::{RowIndex, Vectors};
+use crate::simd::{self, RowIndex, Selection, Vectors};
 
 /// The mask of the low `bytes` bytes of a dword, or of all of it.
 fn low_bytes(bytes: u32) -> u32 {
@@ -23,18 +23,35 @@ impl Wave {
     pub(super) fn execute_common(
         &mut self,
         micro: &Micro,
-        mask: LaneMask,
+        selection: Selection,
         vectors: impl Vectors,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        cx.op = micro.op;
-        match micro.action {
+        let done = match micro.action {
             Action::Predicate { update, fate } => {
-                self.set_predicate(update, fate, mask, vectors, cx)
+                return self.set_predicate(update, fate, selection.mask, vectors, cx);
             }
-            Action::Load(ref place, into) => self.load(place, into, mask, cx),
-            _ => self.execute(micro, cx),
-        }
+            Action::Load(ref place, into) => {
+                let access = self.row_access(place, into);
+                cx.load_rows(vectors, &mut self.rows, &access, selection)
+            }
+            Action::Store(ref place, [data, ..]) if place.bytes <= 4 => {
+                cx.store_rows(vectors, &self.rows, &self.row_access(place, data), selection)
+            }
+            _ => false,
+        };
+        if done { Ok(()) } else { self.execute(micro, cx) }
+    }
+
+    #[inline(always)]
+    fn base(&self, place: &Place) -> u64 {
+        place.buffer.map_or(0, |buffer| self.launch.fetch_bases[usize::from(buffer)])
+    }
+
+    #[inline(always)]
+    fn row_access(&self, place: &Place, data: RowIndex) -> RowAccess {
+        let Place { space, address, offset, bytes, .. } = *place;
+        RowAccess { space, base: self.base(place), high: None, low: address, offset, bytes, data }
     }
 
     #[inline(never)]
@@ -99,7 +116,7 @@ impl Wave {
         vectors: impl Vectors,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let holds = !vectors.equal(self.row(rows::CONDITION), 0);
+        let holds = !simd::equal(vectors, self.row(rows::CONDITION), 0);
         let defined = self.shadow.defined(rows::CONDITION);
         if update {
             self.predicate = self.predicate & !mask | holds & mask;
@@ -177,7 +194,7 @@ impl Wave {
     #[inline]
     fn transfer<'a>(&self, place: &Place, low: &'a Row, lanes: LaneMask) -> Transfer<'a> {
         let addresses = Addresses {
-            base: place.buffer.map_or(0, |buffer| self.launch.fetch_bases[usize::from(buffer)]),
+            base: self.base(place),
             offset: place.offset,
             defined: self.shadow.defined(place.address),
             ..Addresses::new(low)

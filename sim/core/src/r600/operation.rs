@@ -9,7 +9,9 @@ use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan, RatOp};
 
 use crate::row::{LaneMask, Row};
-use crate::simd::{Dword, Kernel, Operands, Simd, Vectors, kernel, kernel_set, specialise};
+use crate::simd::{
+    Dword, Kernel, Operands, Selection, Simd, Vectors, kernel, kernel_set, specialise,
+};
 
 pub(super) const SIGN: u32 = 1 << 31;
 pub(super) const ONE: u32 = 1.0f32.to_bits();
@@ -165,16 +167,16 @@ impl Function {
         vectors: impl Vectors,
         rows: &mut [Row],
         operands: &Operands,
-        mask: LaneMask,
+        selection: Selection,
     ) {
         match self {
-            Function::Common(common) => common.apply(vectors, rows, operands, mask),
-            Function::Other(kernel) => kernel(vectors.simd(), rows, operands, mask),
+            Function::Common(common) => common.apply(vectors, rows, operands, selection),
+            Function::Other(kernel) => kernel(vectors.simd(), rows, operands, selection.mask),
         }
     }
 
     pub(super) fn apply(self, simd: Simd, rows: &mut [Row], operands: &Operands, mask: LaneMask) {
-        specialise!(simd, vectors => self.apply_with(vectors, rows, operands, mask));
+        specialise!(simd, vectors => self.apply_with(vectors, rows, operands, Selection::of(mask)));
     }
 }
 

@@ -16,7 +16,7 @@ use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::{FaultKind, Stop};
 use crate::program::{OpId, Register};
 use crate::row::{LaneMask, Row, Value};
-use crate::simd::{Input, Operands, Simd, Vectors, specialise};
+use crate::simd::{Input, Operands, Selection, Simd, Vectors, specialise};
 
 /// An R600-family wavefront. Downcast a [`WaveState`] to this to see its stack.
 #[derive(Clone)]
@@ -139,11 +139,11 @@ impl Wave {
             let last = &steps[first.run_end as usize];
             self.count(first.run_size, cx);
             for micro in &micros[first.micros.start as usize..last.micros.end as usize] {
-                let mask = self.mask(micro.guard);
+                let selection = Selection::within(self.present, self.mask(micro.guard));
                 if let Action::Compute(function, operands, _) = &micro.action {
-                    function.apply_with(vectors, &mut self.rows, operands, mask);
+                    function.apply_with(vectors, &mut self.rows, operands, selection);
                 } else {
-                    self.execute_common(micro, mask, vectors, cx)?;
+                    self.execute_common(micro, selection, vectors, cx)?;
                 }
             }
             self.pc = first.run_end;

@@ -1,17 +1,19 @@
 //! Kernels: an operation's scalar function, applied to rows under a mask.
 //!
 //! A kernel computes half a row at a time into a temporary, which the compiler vectorises, and
-//! blends it into the output. The high half is skipped if it has no active lane, so a 32-lane
-//! wavefront costs half as much, and a half with every lane active needs no blend.
+//! blends it into the output. A 32-lane wavefront skips the high half, and one with every lane
+//! active needs no blend.
 
 use std::hint::black_box;
+use std::ops::Range;
 
 use super::{
-    HALF_LANES, Half, Simd, Vectors, half_mut, halves, mask_halves, specialise, write_half,
+    HALF_LANES, Half, Selection, Simd, Vectors, half_mut, halves, mask_halves, write_half,
+    write_halves,
 };
 use crate::row::{LaneMask, Row, lanes};
 
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 struct Aligned(Half);
 
 /// The index of a row in a wavefront's register file.
@@ -111,7 +113,10 @@ macro_rules! kernel {
         let kernel: $crate::simd::Kernel = |simd, rows, operands, mask| {
             const INPUTS: usize = [$(stringify!($name)),+].len();
             let function = $crate::simd::kernel!(@function $($name: $type),+ => $body);
-            $crate::simd::apply::<INPUTS>(simd, rows, operands, mask, function)
+            let selection = $crate::simd::Selection::of(mask);
+            $crate::simd::specialise!(simd, vectors => {
+                $crate::simd::apply(vectors, rows, operands, selection, INPUTS, function)
+            })
         };
         kernel
     }};
@@ -147,24 +152,24 @@ macro_rules! kernel_set {
                 vectors: impl $crate::simd::Vectors,
                 rows: &mut [$crate::row::Row],
                 operands: &$crate::simd::Operands,
-                mask: $crate::row::LaneMask,
+                selection: $crate::simd::Selection,
             ) {
                 #[inline(always)]
                 fn numbered<const NUMBER: u8>(
                     vectors: impl $crate::simd::Vectors,
                     rows: &mut [$crate::row::Row],
                     operands: &$crate::simd::Operands,
-                    mask: $crate::row::LaneMask,
+                    selection: $crate::simd::Selection,
                 ) {
                     $(if const { NUMBER == $Set::$Kernel as u8 } {
                         const INPUTS: usize = [$(stringify!($name)),+].len();
                         let function = $crate::simd::kernel!(@function $($name: $type),+ => $body);
-                        $crate::simd::apply_with::<INPUTS>(vectors, rows, operands, mask, function);
+                        $crate::simd::apply(vectors, rows, operands, selection, INPUTS, function);
                     })*
                 }
                 const { assert!([$($Set::$Kernel),*].len() <= 32) };
                 let number = self as u8;
-                $crate::simd::kernel_set!(@search number, 0, [16 8 4 2 1], numbered(vectors, rows, operands, mask));
+                $crate::simd::kernel_set!(@search number, 0, [16 8 4 2 1], numbered(vectors, rows, operands, selection));
             }
         }
     };
@@ -181,50 +186,113 @@ macro_rules! kernel_set {
 }
 pub(crate) use kernel_set;
 
-/// The body of a vectorised [`kernel!`].
+/// The body of a vectorised [`kernel!`], inside `specialise!`. `function` uses `arity` inputs.
 #[inline(always)]
-pub(crate) fn apply<const INPUTS: usize>(
-    simd: Simd,
-    rows: &mut [Row],
-    operands: &Operands,
-    mask: LaneMask,
-    function: impl Fn([u32; 3]) -> u32 + Copy,
-) {
-    specialise!(simd, vectors => apply_with::<INPUTS>(vectors, rows, operands, mask, function));
-}
-
-/// The same, for a caller that is inside `specialise!` already.
-#[inline(always)]
-pub(crate) fn apply_with<const INPUTS: usize>(
+pub(crate) fn apply(
     vectors: impl Vectors,
     rows: &mut [Row],
     operands: &Operands,
-    mask: LaneMask,
+    selection: Selection,
+    arity: usize,
     function: impl Fn([u32; 3]) -> u32 + Copy,
 ) {
     if vectors.simd().is_plain() {
-        return apply_by_lane(rows, operands, mask, function);
+        return apply_by_lane(rows, operands, selection.mask, function);
     }
     let mut spare = Default::default();
-    let inputs = input_halves::<INPUTS>(rows, operands, &mut spare);
-    let [low_mask, high_mask] = mask_halves(mask);
+    let inputs = input_halves(rows, &operands.inputs, arity, &mut spare);
     let low = compute_half(inputs, 0, function);
-    if high_mask != 0 {
+    if selection.both_halves {
         let high = compute_half(inputs, 1, function);
-        write_half(vectors, half_mut(&mut rows[operands.output as usize], 1), &high, high_mask);
+        write_halves(vectors, &mut rows[operands.output as usize], [&low, &high], selection.mask);
+    } else {
+        let output = half_mut(&mut rows[operands.output as usize], 0);
+        write_half(vectors, output, &low, selection.mask as u32);
     }
-    write_half(vectors, half_mut(&mut rows[operands.output as usize], 0), &low, low_mask);
+}
+
+/// The selected lanes in which `function` is not zero.
+#[inline(always)]
+pub(crate) fn test(
+    vectors: impl Vectors,
+    rows: &[Row],
+    inputs: &[Input; 3],
+    selection: Selection,
+    arity: usize,
+    function: impl Fn([u32; 3]) -> u32 + Copy,
+) -> LaneMask {
+    let mut spare = Default::default();
+    let inputs = input_halves(rows, inputs, arity, &mut spare);
+    let mut zero = LaneMask::from(vectors.equal(&compute_half(inputs, 0, function), 0));
+    if selection.both_halves {
+        zero |= LaneMask::from(vectors.equal(&compute_half(inputs, 1, function), 0)) << HALF_LANES;
+    }
+    selection.mask & !zero
+}
+
+/// Writes the second input in the lanes of `condition`, and the first in the others.
+#[inline(always)]
+pub(crate) fn choose(
+    vectors: impl Vectors,
+    rows: &mut [Row],
+    operands: &Operands,
+    selection: Selection,
+    condition: LaneMask,
+) {
+    let mut spare = Default::default();
+    let [clear, set, _] = input_halves(rows, &operands.inputs, 2, &mut spare);
+    let condition = mask_halves(condition);
+    let mut low = *clear[0];
+    vectors.blend(&mut low, set[0], condition[0]);
+    if selection.both_halves {
+        let mut high = *clear[1];
+        vectors.blend(&mut high, set[1], condition[1]);
+        write_halves(vectors, &mut rows[operands.output as usize], [&low, &high], selection.mask);
+    } else {
+        let output = half_mut(&mut rows[operands.output as usize], 0);
+        write_half(vectors, output, &low, selection.mask as u32);
+    }
+}
+
+/// As [`apply`], with a low and a high part to each input, and one or two rows of output.
+#[inline(always)]
+pub(crate) fn apply_wide(
+    vectors: impl Vectors,
+    rows: &mut [Row],
+    outputs: Range<RowIndex>,
+    [a, b, c]: &[[Input; 2]; 3],
+    mask: LaneMask,
+    arity: usize,
+    function: impl Fn([u64; 3]) -> u64,
+) {
+    for (half, mask) in mask_halves(mask).into_iter().enumerate().filter(|&(_, mask)| mask != 0) {
+        let mut spare: [_; 2] = Default::default();
+        let [low_spare, high_spare] = &mut spare;
+        let low = input_halves(rows, &[a[0], b[0], c[0]], arity, low_spare);
+        let high = input_halves(rows, &[a[1], b[1], c[1]], arity, high_spare);
+        let mut results = [[0; HALF_LANES]; 2];
+        for lane in 0..HALF_LANES {
+            let input =
+                |n: usize| u64::from(high[n][half][lane]) << 32 | u64::from(low[n][half][lane]);
+            let value = function([input(0), input(1), input(2)]);
+            (results[0][lane], results[1][lane]) = (value as u32, (value >> 32) as u32);
+        }
+        for (output, result) in outputs.clone().zip(&results) {
+            write_half(vectors, half_mut(&mut rows[output as usize], half), result, mask);
+        }
+    }
 }
 
 #[inline(always)]
-fn input_halves<'a, const INPUTS: usize>(
+fn input_halves<'a>(
     rows: &'a [Row],
-    operands: &Operands,
+    inputs: &[Input; 3],
+    arity: usize,
     [spare_a, spare_b, spare_c]: &'a mut [Option<Aligned>; 3],
 ) -> [[&'a Half; 2]; 3] {
-    let a = operands.inputs[0].halves(rows, spare_a);
-    let b = if INPUTS > 1 { operands.inputs[1].halves(rows, spare_b) } else { a };
-    let c = if INPUTS > 2 { operands.inputs[2].halves(rows, spare_c) } else { a };
+    let a = inputs[0].halves(rows, spare_a);
+    let b = if arity > 1 { inputs[1].halves(rows, spare_b) } else { a };
+    let c = if arity > 2 { inputs[2].halves(rows, spare_c) } else { a };
     [a, b, c]
 }
 

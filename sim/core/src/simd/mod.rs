@@ -2,16 +2,40 @@
 
 mod kernel;
 mod vectors;
+#[cfg(target_arch = "x86_64")]
+mod windows;
 
 use fearless_simd::Level;
 pub(crate) use kernel::*;
-pub(crate) use vectors::Vectors;
+pub(crate) use vectors::{Offsets, Vectors};
 
 use crate::row::{LaneMask, MAX_LANES, Row, lanes};
 
 const HALF_LANES: usize = MAX_LANES / 2;
 
 type Half = [u32; HALF_LANES];
+
+/// The lanes that an operation writes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Selection {
+    pub(crate) mask: LaneMask,
+    /// If false, the mask has no lane in the high half of a row. The runners go by the size of the
+    /// wavefront, which the host predicts, where it cannot predict a divergent mask.
+    pub(crate) both_halves: bool,
+}
+
+impl Selection {
+    #[inline(always)]
+    pub(crate) fn of(mask: LaneMask) -> Selection {
+        Selection::within(mask, mask)
+    }
+
+    /// The lanes of `mask`, which is part of `wavefront`.
+    #[inline(always)]
+    pub(crate) fn within(wavefront: LaneMask, mask: LaneMask) -> Selection {
+        Selection { mask, both_halves: wavefront >> HALF_LANES != 0 }
+    }
+}
 
 /// The host instructions with which rows are computed. Every choice gives the same results.
 #[derive(Clone, Copy, Debug)]
@@ -22,9 +46,9 @@ pub(crate) enum Width {
     Plain,
     /// What every host of this architecture has, such as SSE2 or Neon.
     Baseline,
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::x86::Avx2),
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::x86::Avx512),
 }
 
@@ -34,9 +58,9 @@ macro_rules! specialise {
     ($simd:expr, $vectors:pat => $body:expr) => {{
         let simd: $crate::Simd = $simd;
         match simd.0 {
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             $crate::simd::Width::Avx2(token) => $crate::simd::specialise!(@wide token, $vectors => $body),
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             $crate::simd::Width::Avx512(token) => $crate::simd::specialise!(@wide token, $vectors => $body),
             _ => $crate::simd::out_of_line(move || {
                 let $vectors = simd;
@@ -67,9 +91,9 @@ impl Simd {
         let widths = [
             Some(("plain", Width::Plain)),
             Some(("baseline", Width::Baseline)),
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::new().as_avx2().map(|token| ("avx2", Width::Avx2(token))),
-            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            #[cfg(target_arch = "x86_64")]
             Level::new().as_avx512().map(|token| ("avx512", Width::Avx512(token))),
         ];
         widths.into_iter().flatten().map(|(name, width)| (name, Simd(width))).collect()
@@ -80,30 +104,18 @@ impl Simd {
         matches!(self.0, Width::Plain)
     }
 
-    /// Runs `work` compiled for this level. Mark the closure `#[inline(always)]`.
-    #[inline(always)]
-    pub(crate) fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
-        specialise!(self, _ => work())
-    }
-
     /// Copies the lanes of `mask` from `value` to `destination`.
     pub(crate) fn write(self, destination: &mut Row, value: &Row, mask: LaneMask) {
         if self.is_plain() {
             return lanes(mask).for_each(|lane| destination[lane] = value[lane]);
         }
-        let ([low, high], [low_mask, high_mask]) = (halves(value), mask_halves(mask));
-        specialise!(self, vectors => {
-            write_half(vectors, half_mut(destination, 0), low, low_mask);
-            if high_mask != 0 {
-                write_half(vectors, half_mut(destination, 1), high, high_mask);
-            }
-        });
+        specialise!(self, vectors => write(vectors, destination, value, Selection::of(mask)));
     }
 
     /// The lanes in which `row` is not zero.
     #[inline]
     pub(crate) fn nonzero(self, row: &Row) -> LaneMask {
-        !specialise!(self, vectors => vectors.equal(row, 0))
+        !specialise!(self, vectors => equal(vectors, row, 0))
     }
 }
 
@@ -111,6 +123,36 @@ impl Simd {
 #[inline(never)]
 pub(crate) fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
+}
+
+/// The lanes in which `row` is `value`.
+#[inline(always)]
+pub(crate) fn equal(vectors: impl Vectors, row: &Row, value: u32) -> LaneMask {
+    let [low, high] = halves(row);
+    LaneMask::from(vectors.equal(high, value)) << HALF_LANES
+        | LaneMask::from(vectors.equal(low, value))
+}
+
+/// Copies the selected lanes from `value` to `destination`.
+#[inline(always)]
+pub(crate) fn write(vectors: impl Vectors, destination: &mut Row, value: &Row, lanes: Selection) {
+    if lanes.both_halves {
+        write_halves(vectors, destination, halves(value), lanes.mask);
+    } else {
+        write_half(vectors, half_mut(destination, 0), halves(value)[0], lanes.mask as u32);
+    }
+}
+
+#[inline(always)]
+fn write_halves(vectors: impl Vectors, destination: &mut Row, value: [&Half; 2], mask: LaneMask) {
+    if mask == LaneMask::MAX {
+        *half_mut(destination, 0) = *value[0];
+        *half_mut(destination, 1) = *value[1];
+    } else {
+        let [low, high] = mask_halves(mask);
+        vectors.blend(half_mut(destination, 0), value[0], low);
+        vectors.blend(half_mut(destination, 1), value[1], high);
+    }
 }
 
 #[inline(always)]

@@ -1,14 +1,24 @@
 //! The few row operations that need explicit vector instructions, for each level of host.
 
-use std::ops::RangeInclusive;
+use std::sync::atomic::AtomicU32;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask32x16, u32x16};
 
-use super::Half;
+use super::{HALF_LANES, Half, Selection};
 use crate::row::{LaneMask, MAX_LANES, Row};
 
-const VECTOR_LANES: usize = 16;
+pub(super) const VECTOR_LANES: usize = 16;
+
+/// Each lane's byte offset in a buffer, which is `row + bias`, and the offsets that may be used.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Offsets<'a> {
+    pub(crate) row: &'a Row,
+    pub(crate) bias: u32,
+    pub(crate) lowest: u32,
+    /// No less than `lowest`.
+    pub(crate) highest: u32,
+}
 
 /// A [`Simd`](super::Simd) whose level the compiler knows. `specialise!` makes one.
 pub(crate) trait Vectors: Copy {
@@ -17,64 +27,62 @@ pub(crate) trait Vectors: Copy {
     /// Copies the lanes of `mask` from `value` to `destination`.
     fn blend(self, destination: &mut Half, value: &Half, mask: u32);
 
-    /// The lanes in which `row` is `value`.
-    fn equal(self, row: &Row, value: u32) -> LaneMask;
+    /// The lanes in which `half` is `value`.
+    fn equal(self, half: &Half, value: u32) -> u32;
 
-    /// Turns byte offsets into indices of dwords, and those outside `mask` into 0. Each offset is
-    /// `row + bias`. Returns whether all of `mask` are aligned and lie in `range`.
-    fn dword_indices(
-        self,
-        row: &Row,
-        bias: u32,
-        range: RangeInclusive<u32>,
-        mask: LaneMask,
-        indices: &mut Row,
-    ) -> bool;
+    /// Puts the offsets of the lanes of `mask` into `checked`, and 0 into the others. Returns
+    /// whether all may be used and are multiples of `alignment`, a power of two.
+    fn check(self, offsets: Offsets, alignment: u32, mask: LaneMask, checked: &mut Row) -> bool;
+
+    /// Loads a dword for each selected lane, if the level has a quick way for these offsets.
+    #[inline(always)]
+    fn load_nearby(self, _words: &[AtomicU32], _: Offsets, _: Selection) -> Option<Row> {
+        None
+    }
+
+    /// Stores a dword for each selected lane, if the level has a quick way for these offsets.
+    #[inline(always)]
+    fn store_in_order(self, _words: &[AtomicU32], _: Offsets, _: Selection, _data: &Row) -> bool {
+        false
+    }
 }
 
-/// Implements [`Vectors`], given how to get the `Simd` and how to call with a token.
-macro_rules! vectors {
-    ($Type:ty, #[$inline:meta], |$this:ident| $simd:expr, $with_token:ident!($level:expr)) => {
-        impl Vectors for $Type {
-            #[inline(always)]
-            fn simd($this) -> crate::Simd {
-                $simd
-            }
+/// Implements the required methods of [`Vectors`] but `simd`, given how to call with a token.
+macro_rules! required_methods {
+    (#[$inline:meta], $this:ident, $with_token:ident!($level:expr)) => {
+        #[$inline]
+        fn blend($this, destination: &mut Half, value: &Half, mask: u32) {
+            $with_token!($level, token => blend(token, destination, value, mask))
+        }
 
-            #[$inline]
-            fn blend($this, destination: &mut Half, value: &Half, mask: u32) {
-                $with_token!($level, token => blend(token, destination, value, mask))
-            }
+        #[$inline]
+        fn equal($this, half: &Half, value: u32) -> u32 {
+            $with_token!($level, token => equal(token, half, value))
+        }
 
-            #[$inline]
-            fn equal($this, row: &Row, value: u32) -> LaneMask {
-                $with_token!($level, token => equal(token, row, value))
-            }
-
-            #[$inline]
-            fn dword_indices(
-                $this,
-                row: &Row,
-                bias: u32,
-                range: RangeInclusive<u32>,
-                mask: LaneMask,
-                indices: &mut Row,
-            ) -> bool {
-                $with_token!($level, token => dword_indices(token, row, bias, range, mask, indices))
-            }
+        #[$inline]
+        fn check($this, offsets: Offsets, alignment: u32, mask: LaneMask, checked: &mut Row) -> bool {
+            $with_token!($level, token => check(token, offsets, alignment, mask, checked))
         }
     };
 }
 
-// Any level, by the instructions that every host has. It stays out of line to keep kernels small.
-vectors!(crate::Simd, #[inline(never)], |self| self, dispatch!(Level::baseline()));
+/// Any level, by the instructions that every host has. It stays out of line to keep kernels small.
+impl Vectors for crate::Simd {
+    #[inline(always)]
+    fn simd(self) -> crate::Simd {
+        self
+    }
 
-#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    required_methods!(#[inline(never)], self, dispatch!(Level::baseline()));
+}
+
+#[cfg(target_arch = "x86_64")]
 mod x86 {
     use fearless_simd::x86::{Avx2, Avx512};
 
     use super::*;
-    use crate::simd::Width;
+    use crate::simd::{Width, windows};
 
     macro_rules! directly {
         ($value:expr, $token:ident => $body:expr) => {{
@@ -83,8 +91,30 @@ mod x86 {
         }};
     }
 
-    vectors!(Avx2, #[inline(always)], |self| crate::Simd(Width::Avx2(self)), directly!(self));
-    vectors!(Avx512, #[inline(always)], |self| crate::Simd(Width::Avx512(self)), directly!(self));
+    macro_rules! levels {
+        ($($Level:ident),*) => {$(
+            impl Vectors for $Level {
+                #[inline(always)]
+                fn simd(self) -> crate::Simd {
+                    crate::Simd(Width::$Level(self))
+                }
+
+                required_methods!(#[inline(always)], self, directly!(self));
+
+                #[inline(always)]
+                fn load_nearby(self, words: &[AtomicU32], at: Offsets, lanes: Selection) -> Option<Row> {
+                    windows::load(self, words, at, lanes)
+                }
+
+                #[inline(always)]
+                fn store_in_order(self, words: &[AtomicU32], at: Offsets, lanes: Selection, data: &Row) -> bool {
+                    windows::store(self, words, at, lanes, data)
+                }
+            }
+        )*};
+    }
+
+    levels!(Avx2, Avx512);
 }
 
 #[inline(always)]
@@ -99,35 +129,30 @@ fn blend<S: Simd>(simd: S, destination: &mut Half, value: &Half, mask: u32) {
 }
 
 #[inline(always)]
-fn equal<S: Simd>(simd: S, row: &Row, value: u32) -> LaneMask {
-    let mut mask = 0;
-    for (index, vector) in row.0.as_chunks::<VECTOR_LANES>().0.iter().enumerate() {
-        mask |=
-            u32x16::from_slice(simd, vector).simd_eq(value).to_bitmask() << (index * VECTOR_LANES);
-    }
-    mask
+fn equal<S: Simd>(simd: S, half: &Half, value: u32) -> u32 {
+    let low = u32x16::from_slice(simd, &half[..VECTOR_LANES]).simd_eq(value).to_bitmask();
+    let high = u32x16::from_slice(simd, &half[VECTOR_LANES..HALF_LANES]).simd_eq(value);
+    (high.to_bitmask() << VECTOR_LANES | low) as u32
 }
 
 #[inline(always)]
-fn dword_indices<S: Simd>(
+fn check<S: Simd>(
     simd: S,
-    row: &Row,
-    bias: u32,
-    range: RangeInclusive<u32>,
+    Offsets { row, bias, lowest, highest }: Offsets,
+    alignment: u32,
     mask: LaneMask,
-    indices: &mut Row,
+    checked: &mut Row,
 ) -> bool {
-    let (start, span) = (*range.start(), range.end() - range.start());
     let zero = u32x16::splat(simd, 0);
     let (mut furthest, mut low_bits) = (zero, zero);
     for first in (0..MAX_LANES / VECTOR_LANES).map(|index| index * VECTOR_LANES) {
         let vector = first..first + VECTOR_LANES;
         let chosen = mask32x16::from_bitmask(simd, mask >> first);
         let offsets = u32x16::from_slice(simd, &row.0[vector.clone()]) + bias;
-        furthest = furthest.max(chosen.select(offsets - start, zero));
+        furthest = furthest.max(chosen.select(offsets - lowest, zero));
         let offsets = chosen.select(offsets, zero);
         low_bits |= offsets;
-        (offsets >> 2u32).store_slice(&mut indices.0[vector]);
+        offsets.store_slice(&mut checked.0[vector]);
     }
-    (furthest.simd_le(span) & (low_bits & 3).simd_eq(0)).all_true()
+    (furthest.simd_le(highest - lowest) & (low_bits & (alignment - 1)).simd_eq(0)).all_true()
 }

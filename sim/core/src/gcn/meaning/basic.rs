@@ -1,33 +1,33 @@
 //! The moves and bit operations that other instructions are lowered to.
 
-use super::Meaning;
+use super::{Meaning, common};
 
 pub(in crate::gcn) fn copy() -> Meaning {
-    vectorised!(|a: u32| -> u32 { a }).bitwise()
+    Meaning::vectorised::<common::Move<u32>>().bitwise()
 }
 
 pub(in crate::gcn) fn copy_64() -> Meaning {
-    by_lane!(|a: u64| -> u64 { a }).bitwise()
+    Meaning::by_lane::<common::Move<u64>>().bitwise()
 }
 
 pub(in crate::gcn) fn and() -> Meaning {
-    vectorised!(|a: u32, b: u32| -> u32 { a & b }).bitwise()
+    Meaning::vectorised::<common::And<u32>>().bitwise()
 }
 
 pub(in crate::gcn) fn or() -> Meaning {
-    vectorised!(|a: u32, b: u32| -> u32 { a | b }).bitwise()
+    Meaning::vectorised::<common::Or<u32>>().bitwise()
 }
 
 pub(in crate::gcn) fn xor() -> Meaning {
-    vectorised!(|a: u32, b: u32| -> u32 { a ^ b }).bitwise()
+    Meaning::vectorised::<common::Xor<u32>>().bitwise()
 }
 
 pub(in crate::gcn) fn add() -> Meaning {
-    vectorised!(|a: u32, b: u32| -> u32 { a.wrapping_add(b) }).upward()
+    Meaning::vectorised::<common::Add<u32>>().upward()
 }
 
 pub(in crate::gcn) fn shift_left() -> Meaning {
-    vectorised!(|a: u32, count: u32| -> u32 { a.wrapping_shl(count) }).bitwise()
+    Meaning::vectorised::<common::ShiftLeft<u32>>().bitwise()
 }
 
 /// The bits of `set` where `mask` has ones, and elsewhere those of `clear`.
@@ -37,10 +37,7 @@ pub(in crate::gcn) fn insert() -> Meaning {
 
 /// `width` bits from `offset` on, zero-extended.
 pub(in crate::gcn) fn extract() -> Meaning {
-    vectorised!(|a: u32, offset: u32, width: u32| -> u32 {
-        a.wrapping_shr(offset) & !u32::MAX.wrapping_shl(width)
-    })
-    .bitwise()
+    Meaning::vectorised::<common::Extract<u32>>().bitwise()
 }
 
 /// `width` bits from `offset` on, sign-extended.

@@ -5,7 +5,7 @@ use std::num::FpCategory;
 use half::f16;
 use wavesim_isa::gcn::{Cond, Type};
 
-use super::{Denormals, Half, Meaning};
+use super::{Denormals, Half, Meaning, common};
 
 /// A comparison as a [`Meaning`], and the two changes that give its variants.
 pub(in crate::gcn) struct Comparison {
@@ -16,19 +16,19 @@ pub(in crate::gcn) struct Comparison {
     pub(in crate::gcn) inverted: bool,
 }
 
-/// The same body for every type that can be compared.
+/// The same function for every type that can be compared.
 macro_rules! for_type {
-    ($ty:expr, |$a:ident, $b:ident| $body:block) => {
+    ($ty:expr, $Function:ident) => {
         match $ty {
-            Type::I16 => by_lane!(|$a: i16, $b: i16| -> bool $body),
-            Type::U16 => by_lane!(|$a: u16, $b: u16| -> bool $body),
-            Type::F16 => by_lane!(|$a: Half, $b: Half| -> bool $body),
-            Type::I32 => vectorised!(|$a: i32, $b: i32| -> bool $body),
-            Type::F32 => vectorised!(|$a: f32, $b: f32| -> bool $body),
-            Type::I64 => vectorised!(|$a: i64, $b: i64| -> bool $body),
-            Type::U64 => vectorised!(|$a: u64, $b: u64| -> bool $body),
-            Type::F64 => vectorised!(|$a: f64, $b: f64| -> bool $body),
-            _ => vectorised!(|$a: u32, $b: u32| -> bool $body),
+            Type::I16 => Meaning::by_lane::<common::$Function<i16>>(),
+            Type::U16 => Meaning::by_lane::<common::$Function<u16>>(),
+            Type::F16 => Meaning::by_lane::<common::$Function<Half>>(),
+            Type::I32 => Meaning::vectorised::<common::$Function<i32>>(),
+            Type::F32 => Meaning::vectorised::<common::$Function<f32>>(),
+            Type::I64 => Meaning::vectorised::<common::$Function<i64>>(),
+            Type::U64 => Meaning::vectorised::<common::$Function<u64>>(),
+            Type::F64 => Meaning::vectorised::<common::$Function<f64>>(),
+            _ => Meaning::vectorised::<common::$Function<u32>>(),
         }
     };
 }
@@ -45,9 +45,9 @@ pub(in crate::gcn) fn comparison(cond: Cond, ty: Type) -> Comparison {
         _ => (cond, false),
     };
     let meaning = match (cond, ty) {
-        (Lt | Gt, _) => for_type!(ty, |a, b| { a < b }),
-        (Le | Ge, _) => for_type!(ty, |a, b| { a <= b }),
-        (Eq, _) => for_type!(ty, |a, b| { a == b }),
+        (Lt | Gt, _) => for_type!(ty, Less),
+        (Le | Ge, _) => for_type!(ty, AtMost),
+        (Eq, _) => for_type!(ty, Equal),
         (Lg, Type::F16) => by_lane!(|a: Half, b: Half| -> bool { differ(a, b) }),
         (Lg, Type::F32) => vectorised!(|a: f32, b: f32| -> bool { differ(a, b) }),
         (Lg, _) => by_lane!(|a: f64, b: f64| -> bool { differ(a, b) }),

@@ -10,10 +10,17 @@ use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::{Scale, Type};
 
 use super::format::{Format, Half, Single, flush};
-use super::{Denormals, Meaning};
+use super::{Denormals, Meaning, common};
 
 /// The same body at the width `$ty`, in that width's own arithmetic and vectorised.
 macro_rules! arithmetic {
+    ($ty:expr, $Function:ident) => {
+        match $ty {
+            Type::F16 => Meaning::by_lane::<common::$Function<Half>>(),
+            Type::F32 => Meaning::vectorised::<common::$Function<f32>>(),
+            _ => Meaning::vectorised::<common::$Function<f64>>(),
+        }
+    };
     ($ty:expr, |$($name:ident),+| $body:block) => {
         match $ty {
             Type::F16 => by_lane!(|$($name: Half),+| -> Half $body),
@@ -54,27 +61,26 @@ fn legacy_product(a: f32, b: f32) -> f32 {
 
 /// The product of an unfused multiply-add, which is rounded and flushed before the sum.
 #[inline(always)]
-fn intermediate(product: f32) -> f32 {
+pub(super) fn intermediate(product: f32) -> f32 {
     f32::decode(flush(product.to_bits().into(), Type::F32))
 }
 
 fn sums_and_products(op: Op, ty: Type) -> Option<Meaning> {
     Some(match op {
         V_ADD_F16 | V_ADD_F32 | V_ADD_F64 | V_PK_ADD_F16 | V_PK_ADD_F32 | S_ADD_F16 | S_ADD_F32 => {
-            arithmetic!(ty, |a, b| { a + b })
+            arithmetic!(ty, Sum)
         }
-        V_SUB_F16 | V_SUB_F32 | S_SUB_F16 | S_SUB_F32 => arithmetic!(ty, |a, b| { a - b }),
+        V_SUB_F16 | V_SUB_F32 | S_SUB_F16 | S_SUB_F32 => arithmetic!(ty, Difference),
         V_MUL_F16 | V_MUL_F32 | V_MUL_F64 | V_PK_MUL_F16 | V_PK_MUL_F32 | S_MUL_F16 | S_MUL_F32 => {
-            arithmetic!(ty, |a, b| { a * b })
+            arithmetic!(ty, Product)
         }
         V_FMA_F16 | V_FMAC_F16 | V_FMAMK_F16 | V_FMAAK_F16 | V_PK_FMA_F16 | S_FMAC_F16
         | V_FMA_F32 | V_FMAC_F32 | V_FMAMK_F32 | V_FMAAK_F32 | V_PK_FMA_F32 | S_FMAC_F32
         | S_FMAMK_F32 | S_FMAAK_F32 | V_FMA_F64 | V_FMAC_F64 | V_FMA_MIX_F32 | V_FMA_MIXLO_F16
-        | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 => arithmetic!(ty, |a, b, c| { a.mul_add(b, c) }),
+        | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 => arithmetic!(ty, Fma),
         V_MAD_F32 | V_MAC_F32 | V_MADMK_F32 | V_MADAK_F32 | V_MAD_MIX_F32 | V_MAD_MIXLO_F16
         | V_MAD_MIXHI_F16 => {
-            vectorised!(|a: f32, b: f32, c: f32| -> f32 { intermediate(a * b) + c })
-                .with_denormals(Denormals::Flush)
+            Meaning::vectorised::<common::Mad<f32>>().with_denormals(Denormals::Flush)
         }
         V_MAD_F16 | V_MAC_F16 | V_MADMK_F16 | V_MADAK_F16 => {
             by_lane!(|a: Half, b: Half, c: Half| -> Half {

@@ -2,7 +2,7 @@
 
 use wavesim_isa::gcn::Op::{self, *};
 
-use super::{Meaning, basic};
+use super::{Meaning, basic, common};
 
 /// The same body for whichever of four integer types comes in the same place as `$op`.
 macro_rules! by_sign_and_width {
@@ -40,27 +40,21 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
     Some(match op {
         V_ADD_CO_U32 | V_ADD_U32 | V_ADD_I32 | S_ADD_U32 | S_ADD_I32 | S_ADDK_I32 => basic::add(),
         V_SUB_CO_U32 | V_SUB_U32 | V_SUB_I32 | S_SUB_U32 | S_SUB_I32 => {
-            vectorised!(|a: u32, b: u32| -> u32 { a.wrapping_sub(b) })
+            Meaning::vectorised::<common::Subtract<u32>>()
         }
-        V_ADD3_U32 | V_ADDC_U32 | S_ADDC_U32 => {
-            vectorised!(|a: u32, b: u32, c: u32| -> u32 { a.wrapping_add(b).wrapping_add(c) })
-        }
+        V_ADD3_U32 | V_ADDC_U32 | S_ADDC_U32 => Meaning::vectorised::<common::Add3<u32>>(),
         V_SUBB_U32 | S_SUBB_U32 => {
             vectorised!(|a: u32, b: u32, c: u32| -> u32 { a.wrapping_sub(b).wrapping_sub(c) })
         }
         V_XAD_U32 => vectorised!(|a: u32, b: u32, c: u32| -> u32 { (a ^ b).wrapping_add(c) }),
-        V_LSHL_ADD_U32 => {
-            vectorised!(|a: u32, count: u32, c: u32| -> u32 {
-                a.wrapping_shl(count).wrapping_add(c)
-            })
-        }
+        V_LSHL_ADD_U32 => Meaning::vectorised::<common::ShiftAndAdd<u32>>(),
         V_ADD_LSHL_U32 => {
             vectorised!(|a: u32, b: u32, count: u32| -> u32 {
                 a.wrapping_add(b).wrapping_shl(count)
             })
         }
         V_MUL_LO_U32 | V_MUL_LO_I32 | S_MUL_I32 | S_MULK_I32 => {
-            vectorised!(|a: u32, b: u32| -> u32 { a.wrapping_mul(b) })
+            Meaning::vectorised::<common::Multiply<u32>>()
         }
         V_MUL_U32_U24 => vectorised!(|a: u32, b: u32| -> u32 { (low_24(a) * low_24(b)) as u32 }),
         V_MUL_I32_I24 => {
@@ -72,11 +66,7 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
         V_MAD_I32_I24 => vectorised!(|a: i32, b: i32, c: i32| -> i32 {
             c.wrapping_add((signed_24(a) * signed_24(b)) as i32)
         }),
-        V_MAD_U64_U32 => {
-            vectorised!(|a: u32, b: u32, c: u64| -> u64 {
-                c.wrapping_add(u64::from(a) * u64::from(b))
-            })
-        }
+        V_MAD_U64_U32 => Meaning::vectorised::<common::WideMultiplyAdd<u32>>(),
         V_MAD_I64_I32 => {
             vectorised!(|a: i32, b: i32, c: i64| -> i64 {
                 c.wrapping_add(i64::from(a) * i64::from(b))
@@ -153,21 +143,11 @@ fn select_byte(bytes: [u8; 8], selector: u8) -> u8 {
 fn shifts(op: Op) -> Option<Meaning> {
     Some(match op {
         V_LSHL_B32 | S_LSHL_B32 => basic::shift_left(),
-        V_LSHR_B32 | S_LSHR_B32 => {
-            vectorised!(|a: u32, count: u32| -> u32 { a.wrapping_shr(count) })
-        }
-        V_ASHR_I32 | S_ASHR_I32 => {
-            vectorised!(|a: i32, count: u32| -> i32 { a.wrapping_shr(count) })
-        }
-        V_LSHL_B64 | S_LSHL_B64 => {
-            vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shl(count) })
-        }
-        V_LSHR_B64 | S_LSHR_B64 => {
-            vectorised!(|a: u64, count: u32| -> u64 { a.wrapping_shr(count) })
-        }
-        V_ASHR_I64 | S_ASHR_I64 => {
-            vectorised!(|a: i64, count: u32| -> i64 { a.wrapping_shr(count) })
-        }
+        V_LSHR_B32 | S_LSHR_B32 => Meaning::vectorised::<common::ShiftRight<u32>>(),
+        V_ASHR_I32 | S_ASHR_I32 => Meaning::vectorised::<common::ShiftRight<i32>>(),
+        V_LSHL_B64 | S_LSHL_B64 => Meaning::vectorised::<common::ShiftLeft<u64>>(),
+        V_LSHR_B64 | S_LSHR_B64 => Meaning::vectorised::<common::ShiftRight<u64>>(),
+        V_ASHR_I64 | S_ASHR_I64 => Meaning::vectorised::<common::ShiftRight<i64>>(),
         // These have no twin with the value first.
         V_LSHLREV_B16 | V_PK_LSHLREV_B16 => {
             by_lane!(|count: u16, a: u16| -> u16 { a.wrapping_shl(count.into()) })
@@ -181,9 +161,7 @@ fn shifts(op: Op) -> Option<Meaning> {
         V_LSHL_OR_B32 => {
             vectorised!(|a: u32, count: u32, c: u32| -> u32 { a.wrapping_shl(count) | c })
         }
-        V_ALIGNBIT_B32 => vectorised!(|high: u32, low: u32, count: u32| -> u32 {
-            low.wrapping_shr(count) | (high << 1).wrapping_shl(!count)
-        }),
+        V_ALIGNBIT_B32 => Meaning::vectorised::<common::FunnelRight<u32>>(),
         V_ALIGNBYTE_B32 => by_lane!(|high: u32, low: u32, count: u32| -> u32 {
             ((u64::from(high) << 32 | u64::from(low)) >> (8 * (count & 3))) as u32
         }),
@@ -353,8 +331,8 @@ pub(in crate::gcn) fn saturating(op: Op) -> Option<Meaning> {
 /// The carry, borrow or overflow of an operation, from the same operands as its result.
 pub(in crate::gcn) fn carry(op: Op) -> Option<Meaning> {
     Some(match op {
-        V_ADD_CO_U32 | S_ADD_U32 => vectorised!(|a: u32, b: u32| -> bool { a > !b }),
-        V_SUB_CO_U32 | S_SUB_U32 => vectorised!(|a: u32, b: u32| -> bool { a < b }),
+        V_ADD_CO_U32 | S_ADD_U32 => Meaning::vectorised::<common::Carry<u32>>(),
+        V_SUB_CO_U32 | S_SUB_U32 => Meaning::vectorised::<common::Less<u32>>(),
         V_ADDC_U32 | S_ADDC_U32 => {
             vectorised!(|a: u32, b: u32, carry: bool| -> bool { (a > !b) | (carry & (a == !b)) })
         }

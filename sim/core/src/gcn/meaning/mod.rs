@@ -34,6 +34,7 @@ macro_rules! meaning {
 
 mod atomic;
 pub(super) mod basic;
+pub(super) mod common;
 pub(super) mod compare;
 mod convert;
 mod division;
@@ -41,6 +42,8 @@ mod float;
 mod format;
 mod integer;
 pub(super) mod scalar;
+
+use std::any::TypeId;
 
 use wavesim_isa::gcn::object::FloatMode;
 use wavesim_isa::gcn::{Op, Type};
@@ -52,10 +55,10 @@ pub(super) use format::{Format, Half, bits_of, flush};
 pub(super) use integer::{carry, mixed_dot, saturating};
 
 use crate::row::{LaneMask, Row};
-use crate::simd::{self, Input, Kernel, RowIndex, Simd};
+use crate::simd::{self, Input, Kernel, RowIndex, Simd, specialise};
 
 /// A function of up to three operands, each zero-extended from its type.
-pub(super) trait Function {
+pub(super) trait Function: 'static {
     const INPUTS: &[Type];
     const OUTPUT: Type;
 
@@ -98,11 +101,25 @@ pub(super) enum Denormals {
     ByMode,
 }
 
+impl Denormals {
+    /// The denormal bits that apply while MODE holds `mode`.
+    #[inline(always)]
+    pub(super) fn bits(self, mode: FloatMode) -> u16 {
+        match self {
+            Denormals::Keep => KEEP_DENORMALS,
+            Denormals::Flush => 0,
+            Denormals::ByMode => mode.0 & KEEP_DENORMALS,
+        }
+    }
+}
+
 /// One computation, with everything needed to run it.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Meaning {
     /// The function, with denormals kept.
     pub(super) function: fn(u64, u64, u64) -> u64,
+    /// The [`Function`] that it was made from.
+    pub(super) identity: TypeId,
     pub(super) rows: Rows,
     pub(super) inputs: &'static [Type],
     pub(super) output: Type,
@@ -119,7 +136,7 @@ pub(super) const KEEP_F32_DENORMALS: u16 =
     FloatMode::F32_DENORMAL_INPUTS | FloatMode::F32_DENORMAL_OUTPUTS;
 
 /// Whether an operand of `F` is a float, and whether one has 64 bits.
-const fn survey<F: Function>() -> (bool, bool) {
+pub(super) const fn survey<F: Function>() -> (bool, bool) {
     let (mut float, mut wide, mut index) = (false, false, 0);
     while index <= F::INPUTS.len() {
         let ty = if index < F::INPUTS.len() { F::INPUTS[index] } else { F::OUTPUT };
@@ -135,6 +152,7 @@ impl Meaning {
         let (float, wide) = const { survey::<F>() };
         Meaning {
             function: |a, b, c| F::apply([a, b, c]),
+            identity: TypeId::of::<F>(),
             rows: Rows::None,
             inputs: F::INPUTS,
             output: F::OUTPUT,
@@ -176,11 +194,7 @@ impl Meaning {
     /// The denormal bits that apply to this operation while MODE holds `mode`.
     #[inline(always)]
     pub(super) fn denormal_bits(&self, mode: FloatMode) -> u16 {
-        match self.denormals {
-            Denormals::Keep => KEEP_DENORMALS,
-            Denormals::Flush => 0,
-            Denormals::ByMode => mode.0 & KEEP_DENORMALS,
-        }
+        self.denormals.bits(mode)
     }
 
     /// The result for one lane.
@@ -204,28 +218,27 @@ impl Meaning {
     }
 }
 
+/// `F` on operands of up to 32 bits, with denormals kept or flushed.
+#[inline(always)]
+pub(super) fn on_dwords<F: Function, const FLUSH: bool>(inputs: [u32; 3]) -> u32 {
+    let adjust = |bits: u64, ty: Option<&Type>| match ty {
+        Some(&ty) if FLUSH => flush(bits, ty),
+        _ => bits,
+    };
+    let input = |index: usize| adjust(inputs[index].into(), F::INPUTS.get(index));
+    adjust(F::apply([input(0), input(1), input(2)]), Some(&F::OUTPUT)) as u32
+}
+
 fn kernel<F: Function, const FLUSH: bool>(
     simd: Simd,
     rows: &mut [Row],
     operands: &simd::Operands,
     mask: LaneMask,
 ) {
-    #[inline(always)]
-    fn function<F: Function, const FLUSH: bool>(inputs: [u32; 3]) -> u32 {
-        let adjust = |bits: u64, ty: Option<&Type>| match ty {
-            Some(&ty) if FLUSH => flush(bits, ty),
-            _ => bits,
-        };
-        let input = |index: usize| adjust(inputs[index].into(), F::INPUTS.get(index));
-        adjust(F::apply([input(0), input(1), input(2)]), Some(&F::OUTPUT)) as u32
-    }
-    if const { F::INPUTS.len() == 1 } {
-        simd::apply::<1>(simd, rows, operands, mask, function::<F, FLUSH>);
-    } else if const { F::INPUTS.len() == 2 } {
-        simd::apply::<2>(simd, rows, operands, mask, function::<F, FLUSH>);
-    } else {
-        simd::apply::<3>(simd, rows, operands, mask, function::<F, FLUSH>);
-    }
+    specialise!(simd, vectors => {
+        let (lanes, arity) = (simd::Selection::of(mask), F::INPUTS.len());
+        simd::apply(vectors, rows, operands, lanes, arity, on_dwords::<F, FLUSH>);
+    });
 }
 
 fn wide_kernel<F: Function>(
@@ -235,34 +248,10 @@ fn wide_kernel<F: Function>(
     inputs: &[[Input; 2]; 3],
     mask: LaneMask,
 ) {
-    const HALF: usize = 32;
-    let mut result = [Row::ZERO; 2];
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            for half in (0..2).filter(|half| (mask >> (half * HALF)) as u32 != 0) {
-                let mut operands = [[0u64; HALF]; 3];
-                for (operand, parts) in operands.iter_mut().zip(inputs).take(F::INPUTS.len()) {
-                    let [low, high] = parts.map(|part| match part {
-                        Input::Row(row) => rows[row as usize].0.as_chunks::<HALF>().0[half],
-                        Input::Splat(value) => [value; HALF],
-                    });
-                    for lane in 0..HALF {
-                        operand[lane] = u64::from(high[lane]) << 32 | u64::from(low[lane]);
-                    }
-                }
-                for lane in 0..HALF {
-                    let value = F::apply([operands[0][lane], operands[1][lane], operands[2][lane]]);
-                    result[0][half * HALF + lane] = value as u32;
-                    result[1][half * HALF + lane] = (value >> 32) as u32;
-                }
-            }
-        },
-    );
-    let dwords = bits_of(F::OUTPUT).div_ceil(32) as usize;
-    for (row, value) in rows[output as usize..][..dwords].iter_mut().zip(&result) {
-        simd.write(row, value, mask);
-    }
+    specialise!(simd, vectors => {
+        let outputs = output..output + bits_of(F::OUTPUT).div_ceil(32);
+        simd::apply_wide(vectors, rows, outputs, inputs, mask, F::INPUTS.len(), F::apply);
+    });
 }
 
 /// The type of one element of a value.

@@ -3,8 +3,8 @@
 use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::Type;
 
-use super::Meaning;
 use super::integer::{carry, found};
+use super::{Meaning, basic, common};
 
 /// The same body at 32 and at 64 bits. Operands after the `;` have 32 bits at either.
 macro_rules! at_both_widths {
@@ -20,26 +20,43 @@ macro_rules! at_both_widths {
 }
 
 pub(super) fn of(op: Op) -> Option<Meaning> {
-    logic(op).or_else(|| moves(op)).map(Meaning::bitwise).or_else(|| arithmetic(op))
+    (mask_logic(op).or_else(|| logic(op)).or_else(|| moves(op)))
+        .map(Meaning::bitwise)
+        .or_else(|| arithmetic(op))
 }
 
-/// An operation that saves EXEC takes it as its second operand. One that merges with its
-/// destination takes that first.
+/// What control flow is made of. An operation that saves EXEC takes it as its second operand.
+fn mask_logic(op: Op) -> Option<Meaning> {
+    Some(match op {
+        S_AND_SAVEEXEC_B32 => basic::and(),
+        S_OR_SAVEEXEC_B32 => basic::or(),
+        S_XOR_SAVEEXEC_B32 => basic::xor(),
+        S_AND_B64 | S_AND_SAVEEXEC_B64 => Meaning::by_lane::<common::And<u64>>(),
+        S_OR_B64 | S_OR_SAVEEXEC_B64 => Meaning::by_lane::<common::Or<u64>>(),
+        S_XOR_B64 | S_XOR_SAVEEXEC_B64 => Meaning::by_lane::<common::Xor<u64>>(),
+        S_ANDN2_B32 | S_ANDN2_SAVEEXEC_B32 | S_ANDN2_WREXEC_B32 => {
+            Meaning::by_lane::<common::AndNot<u32>>()
+        }
+        S_ANDN2_B64 | S_ANDN2_SAVEEXEC_B64 | S_ANDN2_WREXEC_B64 => {
+            Meaning::by_lane::<common::AndNot<u64>>()
+        }
+        S_ANDN1_SAVEEXEC_B32 | S_ANDN1_WREXEC_B32 => Meaning::by_lane::<common::NotAnd<u32>>(),
+        S_ANDN1_SAVEEXEC_B64 | S_ANDN1_WREXEC_B64 => Meaning::by_lane::<common::NotAnd<u64>>(),
+        S_ORN2_B32 | S_ORN2_SAVEEXEC_B32 => Meaning::by_lane::<common::OrNot<u32>>(),
+        S_ORN2_B64 | S_ORN2_SAVEEXEC_B64 => Meaning::by_lane::<common::OrNot<u64>>(),
+        S_CSELECT_B32 => Meaning::by_lane::<common::Choose<u32>>(),
+        S_CSELECT_B64 => Meaning::by_lane::<common::Choose<u64>>(),
+        _ => return None,
+    })
+}
+
+/// An operation that merges with its destination takes that first.
 fn logic(op: Op) -> Option<Meaning> {
     Some(at_both_widths!(op, [
-        S_AND_SAVEEXEC_B32, S_AND_B64 | S_AND_SAVEEXEC_B64 => |a, b| { a & b },
-        S_OR_SAVEEXEC_B32, S_OR_B64 | S_OR_SAVEEXEC_B64 => |a, b| { a | b },
-        S_XOR_SAVEEXEC_B32, S_XOR_B64 | S_XOR_SAVEEXEC_B64 => |a, b| { a ^ b },
-        S_ANDN2_B32 | S_ANDN2_SAVEEXEC_B32 | S_ANDN2_WREXEC_B32,
-            S_ANDN2_B64 | S_ANDN2_SAVEEXEC_B64 | S_ANDN2_WREXEC_B64 => |a, b| { a & !b },
-        S_ANDN1_SAVEEXEC_B32 | S_ANDN1_WREXEC_B32,
-            S_ANDN1_SAVEEXEC_B64 | S_ANDN1_WREXEC_B64 => |a, b| { !a & b },
-        S_ORN2_B32 | S_ORN2_SAVEEXEC_B32, S_ORN2_B64 | S_ORN2_SAVEEXEC_B64 => |a, b| { a | !b },
         S_ORN1_SAVEEXEC_B32, S_ORN1_SAVEEXEC_B64 => |a, b| { !a | b },
         S_NAND_B32 | S_NAND_SAVEEXEC_B32, S_NAND_B64 | S_NAND_SAVEEXEC_B64 => |a, b| { !(a & b) },
         S_NOR_B32 | S_NOR_SAVEEXEC_B32, S_NOR_B64 | S_NOR_SAVEEXEC_B64 => |a, b| { !(a | b) },
         S_XNOR_SAVEEXEC_B32, S_XNOR_B64 | S_XNOR_SAVEEXEC_B64 => |a, b| { !(a ^ b) },
-        S_CSELECT_B32, S_CSELECT_B64 => |a, b; scc| { if scc != 0 { a } else { b } },
         S_CMOV_B32 | S_CMOVK_I32, S_CMOV_B64 => |old, a; scc| { if scc != 0 { a } else { old } },
         S_BITSET0_B32, S_BITSET0_B64 => |old; bit| { (old.rotate_right(bit) & !1).rotate_left(bit) },
         S_BITSET1_B32, S_BITSET1_B64 => |old; bit| { (old.rotate_right(bit) | 1).rotate_left(bit) },
@@ -166,15 +183,15 @@ pub(in crate::gcn) fn condition(op: Op) -> Option<Meaning> {
 /// Whether a value is not zero.
 pub(in crate::gcn) fn nonzero(ty: Type) -> Meaning {
     match super::bits_of(ty) {
-        64 => by_lane!(|a: u64| -> bool { a != 0 }).bitwise(),
-        _ => by_lane!(|a: u32| -> bool { a != 0 }).bitwise(),
+        64 => Meaning::by_lane::<common::NonZero<u64>>().bitwise(),
+        _ => Meaning::by_lane::<common::NonZero<u32>>().bitwise(),
     }
 }
 
 /// Whether two integers differ. As `s_cmp_lg` is common, it does not go through an inversion.
 pub(in crate::gcn) fn unequal(ty: Type) -> Meaning {
     match super::bits_of(ty) {
-        64 => by_lane!(|a: u64, b: u64| -> bool { a != b }),
-        _ => by_lane!(|a: u32, b: u32| -> bool { a != b }),
+        64 => Meaning::by_lane::<common::Unequal<u64>>(),
+        _ => Meaning::by_lane::<common::Unequal<u32>>(),
     }
 }

@@ -20,7 +20,7 @@ use crate::row::{LaneMask, Row, lanes};
 use crate::simd::RowIndex;
 
 /// More local memory than any chip has: an M0 from here on limits nothing.
-const UNLIMITED_LDS: u32 = 1 << 20;
+pub(super) const UNLIMITED_LDS: u32 = 1 << 20;
 
 /// What one [`Transfer`] works with, while its addresses borrow the registers.
 struct Port<'a, 'cx> {

@@ -1,9 +1,10 @@
-//! One wavefront: its state, and the two loops that advance it.
+//! One wavefront: its state, and what the runner and the stepper both do to it.
 
 mod control;
 mod lanes;
 mod memory;
 mod registers;
+mod running;
 mod scratch;
 mod shadow;
 mod stepping;
@@ -15,7 +16,7 @@ use cranelift_entity::EntityRef;
 use wavesim_isa::gcn::Counter;
 
 use super::abi::{Identity, Launch};
-use super::flatten::Flat;
+use super::fast::Tape;
 use super::layout::{EXEC, SCC, VCC};
 use super::micro::{Lanes, Micro, Test};
 use crate::context::Context;
@@ -23,6 +24,7 @@ use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::Stop;
 use crate::program::{OpId, Register};
 use crate::row::{LaneMask, Row, Value};
+use crate::simd::specialise;
 use registers::Registers;
 use waits::Waits;
 
@@ -167,52 +169,6 @@ impl State {
         Ok(Flow::Next)
     }
 
-    fn run(&mut self, launch: &Launch, flat: &Flat, cx: &mut Context<'_>) -> Result<Pause, Stop> {
-        let mut at = flat.starts[self.pc.index()] as usize;
-        let mut active = u64::from(self.exec.count_ones());
-        let (start, mut instructions, mut vector_instructions, mut active_lanes) =
-            (cx.steps, 0, 0, 0);
-        let budget = cx.options.max_steps.saturating_sub(start);
-        let result = loop {
-            let Some(step) = flat.steps.get(at) else { break Ok(Pause::End) };
-            at += 1;
-            instructions += u64::from(step.instructions);
-            vector_instructions += u64::from(step.vector_instructions);
-            active_lanes += u64::from(step.vector_instructions) * active;
-            match step.micro {
-                Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. } => {
-                    self.compute(&step.micro, cx);
-                    continue;
-                }
-                Micro::ExecWritten => {
-                    self.load_exec(cx);
-                    active = self.exec.count_ones().into();
-                    continue;
-                }
-                Micro::Branch { test, target } if self.passes(test) => at = target as usize,
-                Micro::Branch { .. } | Micro::Nothing => continue,
-                _ => {
-                    (self.pc, cx.op, cx.steps) = (step.op, step.op, start + instructions);
-                    match self.act(launch, &step.micro, cx) {
-                        Ok(Flow::Next) => continue,
-                        Ok(Flow::Jump(op)) => at = flat.starts[op.index()] as usize,
-                        Ok(Flow::Pause(pause)) => break Ok(self.pause(pause)),
-                        Err(stop) => break Err(stop),
-                    }
-                }
-            }
-            if instructions > budget {
-                (self.pc, cx.op, cx.steps) = (step.op, step.op, start + instructions);
-                break cx.check_steps().map(|()| Pause::End);
-            }
-        };
-        cx.steps = start + instructions;
-        cx.tally.counts.issue_slots += instructions;
-        cx.tally.counts.vector_instructions += vector_instructions;
-        cx.tally.counts.active_lanes += active_lanes;
-        result
-    }
-
     /// Leaves the program counter where the wavefront resumes.
     fn pause(&mut self, pause: Pause) -> Pause {
         if pause != Pause::End {
@@ -278,8 +234,9 @@ impl Wavefront for Wave {
     }
 
     fn run(&mut self, cx: &mut Context<'_>) -> Result<Pause, Stop> {
-        let code = &self.launch.code;
-        self.state.run(&self.launch, code.flat.get_or_init(|| Flat::new(code)), cx)
+        let (launch, state) = (&*self.launch, &mut self.state);
+        let tape = launch.code.tape.get_or_init(|| Tape::new(&launch.code));
+        specialise!(cx.simd, vectors => state.run(vectors, launch, tape, cx))
     }
 
     fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {

@@ -127,7 +127,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn input(&self, register: Register) -> Input {
+    pub(super) fn input(&self, register: Register) -> Input {
         match register {
             Register::Vector(row) => Input::Row(row),
             Register::Scalar(slot) => Input::Splat(self.slot(slot)),

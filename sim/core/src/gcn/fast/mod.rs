@@ -1,0 +1,156 @@
+//! The runner's tape: a flattened program, with its common micro-operations in forms that need no
+//! further decoding and its common pairs fused.
+//!
+//! The enums are nested three variants at a time and have tags of their own, so that no `match`
+//! on them becomes an indirect branch.
+
+mod select;
+pub(super) mod set;
+
+use super::code::Code;
+use super::flatten::Flat;
+use super::layout::Slot;
+use super::meaning::Denormals;
+use crate::memory::RowAccess;
+use crate::program::Register;
+use crate::simd::RowIndex;
+use set::{Member, OnRows, OnScalars, Tests};
+
+pub(super) struct Tape {
+    pub(super) entries: Vec<Entry>,
+    /// The first entry of each instruction.
+    pub(super) starts: Vec<u32>,
+    /// The instructions on the whole tape.
+    pub(super) end: Count,
+    /// What [`Entry::step`] refers to.
+    pub(super) flat: Flat,
+}
+
+pub(super) struct Entry {
+    pub(super) work: Work,
+    /// The first of the steps that it stands for. They take its place whenever `work` meets a
+    /// case that is not the common one.
+    pub(super) step: u32,
+    /// The instructions on the tape before it, and those up to its end.
+    pub(super) before: Count,
+    pub(super) after: Count,
+}
+
+/// A number of instructions. The runner counts a straight run of entries by a difference.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Count {
+    pub(super) all: u32,
+    pub(super) vector: u32,
+}
+
+#[repr(u8)]
+pub(super) enum Work {
+    Vector(VectorWork),
+    Scalar(ScalarWork),
+    Other(OtherWork),
+}
+
+/// Work in the active lanes.
+#[repr(u8)]
+pub(super) enum VectorWork {
+    Compute {
+        function: Member<OnRows>,
+        denormals: Denormals,
+        output: RowIndex,
+        inputs: [Register; 3],
+    },
+    /// Makes a lane mask.
+    Test {
+        function: Member<Tests>,
+        denormals: Denormals,
+        inverted: bool,
+        output: Slot,
+        inputs: [Register; 3],
+    },
+    /// Copies the second input in the lanes of a mask, and the first in the others.
+    Choose { mask: Slot, output: RowIndex, inputs: [Register; 2] },
+}
+
+#[repr(u8)]
+pub(super) enum ScalarWork {
+    Compute {
+        function: Member<OnScalars>,
+        sets_exec: bool,
+        output: Slot,
+        inputs: [Slot; 3],
+    },
+    /// Goes to an entry if whether either slot has a bit set is as `any` says, or if there are none.
+    Branch {
+        slots: Option<[Slot; 2]>,
+        any: bool,
+        target: u32,
+    },
+    ExecWritten,
+}
+
+#[repr(u8)]
+pub(super) enum OtherWork {
+    Access(Access),
+    /// Loads scalars from a pointer, plus a slot, plus an offset.
+    LoadScalars {
+        base: Slot,
+        index: Slot,
+        offset: i32,
+        output: Slot,
+        dwords: u32,
+    },
+    /// Whatever its step says.
+    Step,
+}
+
+/// A load or a store of the active lanes.
+pub(super) struct Access {
+    pub(super) stores: bool,
+    /// What to add to the base of `rows`.
+    pub(super) base: Base,
+    pub(super) rows: RowAccess,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Base {
+    /// Nothing; for local memory, whether M0 may limit the address.
+    Zero {
+        limited: bool,
+    },
+    Pointer(Slot),
+    Resource {
+        resource: Slot,
+        scalar_offset: Slot,
+    },
+}
+
+impl Tape {
+    pub(super) fn new(code: &Code) -> Tape {
+        let flat = Flat::new(code);
+        let mut entries = Vec::with_capacity(flat.steps.len());
+        let mut entry_of_step = Vec::with_capacity(flat.steps.len() + 1);
+        let mut count = Count::default();
+        while entry_of_step.len() < flat.steps.len() {
+            let first = entry_of_step.len();
+            let (works, used) = select::works(code, &flat.steps[first..]);
+            entry_of_step.resize(first + used, entries.len() as u32);
+            let mut before = count;
+            for step in &flat.steps[first..first + used] {
+                count.all += step.instructions;
+                count.vector += step.vector_instructions;
+            }
+            for work in works {
+                entries.push(Entry { work, step: first as u32, before, after: count });
+                before = count;
+            }
+        }
+        entry_of_step.push(entries.len() as u32);
+        for entry in &mut entries {
+            if let Work::Scalar(ScalarWork::Branch { target, .. }) = &mut entry.work {
+                *target = entry_of_step[*target as usize];
+            }
+        }
+        let starts = flat.starts.iter().map(|&step| entry_of_step[step as usize]).collect();
+        Tape { entries, starts, end: count, flat }
+    }
+}

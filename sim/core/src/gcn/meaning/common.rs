@@ -1,0 +1,83 @@
+//! The functions that most programs spend their time in.
+//!
+//! They have names, unlike the rest, so that the runner can recognise and inline them.
+
+use std::marker::PhantomData;
+
+use wavesim_isa::gcn::Type;
+
+use super::float::intermediate;
+use super::{Format, Function, Half};
+
+/// Defines a [`Function`] for each of the formats in brackets, which its signature calls `T`.
+macro_rules! functions {
+    ($($(#[$doc:meta])* $Name:ident[$($T:ty),+] $inputs:tt -> $result:ty $body:block)*) => {$(
+        $(#[$doc])*
+        pub(in crate::gcn) struct $Name<T>(PhantomData<T>);
+
+        $(const _: () = {
+            type T = $T;
+            functions!(@one $Name<T>, $inputs, $result, $body);
+        };)+
+    )*};
+    (@one $Name:ty, ($($name:ident: $format:ty),+), $result:ty, $body:block) => {
+        impl Function for $Name {
+            const INPUTS: &[Type] = &[$(<$format>::TYPE),+];
+            const OUTPUT: Type = <$result>::TYPE;
+
+            #[inline(always)]
+            fn apply([$($name),+, ..]: [u64; 3]) -> u64 {
+                $(let $name = <$format>::decode($name);)+
+                <$result>::encode($body)
+            }
+        }
+    };
+}
+
+functions! {
+    Move[u32, u64](a: T) -> T { a }
+    Choose[u32, u64](a: T, b: T, scc: bool) -> T { if scc { a } else { b } }
+
+    And[u32, u64](a: T, b: T) -> T { a & b }
+    AndNot[u32, u64](a: T, b: T) -> T { a & !b }
+    NotAnd[u32, u64](a: T, b: T) -> T { !a & b }
+    Or[u32, u64](a: T, b: T) -> T { a | b }
+    OrNot[u32, u64](a: T, b: T) -> T { a | !b }
+    Xor[u32, u64](a: T, b: T) -> T { a ^ b }
+
+    ShiftLeft[u32, u64](a: T, count: u32) -> T { a.wrapping_shl(count) }
+    ShiftRight[u32, i32, u64, i64](a: T, count: u32) -> T { a.wrapping_shr(count) }
+    /// The low half of `high:low` shifted right.
+    FunnelRight[u32](high: T, low: T, count: u32) -> T {
+        low.wrapping_shr(count) | (high << 1).wrapping_shl(!count)
+    }
+    /// The high half of `high:low` shifted left.
+    FunnelLeft[u32](high: T, low: T, count: u32) -> T {
+        high.wrapping_shl(count) | (low >> 1).wrapping_shr(!count)
+    }
+    Extract[u32](a: T, offset: u32, width: u32) -> T {
+        a.wrapping_shr(offset) & !T::MAX.wrapping_shl(width)
+    }
+
+    Add[u32](a: T, b: T) -> T { a.wrapping_add(b) }
+    Add3[u32](a: T, b: T, c: T) -> T { a.wrapping_add(b).wrapping_add(c) }
+    ShiftAndAdd[u32](a: T, count: u32, c: T) -> T { a.wrapping_shl(count).wrapping_add(c) }
+    Subtract[u32](a: T, b: T) -> T { a.wrapping_sub(b) }
+    Multiply[u32](a: T, b: T) -> T { a.wrapping_mul(b) }
+    WideMultiplyAdd[u32](a: T, b: T, c: u64) -> u64 { c.wrapping_add(u64::from(a) * u64::from(b)) }
+
+    Sum[Half, f32, f64](a: T, b: T) -> T { a + b }
+    Difference[Half, f32, f64](a: T, b: T) -> T { a - b }
+    Product[Half, f32, f64](a: T, b: T) -> T { a * b }
+    Fma[Half, f32, f64](a: T, b: T, c: T) -> T { a.mul_add(b, c) }
+    /// A multiply-add that is not fused.
+    Mad[f32](a: T, b: T, c: T) -> T { intermediate(a * b) + c }
+
+    Less[i16, u16, Half, i32, u32, f32, i64, u64, f64](a: T, b: T) -> bool { a < b }
+    AtMost[i16, u16, Half, i32, u32, f32, i64, u64, f64](a: T, b: T) -> bool { a <= b }
+    Equal[i16, u16, Half, i32, u32, f32, i64, u64, f64](a: T, b: T) -> bool { a == b }
+    Unequal[u32, u64](a: T, b: T) -> bool { a != b }
+    NonZero[u32, u64](a: T) -> bool { a != 0 }
+    /// Whether a sum carries.
+    Carry[u32](a: T, b: T) -> bool { a > !b }
+}
