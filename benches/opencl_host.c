@@ -1,4 +1,4 @@
-// Runs one kernel on the first OpenCL device, for speed.rs to compare with. Prints the seconds
+// Runs one kernel on the first OpenCL device, for engine.rs to compare with. Prints the seconds
 // that the kernel took, and writes its first buffer to a file.
 //
 // Usage: opencl_host SOURCE KERNEL OUTPUT RUNS GRID_X GRID_Y GROUP_X GROUP_Y ARGUMENT...

@@ -1,0 +1,280 @@
+//! Times `sim run` on llc's objects beside PoCL and Oclgrind, and checks every result.
+//!
+//! `cargo bench --bench engine [-- SECTION...]`, where a section is one of [`SECTIONS`].
+//! `WAVESIM_BINARY` names another `sim` to time. Needs Linux, LLVM 19 with clang and libclc, a C
+//! compiler, PoCL, Oclgrind and GNU time.
+
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+use wavesim_core::Simd;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const CHIPS: [&str; 3] = ["cypress", "tahiti", "gfx1031"];
+const RUNS: usize = 5;
+/// Oclgrind gets this fraction of the grid.
+const OCLGRIND_SHARE: u64 = 256;
+
+type Section = (&'static str, fn(&Bench));
+
+const SECTIONS: [Section; 5] = [
+    ("pocl", beside_pocl),
+    ("oclgrind", beside_oclgrind),
+    ("threads", two_threads),
+    ("grid", ten_times_the_grid),
+    ("start", small_kernel),
+];
+
+/// A line of `kernels/launches.tsv`.
+#[derive(Clone)]
+struct Launch {
+    kernel: String,
+    grid: [u64; 2],
+    group: [u64; 2],
+    arguments: Vec<String>,
+    /// The start of the SHA-256 of the first buffer.
+    checksum: String,
+}
+
+impl Launch {
+    fn parse(line: &str) -> Launch {
+        let fields: Vec<_> = line.split('\t').collect();
+        let sizes = |text: &str| {
+            let (x, y) = text.split_once(',').unwrap_or((text, "1"));
+            [x, y].map(|size| size.parse().unwrap())
+        };
+        Launch {
+            kernel: fields[0].into(),
+            grid: sizes(fields[1]),
+            group: sizes(fields[2]),
+            arguments: fields[3].split(' ').map(String::from).collect(),
+            checksum: fields[4].into(),
+        }
+    }
+
+    /// A one-dimensional launch with another number of work-items, each with its dword of output.
+    fn resized(&self, items: u64) -> Launch {
+        let mut launch = Launch { grid: [items, 1], ..self.clone() };
+        launch.arguments[0] = format!("u32:{items}");
+        launch
+    }
+
+    fn source(&self) -> String {
+        format!("{ROOT}/benches/kernels/{}.cl", self.kernel)
+    }
+}
+
+struct Bench {
+    folder: TempDir,
+    /// `hash` comes first.
+    launches: Vec<Launch>,
+}
+
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn sim() -> Command {
+    Command::new(env::var("WAVESIM_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sim").into()))
+}
+
+/// The seconds that `commands` take side by side.
+fn time(commands: &mut [Command]) -> f64 {
+    let start = Instant::now();
+    let spawn = |command: &mut Command| command.stdout(Stdio::null()).spawn().unwrap();
+    let children: Vec<Child> = commands.iter_mut().map(spawn).collect();
+    for mut child in children {
+        assert!(child.wait().unwrap().success(), "{commands:?}");
+    }
+    start.elapsed().as_secs_f64()
+}
+
+fn best(commands: &mut [Command]) -> f64 {
+    (0..RUNS).map(|_| time(commands)).fold(f64::INFINITY, f64::min)
+}
+
+fn checksum(path: &Path) -> String {
+    Sha256::digest(fs::read(path).unwrap())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn heading(title: &str, columns: &[&str]) {
+    println!("\n{title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+impl Bench {
+    fn new() -> Bench {
+        let table = include_str!("kernels/launches.tsv");
+        let launches = table.lines().skip(1).map(Launch::parse).collect();
+        let bench = Bench { folder: TempDir::new().unwrap(), launches };
+        let host = format!("{ROOT}/benches/opencl_host.c");
+        output_of(
+            Command::new("cc").args(["-O2", &host, "-lOpenCL", "-o"]).arg(bench.path("host")),
+        );
+        for launch in &bench.launches {
+            CHIPS.iter().for_each(|chip| bench.compile(launch, chip));
+        }
+        bench
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn object(&self, launch: &Launch, chip: &str) -> PathBuf {
+        self.path(&format!("{}.{chip}.o", launch.kernel))
+    }
+
+    fn compile(&self, launch: &Launch, chip: &str) {
+        let (triple, library) = match chip {
+            "cypress" => ("r600--", "cypress"),
+            _ => ("amdgcn-mesa-mesa3d", "tahiti"),
+        };
+        let (cpu, ir) = (format!("-mcpu={chip}"), self.path("kernel.ll"));
+        let library = format!("/usr/lib/clc/{library}-{triple}.bc");
+        let mut clang = Command::new("clang-19");
+        clang.args(["-x", "cl", "-cl-std=CL1.2", "-O2", "-nogpulib", "-S", "-emit-llvm"]);
+        clang.args(["-target", triple, &cpu, "-Xclang", "-mlink-builtin-bitcode", "-Xclang"]);
+        output_of(clang.args([&library, &launch.source(), "-o"]).arg(&ir));
+        let mut llc = Command::new("llc-19");
+        output_of(llc.args([&cpu, "-filetype=obj", "-o"]).args([self.object(launch, chip), ir]));
+    }
+
+    fn run(&self, launch: &Launch, chip: &str, threads: u32) -> Command {
+        let [grid, group] = [launch.grid, launch.group].map(|[x, y]| format!("{x},{y}"));
+        let mut command = sim();
+        command.arg("run").arg(self.object(launch, chip)).arg("--no-timing");
+        command.args(["--threads", &threads.to_string(), "--grid", &grid, "--group", &group]);
+        command.args(launch.arguments.iter().flat_map(|argument| ["--arg", argument]));
+        command
+    }
+
+    /// The seconds for a whole process on one thread, whose result must have this checksum.
+    fn checked(&self, launch: &Launch, chip: &str, level: &str, expected: &str) -> f64 {
+        let (mut command, result) = (self.run(launch, chip, 1), self.path("ours"));
+        command.args(["--simd", level, "--save", &format!("0={}", result.display())]);
+        let seconds = best(&mut [command]);
+        assert_eq!(checksum(&result), expected, "{} on {chip}", launch.kernel);
+        seconds
+    }
+
+    /// The kernel's own seconds on one thread of an OpenCL platform, and its checksum.
+    fn opencl(&self, mut host: Command, launch: &Launch) -> (f64, String) {
+        let result = self.path("theirs");
+        host.envs([("POCL_CPU_MAX_CU_COUNT", "1"), ("POCL_MAX_PTHREAD_COUNT", "1")]);
+        host.args([&launch.source(), &launch.kernel]).arg(&result).arg(RUNS.to_string());
+        host.args([launch.grid, launch.group].as_flattened().iter().map(u64::to_string));
+        let seconds = output_of(host.args(&launch.arguments)).trim().parse().unwrap();
+        (seconds, checksum(&result))
+    }
+}
+
+/// This host's levels that are worth timing, the best first.
+fn levels() -> Vec<&'static str> {
+    Simd::available().into_iter().skip(1).rev().map(|(name, _)| name).collect()
+}
+
+fn beside_pocl(bench: &Bench) {
+    let kernels = bench.launches.iter().map(|launch| launch.kernel.as_str());
+    let columns: Vec<_> = [""].into_iter().chain(kernels).chain(["Geometric mean"]).collect();
+    heading("The whole process, and its ratio to PoCL's kernel time", &columns);
+    let native = bench.launches.iter().map(|launch| {
+        let (seconds, checksum) = bench.opencl(Command::new(bench.path("host")), launch);
+        assert_eq!(checksum, launch.checksum, "{} on PoCL", launch.kernel);
+        seconds
+    });
+    let native: Vec<f64> = native.collect();
+    println!("| PoCL |{} |", native.iter().map(|s| format!(" {s:.2} s |")).collect::<String>());
+    for (level, chip) in levels().into_iter().flat_map(|level| CHIPS.map(|chip| (level, chip))) {
+        let mut product = 1.0;
+        print!("| {chip}, {level} |");
+        for (launch, native) in bench.launches.iter().zip(&native) {
+            let seconds = bench.checked(launch, chip, level, &launch.checksum);
+            product *= seconds / native;
+            print!(" {seconds:.2} s ({:.2}) |", seconds / native);
+        }
+        println!(" **{:.2}** |", product.powf(1.0 / native.len() as f64));
+    }
+}
+
+fn beside_oclgrind(bench: &Bench) {
+    let hash = &bench.launches[0];
+    let part = hash.resized(hash.grid[0] / OCLGRIND_SHARE);
+    let mut oclgrind = Command::new("oclgrind");
+    oclgrind.args(["--num-threads", "1"]).arg(bench.path("host"));
+    let (seconds, checksum) = bench.opencl(oclgrind, &part);
+    let theirs = seconds * OCLGRIND_SHARE as f64;
+    heading(
+        &format!("hash, for which Oclgrind would take {theirs:.0} s"),
+        &["Chip", "Times as fast"],
+    );
+    for chip in CHIPS {
+        bench.checked(&part, chip, levels()[0], &checksum);
+        println!(
+            "| {chip} | {:.0} |",
+            theirs / bench.checked(hash, chip, levels()[0], &hash.checksum)
+        );
+    }
+}
+
+fn two_threads(bench: &Bench) {
+    let hash = &bench.launches[0];
+    let double = hash.resized(2 * hash.grid[0]);
+    heading("Twice the work of hash", &["Chip", "Two processes", "Two threads", "Ratio"]);
+    for chip in CHIPS {
+        let processes = best(&mut [bench.run(hash, chip, 1), bench.run(hash, chip, 1)]);
+        let threads = best(&mut [bench.run(&double, chip, 2)]);
+        println!("| {chip} | {processes:.2} s | {threads:.2} s | {:.2} |", threads / processes);
+    }
+}
+
+fn peak_megabytes(bench: &Bench, command: &Command) -> f64 {
+    let mut time = Command::new("time");
+    time.args(["-f", "%M", "-o"]).arg(bench.path("memory"));
+    output_of(time.arg(command.get_program()).args(command.get_args()));
+    fs::read_to_string(bench.path("memory")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
+}
+
+fn ten_times_the_grid(bench: &Bench) {
+    let hash = &bench.launches[0];
+    let launches = [hash.clone(), hash.resized(10 * hash.grid[0])];
+    heading("hash at ten times the grid", &["Chip", "Time", "Peak memory"]);
+    for chip in CHIPS {
+        let command = |launch| bench.run(launch, chip, 1);
+        let [short, long] = launches.each_ref().map(|launch| best(&mut [command(launch)]));
+        let [less, more] =
+            launches.each_ref().map(|launch| peak_megabytes(bench, &command(launch)));
+        println!("| {chip} | {:.1} times | {less:.0} MB to {more:.0} MB |", long / short);
+    }
+}
+
+fn small_kernel(_: &Bench) {
+    heading("programs/collatz.mir, compiled and run", &["Chip", "Without timing", "With timing"]);
+    for chip in CHIPS {
+        let [untimed, timed] = [&["--no-timing"][..], &[]].map(|flags| {
+            let mut command = sim();
+            command
+                .args(["run", "--chip", chip, &format!("{ROOT}/programs/collatz.mir")])
+                .args(flags);
+            1e3 * best(&mut [command])
+        });
+        println!("| {chip} | {untimed:.1} ms | {timed:.1} ms |");
+    }
+}
+
+fn main() {
+    let wanted: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+    let bench = Bench::new();
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            section(&bench);
+        }
+    }
+}
