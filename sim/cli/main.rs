@@ -5,6 +5,7 @@ mod bisect;
 mod build;
 mod check;
 mod chips;
+mod debug;
 mod fuzz;
 mod output;
 mod report;
@@ -46,6 +47,8 @@ enum Command {
     Build(Box<build::Args>),
     /// Disassemble, with the declared registers and stack size
     Dis(Box<build::DisArgs>),
+    /// Step through a run, forwards and backwards, in the terminal
+    Debug(Box<debug::Args>),
     /// Tell whether two forms of a kernel behave alike
     Check(Box<check::Args>),
     /// Name the first pass of an llc after which a kernel behaves differently
@@ -69,6 +72,7 @@ fn execute(command: Command, output: Output) -> Result<Status, Failure> {
         Command::Run(args) => run::run(&args, output),
         Command::Build(args) => build::run(&args, output),
         Command::Dis(args) => build::disassemble(&args, output),
+        Command::Debug(args) => debug::run(&args, output),
         Command::Check(args) => check::run(&args, output),
         Command::Bisect(args) => bisect::run(&args, output),
         Command::Fuzz(args) => fuzz::run(&args, output),

@@ -1,0 +1,139 @@
+//! `sim debug`
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde_json::json;
+use wavesim_core::Stop;
+use wavesim_driver::Source;
+use wavesim_tui::{Debugger, Setup, Witness};
+
+use crate::args::{JobArgs, assignment, number};
+use crate::output::{Failure, FaultJson, Output, Status, print};
+
+const EXAMPLES: &str = "\
+Examples:
+  sim debug --gen evergreen programs/collatz.mir
+  sim debug --chip cypress --stack-size 1 programs/stack-overflow.mir
+  echo 'continue' | sim debug --gen si programs/collatz.mir --batch -
+
+Press ? for the keys and commands.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    job: JobArgs,
+    /// Debug the MIR as it is after this pass; `input` debugs it as it was read
+    #[arg(long, value_name = "PASS", help_heading = "Executing")]
+    stop_after: Option<String>,
+    /// Run the commands in FILE, one a line, and print their answers; - is standard input
+    #[arg(long, value_name = "FILE", help_heading = "Debugging")]
+    batch: Option<PathBuf>,
+    /// Open after this many steps; with --expected, after the next, which made the wrong value
+    #[arg(long, value_name = "STEP", value_parser = number::<u64>, help_heading = "Debugging")]
+    break_at: Option<u64>,
+    /// The lane to look at first
+    #[arg(long, value_name = "N", help_heading = "Debugging")]
+    lane: Option<usize>,
+    /// The value that the step should have made in that lane
+    #[arg(long, value_name = "BITS", value_parser = number::<u32>, help_heading = "Debugging")]
+    expected: Option<u32>,
+    /// The value that it made, which picks one of several results
+    #[arg(long, value_name = "BITS", value_parser = number::<u32>, help_heading = "Debugging")]
+    actual: Option<u32>,
+    /// On leaving, write the buffer of argument N (from 0), or of that name, as it then stands
+    #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
+    save: Vec<(String, PathBuf)>,
+    /// Print this many values of a buffer
+    #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
+    show: usize,
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
+    let script = args.batch.as_deref().map(|path| read_script(path, &args.job.file)).transpose()?;
+    let has_keyboard = io::stdin().is_terminal() || is_stdin(&args.job.file);
+    if script.is_none() && !(has_keyboard && io::stdout().is_terminal()) {
+        return Err(
+            "the debugger needs a terminal; without one, give commands with --batch FILE".into()
+        );
+    }
+    let mut job = args.job.job()?;
+    job.settings.stop_after.clone_from(&args.stop_after);
+    let source = Source::open(&args.job.file, &job.settings)?;
+    let mut workload = job.workload(&source)?;
+    for (buffer, _) in &args.save {
+        workload.buffer(buffer)?;
+    }
+    let Args { break_at: step, lane, expected, actual, .. } = *args;
+    let setup = Setup {
+        options: job.options,
+        timing: !args.job.model.no_timing,
+        colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        shown_elements: args.show,
+        witness: Witness { step, lane, expected, actual },
+    };
+    let mut debugger = Debugger::new(&source, &workload, setup)?;
+
+    let mut answers = Vec::new();
+    match &script {
+        Some(script) => batch(&mut debugger, script, &mut |command, lines| {
+            if output.json {
+                answers.push(json!({ "command": command, "lines": lines }));
+                return Ok(());
+            }
+            let echo = command.map(|command| format!("(sim) {command}"));
+            echo.iter().chain(lines).try_for_each(|line| print(format_args!("{line}\n")))
+        })?,
+        None => wavesim_tui::interact(&mut debugger)?,
+    }
+
+    let fault = match debugger.trouble() {
+        Some(Stop::Error(error)) => return Err(error.clone()),
+        Some(Stop::Fault(fault)) => Some(FaultJson::from(&**fault)),
+        None => None,
+    };
+    if fault.is_none() && !args.save.is_empty() {
+        workload.memory = debugger.memory().clone();
+        for (buffer, path) in &args.save {
+            workload.save(workload.buffer(buffer)?, path)?;
+        }
+    }
+    let status = if fault.is_some() { Status::Fault } else { Status::Ok };
+    output.finish(status, "", json!({ "answers": answers, "fault": fault }))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn read_script(path: &Path, code: &Path) -> Result<String, Failure> {
+    let text = match is_stdin(path) {
+        true if is_stdin(code) => return Err("the code and the commands cannot both be -".into()),
+        true => io::read_to_string(io::stdin()),
+        false => fs::read_to_string(path),
+    };
+    let text = text.map_err(|error| format!("{}: {error}", path.display()))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+/// Is given each command with the lines of its answer, after where the debugger opened.
+type Listener<'a> = &'a mut dyn FnMut(Option<&str>, &[String]) -> Result<(), Failure>;
+
+/// Runs the commands of `script`, up to `quit` or the first that is refused.
+fn batch(debugger: &mut Debugger, script: &str, answer: Listener<'_>) -> Result<(), Failure> {
+    answer(None, &debugger.arrive())?;
+    for (number, command) in (1..).zip(script.lines().map(str::trim)) {
+        if debugger.is_done() {
+            break;
+        } else if !command.is_empty() && !command.starts_with('#') {
+            let lines = debugger.execute(command);
+            answer(
+                Some(command),
+                &lines.map_err(|error| format!("line {number}, `{command}`: {error}"))?,
+            )?;
+        }
+    }
+    Ok(())
+}

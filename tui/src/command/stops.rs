@@ -1,0 +1,145 @@
+//! The commands that set and remove breakpoints and watchpoints.
+
+use wavesim_core::{LaneMask, OpId};
+use wavesim_driver::Number;
+
+use super::{Answer, Arguments, Reply};
+use crate::expression::{self, Expr};
+use crate::format::counted;
+use crate::listing::Listing;
+use crate::session::Session;
+use crate::trigger::{Breakpoint, Cause, Trigger};
+use crate::{CommandError, Debugger};
+
+/// What comes before the word `if`, and what comes after.
+fn split_condition(text: &str) -> (&str, Option<&str>) {
+    let is_word = |&(at, _): &(usize, &str)| {
+        let is_edge = |c: Option<char>| c.is_none_or(|c| c.is_whitespace() || c == '(');
+        is_edge(text[..at].chars().next_back()) && is_edge(text[at + 2..].chars().next())
+    };
+    let found = text.match_indices("if").find(is_word);
+    found.map_or((text, None), |(at, _)| (text[..at].trim(), Some(text[at + 2..].trim())))
+}
+
+fn add(session: &mut Session, trigger: Trigger, place: &str, condition: Option<&str>) -> Answer {
+    session.breakpoints_set += 1;
+    let text = condition.map_or(place.into(), |condition| format!("{place} if {condition}"));
+    let breakpoint = Breakpoint { number: session.breakpoints_set, trigger, text };
+    let reply = Reply::Note(format!("{} {}", breakpoint.name(), breakpoint.text));
+    session.breakpoints.push(breakpoint);
+    Ok(reply)
+}
+
+/// The steps that `place` stands for in one kernel.
+fn steps_at(place: &str, listing: &Listing, program: &wavesim_core::Program) -> Vec<OpId> {
+    let number = |text: &str| match text.parse() {
+        Ok(Number::Int(value)) => u32::try_from(value).ok(),
+        _ => None,
+    };
+    let has_lines = listing.rows.values().any(|row| row.source.line.is_some());
+    let address = place.strip_prefix('*').or((!has_lines).then_some(place)).and_then(number);
+    if address.is_some() {
+        listing.steps_with(|_, row| row.source.address == address)
+    } else if let Some(line) = number(place) {
+        // A line stands for where each run of its instructions begins.
+        let steps = listing.steps_with(|_, row| row.source.line == Some(line));
+        let before = |step: OpId| listing.head(listing.offset(step, -1));
+        let begins = |&step: &OpId| before(step) == step || !steps.contains(&before(step));
+        steps.iter().copied().filter(begins).collect()
+    } else if let Some(block) = place.trim_start_matches('%').strip_prefix("bb.").and_then(number) {
+        listing.steps_with(|_, row| row.source.starts_block && row.source.block == Some(block))
+    } else if place == program.name() {
+        listing.rows.keys().take(1).collect()
+    } else {
+        listing.steps_with(|op, _| program.mnemonic(op).eq_ignore_ascii_case(place))
+    }
+}
+
+pub(super) fn set_breakpoint(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer {
+    let (place, condition) = split_condition(arguments.text);
+    let session = &debugger.session;
+    let running = session.timeline.program();
+    let (program, cause, text) = match (place, condition) {
+        ("", Some(_)) => (running, Cause::Anywhere, "anywhere".to_owned()),
+        ("", None) => {
+            let op = debugger.scene().op();
+            let text = format!("at {}", session.listing().describe(op));
+            (running, Cause::At(vec![session.listing().head(op)]), text)
+        }
+        _ => {
+            let mut programs = [running].into_iter().chain(session.timeline.programs());
+            let found = programs.find_map(|program| {
+                let listing = session.listing_of(program);
+                let steps = steps_at(place, listing, program);
+                let text = match steps[..] {
+                    [] => return None,
+                    [only] => format!("at {}", listing.describe(only)),
+                    _ => format!("at {place} ({})", counted(steps.len() as u64, "place")),
+                };
+                Some((program, Cause::At(steps), text))
+            });
+            found.ok_or_else(|| CommandError::NoCode(place.into()))?
+        }
+    };
+    let parse = |text| expression::parse(text, program, &session.regions());
+    let trigger = Trigger {
+        kernel: Some(program.name().into()),
+        condition: condition.map(parse).transpose()?,
+        ..cause.into()
+    };
+    add(&mut debugger.session, trigger, &text, condition)
+}
+
+/// The trigger for a change to `text`. A register that names no lane is followed in `lanes`.
+pub(super) fn place(
+    session: &Session,
+    text: &str,
+    lanes: LaneMask,
+) -> Result<Trigger, CommandError> {
+    let (wave, lane) = (session.wave(), session.lane());
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    let cause = match (&*word.to_ascii_lowercase(), rest) {
+        ("mask", "") => Cause::MaskChange,
+        ("lane", "") => Cause::Leaves(1 << lane),
+        ("lane", number) => Cause::Leaves(1 << session.parse(number)?.lane(wave, lane)?),
+        _ => match session.parse(text)? {
+            Expr::Register(dwords, None) => Cause::Writes(dwords, lanes),
+            Expr::Register(dwords, Some(own)) => Cause::Writes(dwords, 1 << own.lane(wave, lane)?),
+            Expr::Region(region) => {
+                Cause::Stores(region.start, region.length * region.element.bytes() as u64)
+            }
+            memory @ (Expr::Element(..) | Expr::Dereference(_)) => {
+                let (address, element) = memory.address(wave, lane)?;
+                Cause::Stores(address, element.bytes() as u64)
+            }
+            _ => return Err(CommandError::NotAPlace),
+        },
+    };
+    Ok(Trigger::in_wave(cause, wave.key()))
+}
+
+pub(super) fn set_watchpoint(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer {
+    let (session, (text, condition)) = (&mut debugger.session, split_condition(arguments.text));
+    if text.is_empty() {
+        return Err(arguments.misuse());
+    }
+    let mut trigger = place(session, text, LaneMask::MAX)?;
+    trigger.condition = condition.map(|condition| session.parse(condition)).transpose()?;
+    trigger.kernel = condition.map(|_| session.kernel().into());
+    let text = match trigger.wave {
+        Some(_) => format!("on {text} of wavefront {}", session.wave().name()),
+        None => format!("on {text}"),
+    };
+    add(session, trigger, &text, condition)
+}
+
+pub(super) fn delete(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer {
+    let breakpoints = &mut debugger.session.breakpoints;
+    let Some(number) = arguments.number()? else {
+        let count = std::mem::take(breakpoints).len();
+        return Ok(Reply::Note(format!("deleted {}", counted(count as u64, "breakpoint"))));
+    };
+    let index = breakpoints.iter().position(|breakpoint| breakpoint.number == number);
+    let removed = breakpoints.remove(index.ok_or(CommandError::NoBreakpoint(number))?);
+    Ok(Reply::Note(format!("deleted {}", removed.name())))
+}

@@ -1,0 +1,235 @@
+//! The debugger as a whole: a session, a view of it, and the journey under way.
+
+use wavesim_core::{Memory, Stop, lanes};
+use wavesim_driver::{Source, Workload};
+
+use crate::command::{self, Reply};
+use crate::format::has_lane;
+use crate::prompt::Prompt;
+use crate::render::{Sheet, Targets};
+use crate::session::{Session, Setup};
+use crate::timeline::{Phase, Time};
+use crate::travel::{Arrival, Direction, Goal, Reason, Travel};
+use crate::trigger::{Cause, Trigger};
+use crate::view::{Scene, View};
+use crate::{CommandError, Error};
+
+/// The ticks between two looks at the keyboard.
+const SLICE: u64 = 1024;
+
+/// What keys mean at the moment.
+pub(crate) enum Mode {
+    Panes,
+    /// They edit a command.
+    Typing,
+    /// They scroll an answer of several lines, from this line on.
+    Reading(Sheet, usize),
+    Done,
+}
+
+/// What the last key or command had to say.
+pub(crate) enum Message {
+    Note(String),
+    Refusal(CommandError),
+}
+
+/// A journey, and what to make of its end.
+pub(crate) struct Journey {
+    travel: Travel,
+    /// The search that it is, if it is one.
+    search: Option<(Direction, Goal)>,
+    /// What to say if it finds nothing.
+    missed: &'static str,
+}
+
+/// A run under the user's control.
+pub struct Debugger {
+    pub(crate) session: Session,
+    pub(crate) view: View,
+    pub(crate) mode: Mode,
+    pub(crate) prompt: Prompt,
+    pub(crate) message: Option<Message>,
+    /// What the last frame offered to the mouse.
+    pub(crate) targets: Targets,
+    journey: Option<Journey>,
+}
+
+impl Debugger {
+    /// Compiles the kernels that `workload` launches, and stops before the first instruction. With
+    /// a witness, it is [busy](Self::is_busy) going there.
+    pub fn new(source: &Source, workload: &Workload, setup: Setup) -> Result<Self, Error> {
+        let witness = setup.witness;
+        let mut debugger = Self {
+            session: Session::new(source, workload, setup)?,
+            view: View::default(),
+            mode: Mode::Panes,
+            prompt: Prompt::default(),
+            message: None,
+            targets: Targets::default(),
+            journey: None,
+        };
+        if let Some(step) = witness.step {
+            debugger.seek(Time::Step(step.saturating_add(witness.expected.is_some().into())));
+        } else if let Some(bits) = witness.expected {
+            let lane = debugger.session.lane();
+            debugger.note(format!("lane {lane} should produce {bits} ({bits:#x})"));
+        }
+        Ok(debugger)
+    }
+
+    /// Carries out one command to its end, and returns the lines of its answer.
+    pub fn execute(&mut self, command: &str) -> Result<Vec<String>, CommandError> {
+        self.finish();
+        self.message = None;
+        Ok(match command::run(self, command)? {
+            Reply::Note(text) => vec![text],
+            Reply::Sheet(sheet) => sheet.to_text(),
+            Reply::Moved => self.arrive(),
+            Reply::Nothing => Vec::new(),
+        })
+    }
+
+    /// Ends the journey under way, if any, and says where the run stands and why.
+    pub fn arrive(&mut self) -> Vec<String> {
+        self.finish();
+        let scene = self.scene();
+        let note = match &self.message {
+            Some(Message::Note(text)) => Some(text.clone()),
+            _ => None,
+        };
+        let alarms = scene.alarms.iter().map(|alarm| alarm.text.clone());
+        note.into_iter().chain(alarms).chain([scene.narrator().position()]).collect()
+    }
+
+    /// Whether it is on its way somewhere, and wants [`Self::work`] to be called.
+    pub fn is_busy(&self) -> bool {
+        self.journey.is_some()
+    }
+
+    /// Whether the user has quit.
+    pub fn is_done(&self) -> bool {
+        matches!(self.mode, Mode::Done)
+    }
+
+    /// Goes a little further on the journey under way.
+    pub fn work(&mut self) {
+        let Some(journey) = &mut self.journey else { return };
+        let arrival = journey.travel.advance(&mut self.session, SLICE);
+        self.session.note_trouble();
+        if let Some(arrival) = arrival
+            && let Some(journey) = self.journey.take()
+        {
+            self.land(&journey, arrival);
+        }
+    }
+
+    /// The first fault, error or sanitizer's report that the run has been taken to or past.
+    pub fn trouble(&self) -> Option<&Stop> {
+        self.session.trouble.as_ref()
+    }
+
+    /// Global memory as it is now.
+    pub fn memory(&self) -> &Memory {
+        self.session.timeline.machine().memory()
+    }
+
+    /// Roughly the host memory that is held in order to go back.
+    pub fn history_bytes(&self) -> u64 {
+        self.session.timeline.history_bytes()
+    }
+
+    pub(crate) fn scene(&self) -> Scene<'_> {
+        Scene::new(&self.session, &self.view)
+    }
+
+    pub(crate) fn note(&mut self, text: String) {
+        self.message = Some(Message::Note(text));
+    }
+
+    fn finish(&mut self) {
+        while self.is_busy() {
+            self.work();
+        }
+    }
+
+    pub(crate) fn seek(&mut self, time: Time) {
+        let travel = Travel::seek(time, Arrival::Reached, &mut self.session);
+        self.set_out(Journey { travel, search: None, missed: "" });
+    }
+
+    pub(crate) fn search(&mut self, direction: Direction, goal: Goal, missed: &'static str) {
+        let travel = Travel::search(direction, goal.clone(), &self.session);
+        self.set_out(Journey { travel, search: Some((direction, goal)), missed });
+    }
+
+    fn set_out(&mut self, journey: Journey) {
+        self.journey = Some(journey);
+        self.session.viewed = None;
+        self.view.follow_code();
+    }
+
+    pub(crate) fn interrupt(&mut self) {
+        if let Some(journey) = self.journey.take() {
+            journey.travel.interrupt(&mut self.session);
+            self.note("interrupted".into());
+        }
+    }
+
+    fn land(&mut self, journey: &Journey, arrival: Arrival) {
+        let timeline = &mut self.session.timeline;
+        match (arrival, &journey.search, &journey.travel) {
+            (Arrival::Fired(reason), Some((direction, goal)), _) => {
+                self.explain(reason, *direction, goal);
+            }
+            (Arrival::Missed, _, _) if !matches!(timeline.phase(), Phase::Stopped(_)) => {
+                self.note(journey.missed.into());
+            }
+            (Arrival::Missed, Some((Direction::Back, _)), _) => self.note(journey.missed.into()),
+            (_, _, Travel::Seek(Time::Step(step), _)) if timeline.now().step < *step => {
+                self.note(format!("the run ends before step {step}"));
+            }
+            _ => {}
+        }
+    }
+
+    /// Selects a lane that `reason` concerns, and says what fired.
+    fn explain(&mut self, reason: Reason, direction: Direction, goal: &Goal) {
+        let (name, concerned) = match reason {
+            Reason::Alarm => {
+                let lane = self.scene().alarms.iter().find_map(|alarm| alarm.lane);
+                self.session.chosen_lane = lane.unwrap_or(self.session.chosen_lane);
+                return;
+            }
+            Reason::Goal(lanes) => (None, lanes),
+            Reason::Breakpoint(index, lanes) => {
+                (Some(self.session.breakpoints[index].name()), lanes)
+            }
+        };
+        let Some(trigger) = goal.trigger(reason, &self.session).cloned() else { return };
+        let Trigger { cause, condition, .. } = &trigger;
+        let is_watch = matches!(cause, Cause::Writes(..) | Cause::Stores(..) | Cause::Leaves(_));
+        if (is_watch || condition.is_some()) && !has_lane(concerned, self.session.lane()) {
+            self.session.chosen_lane = lanes(concerned).next().unwrap_or(self.session.chosen_lane);
+        }
+        let lane = self.session.lane();
+        let mut story = match cause {
+            _ if is_watch => Some(self.scene().narrator().last_tick(lane)),
+            Cause::MaskChange if name.is_some() => Some(self.scene().narrator().last_tick(lane)),
+            _ => condition
+                .as_ref()
+                .map(|_| format!("true in {}", crate::format::lane_list(concerned))),
+        };
+        if direction == Direction::Back && trigger.is_about_a_step() {
+            let timeline = &mut self.session.timeline;
+            let reads = timeline.last_step().map(|step| step.reads.clone()).unwrap_or_default();
+            timeline.go_to(Time::Tick(timeline.now().tick - 1));
+            let operands = self.scene().narrator().values(&reads, lane);
+            let from = if reads.is_empty() { "" } else { "; it reads " };
+            story = story.map(|story| format!("next, {story}{from}{operands}"));
+        }
+        let parts: Vec<_> = name.into_iter().chain(story).collect();
+        if !parts.is_empty() {
+            self.note(parts.join(": "));
+        }
+    }
+}

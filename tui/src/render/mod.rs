@@ -1,0 +1,196 @@
+//! Draws the screen. Each pane is a function from a scene and a size to a [`Sheet`].
+//!
+//! ```text
+//!  a large terminal                      a small one
+//!  header                                header
+//!  Code               │ Wavefronts       Lanes
+//!  Lanes         │ Stack                 Code            │ Stack
+//!  Registers        │ Memory             Registers, Memory or Wavefronts
+//!  message                               message
+//!  keys, or the : line                   keys, or the : line
+//! ```
+
+mod bars;
+mod code;
+mod help;
+mod lanes;
+mod memory;
+mod registers;
+mod sheet;
+mod stack;
+mod theme;
+mod wavefronts;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Position, Rect, Size};
+use ratatui::style::Color;
+use ratatui::widgets::{Clear, Widget};
+
+use crate::Debugger;
+use crate::debugger::Mode;
+use crate::keys::Action;
+use crate::view::{Pane, Scene, View};
+pub(crate) use help::help;
+pub(crate) use sheet::Sheet;
+pub(crate) use theme::lane_state;
+
+/// From this size on, every pane is shown at once.
+const LARGE: Size = Size::new(150, 34);
+/// Below this size, only the focused one is.
+const SMALL: Size = Size::new(64, 18);
+
+/// What a frame offers to the mouse, and what moving in its panes needs to know.
+#[derive(Default)]
+pub(crate) struct Targets {
+    links: Vec<(Rect, Action)>,
+    panes: Vec<(Rect, Pane)>,
+    pub(crate) memory_columns: usize,
+    pub(crate) stack_tops: usize,
+    pub(crate) answer_rows: usize,
+}
+
+impl Targets {
+    pub(crate) fn action_at(&self, at: Position) -> Option<Action> {
+        self.links.iter().rfind(|(area, _)| area.contains(at)).map(|&(_, action)| action)
+    }
+
+    pub(crate) fn pane_at(&self, at: Position) -> Option<Pane> {
+        self.panes.iter().find(|(area, _)| area.contains(at)).map(|&(_, pane)| pane)
+    }
+
+    /// The rows by which a page key moves in `pane`.
+    pub(crate) fn page(&self, pane: Pane) -> usize {
+        let area = self.panes.iter().find(|&&(_, shown)| shown == pane);
+        area.map_or(1, |(area, _)| area.height.saturating_sub(2).max(1).into())
+    }
+}
+
+pub(crate) fn pane(pane: Pane, scene: &Scene<'_>, size: Size) -> Sheet {
+    let draw = match pane {
+        Pane::Code => code::sheet,
+        Pane::Lanes => lanes::sheet,
+        Pane::Stack => stack::sheet,
+        Pane::Registers => registers::sheet,
+        Pane::Memory => memory::sheet,
+        Pane::Wavefronts => wavefronts::sheet,
+    };
+    draw(scene, size.width.into(), size.height.into())
+}
+
+/// The first of `rows` items to show, so that `selected` is among them and seldom makes them move.
+fn page_start(selected: usize, rows: usize, count: usize) -> usize {
+    (selected - selected % rows.max(1)).min(count.saturating_sub(rows))
+}
+
+/// The panes in `body`. `screen` decides which there are, so that a long message moves none away.
+fn arrange(view: &View, screen: Size, body: Rect) -> Vec<(Rect, Pane)> {
+    let reaches = |size: Size| screen.width >= size.width && screen.height >= size.height;
+    if view.is_zoomed || !reaches(SMALL) {
+        return vec![(body, view.focus())];
+    }
+    let beside = |band: Rect, right: u16, panes: [Pane; 2]| {
+        let areas: [Rect; 2] = Layout::horizontal([Fill(1), Length(right)]).spacing(1).areas(band);
+        areas.into_iter().zip(panes)
+    };
+    let share = |percent: u32| Length((u32::from(screen.height) * percent / 100) as u16);
+    if reaches(LARGE) {
+        let [top, middle, bottom] = Layout::vertical([Fill(1), share(28), share(26)]).areas(body);
+        beside(top, screen.width / 4, [Pane::Code, Pane::Wavefronts])
+            .chain(beside(middle, screen.width / 2, [Pane::Lanes, Pane::Stack]))
+            .chain(beside(bottom, screen.width / 8 * 3, [Pane::Registers, Pane::Memory]))
+            .collect()
+    } else {
+        let [top, middle, bottom] = Layout::vertical([share(25), Fill(1), share(25)]).areas(body);
+        let code = beside(middle, 30.max(screen.width / 3), [Pane::Code, Pane::Stack]);
+        code.chain([(top, Pane::Lanes), (bottom, view.tab())]).collect()
+    }
+}
+
+struct Canvas<'a> {
+    buffer: &'a mut Buffer,
+    targets: Targets,
+}
+
+impl Canvas<'_> {
+    /// Shows the lines of `sheet` from `top` on.
+    fn paint(&mut self, sheet: &Sheet, top: usize, area: Rect) {
+        for (line, row) in sheet.lines.iter().skip(top).zip(area.rows()) {
+            self.buffer.set_line(row.x, row.y, line, row.width);
+        }
+        for link in sheet
+            .links
+            .iter()
+            .filter(|link| (top..top + usize::from(area.height)).contains(&link.row))
+        {
+            let column = |at: usize| area.x + at.min(area.width.into()) as u16;
+            let (left, right) = (column(link.columns.start), column(link.columns.end));
+            let place = Rect::new(left, area.y + (link.row - top) as u16, right - left, 1);
+            self.targets.links.push((place, link.action));
+        }
+    }
+
+    fn panes(&mut self, scene: &Scene<'_>, body: Rect) {
+        let panes = arrange(scene.view, self.buffer.area.as_size(), body);
+        for &(area, shown) in &panes {
+            let [rule, inside] = Layout::vertical([Length(1), Fill(1)]).areas(area);
+            let sheet = pane(shown, scene, inside.as_size());
+            let tabs = match panes.len() {
+                4 if Pane::TABS.contains(&shown) => &Pane::TABS[..],
+                _ => &[shown],
+            };
+            let is_focused = shown == scene.view.focus();
+            self.paint(&bars::title(shown, tabs, is_focused, &sheet, area.width.into()), 0, rule);
+            self.paint(&sheet, 0, inside);
+            for y in (area.top()..area.bottom()).filter(|_| area.x > body.x) {
+                let glyph = if y == area.top() { "┬" } else { "│" };
+                self.buffer.set_string(area.x - 1, y, glyph, theme::RULE);
+            }
+            match shown {
+                Pane::Memory => self.targets.memory_columns = sheet.extent,
+                Pane::Stack => self.targets.stack_tops = sheet.extent,
+                _ => {}
+            }
+        }
+        self.targets.panes = panes;
+    }
+
+    /// Lays an answer over the bottom of `area`.
+    fn answer(&mut self, sheet: &Sheet, top: usize, area: Rect) {
+        let height = (sheet.height() + 1).min(area.height.into()) as u16;
+        let [_, cover] = Layout::vertical([Fill(1), Length(height)]).areas(area);
+        let [rule, inside] = Layout::vertical([Length(1), Fill(1)]).areas(cover);
+        self.targets.answer_rows = inside.height.into();
+        let top = top.min(sheet.height().saturating_sub(inside.height.into()));
+        Clear.render(cover, self.buffer);
+        let shown = top..top + usize::from(inside.height);
+        self.paint(&bars::answer_rule(shown, sheet.height(), area.width.into()), 0, rule);
+        self.paint(sheet, top, inside);
+    }
+}
+
+impl Debugger {
+    /// Fills `buffer`, which is blank, with the screen. Returns where the terminal's cursor belongs.
+    pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
+        let (screen, scene) = (buffer.area, self.scene());
+        let width = screen.width.into();
+        let message = bars::message(self, &scene, width);
+        let message_rows = message.height().clamp(1, usize::from(screen.height / 6).max(1)) as u16;
+        let [header, body, said, footer] =
+            Layout::vertical([Length(1), Fill(1), Length(message_rows), Length(1)]).areas(screen);
+        let mut canvas = Canvas { buffer, targets: Targets::default() };
+        canvas.paint(&bars::header(&self.session, width), 0, header);
+        canvas.panes(&scene, body);
+        canvas.paint(&message, 0, said);
+        if let Mode::Reading(sheet, top) = &self.mode {
+            canvas.answer(sheet, *top, body.union(said));
+        }
+        let (line, cursor) = bars::footer(self, width);
+        canvas.paint(&line, 0, footer);
+        self.targets = canvas.targets;
+        if !self.session.setup.colour {
+            buffer.content.iter_mut().for_each(|cell| _ = cell.set_fg(Color::Reset));
+        }
+        cursor.map(|column| Position::new(footer.x + column as u16, footer.y))
+    }
+}
