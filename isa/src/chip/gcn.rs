@@ -101,6 +101,8 @@ pub enum GcnFeature {
     WorkGroupIdsInTtmp,
     /// The hardware sets up the base of `scratch` instructions, and the program does not.
     ArchitectedFlatScratch,
+    /// It has no 64-lane mode.
+    Wave32Only,
 }
 
 /// The traits of one GCN chip.

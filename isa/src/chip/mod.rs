@@ -244,8 +244,8 @@ impl Chip {
 
     /// Whether the chip can run wavefronts of this size.
     pub fn has_wave(&self, wave: WaveSize) -> bool {
-        // Every GCN chip that defaults to 32 lanes has a 64-lane mode too.
-        wave == self.default_wave || (self.family() == Family::Gcn && wave == WaveSize::W64)
+        let has_wave64 = self.gcn().is_some_and(|chip| !chip.has(GcnFeature::Wave32Only));
+        wave == self.default_wave || (wave == WaveSize::W64 && has_wave64)
     }
 }
 

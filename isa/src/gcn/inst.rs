@@ -192,6 +192,8 @@ pub struct Address {
     pub second_offset: i32,
     /// Whether the offset in a register counts in units of the access's size, as gfx1250's may.
     pub scaled: bool,
+    /// The code of a `tbuffer` instruction's [`BufferFormat`](super::BufferFormat).
+    pub format: u8,
     /// How caches treat the access.
     pub cache: CachePolicy,
     /// Whether a `ds` instruction goes to the global data share.

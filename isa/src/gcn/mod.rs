@@ -3,6 +3,7 @@
 //! An [`Op`] is a row of the instruction table, and an [`Inst`] is an operation with its
 //! operands. The table covers gfx6 to gfx12; gfx6 and gfx10.3 have encodings.
 
+mod buffer_format;
 mod codec;
 mod inst;
 pub mod object;
@@ -11,6 +12,7 @@ mod syntax;
 mod table;
 mod wait;
 
+pub use buffer_format::{BufferFormat, NumberFormat};
 pub use codec::{Codec, CodecError, Words};
 pub use inst::{
     Address, CachePolicy, Controls, Dpp, DppPattern, Export, ExportTarget, Form, Image, ImageFlags,

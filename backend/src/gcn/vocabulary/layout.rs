@@ -1,5 +1,8 @@
 //! The explicit operands of each opcode, by name and in order.
 
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Row, Space, Type, Unit};
 
@@ -78,6 +81,8 @@ pub enum Field {
     Offset,
     /// The second offset of a paired access.
     Offset1,
+    /// The format of a `tbuffer` access.
+    BufferFormat,
     /// The cache bits.
     CachePolicy,
     /// LLVM 14's request for a status word.
@@ -129,6 +134,14 @@ const WITHOUT_OP_SEL: [Op; 7] = [
 impl Opcode {
     /// The explicit operands, in order. A call or return may have more after them.
     pub fn layout(self) -> Layout {
+        // Every access to an operand by name comes here, and a function has few distinct opcodes.
+        thread_local!(static KNOWN: RefCell<FxHashMap<Opcode, Layout>> = RefCell::default());
+        KNOWN.with_borrow_mut(|known| {
+            known.entry(self).or_insert_with(|| self.derive_layout()).clone()
+        })
+    }
+
+    fn derive_layout(self) -> Layout {
         match self {
             Self::Machine(machine) => machine.layout(),
             Self::Pseudo(pseudo) => {
@@ -154,6 +167,9 @@ impl Opcode {
             }
             Self::Machine(Machine { op, .. }) if op.row().is_class_test() => &[&[Src1Mods]],
             _ if layout.contains(&OpSelHi) => &[&[OpSel, OpSelHi]],
+            _ if layout.contains(&OpSel) && layout.contains(&DppControl) => {
+                &[&[Omod], &[Src0Mods, Src1Mods, Src2Mods]]
+            }
             // These are the operations that have gained the operand since LLVM 14.
             _ if layout.contains(&OpSel) || !layout.contains(&Src1) => &[&[Omod]],
             _ => &[],
@@ -234,6 +250,7 @@ impl Machine {
         };
         layout.extend(present([
             (Offset, has(Tags::IMM) || !has(Tags::SGPR)),
+            (BufferFormat, self.op.is_typed()),
             (CachePolicy, true),
             (Swizzled, space == Space::Buffer && !matches!(access, Access::Atomic(_))),
             (Old, self.merges(row)),

@@ -279,6 +279,7 @@ impl<'a> Lowering<'a> {
             offset: self.offset(Field::Offset, unit)?,
             second_offset: self.offset(Field::Offset1, unit)?,
             scaled: self.setting(Field::CachePolicy) & SCALE_OFFSET != 0,
+            format: self.setting(Field::BufferFormat) as u8,
             cache: CachePolicy::from_bits_truncate(self.setting(Field::CachePolicy) as u8),
             gds: self.setting(Field::Gds) != 0,
         };

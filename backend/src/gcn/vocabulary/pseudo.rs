@@ -212,6 +212,10 @@ pseudos! {
     S_ADD_CO_PSEUDO { [Dst, Carry, Src0, Src1, Src2] SCC }
     /// [`S_USUBO_PSEUDO`](Self::S_USUBO_PSEUDO), less one if the mask `Src2` is not zero.
     S_SUB_CO_PSEUDO { [Dst, Carry, Src0, Src1, Src2] SCC }
+    /// [`S_ADD_CO_PSEUDO`](Self::S_ADD_CO_PSEUDO), in 64 bits.
+    S_ADD_U64_CO_PSEUDO { [Dst, Carry, Src0, Src1, Src2] SCC }
+    /// [`S_SUB_CO_PSEUDO`](Self::S_SUB_CO_PSEUDO), in 64 bits.
+    S_SUB_U64_CO_PSEUDO { [Dst, Carry, Src0, Src1, Src2] SCC }
 
     /// A move of any 64-bit constant.
     S_MOV_B64_IMM_PSEUDO { = S_MOV_B64 Plain }

@@ -33,7 +33,7 @@ const fn segment(format: Format, segment: u32) -> Header {
 }
 
 /// The formats of both generations. A marker comes before any that is its prefix.
-const COMMON: [Header; 13] = [
+const COMMON: [Header; 14] = [
     marked(Format::Vop1, "0111111", bits(16, 9), 1),
     marked(Format::Vopc, "0111110", bits(24, 17), 1),
     marked(Format::Vop2, "0", bits(30, 25), 1),
@@ -45,6 +45,7 @@ const COMMON: [Header; 13] = [
     marked(Format::Vintrp, "110010", bits(17, 16), 1),
     marked(Format::Ds, "110110", bits(25, 18), 2),
     marked(Format::Mubuf, "111000", bits(25, 18), 2),
+    marked(Format::Mtbuf, "111010", bits(18, 16), 2),
     marked(Format::Mimg, "111100", bits(24, 18), 2),
     marked(Format::Exp, "111110", 0, 2),
 ];
@@ -133,7 +134,9 @@ pub(super) fn identify(column: Column, words: &[u32]) -> Result<(Op, Form)> {
         _ if op.row().has(Flags::ONE_FORM) => Form::Plain,
         _ if is_short(format) => vector::short_form(word),
         Format::Vop3 => Form::E64,
-        Format::Mubuf if matches!(op, Op::Memory(..)) => memory::buffer_form(column, word),
+        Format::Mubuf | Format::Mtbuf if matches!(op, Op::Memory(..)) => {
+            memory::buffer_form(column, word)
+        }
         _ => Form::Plain,
     };
     Ok((op, form))

@@ -76,12 +76,16 @@ pub(super) fn buffer_form(column: Column, word: u64) -> Form {
     BUFFER_FORMS.get(mode as usize).copied().unwrap_or(Form::Addr64)
 }
 
+/// MUBUF and MTBUF.
 pub(super) fn mubuf(c: &mut Coder, inst: &mut Inst) -> Result {
     let Some(mode) = BUFFER_FORMS.iter().position(|&form| form == inst.form) else { return Ok(()) };
     c.fixed("addressing mode", buffer_mode_place(c.codec.column), mode as u32)?;
     cache_policy(c, inst, 54, 15)?;
     let (row, ty) = (c.row, tuple(inst.address_dwords()));
     let address = &mut inst.address;
+    if inst.op.is_typed() {
+        c.byte("format", bits(25, 19), &mut address.format)?;
+    }
     c.unsigned("offset", bits(11, 0), &mut address.offset, 1)?;
     vector(c, "address", BYTES[0], &mut address.vector, ty)?;
     c.operand("descriptor", DESCRIPTOR, &mut address.base, Type::Dwords(4), Accepts::Aligned(4))?;

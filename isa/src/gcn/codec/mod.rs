@@ -136,7 +136,7 @@ impl Codec {
             Format::Vop3p => vector::vop3p(c, inst),
             Format::Vintrp => vector::vintrp(c, inst),
             Format::Ds => memory::ds(c, inst),
-            Format::Mubuf => memory::mubuf(c, inst),
+            Format::Mubuf | Format::Mtbuf => memory::mubuf(c, inst),
             Format::Flat | Format::Global | Format::Scratch => memory::flat(c, inst),
             Format::Mimg => memory::mimg(c, inst),
             Format::Exp => memory::exp(c, inst),

@@ -93,6 +93,8 @@ impl Cond {
 pub(super) enum Kind {
     Vector,
     VectorToExec,
+    Signalling,
+    SignallingToExec,
     Scalar,
     ScalarConstant,
 }
@@ -105,6 +107,8 @@ const SCALAR_ORDER: [Cond; 6] = [Cond::Eq, Cond::Lg, Cond::Gt, Cond::Ge, Cond::L
 
 /// What `v_cmpx` adds to the opcode of the like `v_cmp`.
 const TO_EXEC: u16 = 0x10;
+/// What `v_cmps` adds.
+const SIGNALLING: u16 = 0x40;
 
 pub(super) fn all() -> impl Iterator<Item = Op> {
     use Type::*;
@@ -115,6 +119,8 @@ pub(super) fn all() -> impl Iterator<Item = Op> {
     [
         product(Op::VCmp, every, &[F16, F32, F64]),
         product(Op::VCmpx, every, &[F16, F32, F64]),
+        product(Op::VCmps, every, &[F32, F64]),
+        product(Op::VCmpsx, every, &[F32, F64]),
         product(Op::VCmp, integer, &[I16, U16, I32, U32, I64, U64]),
         product(Op::VCmpx, integer, &[I16, U16, I32, U32, I64, U64]),
         product(Op::SCmp, &SCALAR_ORDER, &[I32, U32]),
@@ -135,8 +141,10 @@ impl Compare {
             _ => Class::Valu,
         };
         let (dst, class, flags) = match kind {
-            Kind::Vector => (Some(Type::Mask), class, Flags::empty()),
-            Kind::VectorToExec => (Some(Type::Mask), class, Flags::WRITES_EXEC),
+            Kind::Vector | Kind::Signalling => (Some(Type::Mask), class, Flags::empty()),
+            Kind::VectorToExec | Kind::SignallingToExec => {
+                (Some(Type::Mask), class, Flags::WRITES_EXEC)
+            }
             Kind::Scalar | Kind::ScalarConstant => (None, Class::Salu, Flags::SCC),
         };
         Row::new(&[ty, ty], dst, class, flags)
@@ -148,6 +156,12 @@ impl Compare {
         let (format, opcode) = match (kind, ty) {
             (Kind::Vector, _) => (Format::Vopc, self.vector_opcode(column)?),
             (Kind::VectorToExec, _) => (Format::Vopc, self.vector_opcode(column)? + TO_EXEC),
+            (Kind::Signalling | Kind::SignallingToExec, Type::F32 | Type::F64)
+                if column == Column::Gfx6 =>
+            {
+                let to_exec = if kind == Kind::Signalling { 0 } else { TO_EXEC };
+                (Format::Vopc, self.vector_opcode(column)? + SIGNALLING + to_exec)
+            }
             (Kind::Scalar, Type::I32) => (Format::Sopc, scalar()?),
             (Kind::Scalar, Type::U32) => (Format::Sopc, 0x06 + scalar()?),
             (Kind::Scalar, Type::U64) if column == Column::Gfx10 => {
@@ -187,6 +201,8 @@ impl fmt::Display for Compare {
         let (prefix, vector) = match kind {
             Kind::Vector => ("V_CMP", true),
             Kind::VectorToExec => ("V_CMPX", true),
+            Kind::Signalling => ("V_CMPS", true),
+            Kind::SignallingToExec => ("V_CMPSX", true),
             Kind::Scalar => ("S_CMP", false),
             Kind::ScalarConstant => ("S_CMPK", false),
         };

@@ -43,6 +43,10 @@ macro_rules! table {
             /// `v_cmpx`: as `v_cmp`, and the mask becomes EXEC. From gfx10 it has no other
             /// destination.
             VCmpx(Cond, Type),
+            /// As [`VCmp`](Self::VCmp), but it signals on any NaN. Only gfx6 and gfx7 have it.
+            VCmps(Cond, Type),
+            /// As [`VCmpx`](Self::VCmpx), but it signals on any NaN.
+            VCmpsx(Cond, Type),
             /// `s_cmp`: compares two scalars, into SCC.
             SCmp(Cond, Type),
             /// `s_cmpk`: as `s_cmp`, with a 16-bit constant as the second source.
@@ -64,6 +68,8 @@ macro_rules! table {
                 Origin::Listed(match self {
                     Self::VCmp(cond, ty) => return compare(Kind::Vector, cond, ty),
                     Self::VCmpx(cond, ty) => return compare(Kind::VectorToExec, cond, ty),
+                    Self::VCmps(cond, ty) => return compare(Kind::Signalling, cond, ty),
+                    Self::VCmpsx(cond, ty) => return compare(Kind::SignallingToExec, cond, ty),
                     Self::SCmp(cond, ty) => return compare(Kind::Scalar, cond, ty),
                     Self::SCmpk(cond, ty) => return compare(Kind::ScalarConstant, cond, ty),
                     Self::Memory(space, access) => return Origin::Memory(space, access),
@@ -371,6 +377,13 @@ table! {
     S_WAIT_BVHCNT          []           []           (), Control, IMM | HINT;
     S_WAIT_XCNT            []           []           (), Control, IMM | HINT;
     S_WAIT_EVENT           []           []           (), Control, IMM | HINT;
+    S_WAIT_ASYNCCNT        []           []           (), Control, IMM | HINT;
+    S_WAIT_TENSORCNT       []           []           (), Control, IMM | HINT;
+    S_SETPRIO_INC_WG       []           []           (), Control, IMM | HINT;
+    S_SET_VGPR_MSB         []           []           (), Control, IMM | HINT;
+    S_SINGLEUSE_VDST       []           []           (), Control, IMM | HINT;
+    S_SLEEP_VAR            []           []           (U32), Control, HINT;
+    S_DCACHE_WB_VOL        []           []           (), Smem, HINT;
     S_DCACHE_INV           [Smem 0x1f]  [Smem 0x20]  (), Smem, HINT;
     S_DCACHE_INV_VOL       []           []           (), Smem, HINT;
     S_DCACHE_WB            []           []           (), Smem, HINT;
@@ -807,6 +820,14 @@ table! {
     V_PK_SUB_U16           []           [Vop3p 0x0b] (Pk16, Pk16) -> Pk16, Valu, PACKED;
     V_PK_MAX_U16           []           [Vop3p 0x0c] (Pk16, Pk16) -> Pk16, Valu, PACKED;
     V_PK_MIN_U16           []           [Vop3p 0x0d] (Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_MIN3_I16          []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_MIN3_U16          []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_MAX3_I16          []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_MAX3_U16          []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_ADD_MIN_I16       []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_ADD_MIN_U16       []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_ADD_MAX_I16       []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
+    V_PK_ADD_MAX_U16       []           []           (Pk16, Pk16, Pk16) -> Pk16, Valu, PACKED;
     V_PK_FMA_F16           []           [Vop3p 0x0e] (PkF16, PkF16, PkF16) -> PkF16, Valu, PACKED;
     V_PK_ADD_F16           []           [Vop3p 0x0f] (PkF16, PkF16) -> PkF16, Valu, PACKED;
     V_PK_MUL_F16           []           [Vop3p 0x10] (PkF16, PkF16) -> PkF16, Valu, PACKED;
@@ -814,6 +835,10 @@ table! {
     V_PK_MAX_F16           []           [Vop3p 0x12] (PkF16, PkF16) -> PkF16, Valu, PACKED;
     V_PK_MINIMUM_F16       []           []           (PkF16, PkF16) -> PkF16, Valu, PACKED;
     V_PK_MAXIMUM_F16       []           []           (PkF16, PkF16) -> PkF16, Valu, PACKED;
+    V_PK_MIN3_NUM_F16      []           []           (PkF16, PkF16, PkF16) -> PkF16, Valu, PACKED;
+    V_PK_MAX3_NUM_F16      []           []           (PkF16, PkF16, PkF16) -> PkF16, Valu, PACKED;
+    V_PK_MINIMUM3_F16      []           []           (PkF16, PkF16, PkF16) -> PkF16, Valu, PACKED;
+    V_PK_MAXIMUM3_F16      []           []           (PkF16, PkF16, PkF16) -> PkF16, Valu, PACKED;
     V_PK_FMA_F32           []           []           (PkF32, PkF32, PkF32) -> PkF32, Fma, PACKED;
     V_PK_ADD_F32           []           []           (PkF32, PkF32) -> PkF32, Valu, PACKED;
     V_PK_MUL_F32           []           []           (PkF32, PkF32) -> PkF32, Valu, PACKED;

@@ -149,11 +149,20 @@ pub enum Access {
     LoadFormat(u8),
     /// Writes this many components in the descriptor's data format.
     StoreFormat(u8),
+    /// `tbuffer`: reads this many components in the instruction's own format.
+    LoadTyped(u8),
+    /// `tbuffer`: writes this many components in the instruction's own format.
+    StoreTyped(u8),
     /// Reads, modifies and writes one value.
     Atomic(Atomic),
 }
 
 impl Op {
+    /// Whether it is a `tbuffer` instruction, which names its own format.
+    pub fn is_typed(self) -> bool {
+        matches!(self, Self::Memory(_, LoadTyped(_) | StoreTyped(_)))
+    }
+
     /// The bytes that a paired access multiplies its encoded offsets by.
     pub fn pair_scale(self) -> Option<i32> {
         let Self::Memory(_, LoadPair(dwords, stride) | StorePair(dwords, stride)) = self else {
@@ -181,7 +190,7 @@ enum Code {
     MirOnly,
 }
 
-use Access::{Load, LoadFormat, LoadPair, Store, StoreFormat, StorePair};
+use Access::{Load, LoadFormat, LoadPair, LoadTyped, Store, StoreFormat, StorePair, StoreTyped};
 use Code::{Both, Gfx10, MirOnly};
 use Part::{High, Low, Whole};
 use Width::{Dwords, I8, I16, U8, U16};
@@ -236,6 +245,14 @@ const VECTOR: &[Transfer] = &[
     (StoreFormat(2), "STORE_FORMAT_XY", Both(0x05)),
     (StoreFormat(3), "STORE_FORMAT_XYZ", Both(0x06)),
     (StoreFormat(4), "STORE_FORMAT_XYZW", Both(0x07)),
+    (LoadTyped(1), "LOAD_FORMAT_X", Both(0x00)),
+    (LoadTyped(2), "LOAD_FORMAT_XY", Both(0x01)),
+    (LoadTyped(3), "LOAD_FORMAT_XYZ", Both(0x02)),
+    (LoadTyped(4), "LOAD_FORMAT_XYZW", Both(0x03)),
+    (StoreTyped(1), "STORE_FORMAT_X", Both(0x04)),
+    (StoreTyped(2), "STORE_FORMAT_XY", Both(0x05)),
+    (StoreTyped(3), "STORE_FORMAT_XYZ", Both(0x06)),
+    (StoreTyped(4), "STORE_FORMAT_XYZW", Both(0x07)),
 ];
 
 const LDS: &[Transfer] = &[
@@ -356,7 +373,9 @@ impl Space {
 fn lookup(space: Space, access: Access) -> Option<(&'static str, Code)> {
     let (transfers, atomics) = space.tables();
     match access {
-        LoadFormat(_) | StoreFormat(_) if space != Space::Buffer => None,
+        LoadFormat(_) | StoreFormat(_) | LoadTyped(_) | StoreTyped(_) if space != Space::Buffer => {
+            None
+        }
         Access::Atomic(Atomic { op, dwords, returns }) => {
             let exists = match op {
                 AtomicOp::Swap if space == Space::Lds => returns,
@@ -392,10 +411,10 @@ pub(super) fn row(space: Space, access: Access) -> Row {
         Load(width, Whole) => load(width.ty(), Flags::empty()),
         Load(width, Low | High) => load(width.ty(), Flags::MERGES),
         LoadPair(dwords, _) => load(Type::bits(dwords.saturating_mul(2)), Flags::empty()),
-        LoadFormat(dwords) => load(Type::bits(dwords), Flags::empty()),
+        LoadFormat(dwords) | LoadTyped(dwords) => load(Type::bits(dwords), Flags::empty()),
         Store(width, _) => store(&[width.ty()]),
         StorePair(dwords, _) => store(&[Type::bits(dwords); 2]),
-        StoreFormat(dwords) => store(&[Type::bits(dwords)]),
+        StoreFormat(dwords) | StoreTyped(dwords) => store(&[Type::bits(dwords)]),
         Access::Atomic(Atomic { op, dwords, returns }) => {
             use AtomicOp::{CompareSwap, FCompareSwap, MaskOr};
             let ty = Type::bits(dwords);
@@ -412,7 +431,8 @@ pub(super) fn row(space: Space, access: Access) -> Row {
 }
 
 pub(super) fn encoding(space: Space, access: Access, column: Column) -> Option<Encoding> {
-    let (_, format, _) = space.columns();
+    let format =
+        if Op::Memory(space, access).is_typed() { Format::Mtbuf } else { space.columns().1 };
     let first = match (lookup(space, access)?.1, column) {
         (_, Column::Gfx6) if matches!(space, Space::Flat | Space::Global | Space::Scratch) => None,
         (Both(opcode), _) | (Gfx10(opcode), Column::Gfx10) => Some(opcode),
@@ -434,7 +454,7 @@ pub(super) fn encoding(space: Space, access: Access, column: Column) -> Option<E
 /// Writes the name. That of a `buffer`, `flat` or `global` atomic that returns ends in
 /// `_RTN`, which MIR moves after the addressing mode and the assembler leaves out.
 pub(super) fn write_name(f: &mut fmt::Formatter<'_>, space: Space, access: Access) -> fmt::Result {
-    let (prefix, ..) = space.columns();
+    let prefix = if Op::Memory(space, access).is_typed() { "TBUFFER" } else { space.columns().0 };
     let Some((name, _)) = lookup(space, access) else {
         return write!(f, "{prefix}_{access:?}");
     };

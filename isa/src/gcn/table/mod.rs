@@ -138,8 +138,8 @@ impl Op {
                 _ => &[E32, E64, Sdwa, Dpp],
             },
             Format::Mubuf if row.has(Flags::HINT) => &[Plain],
-            Format::Mubuf if gfx6 => &[Offset, Offen, Idxen, Bothen, Addr64],
-            Format::Mubuf => &[Offset, Offen, Idxen, Bothen],
+            Format::Mubuf | Format::Mtbuf if gfx6 => &[Offset, Offen, Idxen, Bothen, Addr64],
+            Format::Mubuf | Format::Mtbuf => &[Offset, Offen, Idxen, Bothen],
             _ => &[Plain],
         }
     }

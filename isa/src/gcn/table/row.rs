@@ -345,6 +345,8 @@ pub enum Format {
     Ds,
     /// Untyped buffer.
     Mubuf,
+    /// Buffer accesses that name their own format.
+    Mtbuf,
     /// Flat memory.
     Flat,
     /// The global segment of flat memory.

@@ -1,6 +1,7 @@
 //! The operands and modifiers of memory instructions and exports.
 
 use super::{Shape, Syntax, Wanted, read_i32, read_list};
+use crate::gcn::buffer_format::{DEFAULT_FORMAT, read_format, write_format};
 use crate::gcn::syntax::immediate::{read_swizzle, write_swizzle};
 use crate::gcn::syntax::operand::{read_register, write_register};
 use crate::gcn::table::{Column, DIMENSIONS};
@@ -108,6 +109,15 @@ impl<S: Syntax> Shape<'_, S> {
         self.register(&mut address.vector, address_dwords);
         self.register(&mut address.base, 4);
         self.value(&mut address.scalar_offset, Type::U32);
+        if inst.op.is_typed() {
+            let generation = self.codec.generation;
+            let code = std::mem::replace(&mut address.format, DEFAULT_FORMAT);
+            let (write, read) = (
+                |_: &u8| write_format(code, generation),
+                |text: &str| read_format(text, generation),
+            );
+            self.setting("format", &mut address.format, write, read);
+        }
         let keywords: &[&str] = match inst.form {
             Form::Offen => &["offen"],
             Form::Idxen => &["idxen"],

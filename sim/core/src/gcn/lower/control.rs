@@ -1,5 +1,6 @@
 //! Branches, calls, waits, hardware registers and exports.
 
+use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{self as isa, Controls, Inst, Op};
 
 use super::{Lowering, Refusal, Result, meaning_of, not_modelled, scalar_only};
@@ -24,6 +25,8 @@ const HW_REG_MODE: u32 = 1;
 const HW_REG_SH_MEM_BASES: u32 = 15;
 const HW_REG_FLAT_SCR_LO: u32 = 20;
 const HW_REG_FLAT_SCR_HI: u32 = 21;
+/// On gfx1250 it holds the id of the cluster, which is 0 in a dispatch that has none.
+const HW_REG_IB_STS2: u32 = 28;
 
 const ROUND_MODE: HardwareField = HardwareField { id: HW_REG_MODE, offset: 0, width: 4 };
 const DENORM_MODE: HardwareField = HardwareField { id: HW_REG_MODE, offset: 4, width: 4 };
@@ -139,6 +142,7 @@ impl Lowering<'_> {
             HW_REG_SH_MEM_BASES => {
                 self.constant_slot((SHARED_APERTURE | PRIVATE_APERTURE >> 16).into())
             }
+            HW_REG_IB_STS2 if self.generation == GcnGeneration::Gfx12 => self.constant_slot(0),
             _ => field.slot()?,
         };
         let output = self.scalar_result(inst.dst, 1)?;

@@ -48,6 +48,8 @@ impl Lowering<'_> {
             Access::StoreFormat(dwords) => {
                 self.store(inst, addressing, Width::Dwords(dwords), Part::Whole)?
             }
+            Access::LoadTyped(dwords) => self.load_typed(inst, addressing, dwords.into())?,
+            Access::StoreTyped(dwords) => self.store_typed(inst, addressing, dwords)?,
             Access::LoadPair(dwords, _) => self.load_pair(inst, addressing, dwords.into())?,
             Access::StorePair(dwords, _) => {
                 for (source, offset) in inst.src.iter().zip(offsets) {
@@ -198,7 +200,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn store(
+    pub(super) fn store(
         &mut self,
         inst: &Inst,
         addressing: Addressing,

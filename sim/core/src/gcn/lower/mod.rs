@@ -7,6 +7,7 @@ mod control;
 mod lanes;
 mod memory;
 mod scalar;
+mod typed;
 mod vector;
 
 use cranelift_entity::{EntityRef, PrimaryMap};

@@ -377,7 +377,9 @@ impl Lowering<'_> {
     fn vector_compare(&mut self, inst: &Inst, inputs: &mut Inputs) -> Result<()> {
         let row = inst.op.row();
         let comparison = match inst.op {
-            VCmp(cond, ty) | VCmpx(cond, ty) => compare::comparison(cond, ty),
+            VCmp(cond, ty) | VCmpx(cond, ty) | VCmps(cond, ty) | VCmpsx(cond, ty) => {
+                compare::comparison(cond, ty)
+            }
             _ => compare::class_test(row.src[0].unwrap_or(Type::F32)),
         };
         if comparison.swapped {

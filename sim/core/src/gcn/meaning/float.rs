@@ -76,8 +76,8 @@ fn sums_and_products(op: Op, ty: Type) -> Option<Meaning> {
         }
         V_FMA_F16 | V_FMAC_F16 | V_FMAMK_F16 | V_FMAAK_F16 | V_PK_FMA_F16 | S_FMAC_F16
         | V_FMA_F32 | V_FMAC_F32 | V_FMAMK_F32 | V_FMAAK_F32 | V_PK_FMA_F32 | S_FMAC_F32
-        | S_FMAMK_F32 | S_FMAAK_F32 | V_FMA_F64 | V_FMAC_F64 | V_FMA_MIX_F32 | V_FMA_MIXLO_F16
-        | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 => arithmetic!(ty, Fma),
+        | S_FMAMK_F32 | S_FMAAK_F32 | V_FMA_F64 | V_FMAC_F64 | V_FMAMK_F64 | V_FMAAK_F64
+        | V_FMA_MIX_F32 | V_FMA_MIXLO_F16 | V_FMA_MIXHI_F16 | V_FMA_MIX_F16 => arithmetic!(ty, Fma),
         V_MAD_F32 | V_MAC_F32 | V_MADMK_F32 | V_MADAK_F32 | V_MAD_MIX_F32 | V_MAD_MIXLO_F16
         | V_MAD_MIXHI_F16 => {
             Meaning::vectorised::<common::Mad<f32>>().with_denormals(Denormals::Flush)
@@ -149,8 +149,12 @@ fn extremes(op: Op, ty: Type) -> Option<Meaning> {
                 if f32::from_bits(a) >= f32::from_bits(b) { a } else { b }
             })
         }
-        V_MIN3_F16 | V_MIN3_F32 => function!(ty, |a, b, c| { min(min(a, b), c) }),
-        V_MAX3_F16 | V_MAX3_F32 => function!(ty, |a, b, c| { max(max(a, b), c) }),
+        V_MIN3_F16 | V_MIN3_F32 | V_PK_MIN3_NUM_F16 => {
+            function!(ty, |a, b, c| { min(min(a, b), c) })
+        }
+        V_MAX3_F16 | V_MAX3_F32 | V_PK_MAX3_NUM_F16 => {
+            function!(ty, |a, b, c| { max(max(a, b), c) })
+        }
         V_MED3_F16 | V_MED3_F32 => function!(ty, |a, b, c| { median(a, b, c) }),
         V_MINMAX_F16 | V_MINMAX_F32 => function!(ty, |a, b, c| { max(min(a, b), c) }),
         V_MAXMIN_F16 | V_MAXMIN_F32 => function!(ty, |a, b, c| { min(max(a, b), c) }),
@@ -158,8 +162,12 @@ fn extremes(op: Op, ty: Type) -> Option<Meaning> {
         | S_MINIMUM_F32 => function!(ty, |a, b| { minimum(a, b) }),
         V_MAXIMUM_F16 | V_MAXIMUM_F32 | V_MAXIMUM_F64 | V_PK_MAXIMUM_F16 | S_MAXIMUM_F16
         | S_MAXIMUM_F32 => function!(ty, |a, b| { maximum(a, b) }),
-        V_MINIMUM3_F16 | V_MINIMUM3_F32 => function!(ty, |a, b, c| { minimum(minimum(a, b), c) }),
-        V_MAXIMUM3_F16 | V_MAXIMUM3_F32 => function!(ty, |a, b, c| { maximum(maximum(a, b), c) }),
+        V_MINIMUM3_F16 | V_MINIMUM3_F32 | V_PK_MINIMUM3_F16 => {
+            function!(ty, |a, b, c| { minimum(minimum(a, b), c) })
+        }
+        V_MAXIMUM3_F16 | V_MAXIMUM3_F32 | V_PK_MAXIMUM3_F16 => {
+            function!(ty, |a, b, c| { maximum(maximum(a, b), c) })
+        }
         V_MINIMUMMAXIMUM_F16 | V_MINIMUMMAXIMUM_F32 => {
             function!(ty, |a, b, c| { maximum(minimum(a, b), c) })
         }

@@ -66,8 +66,12 @@ fn sums_and_products(op: Op) -> Option<Meaning> {
         V_MAD_I32_I24 => vectorised!(|a: i32, b: i32, c: i32| -> i32 {
             c.wrapping_add((signed_24(a) * signed_24(b)) as i32)
         }),
-        V_MAD_U64_U32 => Meaning::vectorised::<common::WideMultiplyAdd<u32>>(),
-        V_MAD_I64_I32 => {
+        V_MAD_U32 => {
+            vectorised!(|a: u32, b: u32, c: u32| -> u32 { a.wrapping_mul(b).wrapping_add(c) })
+        }
+        V_MUL_U64 | S_MUL_U64 => by_lane!(|a: u64, b: u64| -> u64 { a.wrapping_mul(b) }),
+        V_MAD_U64_U32 | V_MAD_NC_U64_U32 => Meaning::vectorised::<common::WideMultiplyAdd<u32>>(),
+        V_MAD_I64_I32 | V_MAD_NC_I64_I32 => {
             vectorised!(|a: i32, b: i32, c: i64| -> i64 {
                 c.wrapping_add(i64::from(a) * i64::from(b))
             })
@@ -175,9 +179,15 @@ fn extremes(op: Op) -> Option<Meaning> {
             => |a, b| { a.min(b) },
         V_MAX_I32 | S_MAX_I32, V_MAX_U32 | S_MAX_U32, V_MAX_I16 | V_PK_MAX_I16, V_MAX_U16 | V_PK_MAX_U16
             => |a, b| { a.max(b) },
-        V_MIN3_I32, V_MIN3_U32, V_MIN3_I16, V_MIN3_U16 => |a, b, c| { a.min(b).min(c) },
-        V_MAX3_I32, V_MAX3_U32, V_MAX3_I16, V_MAX3_U16 => |a, b, c| { a.max(b).max(c) },
+        V_MIN3_I32, V_MIN3_U32, V_MIN3_I16 | V_PK_MIN3_I16, V_MIN3_U16 | V_PK_MIN3_U16
+            => |a, b, c| { a.min(b).min(c) },
+        V_MAX3_I32, V_MAX3_U32, V_MAX3_I16 | V_PK_MAX3_I16, V_MAX3_U16 | V_PK_MAX3_U16
+            => |a, b, c| { a.max(b).max(c) },
         V_MED3_I32, V_MED3_U32, V_MED3_I16, V_MED3_U16 => |a, b, c| { a.max(b).min(c).max(a.min(b)) },
+        V_ADD_MIN_I32, V_ADD_MIN_U32, V_PK_ADD_MIN_I16, V_PK_ADD_MIN_U16
+            => |a, b, c| { a.saturating_add(b).min(c) },
+        V_ADD_MAX_I32, V_ADD_MAX_U32, V_PK_ADD_MAX_I16, V_PK_ADD_MAX_U16
+            => |a, b, c| { a.saturating_add(b).max(c) },
     ]))
 }
 
@@ -265,6 +275,10 @@ fn others(op: Op) -> Option<Meaning> {
         V_MUL_HI_I32_I24 => {
             by_lane!(|a: i32, b: i32| -> i32 { ((signed_24(a) * signed_24(b)) >> 32) as i32 })
         }
+        V_MIN_I64 => by_lane!(|a: i64, b: i64| -> i64 { a.min(b) }),
+        V_MIN_U64 => by_lane!(|a: u64, b: u64| -> u64 { a.min(b) }),
+        V_MAX_I64 => by_lane!(|a: i64, b: i64| -> i64 { a.max(b) }),
+        V_MAX_U64 => by_lane!(|a: u64, b: u64| -> u64 { a.max(b) }),
         V_MINMAX_I32 => by_lane!(|a: i32, b: i32, c: i32| -> i32 { a.min(b).max(c) }),
         V_MINMAX_U32 => by_lane!(|a: u32, b: u32, c: u32| -> u32 { a.min(b).max(c) }),
         V_MAXMIN_I32 => by_lane!(|a: i32, b: i32, c: i32| -> i32 { a.max(b).min(c) }),
@@ -318,8 +332,8 @@ pub(in crate::gcn) fn saturating(op: Op) -> Option<Meaning> {
         V_MAD_I16 | V_PK_MAD_I16 => limited!(|a: i16, b: i16, c: i16| -> i16 { a * b + c }),
         V_MAD_U32_U16 => limited!(|a: u16, b: u16, c: u32| -> u32 { a * b + c }),
         V_MAD_I32_I16 => limited!(|a: i16, b: i16, c: i32| -> i32 { a * b + c }),
-        V_MAD_U64_U32 => limited!(|a: u32, b: u32, c: u64| -> u64 { a * b + c }),
-        V_MAD_I64_I32 => limited!(|a: i32, b: i32, c: i64| -> i64 { a * b + c }),
+        V_MAD_U64_U32 | V_MAD_NC_U64_U32 => limited!(|a: u32, b: u32, c: u64| -> u64 { a * b + c }),
+        V_MAD_I64_I32 | V_MAD_NC_I64_I32 => limited!(|a: i32, b: i32, c: i64| -> i64 { a * b + c }),
         V_MUL_U32_U24 => limited!(|a: u32, b: u32| -> u32 { product_24(a, b, false) }),
         V_MUL_I32_I24 => limited!(|a: i32, b: i32| -> i32 { product_24(a, b, true) }),
         V_MAD_U32_U24 => limited!(|a: u32, b: u32, c: u32| -> u32 { product_24(a, b, false) + c }),

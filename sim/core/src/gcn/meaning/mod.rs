@@ -49,6 +49,7 @@ use wavesim_isa::gcn::object::FloatMode;
 use wavesim_isa::gcn::{Op, Type};
 
 pub(super) use atomic::atomic;
+pub(super) use convert::normalized;
 pub(super) use division::{scale_flag, scaled_fma};
 pub(super) use float::{clamp, scale};
 pub(super) use format::{Format, Half, bits_of, flush};

@@ -138,7 +138,6 @@ fn shift_and_add(op: Op) -> Option<[Meaning; 2]> {
 
 fn arithmetic(op: Op) -> Option<Meaning> {
     Some(match op {
-        S_MUL_U64 => by_lane!(|a: u64, b: u64| -> u64 { a.wrapping_mul(b) }).upward(),
         S_ABS_I32 => by_lane!(|a: i32| -> i32 { a.wrapping_abs() }),
         S_ABSDIFF_I32 => by_lane!(|a: i32, b: i32| -> i32 { a.wrapping_sub(b).wrapping_abs() }),
         S_BCNT0_I32_B32 => by_lane!(|a: u32| -> u32 { a.count_zeros() }),
