@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use wavesim_backend::gcn::{Field, Pseudo, SiInst, Tags};
 use wavesim_backend::mir::{self, CallingConv, Inst, Line, PhysReg, Properties, Reg, RegFile};
-use wavesim_backend::mir::{RegFlags, RegOperand};
+use wavesim_backend::mir::{RegFlags, RegOperand, Signature};
 use wavesim_core::gcn::{Action, Cost, Preload};
 use wavesim_isa::gcn::{Cond, Op, Operand, Type};
 
@@ -143,6 +143,19 @@ impl Translation<'_, '_> {
         Ok(())
     }
 
+    /// `S_SETPC_B64`: a long branch if its block has a successor, and otherwise a return.
+    pub(super) fn jump(&mut self, inst: &Inst) -> Result<Cost> {
+        match self.function[self.block].successors[..] {
+            [] => return self.exit(inst),
+            [target] => {
+                let label = self.label(target);
+                self.steps.branch(Op::S_BRANCH, label);
+            }
+            _ => return self.not_modelled("a computed jump between blocks"),
+        }
+        Ok(Cost::Plain)
+    }
+
     /// A return, a tail call or the end of the wavefront.
     pub(super) fn exit(&mut self, inst: &Inst) -> Result<Cost> {
         let is_tail_call = inst.si().is_some_and(|opcode| opcode.is_call());
@@ -191,6 +204,33 @@ impl Translation<'_, '_> {
         Ok(())
     }
 
+    /// Ends a block that has nowhere to go.
+    pub(super) fn run_off_end(&mut self) {
+        let name = &self.function.name;
+        if self.role == Role::Entry {
+            self.unlisted_results()
+                .into_iter()
+                .for_each(|reg| self.steps.push(Action::Observe(reg)));
+        }
+        self.steps.push(match self.role {
+            Role::Entry => Action::Return,
+            Role::Callee => Action::Illegal(format!("execution runs off the end of `{name}`")),
+        });
+        self.push(format!("; end of {name}"), Line::NONE, Cost::Free);
+    }
+
+    /// The results of a shader whose `SI_RETURN_TO_EPILOG` has become a branch to its end. Nothing
+    /// lists them then, so they are taken for floats, which come back in the first VGPRs.
+    fn unlisted_results(&self) -> Vec<Operand> {
+        let Signature { convention, returns, .. } = &self.function.signature;
+        let is_listed = self.function.insts().any(|inst| inst.is(Pseudo::SI_RETURN_TO_EPILOG));
+        if is_listed || !matches!(convention, CallingConv::Shader(_)) {
+            return Vec::new();
+        }
+        let dwords = returns.iter().map(|ty| ty.bytes().div_ceil(4)).sum::<u32>();
+        (0..dwords.min(RegFile::Vgpr.dwords().into())).map(Operand::Vgpr).collect()
+    }
+
     /// The registers that hold the entry function's results: those of its first return.
     pub(super) fn returned_registers(&mut self) -> Vec<Operand> {
         let is_fragment = self.function.signature.convention == CallingConv::Fragment;
@@ -200,7 +240,8 @@ impl Translation<'_, '_> {
             None => matches!(inst.pseudo(), Some(Pseudo::SI_RETURN | Pseudo::SI_RETURN_TO_EPILOG)),
         };
         let function = self.function;
-        let values = function.insts().find(returns).into_iter().flat_map(shown);
+        let Some(exit) = function.insts().find(returns) else { return self.unlisted_results() };
+        let values = shown(exit);
         values.filter_map(|reg| self.place(reg).ok()).flat_map(|place| place.operands()).collect()
     }
 }

@@ -17,6 +17,20 @@ const DWORD_INDICES: [i64; 32] = [
     207, 216, 225, 234, 243, 251, 259, 266, 272, 277, 281,
 ];
 
+/// LLVM's target-independent opcodes that only tell its passes something.
+const MARKERS: [&str; 10] = [
+    "ANNOTATION_LABEL",
+    "CONVERGENCECTRL_ANCHOR",
+    "CONVERGENCECTRL_ENTRY",
+    "CONVERGENCECTRL_GLUE",
+    "CONVERGENCECTRL_LOOP",
+    "EH_LABEL",
+    "FAKE_USE",
+    "MEMBARRIER",
+    "PSEUDO_PROBE",
+    "RELOC_NONE",
+];
+
 /// The `s_trap` of `llvm.trap`.
 const TRAP: i32 = 2;
 
@@ -39,10 +53,12 @@ impl Translation<'_, '_> {
             {
                 this.pseudo(pseudo, inst)
             }
+            Opcode::Gcn(_) if inst.op() == Some(Op::S_SETPC_B64) => this.jump(inst),
             Opcode::Gcn(_) => this.machine(inst).map(|()| Cost::Plain),
             Opcode::Unknown(name) if &this.function[name] == "INLINEASM" => {
                 this.inline_assembly(inst)
             }
+            Opcode::Unknown(name) if MARKERS.contains(&&this.function[name]) => Ok(Cost::Free),
             opcode => this.not_modelled(this.function.show(opcode)),
         })
     }
@@ -180,8 +196,12 @@ impl Translation<'_, '_> {
             ENDPGM_TRAP | SIMULATED_TRAP => {
                 self.steps.push(Action::Machine(isa::Inst::with_immediate(Op::S_TRAP, TRAP)));
             }
-            S_UADDO_PSEUDO | S_ADD_CO_PSEUDO => self.with_carry(inst, Op::S_ADDC_U32)?,
-            S_USUBO_PSEUDO | S_SUB_CO_PSEUDO => self.with_carry(inst, Op::S_SUBB_U32)?,
+            S_UADDO_PSEUDO | S_ADD_CO_PSEUDO | S_ADD_U64_CO_PSEUDO => {
+                self.with_carry(inst, Op::S_ADDC_U32)?
+            }
+            S_USUBO_PSEUDO | S_SUB_CO_PSEUDO | S_SUB_U64_CO_PSEUDO => {
+                self.with_carry(inst, Op::S_SUBB_U32)?
+            }
             Pseudo::Indirect(gcn::Indirect::Read | gcn::Indirect::Write, _) => {
                 self.indexed_by_lane(inst)?
             }
@@ -196,12 +216,14 @@ impl Translation<'_, '_> {
 
     /// A scalar sum or difference whose carries, in and out, are lane masks.
     fn with_carry(&mut self, inst: &Inst, op: Op) -> Result {
-        let result = self.field(inst, Field::Dst, Type::U32)?;
-        let left = self.field(inst, Field::Src0, Type::U32)?;
-        let right = self.field(inst, Field::Src1, Type::U32)?;
+        let result = self.field_place(inst, Field::Dst)?;
+        let left = self.field(inst, Field::Src0, Type::U64)?;
+        let right = self.field(inst, Field::Src1, Type::U64)?;
         let (carry_in, carry_out) = (self.mask(inst, Field::Src2)?, self.mask(inst, Field::Carry)?);
         self.steps.machine(self.steps.sized(MaskOp::AND), MASK, &[carry_in, EXEC]);
-        self.steps.machine(op, result, &[left, right]);
+        for (index, to) in (0..).zip(result.operands()) {
+            self.steps.machine(op, to, &[dword(left, index), dword(right, index)]);
+        }
         self.steps.mask(MaskOp::SELECT, carry_out, &[ALL_LANES, ZERO]);
         Ok(())
     }

@@ -207,13 +207,4 @@ impl<'a, 'm> Translation<'a, 'm> {
     fn label(&mut self, block: Block) -> Label {
         *self.labels[block].get_or_insert_with(|| self.shared.builder.label())
     }
-
-    fn run_off_end(&mut self) {
-        let name = &self.function.name;
-        self.steps.push(match self.role {
-            Role::Entry => Action::Return,
-            Role::Callee => Action::Illegal(format!("execution runs off the end of `{name}`")),
-        });
-        self.push(format!("; end of {name}"), Line::NONE, Cost::Free);
-    }
 }

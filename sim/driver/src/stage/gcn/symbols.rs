@@ -89,6 +89,11 @@ impl Translation<'_, '_> {
     pub(super) fn symbol(&mut self, operand: &mir::Operand) -> Result<u64> {
         let function = self.function;
         let unknown = || format!("the operand `{}`", function.show(operand));
+        // This is the distance of a long branch, whose jump does not need it.
+        if matches!(*operand, mir::Operand::Other(text) if function[text].contains("<mcsymbol offset"))
+        {
+            return Ok(0);
+        }
         let Some((name, offset, flag)) = parts(function, operand) else {
             return self.not_modelled(unknown());
         };
