@@ -1,4 +1,6 @@
 //! Tests of the engine through its public interface.
 
+mod case;
+mod gcn;
 mod levels;
 mod r600;

@@ -1,0 +1,69 @@
+//! Exec, branches, calls and what stops a wavefront.
+
+use wavesim_core::{FaultKind, RunError};
+
+use super::{RDNA2, RDNA2_WIDE, TAHITI, each_lane, kernel};
+
+#[test]
+fn both_arms_of_a_branch_run_under_their_masks() {
+    let lines = "v_cmp_gt_u32 vcc, 40, v0; s_and_saveexec_b64 s[4:5], vcc; v_mov_b32 v1, 1
+                 s_andn2_b64 exec, s[4:5], exec; v_mov_b32 v1, 2; s_mov_b64 exec, s[4:5]";
+    for machine in [TAHITI, RDNA2_WIDE] {
+        let expected = each_lane(machine, |lane| if lane < 40 { 1 } else { 2 });
+        assert_eq!(kernel(machine, lines).result("vgpr1"), expected);
+    }
+}
+
+#[test]
+fn a_compare_writes_zero_for_inactive_lanes() {
+    let lines =
+        "s_mov_b64 vcc, -1; s_mov_b64 exec, 10; v_cmp_eq_u32 vcc, v0, v0; s_mov_b64 exec, -1";
+    assert_eq!(kernel(TAHITI, lines).result("vcc")[..2], [10, 0]);
+}
+
+#[test]
+fn a_loop_runs_until_its_last_lane_leaves() {
+    let lines = "v_mov_b32 v1, 0; s_mov_b32 s4, 0
+                 again: s_add_u32 s4, s4, 1; v_add_nc_u32 v1, s4, v1
+                 v_cmpx_le_u32 s4, v0; s_cbranch_execnz again; s_mov_b32 exec_lo, -1";
+    let case = kernel(RDNA2, lines);
+    assert_eq!(case.result("vgpr1"), each_lane(RDNA2, |lane| (lane + 1) * (lane + 2) / 2));
+    assert_eq!(case.result("sgpr4")[0], 32);
+}
+
+#[test]
+fn a_partial_wavefront_starts_with_only_its_own_lanes() {
+    let case = kernel(TAHITI, "s_bcnt1_i32_b64 s4, exec").grid(70, 70);
+    assert_eq!(case.result("sgpr4")[63..65], [64, 6]);
+}
+
+#[test]
+fn a_call_comes_back() {
+    let lines = "s_getpc_b64 s[4:5]; s_add_u32 s4, s4, twice@rel32@lo+4
+                 s_addc_u32 s5, s5, twice@rel32@hi+12
+                 s_swappc_b64 s[30:31], s[4:5]; s_swappc_b64 s[30:31], s[4:5]; s_endpgm
+                 .function twice; v_lshlrev_b32 v0, 1, v0; s_setpc_b64 s[30:31]";
+    assert_eq!(kernel(RDNA2, lines).result("vgpr0"), each_lane(RDNA2, |lane| 4 * lane));
+}
+
+#[test]
+fn faults_have_their_kinds() {
+    for (lines, kind) in [
+        ("again: s_branch again", FaultKind::StepLimit),
+        ("s_trap 2", FaultKind::Trap),
+        ("s_mov_b64 s[4:5], 4; s_setpc_b64 s[4:5]", FaultKind::IllegalCode),
+        ("v_cmp_eq_u32 vcc, 0, v9; s_cbranch_vccz next; next: s_nop 0", FaultKind::Uninitialised),
+    ] {
+        let case = kernel(TAHITI, lines).sanitized().with(|options| options.max_steps = 100);
+        assert_eq!(case.fault().kind, kind, "{lines}");
+    }
+}
+
+#[test]
+fn what_is_not_modelled_is_named_only_if_it_is_executed() {
+    let interpolate = "v_interp_p1_f32 v1, v0, attr0.x";
+    let error = kernel(TAHITI, interpolate).try_run().unwrap_err();
+    assert!(matches!(error, RunError::NotModelled { what, .. } if what == "V_INTERP_P1_F32"));
+    let skipped = kernel(TAHITI, &format!("s_branch past; {interpolate}; past: s_nop 0"));
+    assert_eq!(skipped.outcome().fault, None);
+}
