@@ -57,16 +57,17 @@ impl Benchmark {
     }
 
     fn check(self, directory: &Path, variant: Variant) -> Result<(), Failure> {
-        let invocation =
-            self.invocation(directory, variant, &format!("--grid {} --save 0=out.raw", self.grid))?;
-        invocation.run()?;
-        let digest = Sha256::digest(fs::read(directory.join("out.raw")).unwrap());
-        let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-        if digest.starts_with(self.checksum) {
-            Ok(())
-        } else {
-            Err(invocation.failure(format!("checksum {digest}")))
+        for way in variant.ways() {
+            let options = format!("--grid {} --save 0=out.raw {way}", self.grid);
+            let invocation = self.invocation(directory, variant, &options)?;
+            invocation.run()?;
+            let digest = Sha256::digest(fs::read(directory.join("out.raw")).unwrap());
+            let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+            if !digest.starts_with(self.checksum) {
+                return Err(invocation.failure(format!("checksum {digest}")));
+            }
         }
+        Ok(())
     }
 
     /// The instructions that the first work-group executes.

@@ -101,6 +101,18 @@ impl Case {
         format!("--grid {grid} --group {group} {inputs}")
     }
 
+    /// The entries of a launch file's `buffers`, `steps` and `expect` that run and check a kernel.
+    pub fn launch_entries(&self, expected: &Results) -> [String; 3] {
+        let Self { name, grid, group, uniforms: [n, m], .. } = self;
+        let words: Vec<_> = expected.iter().flatten().collect();
+        let args = format!(r#"["@{name}", "u32@{name}.in", "u32={n}", "u32={m}"]"#);
+        [
+            format!(r#""{name}": "u32:{}","#, grid * OUTPUT_WORDS),
+            format!(r#"Launch(kernel: "{name}", grid: [{grid}], group: [{group}], args: {args}),"#),
+            format!(r#"(buffer: "{name}", values: {words:?}),"#),
+        ]
+    }
+
     /// A C statement that runs the case and prints its results on one line; see `host.h`.
     pub fn host_call(&self) -> String {
         let Self { name, grid, uniforms: [n, m], .. } = self;

@@ -81,6 +81,20 @@ impl fmt::Display for Variant {
 }
 
 impl Variant {
+    /// Whether it is MIR for a GCN chip.
+    pub fn is_si_mir(self) -> bool {
+        matches!(self.form, Form::Before(..) | Form::After(..))
+            && self.target.family() == Family::Gcn
+    }
+
+    /// The options for each way in which `sim` can run it. SI MIR is executed as it stands, and
+    /// where the chip has machine code it is also compiled.
+    pub fn ways(self) -> &'static [&'static str] {
+        let chip = Chip::named(self.target.0).unwrap();
+        let is_compiled = chip.gcn().is_some_and(|chip| chip.generation.has_machine_code());
+        if self.is_si_mir() && is_compiled { &["--stop-after input", ""] } else { &[""] }
+    }
+
     /// The options of `sim` that choose the target.
     pub fn target_options(self) -> String {
         let Target(chip, wave) = self.target;

@@ -35,8 +35,8 @@ pub struct Run {
 }
 
 pub enum Verdict {
-    /// It gave the host's results, in this many instructions.
-    Agrees(u64),
+    /// It gave the host's results, in this many instructions if it ran alone.
+    Agrees(Option<u64>),
     /// llc crashed or refused.
     NotCompiled(Failure),
     Fails(Failure),
@@ -143,11 +143,23 @@ impl<'a> Batch<'a> {
     fn run(&self, variant: Variant) -> Vec<Run> {
         let can_share = !matches!(variant.form, Form::Words(_));
         let shared = can_share.then(|| variant.make(self.directory, "all").ok()).flatten();
+        // Reading the MIR of a whole batch costs more than running a case, so it is read once.
+        if variant.is_si_mir() && shared.as_ref().is_some_and(|file| self.all_agree(file, variant))
+        {
+            let run = |(case, _): &(Case, _)| Run {
+                case: case.name.clone(),
+                variant,
+                verdict: Verdict::Agrees(None),
+            };
+            return self.cases.iter().map(run).collect();
+        }
         let run = |(case, expected): &(Case, Results)| {
             let file = shared.clone().map_or_else(|| variant.make(self.directory, &case.name), Ok);
             let verdict = match file {
-                Ok(file) => self
-                    .judge(&file, case, expected, variant)
+                Ok(file) => (variant.ways().iter())
+                    .try_fold(None, |_, way| {
+                        self.judge(&file, case, expected, variant, way).map(Some)
+                    })
                     .map_or_else(Verdict::Fails, Verdict::Agrees),
                 Err(failure) if variant.form == Form::Source => Verdict::Fails(failure),
                 Err(failure) => Verdict::NotCompiled(failure),
@@ -164,6 +176,24 @@ impl<'a> Batch<'a> {
         runs
     }
 
+    /// Whether every kernel of `file` gives the host's results, all from one launch file.
+    fn all_agree(&self, file: &str, variant: Variant) -> bool {
+        let entries: Vec<_> =
+            self.cases.iter().map(|(case, words)| case.launch_entries(words)).collect();
+        let [buffers, steps, expect] =
+            [0, 1, 2].map(|part| entries.iter().map(|each| &*each[part]).collect::<String>());
+        let launch = format!("(buffers: {{{buffers}}}, steps: [{steps}], expect: [{expect}])");
+        fs::write(self.directory.join("batch.ron"), launch).unwrap();
+        let (target, extra) =
+            (variant.target_options(), env::var("WAVESIM_OPTIONS").unwrap_or_default());
+        variant.ways().iter().all(|way| {
+            let line = format!(
+                "sim run {file} {target} --launch batch.ron --no-timing --threads 1 {way} {extra}"
+            );
+            Invocation { directory: self.directory, line }.run().is_ok()
+        })
+    }
+
     /// Runs a case from a file, and returns the number of instructions if the results are right.
     fn judge(
         &self,
@@ -171,6 +201,7 @@ impl<'a> Batch<'a> {
         case: &Case,
         expected: &Results,
         variant: Variant,
+        way: &str,
     ) -> Result<u64, Failure> {
         let function = match variant.form {
             Form::Words(_) => format!("--stage {}", case.stage),
@@ -180,7 +211,7 @@ impl<'a> Batch<'a> {
         let extra = env::var("WAVESIM_OPTIONS").unwrap_or_default();
         let (target, launch) = (variant.target_options(), case.launch());
         let line = format!(
-            "sim run {file} {function} {target} {launch} --no-timing --threads 1 --json {strict} {extra}"
+            "sim run {file} {function} {target} {launch} --no-timing --threads 1 --json {strict} {way} {extra}"
         );
         let invocation = Invocation { directory: self.directory, line };
         let output = invocation.output();

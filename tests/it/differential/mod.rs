@@ -148,7 +148,7 @@ fn economy_on_random_kernels() {
                 run.case == case && run.variant.form == form && run.variant.target.0 == chip
             };
             match runs.iter().find(is_wanted)?.verdict {
-                Verdict::Agrees(instructions) => Some(instructions),
+                Verdict::Agrees(instructions) => instructions,
                 _ => None,
             }
         };
