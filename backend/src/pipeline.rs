@@ -1,4 +1,4 @@
-//! Runs passes: the common ones, then the target family's, with the verifier after each.
+//! Runs passes: the common ones, then the target family's, with the verifier between them.
 //!
 //! Stopping, printing and checking after any pass all come from walking [`passes`].
 
@@ -26,19 +26,30 @@ impl Context<'_> {
 
     /// Runs `pass` out of sequence, if `function` needs it; says whether it did.
     pub fn run_pass(&self, pass: &Pass, function: &mut Function) -> Result<bool, CompileError> {
-        if !(pass.needed)(function, self) {
-            return Ok(false);
+        let ran = self.run_unverified(pass, function)?;
+        if ran {
+            verify_after(pass, function)?;
         }
-        (pass.run)(function, self)?;
-        mir::verify(function).map_err(|error| {
-            CompileError::internal(error.line, format!("after {}: {}", pass.name, error.message))
-        })?;
-        Ok(true)
+        Ok(ran)
     }
 
-    /// Like [`Self::run_pass`], for the next of the [`Self::remaining`] passes.
+    fn run_unverified(&self, pass: &Pass, function: &mut Function) -> Result<bool, CompileError> {
+        let is_needed = (pass.needed)(function, self);
+        if is_needed {
+            (pass.run)(function, self)?;
+        }
+        Ok(is_needed)
+    }
+
+    /// Like [`Self::run_pass`], for the next of the [`Self::remaining`] passes. Verifying after
+    /// each would take a quarter of the time, so a release build verifies only after the last.
     pub fn advance(&self, pass: &Pass, function: &mut Function) -> Result<bool, CompileError> {
-        let ran = self.run_pass(pass, function)?;
+        let ran = self.run_unverified(pass, function)?;
+        let is_last =
+            passes(self.target.family()).last().is_some_and(|last| last.name == pass.name);
+        if is_last || ran && cfg!(debug_assertions) {
+            verify_after(pass, function)?;
+        }
         function.progress =
             Some(Progress { pass: pass.name.into(), chip: self.target.name.clone() });
         Ok(ran)
@@ -48,6 +59,12 @@ impl Context<'_> {
     pub fn compile(&self, function: &mut Function) -> Result<(), CompileError> {
         self.remaining(function).try_for_each(|pass| self.advance(pass, function).map(drop))
     }
+}
+
+fn verify_after(pass: &Pass, function: &Function) -> Result<(), CompileError> {
+    mir::verify(function).map_err(|error| {
+        CompileError::internal(error.line, format!("after {}: {}", pass.name, error.message))
+    })
 }
 
 #[cfg(test)]

@@ -105,7 +105,7 @@ pub const PASSES: &[Pass] = &[
         run: registers::coalesce,
     },
     Pass {
-        name: "register-allocation",
+        name: "regalloc",
         summary: "Assign SGPRs and VGPRs, spill what does not fit, and check the result",
         needed: awaits_registers,
         run: |function, context| with_live_ins(registers::allocate, function, context),

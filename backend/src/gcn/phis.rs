@@ -13,12 +13,9 @@ pub(super) fn eliminate(
     let counts: Vec<_> = counts.filter(|&(_, phis)| phis > 0).collect();
 
     regalloc::eliminate_phis(function, context.options);
-    // A vector copy must reach the lanes that rejoin, and a scalar one may hold their mask.
     for (block, phis) in counts {
         let mut insts = std::mem::take(&mut function[block].insts);
-        let restores = insts[phis..].iter().take_while(|inst| inst.is(Pseudo::SI_END_CF)).count();
-        let is_vector = |copy: &Inst| copy.defs().any(|def| query::is_vector(function, def.reg));
-        insts[..phis + restores].sort_by_key(is_vector);
+        copy_after_restores(function, &mut insts, phis);
         function[block].insts = insts;
     }
     // The copy of a mask that a terminator such as `SI_IF` writes must be a terminator too.
@@ -32,4 +29,22 @@ pub(super) fn eliminate(
         }
         Ok(())
     })
+}
+
+/// Makes the vector ones of a block's first `copies` instructions reach the lanes that rejoin in it.
+/// One whose result is read before they do is made twice.
+fn copy_after_restores(function: &Function, insts: &mut Vec<Inst>, copies: usize) {
+    let Some(last) = insts.iter().rposition(|inst| inst.is(Pseudo::SI_END_CF)) else { return };
+    let rest = insts.split_off(last + 1);
+    let between = insts.split_off(copies);
+    let mut late = Vec::new();
+    insts.retain(|copy| {
+        let Some(result) = copy.defs().next().map(|def| def.reg) else { return true };
+        if !query::is_vector(function, result) || between.iter().any(|i| query::writes(i, result)) {
+            return true;
+        }
+        late.push(copy.clone());
+        between.iter().any(|inst| query::reads(inst, result))
+    });
+    insts.extend(between.into_iter().chain(late).chain(rest));
 }

@@ -157,7 +157,8 @@ impl<'a> Sinker<'a> {
         let meeting = blocks().reduce(|a, b| self.dominators.common(a, b))?;
         let only_copied =
             || self.usage.uses[result].iter().all(|&u| self.function[u].is(Common::Copy));
-        let may_enter_cycles = self.options.sink_into_cycles && only_copied();
+        let may_enter_cycles =
+            self.options.sink_into_cycles && !inst.is(Common::ImplicitDef) && only_copied();
         let below =
             |block: &Block| *block != site.block && self.dominators.dominates(site.block, *block);
         let mut candidates = self.dominators.ancestors(meeting).take_while(below);
