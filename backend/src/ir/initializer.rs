@@ -2,7 +2,8 @@
 
 use super::lexer::{Cursor, Kind};
 use super::module::{Outline, Variable};
-use super::syntax::{Operation, Typed, Value, alignment};
+use super::syntax::alignment;
+use super::tree::{Operation, Typed, Value};
 use super::types::Type;
 use super::{Error, Problem};
 use crate::generic::Opcode;

@@ -11,6 +11,7 @@ mod module;
 mod signature;
 mod syntax;
 mod translate;
+mod tree;
 mod types;
 
 use std::collections::BTreeMap;

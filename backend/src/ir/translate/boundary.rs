@@ -6,7 +6,7 @@ use super::{Name, Translator};
 use crate::generic::{Opcode, Values};
 use crate::ir::lexer::{Cursor, Kind};
 use crate::ir::signature::{Formal, Head};
-use crate::ir::syntax::Typed;
+use crate::ir::tree::Typed;
 use crate::ir::types::Leaves;
 use crate::ir::{Error, Problem};
 use crate::mir::{CallingConv, Operand, Param, Ty, VReg};

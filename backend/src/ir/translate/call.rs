@@ -3,7 +3,8 @@
 use super::Translator;
 use crate::generic::{Opcode, Values};
 use crate::ir::Error;
-use crate::ir::syntax::{Attributes, Call, Typed};
+use crate::ir::syntax::Attributes;
+use crate::ir::tree::{Call, Typed};
 use crate::mir::{InstFlags, MemFlags, MemOperand, Operand, Ty, VReg};
 
 /// Whether an intrinsic only tells the optimiser or the debugger something.

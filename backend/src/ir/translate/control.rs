@@ -6,7 +6,7 @@ use super::Translator;
 use crate::generic::{Opcode, Values};
 use crate::ir::Error;
 use crate::ir::lexer::Token;
-use crate::ir::syntax::Typed;
+use crate::ir::tree::Typed;
 use crate::ir::types::Type;
 use crate::mir::{self, Block, IntPredicate, Operands, Ty, VReg};
 

@@ -16,7 +16,7 @@ pub(super) use self::call::is_annotation;
 use super::lexer::{Cursor, Kind, Token};
 use super::module::{Definition, Outline};
 use super::signature::Head;
-use super::syntax::{Typed, Value};
+use super::tree::{Typed, Value};
 use super::types::{Type, Types};
 use super::{Error, Problem};
 use crate::generic::{Builder, Opcode, Values};
