@@ -25,13 +25,8 @@ impl Options {
 named_enum! {
     /// A rule for STACK_SIZE and the workarounds: `safe` satisfies every source on the hardware,
     /// `llvm` is LLVM 19's, and `legacy` is LLVM's of 2013, which has no workarounds.
-    StackRule { Safe = "safe", Llvm = "llvm", Legacy = "legacy" }
-}
-
-impl Default for StackRule {
-    fn default() -> Self {
-        Self::Safe
-    }
+    #[derive(Default)]
+    StackRule { #[default] Safe = "safe", Llvm = "llvm", Legacy = "legacy" }
 }
 
 bitflags::bitflags! {

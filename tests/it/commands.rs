@@ -167,7 +167,7 @@ fn bad_usage_is_named() {
         ("run scale.ll --chip cedar --wave 64", "cedar has no wavefronts of 64 lanes"),
         ("run scale.ll --chip gfx1100", "the machine code of gfx1100 is not modelled"),
         ("run scale.o --gen si", "this code is for cypress, and tahiti cannot run it"),
-        ("run scale.ll --arg u32:4", "scale takes 4 arguments, but 1 are given"),
+        ("run scale.ll --arg u32:4", "scale takes 4 arguments, not 1"),
         (
             "run scale.ll --arg u32=4 --arg u32:4 --arg u32=1 --arg u64=1",
             "argument 0 of scale: expected a buffer",

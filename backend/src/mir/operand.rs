@@ -217,10 +217,13 @@ impl RegOperand {
 
 /// Declares an enum whose variants have names in MIR, with the conversions both ways.
 macro_rules! named_enum {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($(#[$mark:meta])* $variant:ident = $text:literal),* $(,)? }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $(#[doc = concat!("`", $text, "`")] $variant),* }
+        pub enum $name { $(#[doc = concat!("`", $text, "`")] $(#[$mark])* $variant),* }
 
         impl $name {
             /// Every variant.

@@ -241,10 +241,11 @@ impl Program<'_> {
                     CfOp::LoopContinue
                 };
                 let exit = self.flow(op, None, line);
-                self.open.iter_mut().rev().find_map(|open| match open {
-                    Open::Loop { exits, .. } => Some(exits.push(exit)),
+                let exits = self.open.iter_mut().rev().find_map(|open| match open {
+                    Open::Loop { exits, .. } => Some(exits),
                     _ => None,
-                })?;
+                });
+                exits?.push(exit);
             }
         }
         Some(())

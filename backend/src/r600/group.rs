@@ -100,9 +100,9 @@ impl Group {
                 || alu.op.source_count() == 0
         };
         let is_special = |alu: &Alu| alu.op.kind() != AluKind::Plain;
-        self.members().all(|member| {
-            !is_alone(member) && !is_alone(alu) && !(is_special(member) && is_special(alu))
-        })
+        let clashes =
+            |member| is_alone(member) || is_alone(alu) || is_special(member) && is_special(alu);
+        !self.members().any(clashes)
     }
 
     fn forwarded(&self, alu: &Alu) -> Alu {

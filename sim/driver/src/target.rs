@@ -46,7 +46,7 @@ impl OwnTarget {
         let attribute = |name| signature?.attribute(name);
         let is_named = |cpu: &&str| !cpu.is_empty() && !matches!(*cpu, "generic" | "generic-hsa");
         let features = [hint.features.as_deref(), attribute("target-features")];
-        let wave =
+        let mut wave =
             features.into_iter().flatten().flat_map(|list| list.split(',')).filter_map(|feature| {
                 match feature {
                     "+wavefrontsize32" => Some(WaveSize::W32),
@@ -57,7 +57,7 @@ impl OwnTarget {
         Self {
             family: hint.family(),
             chip: attribute("target-cpu").or(hint.cpu.as_deref()).filter(is_named).map(Into::into),
-            wave: wave.last(),
+            wave: wave.next_back(),
             tie: Tie::None,
         }
     }

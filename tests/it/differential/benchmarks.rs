@@ -13,7 +13,7 @@ use super::form::{Form, Target, Variant};
 use super::matrix::{fresh_directory, is_selected};
 use super::tools::{Failure, Invocation, setting};
 
-const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/differential/kernels");
+const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kernels");
 
 /// A row of `launches.tsv`.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct Benchmark {
 
 impl Benchmark {
     pub fn all() -> impl Iterator<Item = Self> {
-        include_str!("kernels/launches.tsv").lines().skip(1).map(|row| {
+        include_str!("../../../benches/kernels/launches.tsv").lines().skip(1).map(|row| {
             let columns: Vec<_> = row.split('\t').collect();
             let [name, grid, group, arguments, checksum] = columns.try_into().unwrap();
             Self { name, grid, group, arguments, checksum }

@@ -34,7 +34,7 @@ pub enum LaunchError {
     TooLarge(u64),
     #[error("expected {0}")]
     Misplaced(&'static str),
-    #[error("{kernel} takes {takes} arguments, but {given} are given")]
+    #[error("{kernel} takes {takes} arguments, not {given}")]
     ArgumentCount { kernel: String, takes: usize, given: usize },
     #[error("the kernel takes {takes} bytes, but {given} are given")]
     ArgumentSize { takes: u32, given: usize },
