@@ -76,6 +76,24 @@ fn random_gcn_kernels() {
 
 #[test]
 #[ignore = "needs LLVM"]
+fn random_gcn_kernels_from_other_stages() {
+    let targets = vec![chips("tahiti"), vec![Target("gfx1031", None), WAVE64]];
+    let passes = [
+        "si-fix-sgpr-copies",
+        "machine-sink",
+        "register-coalescer",
+        "si-optimize-exec-masking-pre-ra",
+        "si-lower-sgpr-spills",
+        "si-optimize-exec-masking",
+        "branch-relaxation",
+    ];
+    let forms = from_both_versions(|llc| passes.map(|pass| Form::After(llc, pass)));
+    Matrix { name: "stages", population: Population::Structured, sample: 2, targets, forms }
+        .check();
+}
+
+#[test]
+#[ignore = "needs LLVM"]
 fn random_kernels_as_mir_of_other_chips() {
     let (targets, population) = (every(chips(MIR_ONLY_CHIPS)), Population::Structured);
     Matrix { name: "mir", population, sample: 2, targets, forms: si_mir_forms() }.check();

@@ -1,4 +1,4 @@
-//! Executes each control-flow pseudo-instruction as it is, after lowering, and as machine code.
+//! Executes each pseudo-instruction as it is, after lowering, and as machine code.
 //!
 //! A case is the middle of a pixel shader. It finds the lane's number in `%x` and works on `%r`,
 //! which starts as 0. It runs at both wave sizes with all, some, one and none of the lanes active,
@@ -214,6 +214,47 @@ fn demote() {
         %alive:MASK = SI_LIVE_MASK implicit $exec
         %r:vgpr_32 = V_CNDMASK_B32_e64 0, 3, 0, 4, %alive, implicit $exec";
     check(case, |x| (x > 25).then_some(4));
+}
+
+#[test]
+fn wide_sums_carry_and_borrow() {
+    let case = "%wide:vreg_64 = REG_SEQUENCE %x, %subreg.sub0, %x, %subreg.sub1
+        %big:sreg_64 = S_MOV_B64_IMM_PSEUDO 4294967290
+        %bigger:sreg_64 = S_ADD_U64_PSEUDO %big, %big, implicit-def $scc
+        %sum:vreg_64 = V_ADD_U64_PSEUDO %bigger, %wide, implicit-def $vcc, implicit $exec
+        %less:vreg_64 = V_SUB_U64_PSEUDO %sum, 9, implicit-def $vcc, implicit $exec
+        %c:MASK = V_CMP_LT_U32_e64 16, %x, implicit $exec
+        %either:vreg_64 = V_CNDMASK_B64_PSEUDO %sum, %less, %c, implicit $exec
+        %r:vgpr_32 = V_ADD_U32_e32 %either.sub1, %r, implicit $exec";
+    check(case, |x| Some((2 * 4_294_967_290 + (x << 32 | x) - if x > 16 { 9 } else { 0 }) >> 32));
+}
+
+#[test]
+fn scalar_carries_are_lane_masks() {
+    let case = "%all:sreg_32 = S_MOV_B32 -1
+        %low:sreg_32, %carry:MASK = S_UADDO_PSEUDO %all, 3, implicit-def $scc
+        %high:sreg_32, %borrow:MASK = S_SUB_CO_PSEUDO %low, 1, %carry, implicit-def $scc
+        %a:vgpr_32 = V_CNDMASK_B32_e64 0, 10, 0, 20, %carry, implicit $exec
+        %b:vgpr_32 = V_CNDMASK_B32_e64 0, 1, 0, 2, %borrow, implicit $exec
+        %r:vgpr_32 = V_ADD3_U32_e64 %a, %b, %high, implicit $exec";
+    check(case, |_| Some(20 + 1));
+}
+
+#[test]
+fn each_lane_indexes_a_vector_for_itself() {
+    let case = "%a:vgpr_32 = V_MOV_B32_e32 100, implicit $exec
+        %b:vgpr_32 = V_MOV_B32_e32 200, implicit $exec
+        %old:vreg_128 = REG_SEQUENCE %a, %subreg.sub0, %b, %subreg.sub1, %b, %subreg.sub2, %a, %subreg.sub3
+        %i:vgpr_32 = V_AND_B32_e32 1, %x, implicit $exec
+        %j:vgpr_32 = V_BFE_U32_e64 %x, 1, 2, implicit $exec
+        %new:vreg_128 = SI_INDIRECT_DST_V4 %old, %i, 2, %x, implicit-def $m0, CONTROL
+        %e:vgpr_32 = SI_INDIRECT_SRC_V4 %new, %j, 0, implicit-def $m0, CONTROL
+        %r:vgpr_32 = V_ADD_U32_e32 %e, %r, implicit $exec";
+    check(case, |x| {
+        let mut vector = [100, 200, 200, 100];
+        vector[2 + x as usize % 2] = x;
+        Some(vector[x as usize / 2 % 4])
+    });
 }
 
 /// A shader that sets its own exec and exports 1 from the lanes that it enables.
