@@ -2,7 +2,7 @@
 
 use wavesim_core::{FaultKind, Level};
 
-use crate::{Case, WAVES, WaveSize};
+use crate::{Case, WAVES, WaveSize, function};
 
 const DIAMOND: &str = "
     bb.0:
@@ -110,6 +110,38 @@ fn a_phi_may_take_the_mask_that_a_terminator_makes() {
     for limit in [0, 3] {
         Case::fragment(WaveSize::W64, body).input("sgpr0", [limit]).gives(|lane| lane + 1);
     }
+}
+
+#[test]
+fn a_terminator_after_a_pseudo_runs_whichever_way_that_branches() {
+    let body = "
+        bb.0:
+        %low:MASK = V_CMP_GT_U32_e64 $sgpr0, $vgpr0
+        %rest:MASK = SI_IF %low, %bb.2
+        %saved:MASK = S_MOV_BW_term %rest
+        S_BRANCH %bb.1
+        bb.1:
+        bb.2:
+        SI_END_CF %saved
+        %out:vgpr_32 = COPY $vgpr0
+        S_ENDPGM 0, implicit %out";
+    for limit in [0, 3] {
+        Case::fragment(WaveSize::W32, body).input("sgpr0", [limit]).gives(|lane| lane);
+    }
+}
+
+#[test]
+fn code_before_the_lanes_rejoin_runs_without_them_but_for_llvm_14() {
+    let body = "
+        bb.0:
+        %rest:MASK = SI_IF 15, %bb.1
+        bb.1:
+        %out:vgpr_32 = COPY $vgpr0
+        SI_END_CF %rest
+        S_ENDPGM 0, implicit %out";
+    Case::fragment(WaveSize::W64, body).gives(|lane| (lane < 4).then_some(lane));
+    let header = "machineFunctionInfo: { highBitsOf32BitAddress: 0, occupancy: 16 }";
+    Case::module("gfx1031", WaveSize::W64, &function("f", header, body)).gives(|lane| lane);
 }
 
 #[test]

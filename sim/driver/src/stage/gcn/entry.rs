@@ -101,11 +101,16 @@ fn preloads(function: &Function, shared: &Shared<'_>) -> Vec<(Operand, Preload)>
     preloads
 }
 
+/// MIR names no version, but this one is known by a key that its headers lack.
+pub(super) fn is_from_llvm_14(function: &Function) -> bool {
+    let has_key = |key| function.info.get(key).text().is_some();
+    has_key("highBitsOf32BitAddress") && has_key("occupancy") && !has_key("gdsSize")
+}
+
+/// LLVM 14's default is version 4 of HSA's code objects.
 fn hidden_layout(module: &Module, function: &Function, abi: Abi) -> HiddenLayout {
     let asks_for_v4 = |ir: &str| ir.contains("code_object_version\", i32 400");
-    // LLVM 14, whose default is version 4, is known by a key that it lacks.
-    let has_key = |key| function.info.get(key).text().is_some();
-    let is_llvm_14 = has_key("occupancy") && !has_key("gdsSize");
+    let is_llvm_14 = is_from_llvm_14(function);
     match abi {
         Abi::Hsa if is_llvm_14 || module.ir.as_deref().is_some_and(asks_for_v4) => {
             HiddenLayout::HsaV4

@@ -94,7 +94,7 @@ impl Translation<'_, '_> {
         }
         self.steps.push(Action::Machine(lowered));
         merged.into_iter().for_each(|mask| self.steps.merge_mask(mask, RESULT));
-        if inst.opcode.is_terminator() { self.send_results(inst) } else { Ok(()) }
+        Ok(())
     }
 
     /// A branch on `undef $scc` must not seem to depend on whatever last wrote it.

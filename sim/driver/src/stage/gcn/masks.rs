@@ -1,7 +1,7 @@
 //! The pseudo-instructions that change exec: structured control flow, kills and a shader's first
 //! mask. They are operations on masks, and need not come in pairs.
 
-use wavesim_backend::gcn::{Field, Pseudo, SiInst};
+use wavesim_backend::gcn::{Field, Pseudo, SiInst, Tags};
 use wavesim_backend::mir::{self, CallingConv, Common, Function, Inst, Line, PhysReg};
 use wavesim_core::Source;
 use wavesim_core::gcn::{Action, Builder, Cost, Label};
@@ -10,7 +10,7 @@ use wavesim_isa::{Stage, WaveSize};
 
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, RESULT, SCC, Steps, ZERO, constant};
-use super::{Result, Translation};
+use super::{Result, Translation, entry};
 
 /// Which lanes are alive, across all the functions of a program.
 pub(super) struct Kills {
@@ -82,11 +82,38 @@ pub(super) fn initializes_exec(pseudo: Pseudo) -> bool {
 }
 
 /// A block's `SI_ELSE`, and where the lanes that wait for it rejoin: as early as their mask allows.
-pub(super) fn else_position(insts: &[Inst]) -> Option<(usize, &Inst)> {
+pub(super) fn else_position<'a>(insts: &[&'a Inst]) -> Option<(usize, &'a Inst)> {
     let index = insts.iter().position(|inst| inst.is(Pseudo::SI_ELSE))?;
-    let mask = insts[index].field(Field::Src0)?.reg().map(|mask| mask.reg);
-    let writes = |inst: &Inst| inst.defs().any(|def| mask.is_some_and(|m| m.overlaps(def.reg)));
-    Some((insts[..index].iter().rposition(writes).map_or(0, |last| last + 1), &insts[index]))
+    let writer = insts[..index].iter().rposition(|inst| writes_mask_of(inst, insts[index]));
+    Some((writer.map_or(0, |last| last + 1), insts[index]))
+}
+
+fn writes_mask_of(inst: &Inst, pseudo: &Inst) -> bool {
+    let mask = pseudo.field(Field::Src0).and_then(mir::Operand::reg);
+    mask.is_some_and(|mask| inst.defs().any(|def| def.reg.overlaps(mask.reg)))
+}
+
+/// The `SI_END_CF`s that take effect at the start of their block, and the rest of its `insts`.
+///
+/// One takes effect where it stands, except in the output of LLVM 14. Its `machine-sink` puts code
+/// ahead of an `SI_END_CF`, and counts on the lowering to move that back to the start.
+pub(super) fn hoist_end_cfs<'a>(
+    function: &Function,
+    insts: &'a [Inst],
+) -> (Vec<&'a Inst>, Vec<&'a Inst>) {
+    let (hoists, mut earlier) = (entry::is_from_llvm_14(function), 0);
+    insts.iter().partition(|&inst| {
+        earlier += 1;
+        hoists
+            && inst.is(Pseudo::SI_END_CF)
+            && !insts[..earlier - 1].iter().any(|other| writes_mask_of(other, inst))
+    })
+}
+
+/// Whether `inst` is a terminator that only moves a mask. Such a one runs whichever way a
+/// pseudo-instruction before it branches.
+pub(super) fn precedes_branches(inst: &Inst) -> bool {
+    inst.machine().is_some_and(|machine| machine.tags.contains(Tags::TERM))
 }
 
 /// Whether `inst` is `SI_END_CF`, or what that is lowered to.
@@ -116,13 +143,15 @@ impl Translation<'_, '_> {
         self.field(inst, field, Type::Mask)
     }
 
-    /// Branches to the target of `inst` as `op` would.
+    /// Has the step at hand, or a later one of the block, end in the branch `op` of `inst`.
     pub(super) fn branch(&mut self, inst: &Inst, op: Op) -> Result {
         let Some(target) = inst.targets().next() else { return self.invalid("expected a block") };
-        self.send_results(inst)?;
-        let label = self.label(target);
-        self.steps.branch(op, label);
+        self.branch = Some((op, self.label(target)));
         Ok(())
+    }
+
+    pub(super) fn take_branch(&mut self) {
+        self.branch.take().into_iter().for_each(|(op, label)| self.steps.branch(op, label));
     }
 
     pub(super) fn structured(&mut self, pseudo: Pseudo, inst: &Inst) -> Result {

@@ -24,7 +24,7 @@ use wavesim_backend::{CompileError, ErrorKind};
 use wavesim_core::gcn::{Action, Builder, Cost, Label, Preload};
 use wavesim_core::{Level, Program, Source};
 use wavesim_isa::chip::GcnChip;
-use wavesim_isa::gcn::Operand;
+use wavesim_isa::gcn::{Op, Operand};
 use wavesim_isa::{Target, WaveSize};
 
 use calls::Prologue;
@@ -109,6 +109,8 @@ struct Translation<'a, 'm> {
     labels: SecondaryMap<Block, Option<Label>>,
     /// The actions of the instruction at hand.
     steps: Steps,
+    /// The branch of an `SI_IF` or a relative, until the terminators that run before it have.
+    branch: Option<(Op, Label)>,
     block: Block,
     /// Whether that block still lacks its first step.
     starts_block: bool,
@@ -128,6 +130,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             prologue: None,
             labels: SecondaryMap::new(),
             steps: Steps::new(shared.wave),
+            branch: None,
             block: function.entry(),
             starts_block: false,
             shared,
@@ -159,7 +162,9 @@ impl<'a, 'm> Translation<'a, 'm> {
     fn body(&mut self, insts: &'a [Inst]) -> Result {
         self.receive_phis()?;
         self.initialize_exec(insts)?;
-        let rejoining = masks::else_position(insts);
+        let (hoisted, rest) = masks::hoist_end_cfs(self.function, insts);
+        let insts = [hoisted, rest].concat();
+        let rejoining = masks::else_position(&insts);
         let terminators = insts.iter().rposition(|inst| !inst.opcode.is_terminator());
         let terminators = terminators.map_or(0, |last| last + 1);
         for index in 0..=insts.len() {
@@ -170,8 +175,18 @@ impl<'a, 'm> Translation<'a, 'm> {
             if index == terminators {
                 self.send_phis(&insts[terminators..])?;
             }
-            let Some(inst) = insts.get(index) else { break };
-            self.step(inst, |this| this.instruction(inst))?;
+            let Some(&inst) = insts.get(index) else { break };
+            let next = insts.get(index + 1);
+            self.step(inst, |this| {
+                let cost = this.instruction(inst)?;
+                if inst.opcode.is_terminator() {
+                    this.send_results(inst)?;
+                }
+                if !next.is_some_and(|next| masks::precedes_branches(next)) {
+                    this.take_branch();
+                }
+                Ok(cost)
+            })?;
             if masks::rejoins_lanes(inst) {
                 self.receive_lane_phis()?;
             }
@@ -187,6 +202,7 @@ impl<'a, 'm> Translation<'a, 'm> {
             Err(CompileError { kind: ErrorKind::NotModelled, message, .. }) => {
                 let what = message.strip_suffix(" is not modelled").unwrap_or(&message);
                 self.steps.take();
+                self.branch = None;
                 self.steps.push(Action::NotModelled(what.to_owned()));
                 Cost::Plain
             }

@@ -80,7 +80,7 @@ impl Translation<'_, '_> {
     }
 
     /// Writes what this block gives to PHIs, but for the results of its `terminators`.
-    pub(super) fn send_phis(&mut self, terminators: &[Inst]) -> Result {
+    pub(super) fn send_phis(&mut self, terminators: &[&Inst]) -> Result {
         for incoming in self.phis.outgoing[self.block].clone() {
             if !terminators.iter().any(|inst| writes(inst, incoming.value)) {
                 self.step(incoming.phi, |this| this.send(incoming).map(|()| Cost::Free))?;
