@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::liveness::{Liveness, Point};
 use super::units::{self, PHYSICAL_UNITS};
 use super::{Assignment, Placement, Registers};
-use crate::analysis::{Cfg, Cycles};
+use crate::analysis::Cycles;
 use crate::mir::{Function, PhysReg, Reg, RegOperand, SubReg, VReg};
 
 /// How many times more often code is taken to run inside a cycle than around it.
@@ -25,13 +25,12 @@ const MAX_WEIGHED_DEPTH: usize = 16;
 /// Only the first `spillable` virtual registers are ever named.
 pub(super) fn assign(
     function: &Function,
-    cfg: &Cfg,
+    liveness: &Liveness,
     cycles: &Cycles,
     registers: &dyn Registers,
     spillable: usize,
 ) -> Result<Assignment, Vec<VReg>> {
-    let liveness = Liveness::new(function, cfg, registers);
-    let mut assigner = Assigner::new(function, cycles, &liveness, registers, spillable);
+    let mut assigner = Assigner::new(function, cycles, liveness, registers, spillable);
     let mut queue: Vec<(VReg, Placement)> = (function.vregs.iter())
         .filter(|&(vreg, _)| assigner.weights[vreg] > 0.0)
         .filter_map(|(vreg, data)| Some((vreg, registers.placement(data.class)?)))

@@ -28,6 +28,7 @@ mod units;
 
 use cranelift_entity::SecondaryMap;
 
+use self::liveness::Liveness;
 use crate::CompileError;
 use crate::analysis::{Cfg, Cycles};
 use crate::mir::{
@@ -91,15 +92,16 @@ pub(crate) fn allocate(
     let cfg = Cfg::new(function);
     let cycles = Cycles::new(&cfg);
     let spillable = function.vregs.len();
-    let assignment = loop {
-        match assign::assign(function, &cfg, &cycles, registers, spillable) {
-            Ok(assignment) => break assignment,
+    let (liveness, assignment) = loop {
+        let liveness = Liveness::new(function, &cfg, registers);
+        match assign::assign(function, &liveness, &cycles, registers, spillable) {
+            Ok(assignment) => break (liveness, assignment),
             Err(victims) if victims.is_empty() => return Err(out_of_registers(function)),
             Err(victims) => registers.spill(function, &victims)?,
         }
     };
     checker::check(function, &cfg, registers, &assignment)?;
-    rewrite(function, &assignment);
+    rewrite(function, &liveness, &assignment);
     Ok(())
 }
 
@@ -108,9 +110,20 @@ fn out_of_registers(function: &Function) -> CompileError {
     CompileError::refused(Line::NONE, message)
 }
 
-fn rewrite(function: &mut Function, assignment: &Assignment) {
+fn rewrite(function: &mut Function, liveness: &Liveness, assignment: &Assignment) {
     for &block in &function.layout {
+        let mut index = 0;
         function.blocks[block].insts.retain_mut(|inst| {
+            let point = liveness.write_point(block, index);
+            index += 1;
+            // A dword that nothing reads takes no room, so another value may be where it would be.
+            let is_unread = |def: &RegOperand| {
+                def.reg.virtual_reg().is_some()
+                    && liveness.units.of(def).any(|unit| !liveness.lifetimes[unit].covers(point))
+            };
+            if inst.is(Common::ImplicitDef) && inst.defs().any(is_unread) {
+                return false;
+            }
             for operand in inst.regs_mut() {
                 let assigned = operand.reg.virtual_reg().and_then(|vreg| assignment[vreg]);
                 let Some(reg) = assigned else { continue };
