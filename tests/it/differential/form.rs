@@ -12,7 +12,7 @@ use super::tools::{Failure, Invocation};
 pub struct Target(pub &'static str, pub Option<u32>);
 
 impl Target {
-    fn family(self) -> Family {
+    pub fn family(self) -> Family {
         Chip::named(self.0).unwrap().family()
     }
 }

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::case::{Case, Population, Results};
 use super::form::{Form, Target, Variant};
+use super::llc_faults;
 use super::tools::{Failure, Invocation, setting};
 
 const BATCH_SIZE: usize = 10;
@@ -39,6 +40,8 @@ pub enum Verdict {
     Agrees(Option<u64>),
     /// llc crashed or refused.
     NotCompiled(Failure),
+    /// It fails, and the text of llc's MIR shows that this pass broke it.
+    Miscompiled(&'static str),
     Fails(Failure),
 }
 
@@ -66,24 +69,26 @@ impl Matrix {
         let runs: Vec<_> =
             seeds.par_chunks(BATCH_SIZE).flat_map(|seeds| self.run_batch(seeds)).collect();
 
-        let mut counts = BTreeMap::<String, [usize; 3]>::new();
+        let mut counts = BTreeMap::<String, [usize; 4]>::new();
         for Run { variant, verdict, .. } in &runs {
             let column = match verdict {
                 Verdict::Agrees(_) => 0,
                 Verdict::NotCompiled(_) => 1,
                 Verdict::Fails(_) => 2,
+                Verdict::Miscompiled(_) => 3,
             };
             counts.entry(variant.form.to_string()).or_default()[column] += 1;
         }
-        for (form, [agree, not_compiled, fail]) in &counts {
+        for (form, [agree, not_compiled, fail, miscompiled]) in &counts {
             println!(
-                "{}: {form}: {agree} agree, {not_compiled} not compiled by llc, {fail} fail",
+                "{}: {form}: {agree} agree, {not_compiled} not compiled by llc, \
+                 {miscompiled} miscompiled by llc, {fail} fail",
                 self.name
             );
         }
         let total = |column: usize| counts.values().map(|row| row[column]).sum::<usize>();
         assert_eq!(total(2), 0, "some runs fail");
-        assert!(total(0) > 4 * total(1), "llc compiles too few of the cases");
+        assert!(total(0) > 4 * (total(1) + total(3)), "llc compiles too few of the cases");
         runs
     }
 
@@ -103,6 +108,7 @@ impl Matrix {
                 Verdict::NotCompiled(failure) => {
                     println!("skipped {case} as {variant}: {failure:?}")
                 }
+                Verdict::Miscompiled(pass) => println!("llc breaks {case} as {variant} in {pass}"),
                 Verdict::Fails(failure) => println!("FAILED {case} as {variant}: {failure:?}"),
             }
         }
@@ -160,18 +166,23 @@ impl<'a> Batch<'a> {
                     .try_fold(None, |_, way| {
                         self.judge(&file, case, expected, variant, way).map(Some)
                     })
-                    .map_or_else(Verdict::Fails, Verdict::Agrees),
+                    .map_or_else(|failure| self.blame(case, variant, failure), Verdict::Agrees),
                 Err(failure) if variant.form == Form::Source => Verdict::Fails(failure),
                 Err(failure) => Verdict::NotCompiled(failure),
             };
             Run { case: case.name.clone(), variant, verdict }
         };
         let mut runs: Vec<_> = self.cases.iter().map(run).collect();
-        if let (Some(file), Form::Object(_), Some(first)) =
-            (&shared, variant.form, runs.first_mut())
-            && let Err(failure) = super::round_trip::check(self.directory, file)
+        let objects = if shared.is_some() { 1 } else { runs.len() };
+        for run in runs.iter_mut().take(objects).filter(|_| matches!(variant.form, Form::Object(_)))
         {
-            first.verdict = Verdict::Fails(failure);
+            if !matches!(run.verdict, Verdict::NotCompiled(_))
+                && let Ok(file) =
+                    shared.clone().map_or_else(|| variant.make(self.directory, &run.case), Ok)
+                && let Err(failure) = super::round_trip::check(self.directory, &file)
+            {
+                run.verdict = Verdict::Fails(failure);
+            }
         }
         runs
     }
@@ -192,6 +203,11 @@ impl<'a> Batch<'a> {
             );
             Invocation { directory: self.directory, line }.run().is_ok()
         })
+    }
+
+    fn blame(&self, case: &Case, variant: Variant, failure: Failure) -> Verdict {
+        let pass = llc_faults::guilty_pass(self.directory, &case.name, variant);
+        pass.map_or(Verdict::Fails(failure), Verdict::Miscompiled)
     }
 
     /// Runs a case from a file, and returns the number of instructions if the results are right.

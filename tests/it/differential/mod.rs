@@ -5,6 +5,7 @@ mod benchmarks;
 mod case;
 mod form;
 mod generate;
+mod llc_faults;
 mod matrix;
 mod round_trip;
 mod tools;
