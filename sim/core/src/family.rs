@@ -141,6 +141,15 @@ pub(crate) trait Wavefront: WaveState {
     /// Executes one instruction or ALU group, and fills in [`Context::event`].
     fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop>;
 
+    /// The same, having said where the wavefront stands. It is one dynamic call in place of three.
+    fn locate_and_step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
+        cx.op = self.pc();
+        if let Some(event) = &mut cx.event {
+            event.begin(cx.wave, cx.first_item, cx.op, self.active());
+        }
+        self.step(cx)
+    }
+
     fn clone_box(&self) -> Box<dyn Wavefront>;
 }
 

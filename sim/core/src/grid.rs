@@ -14,7 +14,7 @@ use crate::fault::{Fault, RunError, Stop, WaveId};
 use crate::memory::{LocalMemory, Memory};
 use crate::options::{Options, Sanitize};
 use crate::outcome::{Export, LiveOut, Outcome, StackUse, Tally};
-use crate::program::{Level, Program, Register};
+use crate::program::{Level, OpId, Program, Register};
 use crate::race::LocalShadow;
 use crate::row::{LaneMask, Row, first_lanes, lanes};
 
@@ -217,7 +217,7 @@ impl Grid {
             event,
             wave: wave.seat.id,
             first_item: wave.seat.first_item,
-            op: wave.state.pc(),
+            op: OpId::default(),
             steps: wave.steps,
         };
         let mut result = work(&mut *wave.state, &mut cx);

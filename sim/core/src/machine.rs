@@ -265,13 +265,11 @@ impl Machine {
         let group = &mut self.state.groups[slot.group];
         let wave = &mut group.waves[slot.index as usize];
         debug_assert_eq!(wave.status, WaveStatus::Ready);
-        let Resident { state, seat, .. } = &wave.resident;
-        event.begin(seat.id, seat.first_item, state.pc(), state.active());
         let tally = &mut self.state.tally;
         let around = Surroundings { memory: &self.memory, local: &mut group.local, tally };
-        event.pause = self
-            .grid
-            .resume(&mut wave.resident, around, Some(event), |state, cx| state.step(cx))?;
+        event.pause = self.grid.resume(&mut wave.resident, around, Some(event), |state, cx| {
+            state.locate_and_step(cx)
+        })?;
         wave.status = match event.pause {
             None => return Ok(()),
             Some(Pause::End) => WaveStatus::Ended,

@@ -114,8 +114,7 @@ fn run_to_pause(state: &mut dyn Wavefront, cx: &mut Context<'_>) -> Result<Optio
         return state.run(cx).map(Some);
     }
     loop {
-        cx.op = state.pc();
-        if let Some(pause) = state.step(cx)? {
+        if let Some(pause) = state.locate_and_step(cx)? {
             return Ok(Some(pause));
         }
     }

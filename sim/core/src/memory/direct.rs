@@ -10,16 +10,17 @@ use super::buffer::{Buffer, byte_mask};
 use super::location::Location;
 use super::{Addresses, Transfer};
 use crate::context::Context;
-use crate::event::Space;
+use crate::event::{AccessKind, Space};
 use crate::row::{LaneMask, MAX_LANES, Row, lanes};
 use crate::simd::{self, Offsets, RowIndex, Selection, Vectors, specialise};
 
 /// An access whose addresses and data lie in a wavefront's rows.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct RowAccess {
+    /// A load or a store.
+    pub(crate) kind: AccessKind,
     pub(crate) space: Space,
-    /// These four are as in [`Addresses`].
-    pub(crate) base: u64,
+    /// These three are as in [`Addresses`].
     pub(crate) high: Option<RowIndex>,
     pub(crate) low: RowIndex,
     pub(crate) offset: u32,
@@ -31,8 +32,8 @@ pub(crate) struct RowAccess {
 
 impl RowAccess {
     #[inline(always)]
-    fn transfer<'a>(&self, rows: &'a [Row], lanes: LaneMask) -> Transfer<'a> {
-        let RowAccess { space, base, offset, bytes, .. } = *self;
+    fn transfer<'a>(&self, rows: &'a [Row], base: u64, lanes: LaneMask) -> Transfer<'a> {
+        let RowAccess { space, offset, bytes, .. } = *self;
         let high = self.high.map(|row| &rows[row as usize]);
         let addresses =
             Addresses { base, high, offset, ..Addresses::new(&rows[self.low as usize]) };
@@ -46,66 +47,83 @@ impl RowAccess {
 }
 
 impl Context<'_> {
-    /// Loads into the selected lanes of a wavefront's rows, with no event and no sanitizer.
+    /// Loads or stores the selected lanes of a wavefront's rows, with no event and no sanitizer.
+    #[inline(never)]
+    pub(crate) fn access_rows(
+        &self,
+        rows: &mut [Row],
+        base: u64,
+        access: &RowAccess,
+        selection: Selection,
+    ) -> bool {
+        if access.kind == AccessKind::Store {
+            let transfer = access.transfer(rows, base, selection.mask);
+            return self.store_at_once(&transfer, &rows[access.data_rows()]);
+        }
+        if access.bytes == 4 {
+            let rows = &mut *rows;
+            if specialise!(self.simd, vectors => self.load_nearby(vectors, rows, base, access, selection)).is_some() {
+                return true;
+            }
+        }
+        self.load_scattered(rows, base, access, selection.mask)
+    }
+
     #[inline(always)]
-    pub(crate) fn load_rows(
+    fn load_nearby(
         &self,
         vectors: impl Vectors,
         rows: &mut [Row],
+        base: u64,
         access: &RowAccess,
         selection: Selection,
-    ) -> bool {
-        let transfer = access.transfer(rows, selection.mask);
-        let Some((buffer, offsets)) = self.reach(vectors, &transfer) else { return false };
-        if access.bytes == 4
-            && let Some(row) = vectors.load_nearby(&buffer.words, offsets, selection)
-        {
-            simd::write(vectors, &mut rows[access.data as usize], &row, selection);
-            return true;
-        }
-        let mut checked = Row::ZERO;
-        let inside = vectors.check(offsets, access.bytes.min(4), selection.mask, &mut checked);
-        if inside {
-            gather(
-                &buffer.words,
-                &checked,
-                selection.mask,
-                access.bytes,
-                &mut rows[access.data_rows()],
-            );
-        }
-        inside
+    ) -> Option<()> {
+        let transfer = Transfer { bytes: 4, ..access.transfer(rows, base, selection.mask) };
+        let (buffer, offsets) = self.reach(vectors, &transfer)?;
+        let row = vectors.load_nearby(&buffer.words, offsets, selection)?;
+        simd::write(vectors, &mut rows[access.data as usize], &row, selection);
+        Some(())
     }
 
-    /// Stores from the selected lanes of a wavefront's rows, with no event and no sanitizer.
-    #[inline(always)]
-    pub(crate) fn store_rows(
+    #[inline(never)]
+    fn load_scattered(
         &self,
-        vectors: impl Vectors,
-        rows: &[Row],
+        rows: &mut [Row],
+        base: u64,
         access: &RowAccess,
-        selection: Selection,
+        mask: LaneMask,
     ) -> bool {
-        let transfer = access.transfer(rows, selection.mask);
-        self.store_with(vectors, &transfer, &rows[access.data_rows()], selection)
+        let mut offsets = Row::ZERO;
+        let buffer = self.checked_offsets(&access.transfer(rows, base, mask), &mut offsets);
+        let Some(buffer) = buffer else { return false };
+        gather(&buffer.words, &offsets, mask, access.bytes, &mut rows[access.data_rows()]);
+        true
     }
 
     /// Loads into the lanes of the transfer.
     pub(super) fn load_at_once(&self, transfer: &Transfer, out: &mut [Row]) -> bool {
-        let mut checked = Row::ZERO;
-        let checked_mut = &mut checked;
-        let buffer = specialise!(self.simd, vectors => {
-            let (buffer, offsets) = self.reach(vectors, transfer)?;
-            vectors.check(offsets, transfer.bytes.min(4), transfer.lanes, checked_mut).then_some(buffer)
-        });
-        let Some(buffer) = buffer else { return false };
-        gather(&buffer.words, &checked, transfer.lanes, transfer.bytes, out);
+        let mut offsets = Row::ZERO;
+        let Some(buffer) = self.checked_offsets(transfer, &mut offsets) else { return false };
+        gather(&buffer.words, &offsets, transfer.lanes, transfer.bytes, out);
         true
     }
 
+    #[inline(never)]
     pub(super) fn store_at_once(&self, transfer: &Transfer, data: &[Row]) -> bool {
-        let selection = Selection::of(transfer.lanes);
-        specialise!(self.simd, vectors => self.store_with(vectors, transfer, data, selection))
+        let in_order = transfer.bytes == 4
+            && specialise!(self.simd, vectors => match self.reach(vectors, transfer) {
+                Some((buffer, offsets)) => {
+                    vectors.store_in_order(&buffer.words, offsets, Selection::of(transfer.lanes), &data[0])
+                }
+                None => false,
+            });
+        if in_order {
+            return true;
+        }
+        let mut offsets = Row::ZERO;
+        let Some(buffer) = self.checked_offsets(transfer, &mut offsets) else { return false };
+        scatter(buffer, &offsets, transfer.lanes, transfer.bytes, data);
+        true
     }
 
     /// The `count` dwords at an aligned address of global memory, if one buffer holds them all.
@@ -118,26 +136,13 @@ impl Context<'_> {
         offset.is_multiple_of(4).then(|| words.map(|word| word.load(Relaxed)))
     }
 
-    #[inline(always)]
-    fn store_with(
-        &self,
-        vectors: impl Vectors,
-        transfer: &Transfer,
-        data: &[Row],
-        selection: Selection,
-    ) -> bool {
-        let Some((buffer, offsets)) = self.reach(vectors, transfer) else { return false };
-        if transfer.bytes == 4
-            && vectors.store_in_order(&buffer.words, offsets, selection, &data[0])
-        {
-            return true;
-        }
-        let mut checked = Row::ZERO;
-        let inside = vectors.check(offsets, transfer.bytes.min(4), selection.mask, &mut checked);
-        if inside {
-            scatter(buffer, &checked, selection.mask, transfer.bytes, data);
-        }
-        inside
+    /// The buffer in which every lane has an aligned place, if there is one, and those places.
+    #[inline]
+    fn checked_offsets(&self, transfer: &Transfer, checked: &mut Row) -> Option<&Buffer> {
+        specialise!(self.simd, vectors => {
+            let (buffer, offsets) = self.reach(vectors, transfer)?;
+            vectors.check(offsets, transfer.bytes.min(4), transfer.lanes, checked).then_some(buffer)
+        })
     }
 
     /// The buffer that the first lane accesses, and where in it the others would.

@@ -9,8 +9,6 @@ mod direct;
 mod location;
 mod snapshot;
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use cranelift_entity::{PrimaryMap, entity_impl};
 use thiserror::Error;
 
@@ -212,7 +210,7 @@ impl LocalMemory {
 
     /// Makes the memory ready for another work-group of a run without sanitizers.
     pub(crate) fn clear(&mut self) {
-        self.buffer.words.iter().for_each(|word| word.store(0, Relaxed));
+        self.buffer.words.iter_mut().for_each(|word| *word.get_mut() = 0);
         self.undeclared.iter().for_each(|rest| rest.written().clear());
     }
 

@@ -194,6 +194,19 @@ pub(super) enum Control {
     If(StepIndex),
 }
 
+impl Control {
+    /// Where it may jump to.
+    pub(super) fn target(&mut self) -> Option<&mut StepIndex> {
+        match self {
+            Control::Goto(target)
+            | Control::GotoIf(target)
+            | Control::If(target)
+            | Control::Flow(Flow { target, .. }) => Some(target),
+            Control::Next | Control::OpenClause { .. } | Control::CloseClause(..) => None,
+        }
+    }
+}
+
 /// How a step issues.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Issue {
@@ -216,6 +229,14 @@ pub(super) struct Size {
     pub(super) scalar: u32,
 }
 
+impl std::ops::AddAssign for Size {
+    fn add_assign(&mut self, other: Size) {
+        self.vector += other.vector;
+        self.groups += other.groups;
+        self.scalar += other.scalar;
+    }
+}
+
 /// A CF instruction, an ALU group or a fetch.
 #[derive(Clone, Debug)]
 pub(super) struct Step {
@@ -226,10 +247,6 @@ pub(super) struct Step {
     pub(super) control: Control,
     pub(super) barrier: bool,
     pub(super) ends_program: bool,
-    /// The first step from this one on that does more than pass to the next.
-    pub(super) run_end: StepIndex,
-    /// The size of the steps from this one to that one.
-    pub(super) run_size: Size,
 }
 
 /// An input of a kernel that a launch fills in from a constant buffer.

@@ -8,9 +8,9 @@ use super::rows::{self, Channel};
 use super::wave::Wave;
 use crate::context::Context;
 use crate::fault::{FaultKind, Stop};
-use crate::memory::{Addresses, RowAccess, Transfer};
+use crate::memory::{Addresses, Transfer};
 use crate::row::{LaneMask, Row, lanes};
-use crate::simd::{self, RowIndex, Selection, Vectors};
+use crate::simd::{self, RowIndex, Vectors};
 
 /// The mask of the low `bytes` bytes of a dword, or of all of it.
 fn low_bytes(bytes: u32) -> u32 {
@@ -18,52 +18,24 @@ fn low_bytes(bytes: u32) -> u32 {
 }
 
 impl Wave {
-    /// Like [`Wave::execute`], with a short cut for what loops are made of.
-    #[inline(always)]
-    pub(super) fn execute_common(
-        &mut self,
-        micro: &Micro,
-        selection: Selection,
-        vectors: impl Vectors,
-        cx: &mut Context<'_>,
-    ) -> Result<(), Stop> {
-        let done = match micro.action {
-            Action::Predicate { update, fate } => {
-                return self.set_predicate(update, fate, selection.mask, vectors, cx);
-            }
-            Action::Load(ref place, into) => {
-                let access = self.row_access(place, into);
-                cx.load_rows(vectors, &mut self.rows, &access, selection)
-            }
-            Action::Store(ref place, [data, ..]) if place.bytes <= 4 => {
-                cx.store_rows(vectors, &self.rows, &self.row_access(place, data), selection)
-            }
-            _ => false,
+    /// Arithmetic is tested for first, to spare it the indirect branch of a full `match`.
+    #[inline]
+    pub(super) fn execute(&mut self, micro: &Micro, cx: &mut Context<'_>) -> Result<(), Stop> {
+        let mask = self.mask(micro.guard);
+        let Action::Compute(function, operands, _) = &micro.action else {
+            return self.act(micro, mask, cx);
         };
-        if done { Ok(()) } else { self.execute(micro, cx) }
-    }
-
-    #[inline(always)]
-    fn base(&self, place: &Place) -> u64 {
-        place.buffer.map_or(0, |buffer| self.launch.fetch_bases[usize::from(buffer)])
-    }
-
-    #[inline(always)]
-    fn row_access(&self, place: &Place, data: RowIndex) -> RowAccess {
-        let Place { space, address, offset, bytes, .. } = *place;
-        RowAccess { space, base: self.base(place), high: None, low: address, offset, bytes, data }
+        function.apply(cx.simd, &mut self.rows, operands, mask);
+        Ok(())
     }
 
     #[inline(never)]
-    pub(super) fn execute(&mut self, micro: &Micro, cx: &mut Context<'_>) -> Result<(), Stop> {
-        let mask = self.mask(micro.guard);
+    fn act(&mut self, micro: &Micro, mask: LaneMask, cx: &mut Context<'_>) -> Result<(), Stop> {
         cx.op = micro.op;
         match micro.action {
-            Action::Compute(function, ref operands, _) => {
-                function.apply(cx.simd, &mut self.rows, operands, mask);
-            }
             Action::Predicate { update, fate } => {
-                self.set_predicate(update, fate, mask, cx.simd, cx)?
+                self.set_predicate(update, fate, mask, cx.simd);
+                self.watch_predicate(update, fate, mask, cx)?;
             }
             Action::Kill(row) => {
                 cx.require_defined_control(mask, self.shadow.defined(row))?;
@@ -97,7 +69,7 @@ impl Wave {
                 cx.export(target, mask, &rows.map(|row| row.map(|row| self.value(row))));
             }
             Action::Undefine(row) => self.shadow.set(row, mask, 0),
-            Action::Observe(_) => {}
+            Action::Compute(..) | Action::Observe(_) => {}
             Action::Defect(ref defect) => report(defect, cx)?,
         }
         Ok(())
@@ -108,28 +80,39 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn set_predicate(
+    pub(super) fn set_predicate(
         &mut self,
         update: bool,
         fate: Option<Fate>,
         mask: LaneMask,
         vectors: impl Vectors,
-        cx: &mut Context<'_>,
-    ) -> Result<(), Stop> {
+    ) {
         let holds = !simd::equal(vectors, self.row(rows::CONDITION), 0);
-        let defined = self.shadow.defined(rows::CONDITION);
         if update {
             self.predicate = self.predicate & !mask | holds & mask;
-            self.predicate_defined = self.predicate_defined & !mask | defined & mask;
         }
         if let Some(fate) = fate {
             self.failed = (self.failed.0 | mask & !holds, fate);
-            if let Some(event) = &mut cx.event {
-                event.conditional_branch = true;
-            }
-            cx.require_defined_control(mask, defined)?;
         }
-        Ok(())
+    }
+
+    /// Shows the same to the sanitizers and the event.
+    fn watch_predicate(
+        &mut self,
+        update: bool,
+        fate: Option<Fate>,
+        mask: LaneMask,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
+        let defined = self.shadow.defined(rows::CONDITION);
+        if update {
+            self.predicate_defined = self.predicate_defined & !mask | defined & mask;
+        }
+        if fate.is_none() {
+            return Ok(());
+        }
+        cx.event.iter_mut().for_each(|event| event.conditional_branch = true);
+        cx.require_defined_control(mask, defined)
     }
 
     /// For each lane, finds the row that its index picks, and copies between the two rows that
@@ -194,7 +177,7 @@ impl Wave {
     #[inline]
     fn transfer<'a>(&self, place: &Place, low: &'a Row, lanes: LaneMask) -> Transfer<'a> {
         let addresses = Addresses {
-            base: self.base(place),
+            base: self.launch.base(place),
             offset: place.offset,
             defined: self.shadow.defined(place.address),
             ..Addresses::new(low)

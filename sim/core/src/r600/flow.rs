@@ -20,21 +20,45 @@ const DEFAULT_LOOP_CONSTANT: u32 = 0x0100_0FFF;
 type Jump = Result<Option<StepIndex>, Stop>;
 
 impl Wave {
-    /// Carries out the control of a step.
+    /// Carries out the control of a step. Here and below, the common cases are tested for a few at
+    /// a time, to spare them the indirect branch of a full `match`.
     #[inline(always)]
     pub(super) fn steer(&mut self, control: &Control, cx: &mut Context<'_>) -> Jump {
+        match *control {
+            Control::Next => Ok(None),
+            Control::Flow(ref flow) => self.flow(flow, cx),
+            _ => self.steer_otherwise(control, cx),
+        }
+    }
+
+    /// Opens or closes a clause.
+    #[inline(always)]
+    pub(super) fn steer_clause(
+        &mut self,
+        control: &Control,
+        cx: &mut Context<'_>,
+    ) -> Result<(), Stop> {
         match *control {
             Control::OpenClause { op, whole_quad_mode } => {
                 if op == CfOp::AluPushBefore {
                     self.push_branch(op, whole_quad_mode, cx)?;
                 }
-                self.judge(self.stack.clause_hazard(op), op, cx).map(|()| None)
+                self.judge(self.stack.clause_hazard(op), op, cx)
             }
             Control::CloseClause(op, head) => {
                 cx.op = head;
-                self.close_clause(op, cx).map(|()| None)
+                self.close_clause(op, cx)
             }
-            Control::Flow(ref flow) => self.flow(flow, cx),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline(never)]
+    fn steer_otherwise(&mut self, control: &Control, cx: &mut Context<'_>) -> Jump {
+        match control {
+            Control::OpenClause { .. } | Control::CloseClause(..) => {
+                self.steer_clause(control, cx).map(|()| None)
+            }
             _ => self.steer_mir(control, cx),
         }
     }
@@ -84,8 +108,16 @@ impl Wave {
         match flow.op {
             CfOp::Jump if self.passing(flow) == 0 => self.pop_and_jump(flow, cx),
             CfOp::Jump => Ok(None),
-            CfOp::Pop => self.pop_for(flow, cx).map(|()| None),
             CfOp::LoopEnd => self.end_loop(flow, cx),
+            _ => self.less_common_flow(flow, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn less_common_flow(&mut self, flow: &Flow, cx: &mut Context<'_>) -> Jump {
+        match flow.op {
+            CfOp::Pop => self.pop_for(flow, cx).map(|()| None),
+            CfOp::LoopBreak => self.leave_trip(flow, self.passing(flow), Fate::Break, cx),
             _ => self.rarer_flow(flow, cx),
         }
     }
@@ -104,7 +136,6 @@ impl Wave {
             CfOp::LoopStartDx10 | CfOp::LoopStart | CfOp::LoopStartNoAl => {
                 return self.start_loop(flow, cx);
             }
-            CfOp::LoopBreak => return self.leave_trip(flow, passing, Fate::Break, cx),
             CfOp::LoopContinue => return self.leave_trip(flow, passing, Fate::Continue, cx),
             CfOp::Call if passing != 0 => return self.call(flow, cx),
             CfOp::Return => {

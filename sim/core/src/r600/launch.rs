@@ -1,11 +1,12 @@
 //! Binds a program to one dispatch, by LLVM's compute ABI or from a shader's bindings.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use wavesim_isa::Stage;
 
-use super::code::{Action, Code, Constant, FetchBuffer, Micro};
+use super::code::{Action, Code, Constant, FetchBuffer, Micro, Place};
+use super::tape::Tape;
 use super::wave::Wave;
 use crate::dispatch::Dispatch;
 use crate::family::{self, Needs, Wavefront};
@@ -36,12 +37,14 @@ pub(super) struct Launch {
     pub(super) code: Arc<Code>,
     pub(super) micros: Vec<Micro>,
     /// The address of each of the code's fetch buffers.
-    pub(super) fetch_bases: Vec<u64>,
+    fetch_bases: Vec<u64>,
     pub(super) declared_stack: Option<u32>,
     pub(super) sanitizing: bool,
     pub(super) group_size: u32,
     /// The first constant that the code names and the dispatch lacks.
     pub(super) missing_constant: Option<(OpId, Constant)>,
+    /// Made when the launch is first run flat out.
+    pub(super) tape: OnceLock<Tape>,
     cbufs: BTreeMap<u32, Vec<u8>>,
     unbounded: bool,
     local_bytes: u32,
@@ -85,6 +88,7 @@ impl Launch {
             sanitizing: options.sanitize != Sanitize::Off,
             group_size: dispatch.group.iter().product(),
             missing_constant: None,
+            tape: OnceLock::new(),
             cbufs,
             unbounded: memory.is_unbounded(),
             local_bytes: arguments.local_bytes(code.local_limit)?,
@@ -94,6 +98,11 @@ impl Launch {
         let map = |&buffer| launch.map_fetch_buffer(buffer, dispatch, memory);
         launch.fetch_bases = code.fetch_buffers.iter().map(map).collect();
         Ok(launch)
+    }
+
+    /// What the addresses of a place count from.
+    pub(super) fn base(&self, place: &Place) -> u64 {
+        place.buffer.map_or(0, |buffer| self.fetch_bases[usize::from(buffer)])
     }
 
     /// A dword of a constant buffer, if the buffer is bound and reaches that far.

@@ -2,8 +2,8 @@
 //!
 //! Machine code ([`load`]) and MIR ([`Builder`]) are lowered once to the same form: a list of
 //! steps, each a CF instruction, an ALU group or a fetch, made of micro-operations over rows.
-//! The stepper executes a step at a time; the runner executes whole clauses of the same
-//! micro-operations.
+//! The stepper executes a step at a time; the runner executes whole blocks of the same
+//! micro-operations, from a tape that it makes for each launch.
 
 mod code;
 mod execute;
@@ -12,8 +12,10 @@ mod launch;
 mod lower;
 mod operation;
 mod rows;
+mod running;
 mod shadow;
 mod stack;
+mod tape;
 mod wave;
 
 pub use code::{Code, Issue};

@@ -9,9 +9,7 @@ use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan, RatOp};
 
 use crate::row::{LaneMask, Row};
-use crate::simd::{
-    Dword, Kernel, Operands, Selection, Simd, Vectors, kernel, kernel_set, specialise,
-};
+use crate::simd::{Dword, Kernel, Operands, Selection, Simd, kernel, kernel_set, specialise};
 
 pub(super) const SIGN: u32 = 1 << 31;
 pub(super) const ONE: u32 = 1.0f32.to_bits();
@@ -161,22 +159,14 @@ impl Function {
         common(op).map(Function::Common).or_else(|| other().map(Function::Other))
     }
 
-    #[inline(always)]
-    pub(super) fn apply_with(
-        self,
-        vectors: impl Vectors,
-        rows: &mut [Row],
-        operands: &Operands,
-        selection: Selection,
-    ) {
-        match self {
-            Function::Common(common) => common.apply(vectors, rows, operands, selection),
-            Function::Other(kernel) => kernel(vectors.simd(), rows, operands, selection.mask),
-        }
-    }
-
+    #[inline(never)]
     pub(super) fn apply(self, simd: Simd, rows: &mut [Row], operands: &Operands, mask: LaneMask) {
-        specialise!(simd, vectors => self.apply_with(vectors, rows, operands, Selection::of(mask)));
+        match self {
+            Function::Common(common) => {
+                specialise!(simd, vectors => common.apply(vectors, rows, operands, Selection::of(mask)));
+            }
+            Function::Other(kernel) => kernel(simd, rows, operands, mask),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The state of one R600-family wavefront, and the two loops that advance it.
+//! The state of one R600-family wavefront, and its advance by single steps.
 
 use std::sync::Arc;
 
@@ -10,18 +10,22 @@ use super::launch::Launch;
 use super::rows::channel;
 use super::shadow::Shadow;
 use super::stack::{Hazard, Lanes, Stack};
+use super::tape::Tape;
 use crate::context::Context;
 use crate::event::Event;
 use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::{FaultKind, Stop};
 use crate::program::{OpId, Register};
 use crate::row::{LaneMask, Row, Value};
-use crate::simd::{Input, Operands, Selection, Simd, Vectors, specialise};
+use crate::simd::{Input, Operands, Simd, specialise};
 
 /// An R600-family wavefront. Downcast a [`WaveState`] to this to see its stack.
 #[derive(Clone)]
 pub struct Wave {
     pub(super) launch: Arc<Launch>,
+    /// A second handle to the same.
+    lendable: Option<Arc<Launch>>,
+    /// The code's own rows, which the runner follows with constants.
     pub(super) rows: Vec<Row>,
     pub(super) shadow: Shadow,
     /// Live-in registers that the code never names, and so has no rows for.
@@ -45,7 +49,8 @@ pub struct Wave {
 impl Wave {
     pub(super) fn new(launch: Arc<Launch>) -> Wave {
         Wave {
-            rows: Vec::new(),
+            lendable: None,
+            rows: vec![Row::ZERO; launch.code.rows.len()],
             shadow: Shadow::default(),
             untouched: Vec::new(),
             pc: 0,
@@ -123,39 +128,45 @@ impl Wave {
     }
 
     #[inline(always)]
-    fn count(&self, size: Size, cx: &mut Context<'_>) {
+    pub(super) fn count(&self, size: Size, cx: &mut Context<'_>) {
         cx.count_vector(size.vector, size.groups, self.lanes.active);
         cx.count_scalar(size.scalar);
     }
 
-    /// The fast path. Here and in what it inlines, the common cases are tested for a few at a
-    /// time, to spare them the indirect branch of a full `match`.
+    /// Lends the launch to `work`. Threads would contend for its reference count, were it cloned.
     #[inline(always)]
-    fn run_with(&mut self, vectors: impl Vectors, cx: &mut Context<'_>) -> Result<Pause, Stop> {
-        let launch = Arc::clone(&self.launch);
-        let (steps, micros) = (&launch.code.steps[..], &launch.micros[..]);
-        loop {
-            let first = &steps[self.pc as usize];
-            let last = &steps[first.run_end as usize];
-            self.count(first.run_size, cx);
-            for micro in &micros[first.micros.start as usize..last.micros.end as usize] {
-                let selection = Selection::within(self.present, self.mask(micro.guard));
-                if let Action::Compute(function, operands, _) = &micro.action {
-                    function.apply_with(vectors, &mut self.rows, operands, selection);
-                } else {
-                    self.execute_common(micro, selection, vectors, cx)?;
-                }
-            }
-            self.pc = first.run_end;
-            if let Some(pause) = self.finish(last, cx)? {
-                return Ok(pause);
-            }
+    fn with_launch<R>(&mut self, work: impl FnOnce(&mut Wave, &Launch) -> R) -> R {
+        let launch = self.lendable.take().unwrap_or_else(|| Arc::clone(&self.launch));
+        let result = work(self, &launch);
+        self.lendable = Some(launch);
+        result
+    }
+
+    fn step_in(&mut self, launch: &Launch, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
+        let step = &launch.code.steps[self.pc as usize];
+        self.hazard = None;
+        self.count(step.size, cx);
+        if let Some(event) = &mut cx.event {
+            event.op_count = step.op_count();
+            event.per_lane = step.size.vector > 0;
+            event.conditional_branch = matches!(step.control, Control::GotoIf(_) | Control::If(_));
         }
+        for micro in &launch.micros[step.micros.start as usize..step.micros.end as usize] {
+            if let Some(event) = cx.event.as_mut().filter(|event| !event.omits_registers) {
+                self.trace(micro, event);
+            }
+            self.execute(micro, cx)?;
+        }
+        self.finish(step, cx)
     }
 
     /// Ends a step whose micro-operations have run.
     #[inline(always)]
-    fn finish(&mut self, step: &Step, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
+    pub(super) fn finish(
+        &mut self,
+        step: &Step,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Pause>, Stop> {
         let arrived = self.lanes.active;
         cx.op = step.op;
         cx.check_steps()?;
@@ -271,8 +282,7 @@ impl WaveState for Wave {
 impl Wavefront for Wave {
     fn start(&mut self, origin: &Origin<'_>) {
         let rows = self.launch.code.rows.len();
-        self.rows.clear();
-        self.rows.resize(rows, Row::ZERO);
+        self.rows[..rows].fill(Row::ZERO);
         self.shadow.reset(if self.launch.sanitizing { rows } else { 0 });
         self.untouched.clear();
         self.stack.clear();
@@ -290,26 +300,15 @@ impl Wavefront for Wave {
     }
 
     fn run(&mut self, cx: &mut Context<'_>) -> Result<Pause, Stop> {
-        specialise!(cx.simd, vectors => self.run_with(vectors, cx))
+        self.with_launch(|wave, launch| {
+            let tape = launch.tape.get_or_init(|| Tape::new(launch));
+            tape.constants.install(&mut wave.rows);
+            specialise!(cx.simd, vectors => wave.run_tape(vectors, launch, tape, cx))
+        })
     }
 
     fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
-        let launch = Arc::clone(&self.launch);
-        let step = &launch.code.steps[self.pc as usize];
-        self.hazard = None;
-        self.count(step.size, cx);
-        if let Some(event) = &mut cx.event {
-            event.op_count = step.op_count();
-            event.per_lane = step.size.vector > 0;
-            event.conditional_branch = matches!(step.control, Control::GotoIf(_) | Control::If(_));
-        }
-        for micro in &launch.micros[step.micros.start as usize..step.micros.end as usize] {
-            if let Some(event) = cx.event.as_mut().filter(|event| !event.omits_registers) {
-                self.trace(micro, event);
-            }
-            self.execute(micro, cx)?;
-        }
-        self.finish(step, cx)
+        self.with_launch(|wave, launch| wave.step_in(launch, cx))
     }
 
     fn clone_box(&self) -> Box<dyn Wavefront> {

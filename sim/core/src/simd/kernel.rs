@@ -135,7 +135,7 @@ pub(crate) use kernel;
 ///
 /// Hosts that guard against Spectre may predict no indirect branch, and one then costs more than a
 /// whole row of arithmetic (7 ns against 3 on an EPYC virtual machine). `apply` finds the kernel by
-/// testing the bits of its number, which unlike a `match` cannot become a jump table.
+/// a binary search for its number, which unlike a `match` cannot become a jump table.
 macro_rules! kernel_set {
     (
         $(#[$doc:meta])*
@@ -177,7 +177,7 @@ macro_rules! kernel_set {
         $leaf::<{ $known }> $arguments
     };
     (@search $number:ident, $known:expr, [$bit:literal $($rest:literal)*], $leaf:ident $arguments:tt) => {
-        if $number & $bit == 0 {
+        if $number < $known + $bit {
             $crate::simd::kernel_set!(@search $number, $known, [$($rest)*], $leaf $arguments)
         } else {
             $crate::simd::kernel_set!(@search $number, $known + $bit, [$($rest)*], $leaf $arguments)

@@ -1,10 +1,12 @@
 //! Work on whole rows with the host's vector instructions, chosen at run time.
 
+mod constants;
 mod kernel;
 mod vectors;
 #[cfg(target_arch = "x86_64")]
 mod windows;
 
+pub(crate) use constants::{ConstantRows, RowOperands};
 use fearless_simd::Level;
 pub(crate) use kernel::*;
 pub(crate) use vectors::{Offsets, Vectors};
@@ -115,7 +117,12 @@ impl Simd {
     /// The lanes in which `row` is not zero.
     #[inline]
     pub(crate) fn nonzero(self, row: &Row) -> LaneMask {
-        !specialise!(self, vectors => equal(vectors, row, 0))
+        !self.equal(row, 0)
+    }
+
+    /// The lanes in which `row` is `value`.
+    pub(crate) fn equal(self, row: &Row, value: u32) -> LaneMask {
+        specialise!(self, vectors => equal(vectors, row, value))
     }
 }
 

@@ -49,10 +49,10 @@ pub(crate) trait Vectors: Copy {
 
 /// Implements the required methods of [`Vectors`] but `simd`, given how to call with a token.
 macro_rules! required_methods {
-    (#[$inline:meta], $this:ident, $with_token:ident!($level:expr)) => {
+    (#[$inline:meta], $this:ident, $with_token:ident!($level:expr), $hide:expr) => {
         #[$inline]
         fn blend($this, destination: &mut Half, value: &Half, mask: u32) {
-            $with_token!($level, token => blend(token, destination, value, mask))
+            $with_token!($level, token => blend(token, destination, value, mask, $hide))
         }
 
         #[$inline]
@@ -74,7 +74,7 @@ impl Vectors for crate::Simd {
         self
     }
 
-    required_methods!(#[inline(never)], self, dispatch!(Level::baseline()));
+    required_methods!(#[inline(never)], self, dispatch!(Level::baseline()), |_, old| old);
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -99,7 +99,7 @@ mod x86 {
                     crate::Simd(Width::$Level(self))
                 }
 
-                required_methods!(#[inline(always)], self, directly!(self));
+                required_methods!(#[inline(always)], self, directly!(self), windows::Windows::hide);
 
                 #[inline(always)]
                 fn load_nearby(self, words: &[AtomicU32], at: Offsets, lanes: Selection) -> Option<Row> {
@@ -118,10 +118,16 @@ mod x86 {
 }
 
 #[inline(always)]
-fn blend<S: Simd>(simd: S, destination: &mut Half, value: &Half, mask: u32) {
+fn blend<S: Simd>(
+    simd: S,
+    destination: &mut Half,
+    value: &Half,
+    mask: u32,
+    hide: impl Fn(S, u32x16<S>) -> u32x16<S>,
+) {
     for start in [0, VECTOR_LANES] {
         let destination = &mut destination[start..start + VECTOR_LANES];
-        let old = u32x16::from_slice(simd, destination);
+        let old = hide(simd, u32x16::from_slice(simd, destination));
         let new = u32x16::from_slice(simd, &value[start..start + VECTOR_LANES]);
         let chosen = mask32x16::from_bitmask(simd, u64::from(mask >> start));
         chosen.select(new, old).store_slice(destination);

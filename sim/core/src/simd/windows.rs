@@ -2,8 +2,8 @@
 //!
 //! Sixteen lanes that stay within a window of sixteen dwords need one vector load and a
 //! permutation: 3 ns for a row on an EPYC, against 23 ns lane by lane and 33 ns with the host's
-//! gather instruction. Buffers are atomic dwords, which Rust cannot load as a vector, so the two
-//! accesses are in assembly. They are all the `unsafe` code of the engine.
+//! gather instruction. Buffers are atomic dwords, which Rust cannot load as a vector, so the
+//! accesses are in assembly. This file holds all the `unsafe` code of the engine.
 
 #![expect(unsafe_code)]
 
@@ -30,16 +30,40 @@ pub(super) trait Windows: Simd {
     fn pick(self, window: &Window, indices: u32x16<Self>) -> u32x16<Self>;
 
     fn fill(self, window: &Window, values: u32x16<Self>);
+
+    /// The same vector, but the compiler no longer knows where it came from. A blend with a vector
+    /// that it knows to be in memory becomes a masked store, which an EPYC takes twice as long for.
+    fn hide(self, vector: u32x16<Self>) -> u32x16<Self>;
 }
 
-/// The window that starts at the dword of `lane`, if all of it may be used.
-#[inline(always)]
-fn window<'a>(words: &'a [AtomicU32], offsets: Offsets, lane: usize) -> Option<&'a Window> {
-    let start = offsets.row[lane].wrapping_add(offsets.bias);
-    let usable = start.is_multiple_of(4)
-        & (start >= offsets.lowest)
-        & (u64::from(start) + u64::from(LAST_DWORD) <= offsets.highest.into());
-    words.get(start as usize / 4..).filter(|_| usable)?.first_chunk()
+/// The dwords that an access may use.
+#[derive(Clone, Copy)]
+struct Usable<'a> {
+    words: &'a [AtomicU32],
+    row: &'a Row,
+    /// What makes a value of `row` a byte offset in `words`.
+    bias: u32,
+}
+
+impl<'a> Usable<'a> {
+    #[inline(always)]
+    fn new(words: &'a [AtomicU32], offsets: Offsets<'a>) -> Option<Usable<'a>> {
+        let first = offsets.lowest.div_ceil(4);
+        let words = words.get(first as usize..offsets.highest as usize / 4 + 1)?;
+        Some(Usable {
+            words,
+            row: offsets.row,
+            bias: offsets.bias.wrapping_sub(first.wrapping_mul(4)),
+        })
+    }
+
+    /// The window that starts at the dword of `lane`.
+    #[inline(always)]
+    fn window(self, lane: usize) -> Option<&'a Window> {
+        // An offset that is not aligned turns into an index beyond any buffer.
+        let index = self.row[lane].wrapping_add(self.bias).rotate_right(2) as usize;
+        self.words.get(index..index + VECTOR_LANES)?.first_chunk()
+    }
 }
 
 /// Loads a dword for each lane, if each sixteen stay within the window of their first active lane.
@@ -50,34 +74,57 @@ pub(super) fn load<S: Windows>(
     offsets: Offsets,
     Selection { mask, both_halves }: Selection,
 ) -> Option<Row> {
-    let mut result = Row::ZERO;
-    load_vector(simd, words, offsets, mask, 0, &mut result)?;
-    load_vector(simd, words, offsets, mask, VECTOR_LANES, &mut result)?;
-    if both_halves {
-        load_vector(simd, words, offsets, mask, HALF_LANES, &mut result)?;
-        load_vector(simd, words, offsets, mask, HALF_LANES + VECTOR_LANES, &mut result)?;
+    const LOW_HALF: LaneMask = first_lanes(HALF_LANES as u32);
+    let usable = Usable::new(words, offsets)?;
+    // A mask that the compiler knows halves the work.
+    match mask {
+        LaneMask::MAX => load_vectors(simd, usable, LaneMask::MAX, true),
+        LOW_HALF => load_vectors(simd, usable, LOW_HALF, false),
+        _ => load_vectors(simd, usable, mask, both_halves),
     }
-    Some(result)
 }
 
 #[inline(always)]
-fn load_vector<S: Windows>(
+fn load_vectors<S: Windows>(
     simd: S,
-    words: &[AtomicU32],
-    offsets: Offsets,
+    usable: Usable,
     mask: LaneMask,
-    first: usize,
-    result: &mut Row,
-) -> Option<()> {
-    // If none of these lanes is active, the window of any lane that is will do.
-    let leader = (first + mask.rotate_right(first as u32).trailing_zeros() as usize) % MAX_LANES;
-    let vector = first..first + VECTOR_LANES;
-    let distances = u32x16::from_slice(simd, &offsets.row.0[vector.clone()]) - offsets.row[leader];
-    let outside =
-        !(distances & !LAST_DWORD).simd_eq(0) & mask32x16::from_bitmask(simd, mask >> first);
-    let window = window(words, offsets, leader).filter(|_| !outside.any_true())?;
-    simd.pick(window, distances >> 2u32).store_slice(&mut result.0[vector]);
-    Some(())
+    both_halves: bool,
+) -> Option<Row> {
+    let mut loading =
+        Loading { simd, usable, mask, result: Row::ZERO, distances: u32x16::splat(simd, 0) };
+    loading.vector(0)?;
+    loading.vector(VECTOR_LANES)?;
+    if both_halves {
+        loading.vector(HALF_LANES)?;
+        loading.vector(HALF_LANES + VECTOR_LANES)?;
+    }
+    (loading.distances & !LAST_DWORD).simd_eq(0).all_true().then_some(loading.result)
+}
+
+struct Loading<'a, S: Simd> {
+    simd: S,
+    usable: Usable<'a>,
+    mask: LaneMask,
+    result: Row,
+    /// Every bit that is set in some lane's distance from the start of its window.
+    distances: u32x16<S>,
+}
+
+impl<S: Windows> Loading<'_, S> {
+    #[inline(always)]
+    fn vector(&mut self, first: usize) -> Option<()> {
+        let Loading { simd, usable, mask, .. } = *self;
+        // If none of these lanes is active, the window of any lane that is will do.
+        let leader =
+            (first + mask.rotate_right(first as u32).trailing_zeros() as usize) % MAX_LANES;
+        let (window, lanes) = (usable.window(leader)?, first..first + VECTOR_LANES);
+        let distances = u32x16::from_slice(simd, &usable.row.0[lanes.clone()]) - usable.row[leader];
+        let active = mask32x16::from_bitmask(simd, mask >> first);
+        self.distances |= active.select(distances, u32x16::splat(simd, 0));
+        simd.pick(window, distances >> 2u32).store_slice(&mut self.result.0[lanes]);
+        Some(())
+    }
 }
 
 /// Stores a dword for each lane, if all are active and each sixteen fill a window in order.
@@ -93,14 +140,15 @@ pub(super) fn store<S: Windows>(
     const IN_ORDER: [u32; VECTOR_LANES] =
         [0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60];
     let lanes = if both_halves { MAX_LANES } else { HALF_LANES };
-    if mask != first_lanes(lanes as u32) {
+    let Some(usable) = Usable::new(words, offsets).filter(|_| mask == first_lanes(lanes as u32))
+    else {
         return false;
-    }
+    };
     let mut windows = [None; MAX_LANES / VECTOR_LANES];
     for (found, first) in windows.iter_mut().zip((0..lanes).step_by(VECTOR_LANES)) {
         let vector = u32x16::from_slice(simd, &offsets.row.0[first..first + VECTOR_LANES]);
         let in_order = (vector - offsets.row[first]).simd_eq(u32x16::from_slice(simd, &IN_ORDER));
-        *found = window(words, offsets, first);
+        *found = usable.window(first);
         if found.is_none() || !in_order.all_true() {
             return false;
         }
@@ -123,6 +171,11 @@ impl Windows for Avx512 {
     fn fill(self, window: &Window, values: u32x16<Self>) {
         fill_512(self, window, values.into());
     }
+
+    #[inline(always)]
+    fn hide(self, vector: u32x16<Self>) -> u32x16<Self> {
+        hide_512(self, vector.into()).simd_into(self)
+    }
 }
 
 impl Windows for Avx2 {
@@ -138,6 +191,13 @@ impl Windows for Avx2 {
     fn fill(self, window: &Window, values: u32x16<Self>) {
         let (low, high) = values.split();
         fill_256(self, window, [low.into(), high.into()]);
+    }
+
+    #[inline(always)]
+    fn hide(self, vector: u32x16<Self>) -> u32x16<Self> {
+        let (low, high) = vector.split();
+        let low: u32x8<Self> = hide_256(self, low.into()).simd_into(self);
+        low.combine(hide_256(self, high.into()))
     }
 }
 
@@ -216,5 +276,29 @@ fearless_simd::kernel!(
                 options(nostack, preserves_flags),
             );
         }
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn hide_512(_level: Avx512, vector: __m512i) -> __m512i {
+        let mut vector = vector;
+        // SAFETY: It is no instruction at all.
+        unsafe {
+            asm!("/* {} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+        };
+        vector
+    }
+);
+
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn hide_256(_level: Avx2, vector: __m256i) -> __m256i {
+        let mut vector = vector;
+        // SAFETY: It is no instruction at all.
+        unsafe {
+            asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+        };
+        vector
     }
 );

@@ -165,6 +165,7 @@ const GFX10: &[&str] = &[
     "v_mad_u64_u32 $V, null, $v, $x, $V",
     "v_lshlrev_b64 $V, <0|2|31|32|40|$v>, <$V|$S>",
     "v_cmpx_$c_u32 $x, $v",
+    "$a; scratch_store_<dword v10, $v|dwordx2 v10, $V>, off; scratch_load_dword $v, v10, off offset:<0|4>",
     "s_denorm_mode <0|1|2|3>",
     "$a; global_load_<dword $v|dword $v|dwordx2 $V|ushort $v>, v10, s[4:5] $o",
     "$a; global_store_<dword v10, $v|dwordx2 v10, $V>, s[4:5] $o",
@@ -192,6 +193,7 @@ fn gcn_program(target: &Target, statements: &[String], mode: FloatMode) -> Progr
     let mut interface =
         Interface { kind: Some(EntryKind::Kernel), preloads, ..Interface::default() };
     (interface.config.lds_bytes, interface.config.mode) = (BYTES, mode);
+    interface.config.scratch_bytes = BYTES;
     let image = gcn::link(&Object::new(target.clone(), Default::default()), BYTES).unwrap();
     builder.finish("random", Level::Wave, interface, image)
 }

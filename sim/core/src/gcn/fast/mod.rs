@@ -12,8 +12,8 @@ use super::flatten::Flat;
 use super::layout::Slot;
 use super::meaning::Denormals;
 use crate::memory::RowAccess;
-use crate::program::Register;
-use crate::simd::RowIndex;
+use crate::simd::{ConstantRows, RowIndex, RowOperands};
+use select::Selector;
 use set::{Member, OnRows, OnScalars, Tests};
 
 pub(super) struct Tape {
@@ -22,6 +22,7 @@ pub(super) struct Tape {
     pub(super) starts: Vec<u32>,
     /// The instructions on the whole tape.
     pub(super) end: Count,
+    pub(super) constants: ConstantRows,
     /// What [`Entry::step`] refers to.
     pub(super) flat: Flat,
 }
@@ -45,69 +46,77 @@ pub(super) struct Count {
 
 #[repr(u8)]
 pub(super) enum Work {
-    Vector(VectorWork),
-    Scalar(ScalarWork),
-    Other(OtherWork),
-}
-
-/// Work in the active lanes.
-#[repr(u8)]
-pub(super) enum VectorWork {
-    Compute {
+    /// Computes in the active lanes.
+    Rows {
         function: Member<OnRows>,
         denormals: Denormals,
-        output: RowIndex,
-        inputs: [Register; 3],
+        operands: RowOperands,
     },
-    /// Makes a lane mask.
-    Test {
-        function: Member<Tests>,
-        denormals: Denormals,
-        inverted: bool,
-        output: Slot,
-        inputs: [Register; 3],
-    },
-    /// Copies the second input in the lanes of a mask, and the first in the others.
-    Choose { mask: Slot, output: RowIndex, inputs: [Register; 2] },
-}
-
-#[repr(u8)]
-pub(super) enum ScalarWork {
-    Compute {
+    Scalars {
         function: Member<OnScalars>,
         sets_exec: bool,
         output: Slot,
         inputs: [Slot; 3],
     },
-    /// Goes to an entry if whether either slot has a bit set is as `any` says, or if there are none.
-    Branch {
-        slots: Option<[Slot; 2]>,
-        any: bool,
-        target: u32,
-    },
-    ExecWritten,
+    Other(OtherWork),
 }
 
 #[repr(u8)]
 pub(super) enum OtherWork {
-    Access(Access),
-    /// Loads scalars from a pointer, plus a slot, plus an offset.
-    LoadScalars {
-        base: Slot,
-        index: Slot,
-        offset: i32,
-        output: Slot,
-        dwords: u32,
+    /// Goes to an entry if no slots are tested, or if whether they have `any` bit set is as given.
+    Branch {
+        any: bool,
+        tested: Option<[Slot; 2]>,
+        target: u32,
     },
+    Lanes(LaneWork),
+    Outer(OuterWork),
+}
+
+/// Work between slots and the active lanes.
+#[repr(u8)]
+pub(super) enum LaneWork {
+    /// Makes a lane mask. Its output is a slot.
+    Test {
+        function: Member<Tests>,
+        denormals: Denormals,
+        inverted: bool,
+        operands: RowOperands,
+    },
+    /// Copies the second input in the lanes of a mask, and the first in the others.
+    Choose {
+        mask: Slot,
+        operands: RowOperands,
+    },
+    Spread {
+        output: RowIndex,
+        slot: Slot,
+    },
+}
+
+/// Work that may reach outside the wavefront.
+#[repr(u8)]
+pub(super) enum OuterWork {
+    Access(Box<Access>),
+    LoadScalars(Box<ScalarLoad>),
     /// Whatever its step says.
     Step,
 }
 
+/// Loads from a pointer, plus a slot, plus an offset.
+pub(super) struct ScalarLoad {
+    pub(super) base: Slot,
+    pub(super) index: Slot,
+    pub(super) offset: i32,
+    pub(super) output: Slot,
+    pub(super) dwords: u32,
+}
+
 /// A load or a store of the active lanes.
 pub(super) struct Access {
-    pub(super) stores: bool,
-    /// What to add to the base of `rows`.
     pub(super) base: Base,
+    /// What is added to the base.
+    pub(super) displacement: i64,
     pub(super) rows: RowAccess,
 }
 
@@ -129,28 +138,34 @@ impl Tape {
         let flat = Flat::new(code);
         let mut entries = Vec::with_capacity(flat.steps.len());
         let mut entry_of_step = Vec::with_capacity(flat.steps.len() + 1);
+        let mut selector = Selector::new(code);
         let mut count = Count::default();
         while entry_of_step.len() < flat.steps.len() {
             let first = entry_of_step.len();
-            let (works, used) = select::works(code, &flat.steps[first..]);
+            let used = selector.select(&flat.steps[first..]);
             entry_of_step.resize(first + used, entries.len() as u32);
             let mut before = count;
             for step in &flat.steps[first..first + used] {
                 count.all += step.instructions;
                 count.vector += step.vector_instructions;
             }
-            for work in works {
+            for work in selector.works.drain(..) {
                 entries.push(Entry { work, step: first as u32, before, after: count });
                 before = count;
             }
         }
         entry_of_step.push(entries.len() as u32);
         for entry in &mut entries {
-            if let Work::Scalar(ScalarWork::Branch { target, .. }) = &mut entry.work {
+            if let Work::Other(OtherWork::Branch { target, .. }) = &mut entry.work {
                 *target = entry_of_step[*target as usize];
             }
         }
         let starts = flat.starts.iter().map(|&step| entry_of_step[step as usize]).collect();
-        Tape { entries, starts, end: count, flat }
+        Tape { entries, starts, end: count, constants: selector.constants, flat }
+    }
+
+    #[inline(always)]
+    pub(super) fn count_before(&self, entry: usize) -> Count {
+        self.entries.get(entry).map_or(self.end, |entry| entry.before)
     }
 }

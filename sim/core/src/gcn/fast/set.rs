@@ -1,8 +1,8 @@
 //! Sets of functions that the runner calls without a function pointer.
 //!
-//! A set is a tree of tuples, and a member is known by its path from the root. Following the path
-//! takes a few conditional branches, which every host predicts. An indirect branch may not be
-//! predicted at all, and then costs more than a row of arithmetic.
+//! A set is a tree of tuples, and a member is found by a binary search for its number. That takes
+//! a few conditional branches, which every host predicts. An indirect branch may not be predicted
+//! at all, and then costs more than a row of arithmetic.
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -30,7 +30,10 @@ pub(in crate::gcn) type OnScalars = Quad<
 pub(in crate::gcn) type OnRows = Quad<
     Sums,
     Quad<Move<u32>, And<u32>, Or<u32>, Xor<u32>>,
-    (Shifts, Quad<FunnelRight<u32>, FunnelLeft<u32>, Extract<u32>, ShiftAndAdd<u32>>),
+    (
+        (Shifts, (FunnelRight<u32>, FunnelLeft<u32>)),
+        Quad<Extract<u32>, ShiftAndAdd<u32>, LowMultiplyAdd<u32>, HighMultiplyAdd<u32>>,
+    ),
     Quad<Mad<f32>, Fma<f32>, Product<f32>, (Sum<f32>, Difference<f32>)>,
 >;
 
@@ -39,36 +42,48 @@ pub(in crate::gcn) type Tests = Quad<Order<u32>, Order<i32>, Order<f32>, Carry<u
 
 /// Something to do with a function that is known at compile time.
 pub(in crate::gcn) trait Task {
-    fn run<F: Function>(self);
+    type Output;
+
+    fn run<F: Function>(self) -> Self::Output;
 }
 
 pub(in crate::gcn) trait Set {
-    /// The way to a function, first turn in the lowest bit.
-    fn path(function: TypeId) -> Option<u8>;
+    const LEN: u8;
 
-    fn follow(path: u8, task: impl Task);
+    fn number(function: TypeId) -> Option<u8>;
+
+    /// Runs a task with a member, where the members are numbered from `first` on.
+    fn search<T: Task>(first: u8, number: u8, task: T) -> T::Output;
 }
 
 impl<F: Function> Set for F {
-    fn path(function: TypeId) -> Option<u8> {
+    const LEN: u8 = 1;
+
+    fn number(function: TypeId) -> Option<u8> {
         (function == TypeId::of::<F>()).then_some(0)
     }
 
     #[inline(always)]
-    fn follow(_: u8, task: impl Task) {
-        task.run::<F>();
+    fn search<T: Task>(_: u8, _: u8, task: T) -> T::Output {
+        task.run::<F>()
     }
 }
 
 impl<A: Set, B: Set> Set for (A, B) {
-    fn path(function: TypeId) -> Option<u8> {
-        let turn = |rest: u8, bit: u8| rest.checked_mul(2).map(|rest| rest | bit);
-        A::path(function).map_or_else(|| turn(B::path(function)?, 1), |rest| turn(rest, 0))
+    const LEN: u8 = A::LEN + B::LEN;
+
+    fn number(function: TypeId) -> Option<u8> {
+        A::number(function).or_else(|| Some(A::LEN + B::number(function)?))
     }
 
     #[inline(always)]
-    fn follow(path: u8, task: impl Task) {
-        if path & 1 == 0 { A::follow(path >> 1, task) } else { B::follow(path >> 1, task) }
+    fn search<T: Task>(first: u8, number: u8, task: T) -> T::Output {
+        let middle = first + A::LEN;
+        if number < middle {
+            A::search(first, number, task)
+        } else {
+            B::search(middle, number, task)
+        }
     }
 }
 
@@ -77,15 +92,15 @@ pub(in crate::gcn) struct Member<S>(u8, PhantomData<fn(S)>);
 
 impl<S: Set> Member<S> {
     pub(super) fn of(meaning: &Meaning) -> Option<Member<S>> {
-        S::path(meaning.identity).map(|path| Member(path, PhantomData))
+        S::number(meaning.identity).map(|number| Member(number, PhantomData))
     }
 
     pub(super) fn named<F: Function>() -> Option<Member<S>> {
-        S::path(TypeId::of::<F>()).map(|path| Member(path, PhantomData))
+        S::number(TypeId::of::<F>()).map(|number| Member(number, PhantomData))
     }
 
     #[inline(always)]
-    pub(in crate::gcn) fn run(&self, task: impl Task) {
-        S::follow(self.0, task);
+    pub(in crate::gcn) fn run<T: Task>(&self, task: T) -> T::Output {
+        S::search(0, self.0, task)
     }
 }

@@ -65,6 +65,9 @@ functions! {
     Subtract[u32](a: T, b: T) -> T { a.wrapping_sub(b) }
     Multiply[u32](a: T, b: T) -> T { a.wrapping_mul(b) }
     WideMultiplyAdd[u32](a: T, b: T, c: u64) -> u64 { c.wrapping_add(u64::from(a) * u64::from(b)) }
+    /// The halves of that, where `c` has 32 bits.
+    LowMultiplyAdd[u32](a: T, b: T, c: T) -> T { a.wrapping_mul(b).wrapping_add(c) }
+    HighMultiplyAdd[u32](a: T, b: T, c: T) -> T { ((u64::from(a) * u64::from(b) + u64::from(c)) >> 32) as T }
 
     Sum[Half, f32, f64](a: T, b: T) -> T { a + b }
     Difference[Half, f32, f64](a: T, b: T) -> T { a - b }

@@ -6,6 +6,7 @@
 use wavesim_isa::Stage;
 use wavesim_isa::gcn::object::{EntryKind, FloatMode};
 
+use super::registers::Slots;
 use super::{Flow, State};
 use crate::context::Context;
 use crate::family::Pause;
@@ -63,7 +64,7 @@ impl State {
 
     fn jump(&self, code: &Code, slot: Slot, cx: &mut Context<'_>) -> Result<Flow, Stop> {
         cx.require_defined_control(self.exec, self.defined(cx.simd, Register::Scalar(slot), 2))?;
-        let address = self.registers.pair(slot);
+        let address = self.registers.scalars.pair(slot);
         code.at(address).map(Flow::Jump).ok_or_else(|| {
             cx.fault(
                 FaultKind::IllegalCode,

@@ -2,6 +2,7 @@
 
 use super::State;
 use super::registers::Registers;
+use super::registers::Slots;
 use crate::gcn::abi::{Identity, Launch};
 use crate::gcn::code::Code;
 use crate::gcn::layout::M0;
@@ -55,10 +56,11 @@ impl State {
                         if readable(lane) { file.row(data)[sources[lane] as usize] } else { 0 }
                     };
                     file.rows[output as usize] = Row::from_fn(fetch);
-                    file.set_pair(found, 0);
+                    file.scalars.set_pair(found, 0);
                 });
                 self.inherit(output, indices);
                 self.registers
+                    .scalars
                     .set_pair(found, (0..MAX_LANES).filter(|&n| readable(n)).map(|n| 1 << n).sum());
             }
             Move::Scatter { output, data, indices } => {

@@ -4,7 +4,7 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::AtomicOp;
 
 use super::State;
-use super::registers::Registers;
+use super::registers::{Registers, Slots};
 use super::scratch::Scratch;
 use crate::context::Context;
 use crate::event::{AccessKind, Space};
@@ -119,7 +119,41 @@ impl Port<'_, '_> {
         Ok(access.lanes & !outside)
     }
 
+    /// Moves whole rows if all lanes access the same dwords of their private memory, as a spill
+    /// does, and nothing watches. Returns whether it did.
+    fn private_rows(&mut self, access: &memory::Transfer) -> bool {
+        let (simd, Addresses { low, .. }) = (self.cx.simd, access.addresses);
+        let first = access.lanes.trailing_zeros() as usize;
+        let offset = access.addresses.lane(first) as u32;
+        let [Some(scratch), None] = &mut self.scratch else { return false };
+        if simd.is_plain()
+            || self.cx.event.is_some()
+            || !(offset | access.bytes).is_multiple_of(4)
+            || offset.saturating_add(access.bytes) > self.launch.scratch_bytes
+            || access.lanes & !simd.equal(low, low[first]) != 0
+        {
+            return false;
+        }
+        for (dword, index) in (offset as usize / 4..).take(access.bytes as usize / 4).enumerate() {
+            match self.direction {
+                Direction::Load(_) => self.staging[dword] = scratch.row(index),
+                Direction::Store(data) => {
+                    simd.write(
+                        scratch.row_mut(index),
+                        &self.rows[data as usize + dword],
+                        access.lanes,
+                    );
+                }
+                Direction::Atomic { .. } => return false,
+            }
+        }
+        true
+    }
+
     fn private(&mut self, access: &memory::Transfer) -> Result<(), Stop> {
+        if self.private_rows(access) {
+            return Ok(());
+        }
         let dwords = access.bytes.div_ceil(4) as usize;
         let piece = |lane, dword: usize| {
             (access.addresses.lane(lane) as u32 + 4 * dword as u32, access.bytes.min(4))
@@ -351,7 +385,7 @@ impl State {
         doubts: Option<&mut [Row; 4]>,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let Registers { scalars, rows, scratch } = &mut self.registers;
+        let Registers { scalars, rows, scratch, .. } = &mut self.registers;
         let (undefined, shadow_scratch) =
             self.shadow.as_mut().map(|file| (&file.rows[..], &mut file.scratch)).unzip();
         let (rows, direction, staging) = (&rows[..], transfer.direction, &mut self.staging);
@@ -424,7 +458,7 @@ impl State {
         let registers = &self.registers;
         let (address, bytes) = match transfer.addressing {
             Addressing::Uniform { base, offset } => {
-                let base = registers.pair(base).wrapping_add(registers.slot(offset).into());
+                let base = registers.scalars.pair(base).wrapping_add(registers.slot(offset).into());
                 (base.wrapping_add_signed(transfer.offset.into()), transfer.bytes)
             }
             Addressing::UniformBuffer { resource, offset } => {

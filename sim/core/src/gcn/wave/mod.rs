@@ -24,8 +24,7 @@ use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::Stop;
 use crate::program::{OpId, Register};
 use crate::row::{LaneMask, Row, Value};
-use crate::simd::specialise;
-use registers::Registers;
+use registers::{Registers, Slots};
 use waits::Waits;
 
 /// A GCN wavefront.
@@ -105,10 +104,16 @@ impl Wave {
     }
 }
 
+/// Whether some of the lanes that are alive execute, and some do not.
+#[inline(always)]
+fn diverges(exec: LaneMask, alive: LaneMask) -> bool {
+    (exec & alive != 0) & (exec & alive != alive)
+}
+
 impl State {
     #[inline(always)]
     fn mask(&self, slot: u32) -> LaneMask {
-        self.registers.mask(slot, self.full)
+        self.registers.scalars.mask(slot, self.full)
     }
 
     #[inline(always)]
@@ -134,8 +139,7 @@ impl State {
     #[inline(always)]
     fn load_exec(&mut self, cx: &mut Context<'_>) {
         self.exec = self.mask(EXEC);
-        let alive = self.present & !self.killed;
-        cx.tally.diverged |= (self.exec & alive != 0) & (self.exec & alive != alive);
+        cx.tally.diverged |= diverges(self.exec, self.present & !self.killed);
     }
 
     /// Executes a micro-operation that only computes. Any other is left alone.
@@ -151,7 +155,7 @@ impl State {
             Micro::Ballot { output, row, inverted } => {
                 let nonzero = cx.simd.nonzero(&self.registers.rows[row as usize]);
                 let mask = if inverted { !nonzero } else { nonzero } & self.exec;
-                self.registers.set_mask(output, self.full, mask);
+                self.registers.scalars.set_mask(output, self.full, mask);
             }
             _ => {}
         }
@@ -224,7 +228,7 @@ impl Wavefront for Wave {
         state.waits.clear();
         (state.pc, state.killed) = (OpId::new(0), 0);
         (state.exec, state.present) = (origin.lanes, origin.lanes);
-        state.registers.set_mask(EXEC, state.full, origin.lanes);
+        state.registers.scalars.set_mask(EXEC, state.full, origin.lanes);
         launch.identify(origin, |register, value| state.set(register, value));
     }
 
@@ -236,7 +240,7 @@ impl Wavefront for Wave {
     fn run(&mut self, cx: &mut Context<'_>) -> Result<Pause, Stop> {
         let (launch, state) = (&*self.launch, &mut self.state);
         let tape = launch.code.tape.get_or_init(|| Tape::new(&launch.code));
-        specialise!(cx.simd, vectors => state.run(vectors, launch, tape, cx))
+        state.run(launch, tape, cx)
     }
 
     fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {

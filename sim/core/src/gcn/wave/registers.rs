@@ -13,11 +13,60 @@ use crate::program::Register;
 use crate::row::{LaneMask, Row, lanes};
 use crate::simd::{Input, Operands, RowIndex, Simd};
 
+/// Access to a scalar file.
+pub(super) trait Slots {
+    fn slot(&self, slot: Slot) -> u32;
+
+    fn pair(&self, slot: Slot) -> u64;
+
+    fn set_pair(&mut self, slot: Slot, value: u64);
+
+    /// A lane mask of a wavefront whose lanes are `full`.
+    fn mask(&self, slot: Slot, full: LaneMask) -> LaneMask;
+
+    fn set_mask(&mut self, slot: Slot, full: LaneMask, mask: LaneMask);
+}
+
+impl Slots for [u32] {
+    #[inline(always)]
+    fn slot(&self, slot: Slot) -> u32 {
+        self[slot as usize]
+    }
+
+    #[inline(always)]
+    fn pair(&self, slot: Slot) -> u64 {
+        let pair = &self[slot as usize..slot as usize + 2];
+        u64::from(pair[0]) | u64::from(pair[1]) << 32
+    }
+
+    #[inline(always)]
+    fn set_pair(&mut self, slot: Slot, value: u64) {
+        self[slot as usize..slot as usize + 2]
+            .copy_from_slice(&[value as u32, (value >> 32) as u32]);
+    }
+
+    #[inline(always)]
+    fn mask(&self, slot: Slot, full: LaneMask) -> LaneMask {
+        if full == LaneMask::MAX { self.pair(slot) } else { self.slot(slot).into() }
+    }
+
+    #[inline(always)]
+    fn set_mask(&mut self, slot: Slot, full: LaneMask, mask: LaneMask) {
+        if full == LaneMask::MAX {
+            self.set_pair(slot, mask)
+        } else {
+            self[slot as usize] = mask as u32
+        }
+    }
+}
+
 /// A wavefront's registers and private memory: either their values, or their undefined bits.
 #[derive(Clone, Debug)]
 pub(super) struct Registers {
     pub(super) scalars: Vec<u32>,
+    /// The program's own rows, which the runner follows with some more.
     pub(super) rows: Vec<Row>,
+    pub(super) own_rows: u32,
     pub(super) scratch: Scratch,
 }
 
@@ -26,6 +75,7 @@ impl Registers {
         Registers {
             scalars: vec![0; slots],
             rows: vec![Row::ZERO; rows as usize],
+            own_rows: rows,
             scratch: Scratch::default(),
         }
     }
@@ -33,7 +83,13 @@ impl Registers {
     /// Sets the scalars, and everything else to `fill`. Temporaries are written before each use.
     pub(super) fn reset(&mut self, scalars: &[u32], fill: u32) {
         self.scalars.copy_from_slice(scalars);
-        self.rows[TEMPORARY_ROWS as usize..].iter_mut().for_each(|row| row.0.fill(fill));
+        let rows = &mut self.rows[TEMPORARY_ROWS as usize..self.own_rows as usize];
+        // Zeros are the usual case, and the host has a quicker way to write those.
+        if fill == 0 {
+            rows.fill(Row::ZERO)
+        } else {
+            rows.fill(Row::splat(fill))
+        }
         self.scratch.reset(fill);
     }
 
@@ -48,12 +104,15 @@ impl Registers {
                     };
                 })
             }
-            Register::Vector(row) => self.rows.get_mut(row as usize).into_iter().for_each(|row| {
-                *row = match value {
-                    Identity::Uniform(value) => Row::splat(value),
-                    Identity::ByLane(row) => *row,
-                };
-            }),
+            Register::Vector(row) => self.rows[..self.own_rows as usize]
+                .get_mut(row as usize)
+                .into_iter()
+                .for_each(|row| {
+                    *row = match value {
+                        Identity::Uniform(value) => Row::splat(value),
+                        Identity::ByLane(row) => *row,
+                    };
+                }),
         }
     }
 
@@ -61,7 +120,7 @@ impl Registers {
     pub(super) fn get(&self, register: Register) -> Option<Row> {
         match register {
             Register::Scalar(slot) => self.scalars.get(slot as usize).copied().map(Row::splat),
-            Register::Vector(row) => self.rows.get(row as usize).copied(),
+            Register::Vector(row) => self.rows[..self.own_rows as usize].get(row as usize).copied(),
         }
     }
 
@@ -72,34 +131,7 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn slot(&self, slot: Slot) -> u32 {
-        self.scalars[slot as usize]
-    }
-
-    #[inline(always)]
-    pub(super) fn pair(&self, slot: Slot) -> u64 {
-        let pair = &self.scalars[slot as usize..slot as usize + 2];
-        u64::from(pair[0]) | u64::from(pair[1]) << 32
-    }
-
-    #[inline(always)]
-    pub(super) fn set_pair(&mut self, slot: Slot, value: u64) {
-        self.scalars[slot as usize..slot as usize + 2]
-            .copy_from_slice(&[value as u32, (value >> 32) as u32]);
-    }
-
-    /// A lane mask of a wavefront whose lanes are `full`.
-    #[inline(always)]
-    pub(super) fn mask(&self, slot: Slot, full: LaneMask) -> LaneMask {
-        if full == LaneMask::MAX { self.pair(slot) } else { self.slot(slot).into() }
-    }
-
-    #[inline(always)]
-    pub(super) fn set_mask(&mut self, slot: Slot, full: LaneMask, mask: LaneMask) {
-        if full == LaneMask::MAX {
-            self.set_pair(slot, mask)
-        } else {
-            self.scalars[slot as usize] = mask as u32
-        }
+        self.scalars.slot(slot)
     }
 
     #[inline(always)]
@@ -127,7 +159,7 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub(super) fn input(&self, register: Register) -> Input {
+    fn input(&self, register: Register) -> Input {
         match register {
             Register::Vector(row) => Input::Row(row),
             Register::Scalar(slot) => Input::Splat(self.slot(slot)),
@@ -137,7 +169,7 @@ impl Registers {
     #[inline(always)]
     pub(super) fn scalar(&mut self, meaning: &Meaning, output: Slot, [a, b, c]: [Slot; 3]) {
         let inputs = match meaning.wide {
-            true => [self.pair(a), self.pair(b), self.pair(c)],
+            true => [self.scalars.pair(a), self.scalars.pair(b), self.scalars.pair(c)],
             false => [self.slot(a).into(), self.slot(b).into(), self.slot(c).into()],
         };
         let result = match meaning.denormals {
@@ -145,7 +177,7 @@ impl Registers {
             _ => meaning.evaluate(inputs, self.mode()),
         };
         if meaning.wide && bits_of(meaning.output) == 64 {
-            self.set_pair(output, result);
+            self.scalars.set_pair(output, result);
         } else {
             self.scalars[output as usize] = result as u32;
         }

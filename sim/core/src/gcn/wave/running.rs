@@ -1,31 +1,38 @@
 //! Runs a wavefront flat out, along the [`Tape`].
+//!
+//! An inner loop does the common work and is compiled for each SIMD level. It keeps few values
+//! alive, and returns to the outer loop for whatever can report or needs the whole wavefront.
 
 use cranelift_entity::EntityRef;
+use wavesim_isa::gcn::object::FloatMode;
 
 use super::memory::UNLIMITED_LDS;
-use super::registers::Registers;
+use super::registers::Slots;
 use super::{Flow, State};
 use crate::context::Context;
 use crate::family::Pause;
 use crate::fault::Stop;
 use crate::gcn::abi::Launch;
 use crate::gcn::fast::set::Task;
-use crate::gcn::fast::{Access, Base, Count, Entry, OtherWork, ScalarWork, Tape, VectorWork, Work};
-use crate::gcn::layout::{M0, Slot};
+use crate::gcn::fast::{
+    Access, Base, Count, Entry, LaneWork, OtherWork, OuterWork, ScalarLoad, Tape, Work,
+};
+use crate::gcn::layout::{EXEC, M0, MODE, Slot};
 use crate::gcn::meaning::{Denormals, Function, KEEP_F32_DENORMALS, bits_of, on_dwords, survey};
 use crate::gcn::micro::Micro;
 use crate::gcn::resource::Resource;
-use crate::memory::RowAccess;
-use crate::program::Register;
-use crate::row::LaneMask;
-use crate::simd::{self, Input, Operands, RowIndex, Selection, Vectors};
+use crate::row::{LaneMask, Row};
+use crate::simd::{self, Operands, RowOperands, Selection, Vectors, specialise};
 
 /// What has been executed since the wavefront resumed, up to a place on the tape.
+#[derive(Default)]
 struct Meter {
     place: Count,
     instructions: u64,
     vector_instructions: u64,
     active_lanes: u64,
+    /// The most instructions that it may execute.
+    budget: u64,
 }
 
 impl Meter {
@@ -40,69 +47,57 @@ impl Meter {
     }
 }
 
+/// Why the inner loop returned. An entry that is named has been counted.
+enum Halt {
+    /// This entry is left to its steps.
+    Uncommon(usize),
+    /// This branch was taken with the budget spent.
+    OverBudget(usize),
+    EndOfTape,
+}
+
 impl State {
-    #[inline(always)]
     pub(super) fn run(
         &mut self,
-        vectors: impl Vectors,
         launch: &Launch,
         tape: &Tape,
         cx: &mut Context<'_>,
     ) -> Result<Pause, Stop> {
-        let entries = &tape.entries[..];
-        let before = |at: u32| entries.get(at as usize).map_or(tape.end, |entry| entry.before);
-        let first = tape.starts[self.pc.index()];
-        let mut meter = Meter {
-            place: before(first),
-            instructions: 0,
-            vector_instructions: 0,
-            active_lanes: 0,
-        };
-        let (start, mut ahead) = (cx.steps, entries[first as usize..].iter());
-        let budget = cx.options.max_steps.saturating_sub(start);
+        tape.constants.install(&mut self.registers.rows);
+        let start = cx.steps;
+        let mut meter =
+            Meter { budget: cx.options.max_steps.saturating_sub(start), ..Meter::default() };
+        let mut at = tape.starts[self.pc.index()] as usize;
         let result = loop {
-            let Some(entry) = ahead.next() else {
-                meter.advance(tape.end, self.exec);
+            let (state, counting, context) = (&mut *self, &mut meter, &mut *cx);
+            let halt = specialise!(context.simd, vectors => state.run_common(vectors, tape, at, counting, context));
+            cx.steps = start + meter.instructions;
+            let (Halt::Uncommon(index) | Halt::OverBudget(index)) = halt else {
                 break Ok(Pause::End);
             };
-            let mut jump = None;
-            let done = match &entry.work {
-                Work::Vector(work) => self.vector_work(vectors, work),
-                Work::Scalar(work) => {
-                    jump = self.scalar_work(work, entry, &mut meter, cx);
-                    true
-                }
-                Work::Other(work) => self.other_work(vectors, work, cx),
-            };
-            if !done {
-                meter.advance(entry.after, self.exec);
-                cx.steps = start + meter.instructions;
-                match self.plain_step(launch, tape, entry, cx) {
-                    Ok(Flow::Next) => {}
-                    Ok(Flow::Jump(op)) => jump = Some(tape.starts[op.index()]),
-                    Ok(Flow::Pause(pause)) => break Ok(self.pause(pause)),
-                    Err(stop) => break Err(stop),
-                }
-            }
-            let Some(target) = jump else { continue };
-            meter.advance(entry.after, self.exec);
-            if meter.instructions > budget {
-                let op = tape.flat.steps[entry.step as usize].op;
-                (self.pc, cx.op, cx.steps) = (op, op, start + meter.instructions);
+            let op = tape.flat.steps[tape.entries[index].step as usize].op;
+            (self.pc, cx.op) = (op, op);
+            if let Halt::OverBudget(_) = halt {
                 break cx.check_steps().map(|()| Pause::End);
             }
-            (meter.place, ahead) = (before(target), entries[target as usize..].iter());
+            at = match self.run_steps(launch, tape, &tape.entries[index], cx) {
+                Ok(Flow::Next) => index + 1,
+                Ok(Flow::Jump(op)) => match cx.check_steps() {
+                    Ok(()) => tape.starts[op.index()] as usize,
+                    Err(stop) => break Err(stop),
+                },
+                Ok(Flow::Pause(pause)) => break Ok(self.pause(pause)),
+                Err(stop) => break Err(stop),
+            };
         };
-        cx.steps = start + meter.instructions;
         cx.tally.counts.issue_slots += meter.instructions;
         cx.tally.counts.vector_instructions += meter.vector_instructions;
         cx.tally.counts.active_lanes += meter.active_lanes;
         result
     }
 
-    /// Executes the step that an entry stands for.
-    #[inline(never)]
-    fn plain_step(
+    /// Executes the steps that an entry stands for.
+    fn run_steps(
         &mut self,
         launch: &Launch,
         tape: &Tape,
@@ -111,228 +106,230 @@ impl State {
     ) -> Result<Flow, Stop> {
         let steps = &tape.flat.steps[entry.step as usize..];
         let micro = &steps[0].micro;
-        if let Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. } = micro {
-            self.compute(micro, cx);
-            if let Work::Vector(VectorWork::Test { .. }) = entry.work {
-                self.compute(&steps[1].micro, cx);
-            }
-            return Ok(Flow::Next);
+        let (Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. }) = micro else {
+            return self.act(launch, micro, cx);
+        };
+        self.compute(micro, cx);
+        if let Work::Other(OtherWork::Lanes(LaneWork::Test { .. })) = entry.work {
+            self.compute(&steps[1].micro, cx);
         }
-        (self.pc, cx.op) = (steps[0].op, steps[0].op);
-        self.act(launch, micro, cx)
+        Ok(Flow::Next)
     }
 
-    /// Returns the entry to jump to, if any.
     #[inline(always)]
-    fn scalar_work(
+    fn run_common(
         &mut self,
-        work: &ScalarWork,
-        entry: &Entry,
+        vectors: impl Vectors,
+        tape: &Tape,
+        first: usize,
         meter: &mut Meter,
         cx: &mut Context<'_>,
-    ) -> Option<u32> {
-        match *work {
-            ScalarWork::Compute { ref function, sets_exec, output, ref inputs } => {
-                function.run(OnScalars { registers: &mut self.registers, output, inputs });
-                if !sets_exec {
-                    return None;
+    ) -> Halt {
+        let (slots, rows) = (&mut self.registers.scalars[..], &mut self.registers.rows[..]);
+        let mut ahead = tape.entries[first..].iter();
+        let index_before = |ahead: &std::slice::Iter<Entry>| tape.entries.len() - ahead.len() - 1;
+        meter.place = tape.count_before(first);
+        loop {
+            let Some(entry) = ahead.next() else {
+                meter.advance(tape.end, self.exec);
+                return Halt::EndOfTape;
+            };
+            let selection = Selection::within(self.full, self.exec);
+            let done = match entry.work {
+                Work::Rows { ref function, denormals, ref operands } => function.run(InLanes {
+                    vectors,
+                    slots,
+                    rows,
+                    selection,
+                    denormals,
+                    operands,
+                    output: ToRow,
+                }),
+                Work::Scalars { ref function, sets_exec, output, ref inputs } => {
+                    function.run(OnScalars { slots, output, inputs });
+                    if sets_exec {
+                        meter.advance(entry.after, self.exec);
+                        self.exec = slots.mask(EXEC, self.full);
+                        cx.tally.diverged |=
+                            super::diverges(self.exec, self.present & !self.killed);
+                    }
+                    true
                 }
+                Work::Other(OtherWork::Branch { tested, any, target }) => {
+                    if tested.is_none_or(|[a, b]| (slots.slot(a) | slots.slot(b) != 0) == any) {
+                        meter.advance(entry.after, self.exec);
+                        if meter.instructions > meter.budget {
+                            return Halt::OverBudget(index_before(&ahead));
+                        }
+                        meter.place = tape.count_before(target as usize);
+                        ahead = tape.entries[target as usize..].iter();
+                    }
+                    true
+                }
+                Work::Other(OtherWork::Lanes(ref work)) => {
+                    lane_work(vectors, slots, rows, selection, self.full, work)
+                }
+                Work::Other(OtherWork::Outer(ref work)) => match work {
+                    OuterWork::Access(access) => access_memory(slots, rows, selection, access, cx),
+                    OuterWork::LoadScalars(load) => load_scalars(slots, load, cx),
+                    OuterWork::Step => false,
+                },
+            };
+            if !done {
+                meter.advance(entry.after, self.exec);
+                return Halt::Uncommon(index_before(&ahead));
             }
-            ScalarWork::Branch { slots, any, target } => {
-                let slot = |slot| self.registers.slot(slot);
-                return slots
-                    .is_none_or(|[a, b]| (slot(a) | slot(b) != 0) == any)
-                    .then_some(target);
-            }
-            ScalarWork::ExecWritten => {}
-        }
-        meter.advance(entry.after, self.exec);
-        self.load_exec(cx);
-        None
-    }
-
-    /// Returns whether it could do the work.
-    #[inline(always)]
-    fn vector_work(&mut self, vectors: impl Vectors, work: &VectorWork) -> bool {
-        let (selection, full) = (Selection::within(self.full, self.exec), self.full);
-        let (registers, mut done) = (&mut self.registers, true);
-        match *work {
-            VectorWork::Compute { ref function, denormals, output, ref inputs } => {
-                let lanes =
-                    InLanes { vectors, registers, selection, denormals, inputs, done: &mut done };
-                function.run(IntoRow { lanes, output });
-            }
-            VectorWork::Test { ref function, denormals, inverted, output, ref inputs } => {
-                let lanes =
-                    InLanes { vectors, registers, selection, denormals, inputs, done: &mut done };
-                function.run(IntoMask { lanes, inverted, output, full });
-            }
-            VectorWork::Choose { mask, output, inputs: [clear, set] } => {
-                let inputs = [registers.input(clear), registers.input(set), Input::Splat(0)];
-                let (operands, condition) =
-                    (Operands { output, inputs }, registers.mask(mask, full));
-                simd::choose(vectors, &mut registers.rows, &operands, selection, condition);
-            }
-        }
-        done
-    }
-
-    /// Returns whether it could do the work.
-    #[inline(always)]
-    fn other_work(&mut self, vectors: impl Vectors, work: &OtherWork, cx: &Context<'_>) -> bool {
-        match *work {
-            OtherWork::Access(ref access) => self.direct_access(vectors, access, cx),
-            OtherWork::LoadScalars { base, index, offset, output, dwords } => {
-                let registers = &mut self.registers;
-                let address = registers.pair(base).wrapping_add(registers.slot(index).into());
-                let values = cx.dwords_at(address.wrapping_add_signed(offset.into()), dwords);
-                let Some(values) = values else { return false };
-                let outputs = registers.scalars[output as usize..].iter_mut();
-                outputs.zip(values).for_each(|(slot, value)| *slot = value);
-                true
-            }
-            OtherWork::Step => false,
-        }
-    }
-
-    #[inline(always)]
-    fn direct_access(&mut self, vectors: impl Vectors, access: &Access, cx: &Context<'_>) -> bool {
-        let registers = &mut self.registers;
-        let base = match access.base {
-            Base::Zero { limited: true } if registers.slot(M0) < UNLIMITED_LDS => return false,
-            Base::Zero { .. } => 0,
-            Base::Pointer(slot) => registers.pair(slot),
-            Base::Resource { resource, scalar_offset } => {
-                let resource =
-                    Resource([registers.slot(resource), registers.slot(resource + 1), 0, 0]);
-                resource.base() + u64::from(registers.slot(scalar_offset))
-            }
-        };
-        let rows = RowAccess { base: base.wrapping_add(access.rows.base), ..access.rows };
-        let selection = Selection::within(self.full, self.exec);
-        if access.stores {
-            cx.store_rows(vectors, &registers.rows, &rows, selection)
-        } else {
-            cx.load_rows(vectors, &mut registers.rows, &rows, selection)
         }
     }
 }
 
+/// Like the functions after it, returns whether it could do the work.
+#[inline(always)]
+fn lane_work(
+    vectors: impl Vectors,
+    slots: &mut [u32],
+    rows: &mut [Row],
+    selection: Selection,
+    full: LaneMask,
+    work: &LaneWork,
+) -> bool {
+    match *work {
+        LaneWork::Test { ref function, denormals, inverted, ref operands } => {
+            let output = ToMask { inverted, full };
+            return function.run(InLanes {
+                vectors,
+                slots,
+                rows,
+                selection,
+                denormals,
+                operands,
+                output,
+            });
+        }
+        LaneWork::Choose { mask, ref operands } => {
+            simd::choose(vectors, rows, &operands.into(), selection, slots.mask(mask, full));
+        }
+        LaneWork::Spread { output, slot } => {
+            let value = Row::splat(slots.slot(slot));
+            simd::write(vectors, &mut rows[output as usize], &value, selection);
+        }
+    }
+    true
+}
+
+#[inline(never)]
+fn load_scalars(slots: &mut [u32], load: &ScalarLoad, cx: &Context<'_>) -> bool {
+    let address = slots.pair(load.base).wrapping_add(slots.slot(load.index).into());
+    let values = cx.dwords_at(address.wrapping_add_signed(load.offset.into()), load.dwords);
+    let Some(values) = values else { return false };
+    slots[load.output as usize..].iter_mut().zip(values).for_each(|(slot, value)| *slot = value);
+    true
+}
+
+#[inline(always)]
+fn access_memory(
+    slots: &[u32],
+    rows: &mut [Row],
+    selection: Selection,
+    access: &Access,
+    cx: &Context<'_>,
+) -> bool {
+    let base = match access.base {
+        Base::Zero { limited: true } if slots.slot(M0) < UNLIMITED_LDS => return false,
+        Base::Zero { .. } => 0,
+        Base::Pointer(slot) => slots.pair(slot),
+        Base::Resource { resource, scalar_offset } => {
+            let resource = Resource([slots.slot(resource), slots.slot(resource + 1), 0, 0]);
+            resource.base() + u64::from(slots.slot(scalar_offset))
+        }
+    };
+    cx.access_rows(rows, base.wrapping_add_signed(access.displacement), &access.rows, selection)
+}
+
 struct OnScalars<'a> {
-    registers: &'a mut Registers,
+    slots: &'a mut [u32],
     output: Slot,
     inputs: &'a [Slot; 3],
 }
 
 impl Task for OnScalars<'_> {
+    type Output = ();
+
     #[inline(always)]
     fn run<F: Function>(self) {
         let input = |index: usize| match F::INPUTS.get(index).map(|&ty| bits_of(ty)) {
-            Some(64) => self.registers.pair(self.inputs[index]),
-            Some(_) => self.registers.slot(self.inputs[index]).into(),
+            Some(64) => self.slots.pair(self.inputs[index]),
+            Some(_) => self.slots.slot(self.inputs[index]).into(),
             None => 0,
         };
         let result = F::apply([input(0), input(1), input(2)]);
         if bits_of(F::OUTPUT) == 64 {
-            self.registers.set_pair(self.output, result);
+            self.slots.set_pair(self.output, result);
         } else {
-            self.registers.scalars[self.output as usize] = result as u32;
+            self.slots[self.output as usize] = result as u32;
         }
     }
 }
 
-/// What a function needs to run in the active lanes.
-struct InLanes<'a, V> {
+/// Runs a function in the active lanes, unless MODE flushes only its inputs or only its results.
+struct InLanes<'a, V, O> {
     vectors: V,
-    registers: &'a mut Registers,
+    slots: &'a mut [u32],
+    rows: &'a mut [Row],
     selection: Selection,
     denormals: Denormals,
-    inputs: &'a [Register; 3],
-    /// Is cleared if MODE flushes only inputs or only results.
-    done: &'a mut bool,
+    operands: &'a RowOperands,
+    output: O,
 }
 
-impl<V> InLanes<'_, V> {
-    #[inline(always)]
-    fn inputs<F: Function>(&self) -> [Input; 3] {
-        let input = |index: usize| match index < F::INPUTS.len() {
-            true => self.registers.input(self.inputs[index]),
-            false => Input::Splat(0),
-        };
-        [input(0), input(1), input(2)]
-    }
+/// What the output of [`InLanes`] names.
+trait Destination: Sized {
+    fn apply<F: Function, const FLUSH: bool>(task: InLanes<'_, impl Vectors, Self>);
+}
 
-    /// Whether denormals are flushed, if that is the same for inputs and results.
+struct ToRow;
+
+impl Destination for ToRow {
     #[inline(always)]
-    fn flushes(&self) -> Option<bool> {
-        let kept = self.denormals.bits(self.registers.mode()) & KEEP_F32_DENORMALS;
-        (kept == 0 || kept == KEEP_F32_DENORMALS).then_some(kept == 0)
+    fn apply<F: Function, const FLUSH: bool>(task: InLanes<'_, impl Vectors, ToRow>) {
+        let InLanes { vectors, rows, selection, operands, .. } = task;
+        let function = on_dwords::<F, FLUSH>;
+        simd::apply(vectors, rows, &operands.into(), selection, F::INPUTS.len(), function);
     }
 }
 
-struct IntoRow<'a, V> {
-    lanes: InLanes<'a, V>,
-    output: RowIndex,
-}
-
-impl<V: Vectors> Task for IntoRow<'_, V> {
-    #[inline(always)]
-    fn run<F: Function>(self) {
-        let IntoRow { lanes, output } = self;
-        let (operands, arity) = (Operands { output, inputs: lanes.inputs::<F>() }, F::INPUTS.len());
-        let InLanes { vectors, selection, .. } = lanes;
-        if const { survey::<F>().0 } {
-            let Some(flushes) = lanes.flushes() else { return *lanes.done = false };
-            if flushes {
-                let rows = &mut lanes.registers.rows;
-                return simd::apply(
-                    vectors,
-                    rows,
-                    &operands,
-                    selection,
-                    arity,
-                    on_dwords::<F, true>,
-                );
-            }
-        }
-        let rows = &mut lanes.registers.rows;
-        simd::apply(vectors, rows, &operands, selection, arity, on_dwords::<F, false>);
-    }
-}
-
-struct IntoMask<'a, V> {
-    lanes: InLanes<'a, V>,
+/// The slot of a mask, for a wavefront whose lanes are `full`.
+struct ToMask {
     inverted: bool,
-    output: Slot,
     full: LaneMask,
 }
 
-impl<V: Vectors> Task for IntoMask<'_, V> {
+impl Destination for ToMask {
     #[inline(always)]
-    fn run<F: Function>(self) {
-        let IntoMask { lanes, inverted, output, full } = self;
-        let (inputs, arity, rows) = (lanes.inputs::<F>(), F::INPUTS.len(), &lanes.registers.rows);
-        let InLanes { vectors, selection, .. } = lanes;
-        let holds = 'test: {
-            if const { survey::<F>().0 } {
-                let Some(flushes) = lanes.flushes() else { return *lanes.done = false };
-                if flushes {
-                    break 'test simd::test(
-                        vectors,
-                        rows,
-                        &inputs,
-                        selection,
-                        arity,
-                        on_dwords::<F, true>,
-                    );
-                }
+    fn apply<F: Function, const FLUSH: bool>(task: InLanes<'_, impl Vectors, ToMask>) {
+        let InLanes { vectors, slots, rows, selection, output: ToMask { inverted, full }, .. } =
+            task;
+        let (Operands { output, inputs }, function) = (task.operands.into(), on_dwords::<F, FLUSH>);
+        let holds = simd::test(vectors, rows, &inputs, selection, F::INPUTS.len(), function);
+        slots.set_mask(output, full, if inverted { selection.mask & !holds } else { holds });
+    }
+}
+
+impl<V: Vectors, O: Destination> Task for InLanes<'_, V, O> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run<F: Function>(self) -> bool {
+        if const { survey::<F>().0 } {
+            let mode = FloatMode(self.slots.slot(MODE) as u16);
+            match self.denormals.bits(mode) & KEEP_F32_DENORMALS {
+                0 => O::apply::<F, true>(self),
+                KEEP_F32_DENORMALS => O::apply::<F, false>(self),
+                _ => return false,
             }
-            simd::test(vectors, rows, &inputs, selection, arity, on_dwords::<F, false>)
-        };
-        lanes.registers.set_mask(
-            output,
-            full,
-            if inverted { selection.mask & !holds } else { holds },
-        );
+        } else {
+            O::apply::<F, false>(self);
+        }
+        true
     }
 }

@@ -21,6 +21,18 @@ impl Scratch {
         self.rows.get(index as usize).map_or(self.fill, |row| row[lane])
     }
 
+    /// Every lane's dword of this index.
+    pub(super) fn row(&self, index: usize) -> Row {
+        self.rows.get(index).map_or(Row::splat(self.fill), |row| *row)
+    }
+
+    pub(super) fn row_mut(&mut self, index: usize) -> &mut Row {
+        if self.rows.len() <= index {
+            self.rows.resize(index + 1, Row::splat(self.fill));
+        }
+        &mut self.rows[index]
+    }
+
     /// One to four bytes at any alignment, zero-extended.
     #[inline]
     pub(super) fn read(&self, lane: usize, offset: u32, bytes: u32) -> u32 {

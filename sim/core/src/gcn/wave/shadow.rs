@@ -7,7 +7,7 @@
 use wavesim_isa::gcn::object::FloatMode;
 
 use super::State;
-use super::registers::Registers;
+use super::registers::{Registers, Slots};
 use crate::context::Context;
 use crate::fault::Stop;
 use crate::gcn::layout::{EXEC, SCC, VCC};
@@ -107,7 +107,7 @@ impl State {
                 shadow.write(Register::Scalar(output), bits_of(meaning.output), 0, undefined);
             }
             Micro::Vector { ref meaning, lanes: which, output, inputs } => {
-                let doubtful = which.mask().map_or(0, |mask| shadow.mask(mask, full));
+                let doubtful = which.mask().map_or(0, |mask| shadow.scalars.mask(mask, full));
                 let doubtful =
                     if matches!(which, Lanes::In(_)) { doubtful } else { doubtful & exec };
                 let spoiled =
@@ -126,19 +126,19 @@ impl State {
             }
             Micro::Ballot { output, row, .. } => {
                 let undefined = cx.simd.nonzero(shadow.row(row)) & exec;
-                shadow.set_mask(output, full, undefined);
+                shadow.scalars.set_mask(output, full, undefined);
             }
             Micro::ExecWritten => {
-                let undefined = shadow.mask(EXEC, full);
-                shadow.set_mask(EXEC, full, 0);
+                let undefined = shadow.scalars.mask(EXEC, full);
+                shadow.scalars.set_mask(EXEC, full, 0);
                 cx.require_defined_control(alive, !undefined)?;
             }
             Micro::Branch { test: Test::Scc(_), .. } if shadow.slot(SCC) != 0 => {
                 cx.require_defined_control(exec, 0)?;
             }
             Micro::Branch { test: Test::Vcc(_), .. } => {
-                let undefined = shadow.mask(VCC, full);
-                if undefined != 0 && values.mask(VCC, full) & !undefined == 0 {
+                let undefined = shadow.scalars.mask(VCC, full);
+                if undefined != 0 && values.scalars.mask(VCC, full) & !undefined == 0 {
                     cx.require_defined_control(exec, 0)?;
                 }
             }

@@ -108,8 +108,6 @@ impl Lowering {
             control: Control::Next,
             barrier: false,
             ends_program: false,
-            run_end: 0,
-            run_size: size,
         });
     }
 
@@ -231,32 +229,9 @@ impl Lowering {
         let only_line = self.sources.is_empty().then(Source::default);
         self.begin(Issue::Pseudo, false, only_line);
         self.amend(|step| step.ends_program = true);
-        for step in &mut self.code.steps {
-            if let Control::Goto(target)
-            | Control::GotoIf(target)
-            | Control::If(target)
-            | Control::Flow(super::code::Flow { target, .. }) = &mut step.control
-            {
-                *target = self.labels.get(*target as usize).copied().flatten().unwrap_or(end);
-            }
+        for target in self.code.steps.iter_mut().filter_map(|step| step.control.target()) {
+            *target = self.labels.get(*target as usize).copied().flatten().unwrap_or(end);
         }
-        link_runs(&mut self.code.steps);
         Program::new(name, &self.target, level, self.code, self.sources)
-    }
-}
-
-/// Tells each step where the straight run of steps from it ends, and how large that run is.
-fn link_runs(steps: &mut [Step]) {
-    let mut following = (0, Size::default());
-    for (index, step) in steps.iter_mut().enumerate().rev() {
-        if matches!(step.control, Control::Next) && !step.barrier && !step.ends_program {
-            step.run_end = following.0;
-            step.run_size.vector += following.1.vector;
-            step.run_size.groups += following.1.groups;
-            step.run_size.scalar += following.1.scalar;
-        } else {
-            step.run_end = index as StepIndex;
-        }
-        following = (step.run_end, step.run_size);
     }
 }
