@@ -105,9 +105,9 @@ impl Case {
     pub fn launch_entries(&self, expected: &Results) -> [String; 3] {
         let Self { name, grid, group, uniforms: [n, m], .. } = self;
         let words: Vec<_> = expected.iter().flatten().collect();
-        let args = format!(r#"["@{name}", "u32@{name}.in", "u32={n}", "u32={m}"]"#);
+        let args = format!(r#"["@{name}", "@{name}_in", "u32={n}", "u32={m}"]"#);
         [
-            format!(r#""{name}": "u32:{}","#, grid * OUTPUT_WORDS),
+            format!(r#""{name}": "u32:{}", "{name}_in": "u32@{name}.in","#, grid * OUTPUT_WORDS),
             format!(r#"Launch(kernel: "{name}", grid: [{grid}], group: [{group}], args: {args}),"#),
             format!(r#"(buffer: "{name}", values: {words:?}),"#),
         ]

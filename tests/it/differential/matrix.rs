@@ -150,8 +150,8 @@ impl<'a> Batch<'a> {
         let can_share = !matches!(variant.form, Form::Words(_));
         let shared = can_share.then(|| variant.make(self.directory, "all").ok()).flatten();
         // Reading the MIR of a whole batch costs more than running a case, so it is read once.
-        if variant.is_si_mir() && shared.as_ref().is_some_and(|file| self.all_agree(file, variant))
-        {
+        let together = shared.as_ref().filter(|_| variant.is_si_mir());
+        if together.is_some_and(|file| self.all_agree(file, variant)) {
             let run = |(case, _): &(Case, _)| Run {
                 case: case.name.clone(),
                 variant,
@@ -173,6 +173,8 @@ impl<'a> Batch<'a> {
             Run { case: case.name.clone(), variant, verdict }
         };
         let mut runs: Vec<_> = self.cases.iter().map(run).collect();
+        let agrees = |run: &Run| matches!(run.verdict, Verdict::Agrees(_));
+        assert!(together.is_none() || !runs.iter().all(agrees), "{variant} fails only as a batch");
         let objects = if shared.is_some() { 1 } else { runs.len() };
         for run in runs.iter_mut().take(objects).filter(|_| matches!(variant.form, Form::Object(_)))
         {

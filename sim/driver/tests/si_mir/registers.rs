@@ -1,5 +1,7 @@
 //! Copies, parts of registers, undefined values, spills and indexing.
 
+use wavesim_core::FaultKind;
+
 use crate::{Case, WaveSize, function};
 
 /// One block, on gfx1100, that makes `%out`.
@@ -112,6 +114,24 @@ fn work_item_and_group_ids_arrive_where_the_chip_puts_them() {
     let mut results: Vec<_> = case.results().into_iter().flatten().collect();
     results.sort_unstable();
     assert_eq!(results, [0, 1, 0x400, 0x401, 0x10_0000, 0x10_0001, 0x10_0400, 0x10_0401]);
+}
+
+#[test]
+fn only_a_real_use_needs_a_wait() {
+    let verdict = |last| {
+        let waited = "$sgpr4 = S_LOAD_DWORD_IMM $sgpr0_sgpr1, 0, 0\nS_WAITCNT 0\n$sgpr5 = S_MOV_B32 $sgpr4\n";
+        let header =
+            "machineFunctionInfo: { argumentInfo: { dispatchPtr: { reg: '$sgpr0_sgpr1' } } }";
+        let body = format!(
+            "bb.0:\n{}$sgpr4 = S_LOAD_DWORD_IMM $sgpr0_sgpr1, 0, 0\n{last}",
+            waited.repeat(3)
+        );
+        let case = Case::module("gfx900", WaveSize::W64, &function("f", header, &body));
+        case.try_run().unwrap().fault.map(|fault| fault.kind)
+    };
+    assert_eq!(verdict("$sgpr5 = S_MOV_B32 $sgpr4"), Some(FaultKind::MissingWaitcnt));
+    assert_eq!(verdict("$sgpr4 = IMPLICIT_DEF"), None);
+    assert_eq!(verdict("S_NOP 0, implicit $sgpr4"), None);
 }
 
 #[test]

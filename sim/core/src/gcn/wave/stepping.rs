@@ -38,7 +38,10 @@ impl State {
                 break;
             }
         }
-        if describes && code.interface.has_waits {
+        // What stands for no machine code, or only shows a register, needs no wait.
+        let is_real =
+            |event: &Event| operation.traits.contains(Traits::COUNTED) && event.observed.is_empty();
+        if describes && code.interface.has_waits && cx.event.as_deref().is_some_and(is_real) {
             self.account_for_waits(code, operation.inst.as_ref(), cx)?;
         }
         match flow {

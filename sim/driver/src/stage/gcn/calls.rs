@@ -137,6 +137,9 @@ impl Translation<'_, '_> {
     }
 
     pub(super) fn call(&mut self, inst: &Inst) -> Result {
+        if !self.shared.has_callees {
+            return self.not_modelled("a call to a function that the file does not define");
+        }
         let callee = self.field(inst, Field::Src0, Type::U64)?;
         let link = inst.field(Field::Dst).map(|_| self.field(inst, Field::Dst, Type::U64));
         self.steps.machine(Op::S_SWAPPC_B64, link.unwrap_or(Ok(RETURN_ADDRESS))?, &[callee]);

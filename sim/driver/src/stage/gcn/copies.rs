@@ -1,5 +1,6 @@
 //! `COPY` and its relatives, whose meaning follows from the registers on their two sides.
 
+use wavesim_backend::gcn::{Pseudo, Special};
 use wavesim_backend::mir::{self, Common, Function, Inst, Opcode, RegOperand};
 use wavesim_core::gcn::{Action, Cost};
 use wavesim_isa::gcn::{self as isa, Cond, Form, Op, Operand, Select, Source, Type, Unused};
@@ -19,7 +20,7 @@ pub(super) fn mixes_banks(function: &Function) -> bool {
             inst.results().iter().filter_map(mir::Operand::reg).any(|reg| is(Bank::Scalar, reg))
                 && inputs.any(|reg| is(Bank::Vector, reg) && !reg.is_undef())
         }
-        _ => inst.is(wavesim_backend::gcn::Pseudo::SI_NON_UNIFORM_BRCOND_PSEUDO),
+        _ => inst.is(Pseudo::SI_NON_UNIFORM_BRCOND_PSEUDO),
     })
 }
 
@@ -50,7 +51,7 @@ impl Translation<'_, '_> {
             (Common::ExtractSubreg, [Reg(whole), SubReg(sub)]) => {
                 self.copy_register(result, &whole.part(*sub))?;
             }
-            (Common::ImplicitDef | Common::InitUndef, _) => {
+            (Common::ImplicitDef | Common::InitUndef, _) if result.reg != Special::Mode.into() => {
                 let place = self.place(result)?;
                 self.undefine(place);
                 return Ok(Cost::Free);

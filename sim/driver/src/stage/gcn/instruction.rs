@@ -113,7 +113,9 @@ impl Translation<'_, '_> {
     /// also reads keeps its value.
     fn undefine_results(&mut self, inst: &Inst) -> Result {
         let is_kept = |reg: mir::Reg| inst.uses().any(|read| read.reg.overlaps(reg));
-        for def in inst.defs().filter(|def| !is_kept(def.reg)) {
+        for def in
+            inst.defs().filter(|def| def.reg != gcn::Special::Mode.into() && !is_kept(def.reg))
+        {
             let place = self.place(def)?;
             self.undefine(place);
         }
