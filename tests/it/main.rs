@@ -13,3 +13,4 @@ mod operations;
 mod passes;
 mod piglit;
 mod r600_backend;
+mod timing;

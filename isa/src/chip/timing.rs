@@ -116,6 +116,8 @@ pub struct Architecture {
     pub group_slots: Count,
     /// A wavefront's vector registers are allocated in multiples of this, at the default size.
     pub register_granule: Count,
+    /// The instructions after which a wavefront goes to the back of its SIMD's order of priority.
+    pub priority_steps: Figure<1, 1_000_000_000>,
     /// From the start of one wavefront to that of the next, anywhere on the chip.
     pub dispatch_interval: Interval,
     /// How long an export, or on the R600 family a write, occupies a SIMD's path out.

@@ -135,6 +135,7 @@ impl<'a, 'out> Launch<'a, 'out> {
     /// Runs a unit up to its first step after `horizon` that other units could notice, and returns
     /// the time of that step; or to its end.
     fn advance(&mut self, unit: usize, horizon: Cycle) -> Result<Option<Cycle>, Untimed> {
+        let priority_steps = self.model.timing.architecture.priority_steps.get();
         while let Some((time, place)) = self.units[unit].next() {
             let simd = &mut self.units[unit].simds[place.simd];
             let wave = &mut simd.waves[place.position];
@@ -152,7 +153,12 @@ impl<'a, 'out> Launch<'a, 'out> {
             let memory = &mut self.model.memory;
             wave.clock.issue(wave.script.take(), costs, &mut simd.ports, memory, &mut books);
             let leaving = Bid { ready: wave.clock.now, port: Port::None };
+            wave.age += 1;
             match step.then {
+                Then::Continue if wave.age >= priority_steps => {
+                    let position = simd.demote(place.position);
+                    self.bid(unit, Place { position, ..place })?;
+                }
                 Then::Continue => self.bid(unit, place)?,
                 Then::Barrier => self.arrive(unit, place)?,
                 // It keeps its place until its stores are complete, and then has no step left.
@@ -226,7 +232,8 @@ impl<'a, 'out> Launch<'a, 'out> {
         let (mut clock, script) = self.spare.pop().unwrap_or_default();
         clock.start(&self.model.kernels[self.kernel].costs, now);
         let number = self.trace.as_mut().map_or(0, |trace| trace.new_track());
-        let place = self.units[unit].add(Wave { slot, number, started: clock.now, clock, script });
+        let wave = Wave { slot, number, started: clock.now, age: 0, clock, script };
+        let place = self.units[unit].add(wave);
         self.groups[slot.group].running += 1;
         self.bid(unit, place)
     }
@@ -270,7 +277,7 @@ impl<'a, 'out> Launch<'a, 'out> {
 
     /// Takes a wavefront that has ended off its SIMD, and fills the room that it leaves.
     fn finish(&mut self, unit: usize, place: Place) -> Result<(), Untimed> {
-        let Wave { slot, number, started, clock, script } = self.units[unit].remove(place);
+        let Wave { slot, number, started, clock, script, .. } = self.units[unit].remove(place);
         let now = clock.now;
         self.spare.push((clock, script));
         self.end = self.end.max(now);

@@ -1,6 +1,8 @@
 //! A unit and its SIMDs: which of their wavefronts issues next.
 //!
-//! It is the one that can issue first, and of those the oldest.
+//! It is the one that can issue first, and of those the oldest. That lets wavefronts drift apart,
+//! so that one computes while another waits for memory. After a while each becomes the youngest
+//! again, so that none is left to finish alone.
 
 use super::Cycle;
 use super::cost::Port;
@@ -20,6 +22,8 @@ pub(super) struct Wave {
     /// Its number among all wavefronts that the chip has run.
     pub(super) number: u64,
     pub(super) started: Cycle,
+    /// The steps that it has taken since it was the youngest.
+    pub(super) age: u32,
     pub(super) clock: Clock,
     pub(super) script: Script,
 }
@@ -55,6 +59,14 @@ impl Simd {
         self.arbitrate();
     }
 
+    /// Makes a wavefront the youngest, and returns its new position. It has yet to bid.
+    pub(super) fn demote(&mut self, position: usize) -> usize {
+        self.waves[position].age = 0;
+        self.waves[position..].rotate_left(1);
+        self.bids[position..].rotate_left(1);
+        self.waves.len() - 1
+    }
+
     #[inline]
     fn arbitrate(&mut self) {
         let key = |(position, bid): (u64, &Bid)| {
@@ -64,7 +76,7 @@ impl Simd {
     }
 }
 
-/// The place of a wavefront in a unit. It holds until a wavefront leaves that SIMD.
+/// The place of a wavefront in a unit. It holds until one leaves that SIMD or is demoted.
 #[derive(Clone, Copy)]
 pub(super) struct Place {
     pub(super) simd: usize,
