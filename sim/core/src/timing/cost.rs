@@ -1,6 +1,5 @@
 //! What each instruction of a program costs, in terms that both families share.
 
-use smallvec::SmallVec;
 use wavesim_isa::chip::timing::{Pipeline, Timing};
 use wavesim_isa::gcn::Counter;
 
@@ -11,7 +10,7 @@ use crate::program::Program;
 /// A part of a SIMD that serves one instruction at a time. Different ports work side by side.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Port {
-    /// The instruction needs none, and so never queues.
+    /// For instructions that need none. They keep it busy for no time, and so never queue.
     #[default]
     None,
     VectorAlu,
@@ -29,8 +28,9 @@ impl Port {
     pub(super) const COUNT: usize = Port::Export as usize + 1;
 }
 
-/// The place of a register in a wavefront's scoreboard.
-pub(super) type ScoreboardIndex = u16;
+/// Places in a wavefront's scoreboard. They come in fours, filled up with a place that does not
+/// matter, so that the loop over them nearly always takes one trip and is predicted.
+pub(super) type Operands = Box<[[u16; 4]]>;
 
 /// The cost of one instruction or ALU group. The default costs nothing.
 #[derive(Clone, Debug, Default)]
@@ -48,10 +48,10 @@ pub(super) struct Cost {
     pub(super) taken: u32,
     /// The cycles until `writes` can be read.
     pub(super) latency: u32,
-    pub(super) reads: SmallVec<[ScoreboardIndex; 8]>,
-    pub(super) writes: SmallVec<[ScoreboardIndex; 8]>,
+    pub(super) reads: Operands,
+    pub(super) writes: Operands,
     /// Before it issues, each of these counters must have fallen to the value beside it.
-    pub(super) waits: SmallVec<[(Counter, u8); 8]>,
+    pub(super) waits: Vec<(Counter, u8)>,
     /// The counters that count it until it completes.
     pub(super) counters: &'static [Counter],
     /// Whether its wavefront then waits for those counters to reach zero.
@@ -73,7 +73,7 @@ impl Cost {
 pub(super) struct Costs {
     /// By `OpId`, and then a free one for running off the end.
     pub(super) instructions: Vec<Cost>,
-    /// The registers whose readers may have to stall.
+    /// The places that `reads` and `writes` name.
     pub(super) scoreboard_size: usize,
     /// A wavefront issues only on multiples of this.
     pub(super) cadence: u64,

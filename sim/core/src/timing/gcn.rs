@@ -8,13 +8,18 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::chip::timing::{Architecture, GcnPipeline, Speed};
 use wavesim_isa::gcn::{Class, Counter, Inst, Op};
 
-use super::cost::{Cost, Costs, Port, ScoreboardIndex};
+use super::cost::{Cost, Costs, Operands, Port};
 use super::report::Activity;
 use crate::gcn::Code;
 use crate::program::Program;
 
 /// The cycles in one unit of `s_sleep`'s operand.
 const SLEEP_CYCLES: u32 = 64;
+
+/// The scoreboard's first places are padding.
+const NEVER_WRITTEN: u16 = 0;
+const NEVER_READ: u16 = 1;
+const FIRST_REGISTER: u16 = 2;
 
 struct Pricing<'a> {
     pipeline: &'a GcnPipeline,
@@ -39,26 +44,42 @@ pub(super) fn costs(
     let cost = |op| code.instruction(op).map_or_else(Cost::default, |inst| pricing.cost(inst));
     let mut instructions: Vec<_> = program.sources().keys().map(cost).collect();
 
-    let used: Vec<_> = program.sources().keys().map(|op| code.registers_used(op)).collect();
-    let mut scoreboard = FxHashMap::default();
-    for (cost, [_, writes]) in instructions.iter_mut().zip(&used) {
-        if cost.latency > cost.hold >> u32::from(cost.skips_idle_half) {
-            for register in writes {
-                let next = scoreboard.len() as ScoreboardIndex;
-                cost.writes.push(*scoreboard.entry(register).or_insert(next));
-            }
-        }
-    }
-    for (cost, [reads, _]) in instructions.iter_mut().zip(&used) {
-        cost.reads.extend(reads.iter().filter_map(|register| scoreboard.get(register).copied()));
-    }
+    let scoreboard_size = add_operands(program, code, &mut instructions);
     Some(Costs {
         instructions,
-        scoreboard_size: scoreboard.len(),
+        scoreboard_size,
         cadence: pipeline.cadence.wide(),
         vector_registers: code.config().vgprs,
         scalar_registers: code.config().sgprs,
     })
+}
+
+/// Gives a place in the scoreboard to each register that some instruction leaves unfinished, and
+/// tells the instructions theirs. Returns the scoreboard's size.
+fn add_operands(program: &Program, code: &Code, instructions: &mut [Cost]) -> usize {
+    let is_slow = |cost: &Cost| cost.latency > cost.hold >> u32::from(cost.skips_idle_half);
+    if !instructions.iter().any(is_slow) {
+        return 0;
+    }
+    let used: Vec<_> = program.sources().keys().map(|op| code.registers_used(op)).collect();
+    let mut places = FxHashMap::default();
+    for (cost, [_, writes]) in instructions.iter_mut().zip(&used) {
+        let unfinished = writes.iter().filter(|_| is_slow(cost)).map(|register| {
+            let next = FIRST_REGISTER + places.len() as u16;
+            *places.entry(register).or_insert(next)
+        });
+        cost.writes = in_fours(unfinished.collect(), NEVER_READ);
+    }
+    for (cost, [reads, _]) in instructions.iter_mut().zip(&used) {
+        let awaited = reads.iter().filter_map(|register| places.get(register).copied());
+        cost.reads = in_fours(awaited.collect(), NEVER_WRITTEN);
+    }
+    usize::from(FIRST_REGISTER) + places.len()
+}
+
+fn in_fours(mut places: Vec<u16>, padding: u16) -> Operands {
+    places.resize(places.len().max(1).next_multiple_of(4), padding);
+    places.as_chunks().0.into()
 }
 
 impl Pricing<'_> {

@@ -57,12 +57,13 @@ impl Clock {
         self.scoreboard.resize(costs.scoreboard_size, 0);
     }
 
-    #[inline]
+    /// Spends the time up to `until`, if any, on `activity`. Which of the two it is cannot be
+    /// predicted, so there is no branch on it.
+    #[inline(always)]
     fn pass(&mut self, op: u32, activity: Activity, until: Cycle, ledger: &mut impl Ledger) {
-        if until > self.now {
-            ledger.charge(op, activity, self.now, until);
-            self.now = until;
-        }
+        let until = until.max(self.now);
+        ledger.charge(op, activity, self.now, until);
+        self.now = until;
     }
 
     /// Lets the wavefront go on from the barrier at which it has waited.
@@ -70,7 +71,7 @@ impl Clock {
         self.pass(self.last.0, Activity::Barrier, now, ledger);
     }
 
-    #[inline]
+    #[inline(never)]
     fn wait(
         &mut self,
         op: u32,
@@ -88,7 +89,7 @@ impl Clock {
     }
 
     /// Advances to when `step` needs only its port, which it returns.
-    #[inline]
+    #[inline(always)]
     pub(super) fn prepare(&mut self, step: &Step, costs: &Costs, ledger: &mut impl Ledger) -> Port {
         let cost = &costs.instructions[step.op as usize];
         let (last, taken) = self.last;
@@ -96,8 +97,10 @@ impl Clock {
             self.pass(last, Activity::ControlFlow, self.now + u64::from(taken), ledger);
         }
         cost.waits.iter().for_each(|&wait| self.wait(step.op, wait, costs, ledger));
-        let operands = cost.reads.iter().map(|&register| self.scoreboard[usize::from(register)]);
-        self.pass(step.op, Activity::Dependency, operands.fold(0, Cycle::max), ledger);
+        for places in &cost.reads {
+            let ready = places.iter().map(|&place| self.scoreboard[usize::from(place)]);
+            self.pass(step.op, Activity::Dependency, ready.fold(0, Cycle::max), ledger);
+        }
         cost.port
     }
 
@@ -112,20 +115,17 @@ impl Clock {
         ledger: &mut impl Ledger,
     ) {
         let cost = &costs.instructions[step.op as usize];
-        if cost.port != Port::None {
-            self.pass(step.op, Activity::Contention, ports.free[cost.port as usize], ledger);
-        }
+        self.pass(step.op, Activity::Contention, ports.free[cost.port as usize], ledger);
         let start = self.now;
         let halve = u32::from(cost.skips_idle_half & step.has_idle_half);
         let [busy, hold] = [cost.busy, cost.hold].map(|cycles| u64::from(cycles >> halve));
-        if cost.port != Port::None {
-            ports.occupy(cost.port, start, busy);
-        }
+        ports.occupy(cost.port, start, busy);
         if cost.port == Port::Transcendental {
             ports.occupy(Port::VectorAlu, start, hold);
         }
-        for &register in &cost.writes {
-            self.scoreboard[usize::from(register)] = start + u64::from(cost.latency);
+        for places in &cost.writes {
+            let ready = start + u64::from(cost.latency);
+            places.iter().for_each(|&place| self.scoreboard[usize::from(place)] = ready);
         }
         self.pass(step.op, cost.activity, start + hold, ledger);
         self.last = (step.op, cost.taken);

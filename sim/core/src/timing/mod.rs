@@ -34,6 +34,7 @@ pub use stopwatch::Stopwatch;
 pub use trace::Trace;
 
 use crate::machine::Machine;
+use crate::options::{Options, Sanitize};
 use crate::program::Program;
 use cost::Costs;
 use issue::PortTimes;
@@ -53,6 +54,9 @@ pub enum Untimed {
     /// The program was made from MIR, which has neither registers nor a schedule to time.
     #[error("only machine code is timed, and this ran as MIR")]
     Mir,
+    /// The machine's options do not suit the model.
+    #[error("a machine that sanitizes, or runs each lane alone, is not timed")]
+    Options,
     /// The run stopped at a fault.
     #[error("the kernel faulted")]
     Faulted,
@@ -60,8 +64,8 @@ pub enum Untimed {
     #[error("with wavefronts running side by side, the kernel fails: {0}")]
     Interleaved(String),
     /// The launches ran past the limit on instructions.
-    #[error("with wavefronts running side by side, the kernel did not end within {0} instructions")]
-    Endless(u64),
+    #[error("with wavefronts running side by side, the kernel does not seem to end")]
+    Endless,
     /// The wavefronts that the chip holds at once are too large for the host.
     #[error("the wavefronts on the chip would take {0} MiB of the host's memory")]
     TooLarge(u64),
@@ -83,11 +87,10 @@ struct Kernel {
 pub struct Model {
     target: Target,
     timing: Timing,
-    max_instructions: u64,
+    instructions_left: u64,
     memory: MemorySystem,
     kernels: Vec<Kernel>,
     now: Cycle,
-    instructions: u64,
     /// The cycles for which each port was busy, summed over the SIMDs.
     busy: PortTimes,
     /// The cycles and the occupancy of the longest launch.
@@ -101,20 +104,19 @@ impl Model {
         Ok(Model {
             target: target.clone(),
             timing: timing.clone(),
-            max_instructions: u64::MAX,
+            instructions_left: u64::MAX,
             memory: MemorySystem::new(timing),
             kernels: Vec::new(),
             now: 0,
-            instructions: 0,
             busy: PortTimes::default(),
             longest: Default::default(),
         })
     }
 
-    /// Gives up once all launches together have executed about this many instructions. Wavefronts
+    /// Gives up after about this many more instructions. Wavefronts
     /// that end when run one by one may still wait for each other for ever.
     pub fn limit_instructions(&mut self, limit: u64) {
-        self.max_instructions = limit;
+        self.instructions_left = limit;
     }
 
     /// Finds out early whether a program can be timed. Programs of one name must be the same.
@@ -122,13 +124,16 @@ impl Model {
         self.kernel(program).map(drop)
     }
 
-    /// Runs a machine that has not been stepped yet to the end of its grid. Its sanitizers must
-    /// be off.
+    /// Runs a machine that has not been stepped yet to the end of its grid.
     pub fn launch(
         &mut self,
         machine: &mut Machine,
         trace: Option<&mut Trace<'_>>,
     ) -> Result<(), Untimed> {
+        let Options { sanitize, lanes_alone, .. } = machine.grid().options;
+        if lanes_alone || sanitize != Sanitize::Off {
+            return Err(Untimed::Options);
+        }
         let kernel = self.kernel(machine.program())?;
         let occupancy = Occupancy::new(&self.timing, &self.kernels[kernel].costs, machine);
         self.memory.invalidate_read_only_caches();
@@ -137,7 +142,8 @@ impl Model {
             self.longest = (end - self.now, occupancy);
         }
         self.now = end;
-        self.instructions += machine.counts().instructions;
+        self.instructions_left =
+            self.instructions_left.saturating_sub(machine.counts().instructions);
         Ok(())
     }
 

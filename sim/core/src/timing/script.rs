@@ -70,14 +70,14 @@ impl Script {
         self.steps.get(self.next_step)
     }
 
-    /// Takes the next step, which there must be, with its lines.
+    /// Takes the next step, with its lines.
     #[inline]
-    pub(super) fn take(&mut self) -> (&Step, &[u64]) {
-        let step = &self.steps[self.next_step];
+    pub(super) fn take(&mut self) -> Option<(&Step, &[u64])> {
+        let step = self.steps.get(self.next_step)?;
         let lines = &self.lines[self.next_line..][..step.lines.into()];
         self.next_step += 1;
         self.next_line += lines.len();
-        (step, lines)
+        Some((step, lines))
     }
 }
 
@@ -109,7 +109,7 @@ impl Recorder {
         let free = costs.instructions.len() - 1;
         let op = if event.op_count == 0 { free } else { event.op.index().min(free) };
         let half = self.wave_lanes / 2;
-        let mut step = Step {
+        script.steps.push(Step {
             op: op as u32,
             slots: event.op_count as u8,
             active_lanes: event.active.count_ones() as u8,
@@ -123,18 +123,19 @@ impl Recorder {
             request: Request::Constant,
             lines: 0,
             lookups: 0,
-        };
+        });
         let constant_lines = &costs.instructions[op].constant_lines;
-        if !constant_lines.is_empty() || !event.accesses.is_empty() {
+        if (!constant_lines.is_empty() || !event.accesses.is_empty())
+            && let Some(step) = script.steps.last_mut()
+        {
             let first_line = script.lines.len();
             script.lines.extend_from_slice(constant_lines);
             step.lookups = constant_lines.len() as u16;
             for access in &event.accesses {
-                self.access(access, seat, &mut step, &mut script.lines);
+                self.access(access, seat, step, &mut script.lines);
             }
             step.lines = (script.lines.len() - first_line) as u16;
         }
-        script.steps.push(step);
     }
 
     fn access(&self, access: &Access, seat: u32, step: &mut Step, lines: &mut Vec<u64>) {

@@ -51,7 +51,7 @@ impl Stopwatch {
         let Stopwatch { costs, recorder, script, clock, ports, memory } = self;
         script.clear();
         recorder.record(event, costs, 0, script);
-        let (step, lines) = script.take();
+        let Some((step, lines)) = script.take() else { return };
         clock.prepare(step, costs, &mut NoLedger);
         clock.issue((step, lines), costs, ports, memory, &mut NoLedger);
     }

@@ -20,9 +20,13 @@ const MAX_SLICES: u64 = 200_000;
 /// The most wavefronts that get a track.
 const MAX_TRACKS: u64 = 100_000;
 
-/// A wavefront's unit, and its number among all wavefronts.
-#[derive(Clone, Copy)]
-pub(super) struct Track(pub(super) usize, pub(super) u64);
+/// A wavefront's place in the timeline.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Track {
+    unit: usize,
+    /// Its number among all wavefronts, from 1.
+    wave: u64,
+}
 
 /// A timeline that is being written.
 pub struct Trace<'out> {
@@ -61,15 +65,14 @@ impl<'out> Trace<'out> {
 
     fn slice(&mut self, track: Track, category: &str, name: &str, span: Range<Cycle>, args: Value) {
         self.write(json!({
-            "ph": "X", "pid": track.0 + 1, "tid": track.1, "ts": span.start,
+            "ph": "X", "pid": track.unit + 1, "tid": track.wave, "ts": span.start,
             "dur": span.end - span.start, "cat": category, "name": name, "args": args,
         }));
     }
 
-    /// The number of another wavefront.
-    pub(super) fn new_track(&mut self) -> u64 {
+    pub(super) fn new_track(&mut self, unit: usize) -> Track {
         self.tracks += 1;
-        self.tracks
+        Track { unit, wave: self.tracks }
     }
 
     /// Adds the cycles that a wavefront spent on one activity at one instruction.
@@ -82,9 +85,9 @@ impl<'out> Trace<'out> {
         activity: Activity,
         span: Range<Cycle>,
     ) {
-        let offered = &mut self.slices[usize::from(track.0 != 0)];
-        *offered += 1;
-        if *offered > MAX_SLICES || track.1 > MAX_TRACKS {
+        let offered = &mut self.slices[usize::from(track.unit != 0)];
+        *offered += u64::from(!span.is_empty());
+        if span.is_empty() || *offered > MAX_SLICES || track.wave > MAX_TRACKS {
             return;
         }
         let op = OpId::new((op as usize).min(program.sources().len() - 1));
@@ -104,17 +107,17 @@ impl<'out> Trace<'out> {
         id: WaveId,
         life: Range<Cycle>,
     ) {
-        if track.1 > MAX_TRACKS {
+        if track.wave > MAX_TRACKS {
             return;
         }
-        for unit in self.named_units..=track.0 {
+        for unit in self.named_units..=track.unit {
             let args = json!({ "name": format!("unit {unit}") });
             self.write(json!({ "ph": "M", "pid": unit + 1, "name": "process_name", "args": args }));
             self.named_units = unit + 1;
         }
         let name = format!("work-group {} wavefront {} (SIMD {simd})", id.group, id.index);
         self.write(json!({
-            "ph": "M", "pid": track.0 + 1, "tid": track.1, "name": "thread_name",
+            "ph": "M", "pid": track.unit + 1, "tid": track.wave, "name": "thread_name",
             "args": { "name": name },
         }));
         self.slice(track, "wavefront", kernel, life, json!({}));

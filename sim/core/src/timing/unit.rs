@@ -8,19 +8,20 @@ use super::Cycle;
 use super::cost::Port;
 use super::issue::{Clock, Ports};
 use super::script::Script;
+use super::trace::Track;
 use crate::machine::WaveSlot;
 
 /// Later than anything happens.
 const NEVER: Cycle = Cycle::MAX >> POSITION_BITS;
 
-/// A SIMD holds at most 64 wavefronts, whether by its slots or by one work-group's size.
+/// A SIMD holds at most 64 wavefronts, whether by its slots or by one work-group's size. Lanes that
+/// run alone are not timed.
 const POSITION_BITS: u32 = 8;
 
 /// A wavefront on a SIMD.
 pub(super) struct Wave {
     pub(super) slot: WaveSlot,
-    /// Its number among all wavefronts that the chip has run.
-    pub(super) number: u64,
+    pub(super) track: Track,
     pub(super) started: Cycle,
     /// The steps that it has taken since it was the youngest.
     pub(super) age: u32,
@@ -59,6 +60,19 @@ impl Simd {
         self.arbitrate();
     }
 
+    /// Takes a new wavefront, and returns its position. It has yet to bid.
+    pub(super) fn add(&mut self, wave: Wave) -> usize {
+        self.waves.push(wave);
+        self.bids.push(Bid::NONE);
+        self.waves.len() - 1
+    }
+
+    pub(super) fn remove(&mut self, position: usize) -> Wave {
+        self.bids.remove(position);
+        self.arbitrate();
+        self.waves.remove(position)
+    }
+
     /// Makes a wavefront the youngest, and returns its new position. It has yet to bid.
     pub(super) fn demote(&mut self, position: usize) -> usize {
         self.waves[position].age = 0;
@@ -76,15 +90,9 @@ impl Simd {
     }
 }
 
-/// The place of a wavefront in a unit. It holds until one leaves that SIMD or is demoted.
-#[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub(super) simd: usize,
-    pub(super) position: usize,
-}
-
 /// What a work-group runs on.
 pub(super) struct Unit {
+    pub(super) number: usize,
     pub(super) simds: Vec<Simd>,
     pub(super) groups: u32,
     /// The SIMD that was given a wavefront last.
@@ -92,45 +100,33 @@ pub(super) struct Unit {
 }
 
 impl Unit {
-    /// The unit with this number on the chip.
     pub(super) fn new(number: usize, simds: usize) -> Unit {
         let simd = |index| Simd {
             ports: Ports { simd: number * simds + index, ..Ports::default() },
             winner: u64::MAX,
             ..Simd::default()
         };
-        Unit { simds: (0..simds).map(simd).collect(), groups: 0, last_filled: simds - 1 }
+        Unit { number, simds: (0..simds).map(simd).collect(), groups: 0, last_filled: simds - 1 }
     }
 
     pub(super) fn waves(&self) -> u32 {
         self.simds.iter().map(|simd| simd.waves.len() as u32).sum()
     }
 
-    /// The wavefront that issues next, and when.
+    /// When the next wavefront issues, its SIMD, and its position there.
     #[inline]
-    pub(super) fn next(&self) -> Option<(Cycle, Place)> {
-        let (winner, simd) =
-            self.simds.iter().map(|simd| simd.winner).zip(0..).min_by_key(|w| w.0)?;
+    pub(super) fn next(&self) -> Option<(Cycle, usize, usize)> {
+        let winners = self.simds.iter().map(|simd| simd.winner).enumerate();
+        let (simd, winner) = winners.min_by_key(|&(_, winner)| winner)?;
         let (time, position) = (winner >> POSITION_BITS, winner as usize % (1 << POSITION_BITS));
-        (time != NEVER).then_some((time, Place { simd, position }))
+        (time != NEVER).then_some((time, simd, position))
     }
 
-    /// Puts a wavefront on the emptiest SIMD, taking them in turn where they are level. It has
-    /// yet to bid.
-    pub(super) fn add(&mut self, wave: Wave) -> Place {
+    /// The SIMD for another wavefront. Those that are level take turns.
+    pub(super) fn emptiest_simd(&mut self) -> &mut Simd {
         let count = self.simds.len();
         let in_turn = (1..=count).map(|step| (self.last_filled + step) % count);
         self.last_filled = in_turn.min_by_key(|&simd| self.simds[simd].waves.len()).unwrap_or(0);
-        let simd = &mut self.simds[self.last_filled];
-        simd.waves.push(wave);
-        simd.bids.push(Bid::NONE);
-        Place { simd: self.last_filled, position: simd.waves.len() - 1 }
-    }
-
-    pub(super) fn remove(&mut self, Place { simd, position }: Place) -> Wave {
-        let simd = &mut self.simds[simd];
-        simd.bids.remove(position);
-        simd.arbitrate();
-        simd.waves.remove(position)
+        &mut self.simds[self.last_filled]
     }
 }
