@@ -2,9 +2,21 @@
 
 use crate::common::Sandbox;
 
+/// Runs one work-item for each word of `expected`, on a buffer of nines.
+#[track_caller]
+fn assert_stores(kernel: &str, expected: &[u32]) {
+    let (sandbox, n) = (Sandbox::new(&[("test.ll", kernel)]), expected.len());
+    for chip in ["tahiti", "gfx1031"] {
+        let line =
+            format!("run test.ll --chip {chip} --grid {n} --arg u32:{n}=9 --no-timing --json");
+        let report = sandbox.sim(&line).exits(0).json();
+        assert_eq!(report["buffers"][0]["values"], serde_json::json!(expected), "{chip}");
+    }
+}
+
 /// Lane 1 leaves the outer loop at once, with `%round` still 0. The inner loop has several
 /// divergent branches, and one of its exits is the outer loop's only back edge.
-const KERNEL: &str = "
+const ROUND: &str = "
 declare i32 @llvm.amdgcn.workitem.id.x()
 define amdgpu_kernel void @test(ptr addrspace(1) %out) {
 entry:
@@ -54,10 +66,38 @@ store:
 
 #[test]
 fn a_lane_keeps_the_uniform_value_of_its_own_last_iteration() {
-    let sandbox = Sandbox::new(&[("test.ll", KERNEL)]);
-    for chip in ["tahiti", "gfx1031"] {
-        let line = format!("run test.ll --chip {chip} --grid 2 --arg u32:2=9 --no-timing --json");
-        let report = sandbox.sim(&line).exits(0).json();
-        assert_eq!(report["buffers"][0]["values"], serde_json::json!([9, 0]), "{chip}");
-    }
+    assert_stores(ROUND, &[9, 0]);
+}
+
+/// The outer loop's back edge leaves the inner loop, which lane `n` does in its iteration `n + 1`.
+const FLAG: &str = "
+declare i32 @llvm.amdgcn.workitem.id.x()
+define amdgpu_kernel void @test(ptr addrspace(1) %out) {
+entry:
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %mine = getelementptr i32, ptr addrspace(1) %out, i32 %id
+  br label %outer
+outer:
+  %first = phi i1 [ true, %entry ], [ %even, %inner ]
+  %rounds = phi i32 [ 0, %entry ], [ %more, %inner ]
+  %more = add i32 %rounds, 1
+  store i32 %more, ptr addrspace(1) %mine
+  %few = icmp ult i32 %more, 3
+  %again = and i1 %first, %few
+  br i1 %again, label %inner, label %end
+inner:
+  %n = phi i32 [ 0, %outer ], [ %next, %inner ]
+  %next = add i32 %n, 1
+  %sum = add i32 %n, %id
+  %bit = and i32 %sum, 2
+  %even = icmp eq i32 %bit, 0
+  %done = icmp eq i32 %n, %id
+  br i1 %done, label %outer, label %inner
+end:
+  ret void
+}";
+
+#[test]
+fn a_lane_keeps_the_boolean_that_it_takes_to_an_outer_loop() {
+    assert_stores(FLAG, &[3, 2, 3, 2]);
 }

@@ -20,13 +20,16 @@ pub(super) fn bound(function: &mut Function) {
         let blocks =
             defs.iter().chain(uses).map(|site| site.block).filter(|&block| cfg.is_reachable(block));
         let Some(mut top) = blocks.reduce(|a, b| dominators.common(a, b)) else { continue };
-        if data.class == RegClass::LaneBool {
-            // Its bits are gathered over all the iterations of a loop that it is read after.
+        let is_written_first = defs.iter().any(|def| def.block == top);
+        if uses.is_empty() || is_written_first && data.class != RegClass::LaneBool {
+            continue;
+        }
+        if !matches!(data.class, RegClass::Vgpr(_)) {
+            // Lanes that have left a loop still need what an earlier iteration wrote, and only in a
+            // VGPR is that out of the reach of the later ones.
             let outside =
                 |top, site: &Site| above((&dominators, &cycles), [top].into_iter(), site.block);
             top = uses.iter().try_fold(top, outside).unwrap_or(cfg.entry());
-        } else if uses.is_empty() || defs.iter().any(|def| def.block == top) {
-            continue;
         }
         starts[top].push(Inst::new(Common::ImplicitDef, [Operand::def(vreg)]));
     }

@@ -216,13 +216,16 @@ impl<'a> Selector<'a> {
     }
 
     /// The register that carries a `PHI`'s value. A boolean's must merge the lanes that come by
-    /// different ways, unless each way brings all the lanes that go on: as into a simple loop.
+    /// different ways, unless each way brings all the lanes that go on at once: as into a simple loop.
     fn carrier(&mut self, phi: VReg) -> VReg {
         if let Some(carrier) = self.carriers[phi] {
             return carrier;
         }
         let is_simple = |(def, block): (&Inst, Block)| {
-            self.cycles.headed_by(block).is_some() && def.incoming().count() == 2
+            let comes_once = |(_, from)| self.cycles.left(from, block).next().is_none();
+            self.cycles.headed_by(block).is_some()
+                && def.incoming().count() == 2
+                && def.incoming().all(comes_once)
         };
         let merges = self.survey.is_bool(phi)
             && !self.survey.uniformity.is_uniform(phi)

@@ -121,6 +121,8 @@ impl Selector<'_> {
             input.vreg().map_or(Some(entry), |vreg| self.moves.homes[vreg]).unwrap_or(self.block);
         let outside = self.cycles.left(self.block, home).last();
         let outside = outside.and_then(|cycle| self.dominators.parent(self.cycles.header(cycle)));
+        let is_in_other_loop = |block| self.cycles.left(block, self.block).next().is_some();
+        let outside = outside.filter(|&block| !is_in_other_loop(block));
         let known = |block| self.moves.made.get(&(block, derived)).copied();
         if let Some(operand) = outside.and_then(known).or_else(|| known(self.block)) {
             return operand;
