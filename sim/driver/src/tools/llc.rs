@@ -51,27 +51,34 @@ impl Llc {
         output: LlcOutput<'_>,
     ) -> Result<ToolOutput, ToolError> {
         let mut llc = Command::new(&self.program);
+        llc.args(self.arguments(ir, target, output));
+        super::run(llc, without_target_attributes(ir).as_bytes(), self.time_limit)
+    }
+
+    /// The arguments that [`Self::run`] passes. They name no input, and ask for standard output.
+    pub fn arguments(&self, ir: &str, target: &Target, output: LlcOutput<'_>) -> Vec<String> {
+        let mut words = Vec::new();
         let given =
             |option: &str| self.args.iter().any(|a| a.trim_start_matches('-').starts_with(option));
         if !given("mtriple")
             && !ir.lines().any(|line| line.trim_start().starts_with("target triple"))
         {
-            llc.arg(match target.family() {
-                Family::R600 => "-mtriple=r600--",
-                Family::Gcn => "-mtriple=amdgcn-mesa-mesa3d",
+            words.push(match target.family() {
+                Family::R600 => "-mtriple=r600--".into(),
+                Family::Gcn => "-mtriple=amdgcn-mesa-mesa3d".into(),
             });
         }
-        llc.arg(format!("-mcpu={}", target.name));
+        words.push(format!("-mcpu={}", target.name));
         if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
-            llc.arg("-mattr=+wavefrontsize64");
+            words.push("-mattr=+wavefrontsize64".into());
         }
         match output {
-            LlcOutput::Object => llc.arg("-filetype=obj"),
-            LlcOutput::StopAfter(pass) => llc.arg(format!("-stop-after={pass}")),
-            LlcOutput::Custom(args) => llc.args(args),
-        };
-        llc.args(&self.args).args(["-o", "-"]);
-        super::run(llc, without_target_attributes(ir).as_bytes(), self.time_limit)
+            LlcOutput::Object => words.push("-filetype=obj".into()),
+            LlcOutput::StopAfter(pass) => words.push(format!("-stop-after={pass}")),
+            LlcOutput::Custom(args) => words.extend(args.iter().map(|&arg| arg.into())),
+        }
+        words.extend(self.args.iter().cloned().chain(["-o".into(), "-".into()]));
+        words
     }
 }
 
