@@ -22,6 +22,8 @@ Inputs that are not given are chosen, and every function of the file is checked.
 
 /// A longer run of stages with one finding is named by its ends.
 const LISTED_STAGES: usize = 4;
+/// Unchanged lines that are shown on either side of what a pass changed.
+const CONTEXT_LINES: usize = 20;
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -112,7 +114,7 @@ impl Findings<'_> {
     }
 
     fn replay_command(&self, replay: &Replay) -> String {
-        let Replay { file, settings, launch, step, lane, expected } = replay;
+        let Replay { file, piped_from, settings, launch, step, lane, expected, actual } = replay;
         let (model, mut words) =
             (&launch.model, Words(vec!["sim".into(), "debug".into(), file.clone()]));
         words.settings(settings);
@@ -131,7 +133,9 @@ impl Findings<'_> {
         words.each("--break-at", *step);
         words.each("--lane", *lane);
         words.each("--expected", expected.map(|value| format!("{value:#x}")));
-        command_line(&words.0)
+        words.each("--actual", expected.and(*actual).map(|value| format!("{value:#x}")));
+        let source = (!piped_from.is_empty()).then(|| command_line(piped_from) + " | ");
+        source.unwrap_or_default() + &command_line(&words.0)
     }
 
     fn function(&self, f: &mut fmt::Formatter, function: &FunctionReport) -> fmt::Result {
@@ -187,12 +191,25 @@ impl Findings<'_> {
             field(f, "replay", self.replay_command(replay))?;
         }
         match &witness.code {
-            Some([before, after]) if self.show_code => {
+            Some(code) if self.show_code => {
+                let [before, after] = around_the_change(code);
                 write!(f, "\n--- before\n{before}\n--- after\n{after}\n")
             }
             _ => Ok(()),
         }
     }
+}
+
+/// Two texts, without the lines that both start or end with, if those are many.
+fn around_the_change(texts: &[String; 2]) -> [String; 2] {
+    let [a, b] = texts.each_ref().map(|text| text.lines().collect::<Vec<_>>());
+    let same = |(x, y): &(&&str, &&str)| x == y;
+    let head = a.iter().zip(&b).take_while(same).count();
+    let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(same).count();
+    let [head, tail] = [head, tail].map(|lines| lines.saturating_sub(CONTEXT_LINES));
+    let gap =
+        |lines| if lines > 0 { format!("[{lines} unchanged lines]\n") } else { String::new() };
+    [a, b].map(|lines| gap(head) + &lines[head..lines.len() - tail].join("\n") + "\n" + &gap(tail))
 }
 
 fn field(f: &mut fmt::Formatter, label: &str, text: impl Display) -> fmt::Result {

@@ -93,20 +93,26 @@ impl Subject {
     ) -> Result<(Form, String), Error> {
         let name =
             format!("{} (after {})", self.file.file, step.map_or(MACHINE_CODE, |step| &step.pass));
-        let (input, text) = match step {
-            None => (Input::new(name, InputKind::Object, pipeline.object()?), String::new()),
+        let (input, text, stop) = match step {
+            None => (Input::new(name, InputKind::Object, pipeline.object()?), String::new(), None),
             Some(step) => {
-                let text =
+                let (text, stop) =
                     pipeline.code_after(step)?.ok_or_else(|| Error::CannotStop(step.stop()))?;
                 let function = function_text(&text, step.kind, kernel);
-                (Input::new(name, step.kind, text), function)
+                (Input::new(name, step.kind, text), function, Some(stop))
             }
         };
-        let mut form =
-            Opened::load(&input, &for_target(&self.file.settings, self.file.source.target()))?
-                .as_written(kernel)?;
-        (form.file, form.settings) = (self.file.file.clone(), self.settings.clone());
-        form.settings.stop_after = step.map(Step::stop);
+        let settings = for_target(&self.file.settings, self.file.source.target());
+        let mut form = Opened::load(&input, &settings)?.as_written(kernel)?;
+        // The debugger can call `llc` itself only on IR, and only with `-stop-after`.
+        let stops_before = stop.as_ref().is_some_and(|stop| stop.starts_with("-stop-before"));
+        if self.kind == InputKind::Mir || (stops_before && self.file.file.ends_with(".ll")) {
+            (form.file, form.piped_from) =
+                ("-".into(), pipeline.command(&self.file.file, stop.as_deref()));
+        } else {
+            (form.file, form.settings) = (self.file.file.clone(), self.settings.clone());
+            form.settings.stop_after = step.map(Step::stop);
+        }
         Ok((form, text))
     }
 
@@ -228,12 +234,12 @@ impl Search<'_> {
         let before = good
             .last()
             .map_or_else(|| function_text(text, *kind, self.kernel), |look| look.code.clone());
-        // The debugger opens only what it can make again: llc's MIR or machine code from IR.
+        // The debugger cannot step IR, so a difference there is replayed on later code.
         let replay = bad.iter().filter_map(|look| witness(&look.finding)?.replay.clone()).next();
         let mut first_bad = bad.into_iter().next();
         if let Some(Look { finding: Finding::Differs(witness), code, .. }) = &mut first_bad {
             witness.code = Some([before, std::mem::take(code)]).filter(|code| !code[1].is_empty());
-            witness.replay = replay.filter(|_| *kind == InputKind::Ir);
+            witness.replay = replay;
             if !open.is_empty() {
                 let names: Vec<_> = open.iter().map(Look::name).collect();
                 witness.notes.push(format!(

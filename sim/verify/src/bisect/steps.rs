@@ -170,32 +170,41 @@ impl<'a> Pipeline<'a> {
         Ok(steps)
     }
 
-    /// The IR or MIR after `step`; none if `llc` cannot stop there.
-    pub fn code_after(&self, step: &Step) -> Result<Option<String>, Error> {
-        let run = |stop: String| {
+    /// The IR or MIR after `step`, and the option that stops there; none if `llc` cannot.
+    pub fn code_after(&self, step: &Step) -> Result<Option<(String, String)>, Error> {
+        let run = |stop: &str| {
             self.llc.run(
                 self.text,
                 self.target,
-                LlcOutput::Custom(&[&stop, "-debug-pass=Arguments"]),
+                LlcOutput::Custom(&[stop, "-debug-pass=Arguments"]),
             )
         };
         let mut places = self.only.iter().enumerate().filter(|(_, pass)| **pass == step.pass);
-        let output = if let Some((index, _)) = places.nth(step.instance) {
-            run(format!("-run-pass={}", self.only[..=index].join(",")))?
-        } else {
-            // `-stop-after` also runs the passes that the target has inserted after that one, and
-            // ignores a pass that is only added on demand.
-            let mut output = run(format!("-stop-after={}", step.stop()))?;
-            if let Some(next) = step.next.as_ref().filter(|next| next.ran(&output.stderr)) {
-                output = run(format!("-stop-before={}", next.stop()))?;
-                if next.ran(&output.stderr) || !step.ran(&output.stderr) {
-                    return Ok(None);
-                }
-            }
-            output
+        let mut stop = match places.nth(step.instance) {
+            Some((index, _)) => format!("-run-pass={}", self.only[..=index].join(",")),
+            None => format!("-stop-after={}", step.stop()),
         };
+        let mut output = run(&stop)?;
+        // `-stop-after` also runs the passes that the target has inserted after that one, and
+        // ignores a pass that is only added on demand.
+        if let Some(next) = step.next.as_ref().filter(|next| next.ran(&output.stderr)) {
+            stop = format!("-stop-before={}", next.stop());
+            output = run(&stop)?;
+            if next.ran(&output.stderr) || !step.ran(&output.stderr) {
+                return Ok(None);
+            }
+        }
         let text = String::from_utf8_lossy(&output.stdout);
-        Ok(Some(if step.kind == InputKind::Ir { embedded_ir(&text) } else { text.into_owned() }))
+        let code = if step.kind == InputKind::Ir { embedded_ir(&text) } else { text.into_owned() };
+        Ok(Some((code, stop)))
+    }
+
+    /// The command that prints what `stop` leaves of `file`, or else its object.
+    pub fn command(&self, file: &str, stop: Option<&str>) -> Vec<String> {
+        let stop = stop.as_slice();
+        let output = if stop.is_empty() { LlcOutput::Object } else { LlcOutput::Custom(stop) };
+        let arguments = self.llc.arguments(self.text, self.target, output);
+        [self.llc.program.display().to_string(), file.into()].into_iter().chain(arguments).collect()
     }
 }
 

@@ -61,7 +61,7 @@ struct Generator<'a> {
     /// The blocks started so far, in order. The last is being filled.
     layout: Vec<BlockId>,
     loops: Vec<Loop>,
-    /// The headers whose test guards their loop's backward edges. No goto may leave before it.
+    /// Blocks that gotos leave alone, as one could get past the count or the test that ends a loop.
     guards: Vec<BlockId>,
     /// The block after the current phase.
     phase_end: BlockId,
@@ -194,7 +194,7 @@ impl<'a> Generator<'a> {
         let from = self.dice().between(range.clone()) as usize;
         let to = self.dice().between(range) as usize;
         let (source, target) = (self.layout[from], self.layout[to]);
-        if self.guards.contains(&source) {
+        if self.guards.contains(&source) || self.guards.contains(&target) {
             return;
         }
 
@@ -202,6 +202,7 @@ impl<'a> Generator<'a> {
         let later = self.layout.split_off(from + 1);
         let (rest, condition) = (self.label(), self.values.condition());
         self.blocks[rest].exit = std::mem::take(&mut self.blocks[source].exit);
+        self.guards.push(rest);
         if to > from {
             self.end(Exit::Branch(condition, [target, rest]), rest);
         } else {

@@ -30,6 +30,7 @@ pub(crate) struct Form {
     pub strict: bool,
     /// How the debugger can make the same form.
     pub file: String,
+    pub piped_from: Vec<String>,
     pub settings: Settings,
 }
 
@@ -80,7 +81,7 @@ impl Opened {
     pub(super) fn form(&self, program: Option<Program>) -> Form {
         let (target, file, settings) =
             (self.source.target().clone(), self.file.clone(), self.settings.clone());
-        Form { mir: None, program, target, strict: false, file, settings }
+        Form { mir: None, program, target, strict: false, file, piped_from: Vec::new(), settings }
     }
 }
 

@@ -16,6 +16,8 @@ use crate::reference;
 
 /// Sets of inputs for a fragment or shader, whose runs are short.
 const REGISTER_TRIALS: u64 = 36;
+/// The work-items of a launch whose size nothing fixes.
+const WHOLE: u32 = 64;
 /// Floats in each constant buffer that an R600-family shader is given.
 const CBUF_FLOATS: u64 = 1024;
 
@@ -87,32 +89,37 @@ impl<'a> Chooser<'a> {
 
     /// Launches that fill a kernel's arguments in several ways.
     pub fn by_arguments(&self) -> Vec<LaunchFile> {
-        let between = |low: u32, high: u32| Fill::Random(Some((low.into(), high.into())));
         let near_constants = |seed| {
             let mut dice = Dice::new(self.launch.seed, seed);
             Fill::List(
                 (0..61).map(|_| (self.draw(Palette::Constants, &mut dice) & 0x7f).into()).collect(),
             )
         };
-        // What the buffers hold, what the scalars are, and how many lanes are missing.
         let styles = [
-            (between(0, 15), between(1, 15), 0),
-            (Fill::Iota, between(48, 64), 0),
-            (between(0, 3), between(0, 3), 0),
-            (Fill::Random(None), between(1, 64), 0),
-            (near_constants(0), between(1, 40), 0),
-            (between(0, 63), between(1, 7), 27),
+            (between(0, 15), between(1, 15), WHOLE),
+            (Fill::Iota, between(48, 64), WHOLE),
+            (between(0, 3), between(0, 3), WHOLE),
+            (Fill::Random(None), between(1, 64), WHOLE),
+            (near_constants(0), between(1, 40), WHOLE),
+            (between(0, 63), between(1, 7), 37),
         ];
-        let trial = |(trial, (buffers, scalars, missing)): (u64, (Fill, Fill, u32))| {
-            let mut launch = self.base(trial);
-            launch.launch.args.iter_mut().for_each(|argument| refill(argument, &buffers, &scalars));
-            if missing > 0 && self.defaults.group == [64] && self.defaults.grid == [64] {
-                (launch.launch.grid, launch.launch.group) =
-                    (vec![64 - missing], vec![64 - missing]);
-            }
-            launch
-        };
-        (0..).zip(styles).map(trial).collect()
+        (0..).zip(styles).map(|(trial, style)| self.in_style(trial, style)).collect()
+    }
+
+    /// Launches for a kernel that overruns something on all of those.
+    pub fn by_tiny_arguments(&self) -> Vec<LaunchFile> {
+        let styles = [(between(0, 1), between(1, 2), 4), (between(0, 0), between(1, 1), 2)];
+        (0..).zip(styles).map(|(trial, style)| self.in_style(trial, style)).collect()
+    }
+
+    /// A launch with these contents of buffers, these scalars, and so many work-items.
+    fn in_style(&self, trial: u64, (buffers, scalars, items): (Fill, Fill, u32)) -> LaunchFile {
+        let mut launch = self.base(trial);
+        launch.launch.args.iter_mut().for_each(|argument| refill(argument, &buffers, &scalars));
+        if self.defaults.group == [WHOLE] && self.defaults.grid == [WHOLE] {
+            (launch.launch.grid, launch.launch.group) = (vec![items], vec![items]);
+        }
+        launch
     }
 
     /// Launches that set the live-in registers, and vary the lanes that start active.
@@ -175,6 +182,10 @@ impl<'a> Chooser<'a> {
             Palette::Words => dice.word(),
         }
     }
+}
+
+fn between(low: u32, high: u32) -> Fill {
+    Fill::Random(Some((low.into(), high.into())))
 }
 
 /// Gives an integer argument other contents. Floats keep theirs, which are between 0 and 1.

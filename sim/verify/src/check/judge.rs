@@ -93,13 +93,16 @@ impl<'a> Judge<'a> {
     }
 
     fn add_chosen(&mut self, chooser: &Chooser) -> Result<(), Error> {
-        if chooser.is_kernel() {
-            self.add_trials(chooser.by_arguments(), STEPS_ON_CHOSEN_ARGUMENTS)?;
-        }
-        // In a test, a kernel's signature may be a stub that says nothing about its MIR.
         let is_sound = |trial: &Trial| {
             trial.expected.outcome.fault.is_none() && trial.expected.log.adrift.is_empty()
         };
+        if chooser.is_kernel() {
+            self.add_trials(chooser.by_arguments(), STEPS_ON_CHOSEN_ARGUMENTS)?;
+            if !self.trials.iter().any(is_sound) {
+                self.add_trials(chooser.by_tiny_arguments(), STEPS_ON_CHOSEN_ARGUMENTS)?;
+            }
+        }
+        // In a test, a kernel's signature may be a stub that says nothing about its MIR.
         let is_stub = self.manner != Baseline::Reference
             && self.baseline.function().is_some()
             && !self.trials.iter().any(is_sound);

@@ -96,6 +96,8 @@ pub struct Witness {
 pub struct Replay {
     /// The file to open.
     pub file: String,
+    /// The command that writes that file to standard output, if `sim` cannot make it.
+    pub piped_from: Vec<String>,
     /// How to compile it, and where to stop.
     pub settings: Settings,
     /// The inputs and the model's switches.
@@ -106,6 +108,8 @@ pub struct Replay {
     pub lane: Option<u32>,
     /// What that instruction should compute.
     pub expected: Option<u32>,
+    /// What it does compute.
+    pub actual: Option<u32>,
 }
 
 impl FunctionReport {

@@ -32,6 +32,7 @@ pub(super) fn of(trial: &Trial, form: &Form, difference: &Difference) -> Witness
         launch.model.strict |= form.strict;
         Replay {
             file: form.file.clone(),
+            piped_from: form.piped_from.clone(),
             settings: form.settings.clone(),
             step: produced
                 .or(*origin)
@@ -40,6 +41,7 @@ pub(super) fn of(trial: &Trial, form: &Form, difference: &Difference) -> Witness
             lane: item
                 .map(|item| (item % u64::from(group_size)) as u32 % form.target.wave().lanes()),
             expected: expected.map(|value| value.bits as u32),
+            actual: actual.map(|value| value.bits as u32),
             launch,
         }
     });
