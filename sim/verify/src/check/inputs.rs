@@ -237,6 +237,12 @@ fn live_ins(function: &Function, target: &Target) -> Vec<PhysReg> {
         registers
             .extend(read.filter(|&register| !written.iter().any(|def| def.overlaps(register))));
     }
+    // The launch sets up the stack, and a prologue may do so again.
+    let stack: Vec<_> = ["scratchRSrcReg", "stackPtrOffsetReg", "frameOffsetReg"]
+        .into_iter()
+        .filter_map(|key| function.info.get(key).reg())
+        .collect();
+    registers.retain(|&register| !stack.iter().any(|reserved| reserved.overlaps(register)));
     registers
 }
 

@@ -21,6 +21,8 @@ const STEPS_ON_CHOSEN_ARGUMENTS: u64 = 200_000;
 const STEPS_ON_CHOSEN_REGISTERS: u64 = 20_000;
 /// Once the baseline has executed this many, no more inputs are chosen.
 const ENOUGH_INSTRUCTIONS: u64 = 1_000_000;
+/// Nor are they once it has hung on each sort of value.
+const ENOUGH_HANGS: usize = 9;
 /// Launches of one kernel that are taken from a sequence.
 const LAUNCHES_FROM_A_SEQUENCE: usize = 8;
 
@@ -117,7 +119,11 @@ impl<'a> Judge<'a> {
         let mut unsuitable = None;
         for launch in launches {
             let sound = self.expected().filter(|run| run.outcome.fault.is_none());
-            if sound.map(|run| run.outcome.counts.instructions).sum::<u64>() > ENOUGH_INSTRUCTIONS {
+            let executed: u64 = sound.map(|run| run.outcome.counts.instructions).sum();
+            let faults = self.expected().filter_map(|run| run.outcome.fault.as_ref());
+            let hangs = faults.filter(|fault| fault.kind == FaultKind::StepLimit).count();
+            let always_hangs = hangs == ENOUGH_HANGS && hangs == self.trials.len();
+            if executed > ENOUGH_INSTRUCTIONS || always_hangs {
                 break;
             }
             match self.trial(launch, steps) {
@@ -188,9 +194,13 @@ impl<'a> Judge<'a> {
     /// Puts in `report` what the baseline's own runs have shown.
     pub fn describe(&self, report: &mut FunctionReport) {
         report.chosen_inputs = if self.given { 0 } else { self.trials.len() };
+        // In a test, a call often goes through a chosen value, or to a function that is not there.
+        let may_call_out =
+            self.source.target().gcn().is_some() && self.baseline.function().is_some();
         for outcome in self.trials.iter().map(|trial| &trial.expected.outcome) {
             report.warn(&outcome.warnings);
-            let counts = |fault: &&Fault| self.given || is_hardware_fault(fault.kind);
+            let counts =
+                |fault: &&Fault| self.given || (is_hardware_fault(fault.kind) && !may_call_out);
             report.fault = report.fault.take().or(outcome.fault.as_ref().filter(counts).cloned());
         }
     }

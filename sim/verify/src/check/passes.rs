@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use wavesim_backend::mir::{Function, Line};
+use wavesim_backend::mir::{Function, Line, Progress};
 use wavesim_backend::{CompileError, ErrorKind, Pass, StackRule, r600};
 use wavesim_driver::{Error, LaunchFile, Object, Settings};
 use wavesim_isa::Family;
@@ -33,11 +33,17 @@ impl<'a> Stages<'a> {
         Ok(Self { file, function, remaining, strict })
     }
 
-    /// Runs the next pass that the function needs, and names it.
+    /// Runs the next pass that the function needs, with the verifier, and names it.
     fn advance(&mut self) -> Option<(&'static str, Result<(), Error>)> {
         let context = self.file.source.context()?;
         self.remaining.find_map(|pass| {
-            match shielded(|| Ok(context.advance(pass, &mut self.function)?)) {
+            let run = || {
+                let ran = context.run_pass(pass, &mut self.function)?;
+                let (pass, chip) = (pass.name.into(), context.target.name.clone());
+                self.function.progress = Some(Progress { pass, chip });
+                Ok(ran)
+            };
+            match shielded(run) {
                 Ok(false) => None,
                 ran => Some((pass.name, ran.map(drop))),
             }
@@ -62,17 +68,14 @@ impl<'a> Stages<'a> {
         self.form(name)
     }
 
-    /// The machine code, without the verifier after each pass, which takes a fifth of the time.
-    /// `imported` is the function as it is after the first.
+    /// The machine code, made from `imported`, which is the function after the first pass.
     pub fn hurry(self, imported: &Function) -> Result<Form, Error> {
         let Self { file, remaining, strict, .. } = self;
         let context = file.source.context().ok_or(Error::NeedsMir("running a pass"))?;
         let mut function = imported.clone();
         let program = shielded(|| {
             for pass in remaining.skip(1) {
-                if (pass.needed)(&function, &context) {
-                    (pass.run)(&mut function, &context)?;
-                }
+                context.advance(pass, &mut function)?;
             }
             let object = Object::emit(&file.module_of(function)?, context.target, context.options)?;
             object.program(&imported.name, context.target)

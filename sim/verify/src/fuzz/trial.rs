@@ -162,9 +162,8 @@ impl<'a> Trial<'a> {
     fn open(&self, text: String) -> Result<Compilation, Error> {
         let settings = self.settings();
         if self.tests_llc() {
-            let mut subject = Subject::open(&Input::new(KERNEL, InputKind::Ir, text), &settings)?;
-            subject.llc.time_limit = LLC_TIME_LIMIT;
-            return Ok(Compilation::Llc(subject));
+            let input = Input::new(KERNEL, InputKind::Ir, text);
+            return Subject::open(&input, &settings).map(Compilation::Llc);
         }
         let module = ir::import(&text, &TargetHint::default());
         let module = module.map_err(|error| Error::Syntax {
@@ -184,7 +183,10 @@ impl<'a> Trial<'a> {
     fn compare(&self, stage: Option<&str>, reach: &mut Reach) -> Result<Finding, Error> {
         let listing = self.case.print(self.target.family());
         reach.instructions = listing.instructions;
-        let compilation = self.open(listing.text)?;
+        let mut compilation = self.open(listing.text)?;
+        if let Compilation::Llc(subject) = &mut compilation {
+            subject.llc.time_limit = LLC_TIME_LIMIT;
+        }
         let file = compilation.file();
         let mut judge =
             Judge::new(file, file.as_written(KERNEL)?, Lanes::Together, &self.launch())?;
