@@ -55,6 +55,11 @@ impl Tags {
         Tags { sets, ways: cache.ways.get() as usize, pages: vec![Box::default(); pages] }
     }
 
+    /// The host memory that the tags take.
+    pub(super) fn bytes(&self) -> usize {
+        self.pages.iter().map(|page| size_of_val(page) + size_of_val(&**page)).sum()
+    }
+
     pub(super) fn clear(&mut self) {
         self.pages.fill(Box::default());
     }

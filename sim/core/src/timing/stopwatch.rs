@@ -56,6 +56,11 @@ impl Stopwatch {
         clock.issue((step, lines), costs, ports, memory, &mut NoLedger);
     }
 
+    /// Roughly the host memory that a clone takes.
+    pub fn bytes(&self) -> usize {
+        size_of::<Stopwatch>() + self.memory.tag_bytes()
+    }
+
     /// The cycles so far.
     pub fn cycles(&self) -> u64 {
         self.clock.now
