@@ -1,6 +1,6 @@
 //! The groups of options that several commands share, and how they combine with a launch file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::Args;
@@ -265,6 +265,21 @@ impl Job {
             note(format_args!("note: chose {}", command_line(&chosen)));
         }
         Ok(workload)
+    }
+
+    /// Saves the options, and what was chosen for `workload`, as a launch file for `source`.
+    pub fn write_launch(
+        &self,
+        source: &Path,
+        workload: &Workload,
+        path: &Path,
+    ) -> Result<(), Failure> {
+        let mut file = self.file.clone();
+        file.source = Some(source.to_owned()).filter(|source| source.is_file());
+        if file.steps.is_empty() {
+            file.launch.overlay(&workload.chosen);
+        }
+        Ok(file.save(path)?)
     }
 }
 

@@ -49,6 +49,9 @@ pub struct Args {
     /// Print this many values of a buffer
     #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
     show: usize,
+    /// Save this command's options as a launch file
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    write_launch: Option<PathBuf>,
 }
 
 pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
@@ -65,6 +68,9 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
     let mut workload = job.workload(&source)?;
     for (buffer, _) in &args.save {
         workload.buffer(buffer)?;
+    }
+    if let Some(path) = &args.write_launch {
+        job.write_launch(&args.job.file, &workload, path)?;
     }
     let Args { break_at: step, lane, expected, actual, .. } = *args;
     let setup = Setup {

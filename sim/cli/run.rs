@@ -78,12 +78,7 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         }
     }
     if let Some(path) = &args.write_launch {
-        let mut file = job.file.clone();
-        file.source = Some(args.job.file.clone()).filter(|source| source.is_file());
-        if file.steps.is_empty() {
-            file.launch.overlay(&workload.chosen);
-        }
-        file.save(path)?;
+        job.write_launch(&args.job.file, &workload, path)?;
     }
 
     let report = Report {
