@@ -4,7 +4,7 @@ use wavesim_core::{Memory, Stop, lanes};
 use wavesim_driver::{Source, Workload};
 
 use crate::command::{self, Reply};
-use crate::format::has_lane;
+use crate::format::{has_lane, lane_list};
 use crate::prompt::Prompt;
 use crate::render::{Sheet, Targets};
 use crate::session::{Session, Setup};
@@ -176,15 +176,15 @@ impl Debugger {
     }
 
     fn land(&mut self, journey: &Journey, arrival: Arrival) {
-        let timeline = &mut self.session.timeline;
+        let timeline = &self.session.timeline;
+        // A fault says more about why the run goes no further.
+        let has_stopped = matches!(timeline.phase(), Phase::Stopped(_));
         match (arrival, &journey.search, &journey.travel) {
             (Arrival::Fired(reason), Some((direction, goal)), _) => {
                 self.explain(reason, *direction, goal);
             }
-            (Arrival::Missed, _, _) if !matches!(timeline.phase(), Phase::Stopped(_)) => {
-                self.note(journey.missed.into());
-            }
-            (Arrival::Missed, Some((Direction::Back, _)), _) => self.note(journey.missed.into()),
+            (Arrival::Missed, _, Travel::Forward(_)) if has_stopped => {}
+            (Arrival::Missed, ..) => self.note(journey.missed.into()),
             (_, _, Travel::Seek(Time::Step(step), _)) if timeline.now().step < *step => {
                 self.note(format!("the run ends before step {step}"));
             }
@@ -211,22 +211,30 @@ impl Debugger {
         if (is_watch || condition.is_some()) && !has_lane(concerned, self.session.lane()) {
             self.session.chosen_lane = lanes(concerned).next().unwrap_or(self.session.chosen_lane);
         }
-        let lane = self.session.lane();
-        let mut story = match cause {
-            _ if is_watch => Some(self.scene().narrator().last_tick(lane)),
-            Cause::MaskChange if name.is_some() => Some(self.scene().narrator().last_tick(lane)),
-            _ => condition
-                .as_ref()
-                .map(|_| format!("true in {}", crate::format::lane_list(concerned))),
-        };
-        if direction == Direction::Back && trigger.is_about_a_step() {
+        let (lane, step) = (self.session.lane(), self.session.timeline.last_step().cloned());
+        let tells_step = is_watch || (matches!(cause, Cause::MaskChange) && name.is_some());
+        let effects = tells_step.then(|| self.scene().narrator().effects(lane).join("; "));
+        let goes_back = direction == Direction::Back && trigger.is_about_a_step();
+        if goes_back {
             let timeline = &mut self.session.timeline;
-            let reads = timeline.last_step().map(|step| step.reads.clone()).unwrap_or_default();
             timeline.go_to(Time::Tick(timeline.now().tick - 1));
-            let operands = self.scene().narrator().values(&reads, lane);
-            let from = if reads.is_empty() { "" } else { "; it reads " };
-            story = story.map(|story| format!("next, {story}{from}{operands}"));
         }
+        let story = match effects.zip(step) {
+            Some((effects, step)) if goes_back => {
+                let operands = self.scene().narrator().operands(&step, lane);
+                let operands = operands.map_or(String::new(), |list| format!("; it reads {list}"));
+                Some(format!("after the next step, {effects}{operands}"))
+            }
+            Some((effects, step)) => {
+                let register = match cause {
+                    Cause::Writes(registers, _) => registers.first().copied(),
+                    _ => None,
+                };
+                let op = self.scene().narrator().writer(&step, register);
+                Some(format!("{effects}, at {}", self.session.listing().describe(op)))
+            }
+            None => condition.as_ref().map(|_| format!("true in {}", lane_list(concerned))),
+        };
         let parts: Vec<_> = name.into_iter().chain(story).collect();
         if !parts.is_empty() {
             self.note(parts.join(": "));

@@ -1,6 +1,6 @@
 //! How numbers and sets of lanes are written.
 
-use wavesim_core::{LaneMask, Word, lanes};
+use wavesim_core::{LaneMask, Program, Register, Word, lanes};
 use wavesim_driver::Element;
 
 /// A way to read bits.
@@ -99,6 +99,18 @@ pub(crate) fn lane_list(mask: LaneMask) -> String {
     };
     let runs: Vec<_> = lanes(firsts).zip(lanes(lasts)).map(run).collect();
     format!("{} {}", if mask.is_power_of_two() { "lane" } else { "lanes" }, runs.join(", "))
+}
+
+/// The name of the lane mask that begins at `low`: `s[4:5]` as a listing has it, `vcc` or `%7`.
+pub(crate) fn mask_name(program: &Program, low: Register) -> String {
+    let name = program.register_name(low);
+    match name.strip_prefix("sgpr").and_then(|number| number.parse::<u32>().ok()) {
+        Some(number) if program.target().wave().lanes() == 64 => {
+            format!("s[{number}:{}]", number + 1)
+        }
+        Some(number) => format!("s{number}"),
+        None => name.trim_end_matches(".sub0").trim_end_matches("_lo").into(),
+    }
 }
 
 /// Whether `lane` is in `mask`.

@@ -1,10 +1,11 @@
 //! Sentences about the present moment: where it is, what just happened, and what went wrong.
 
 use wavesim_core::{
-    AccessKind, Event, Fault, LaneMask, OpId, Register, RunError, Stop, WaveStatus, Word, lanes,
+    AccessKind, Event, Fault, LaneMask, OpId, Register, RunError, Space, Stop, WaveStatus, Word,
+    lanes,
 };
 
-use crate::format::{Format, counted, has_lane, lane_list};
+use crate::format::{Format, counted, has_lane, lane_list, mask_name};
 use crate::region::{Address, Region};
 use crate::session::Session;
 use crate::timeline::Phase;
@@ -20,11 +21,19 @@ pub(crate) struct Alarm {
     pub(crate) text: String,
 }
 
-/// A value that a step left somewhere, in one lane.
+/// A value that a step read or left somewhere.
 struct Outcome {
     name: String,
     register: Option<Register>,
     word: Word,
+    /// All of it, if it is a lane mask.
+    mask: Option<LaneMask>,
+}
+
+impl Outcome {
+    fn in_memory(name: String, word: Word) -> Self {
+        Self { name, register: None, word, mask: None }
+    }
 }
 
 /// Describes a session, with values in one format.
@@ -52,80 +61,132 @@ impl Narrator<'_> {
         format!("step {}, {launch}wavefront {}: {doing}", timeline.now().step, wave.name())
     }
 
-    /// What the last tick did in `lane`, and to the mask.
+    /// What the last tick did, as seen from `lane`.
     pub(crate) fn last_tick(self, lane: usize) -> String {
         let (timeline, wave) = (&self.session.timeline, self.session.timeline.running());
         let Some(event) = timeline.last_step() else {
             let verb = if wave.trail().last_op.is_some() { "goes on" } else { "begins" };
             return format!("wavefront {} {verb}", wave.name());
         };
-        let mut parts = Vec::new();
-        if let Some(before) = wave.trail().active_before(timeline.now()) {
-            let changes = [(before & !wave.active(), "left"), (wave.active() & !before, "joined")];
-            let changes = changes.into_iter().filter(|&(mask, _)| mask != 0);
-            parts
-                .extend(changes.map(|(mask, verb)| format!("{} {verb} the mask", lane_list(mask))));
-        }
-        let results = self.results(event, lane);
-        if !results.is_empty() {
-            parts.push(format!("lane {lane} got {}", self.list(&results)));
-        }
+        let mut parts = self.effects(lane);
         match (timeline.phase(), wave.status()) {
             (Phase::Finished, _) => parts.push("the run has ended".into()),
             (_, WaveStatus::Ended) => parts.push(format!("wavefront {} has ended", wave.name())),
             (_, WaveStatus::AtBarrier) => parts.push(format!("wavefront {} waits", wave.name())),
             (_, WaveStatus::Ready) => {}
         }
-        let listing = self.session.listing();
-        match (event.op_count, listing.rows.is_valid(event.op)) {
-            _ if parts.is_empty() => String::new(),
-            (1, true) => format!("{}: {}", timeline.program().mnemonic(event.op), parts.join("; ")),
-            _ => parts.join("; "),
+        let is_alone = event.op_count == 1 && self.session.listing().rows.is_valid(event.op);
+        match is_alone && !parts.is_empty() {
+            true => format!("{}: {}", timeline.program().mnemonic(event.op), parts.join("; ")),
+            false => parts.join("; "),
         }
     }
 
-    /// The values that `registers` have in `lane`.
-    pub(crate) fn values(self, registers: &[Register], lane: usize) -> String {
-        self.list(&registers.iter().map(|&each| self.register(each, lane)).collect::<Vec<_>>())
+    /// What the last step did to the mask, and the values that it made in `lane`.
+    pub(crate) fn effects(self, lane: usize) -> Vec<String> {
+        let (timeline, wave) = (&self.session.timeline, self.session.timeline.running());
+        let before = wave.trail().active_before(timeline.now()).unwrap_or(wave.active());
+        let changes = [(before & !wave.active(), "left"), (wave.active() & !before, "joined")];
+        let changes = changes.into_iter().filter(|&(mask, _)| mask != 0).map(|(mask, verb)| {
+            match mask & !(1 << lane) {
+                others if others == mask || others == 0 => {
+                    format!("{} {verb} the mask", lane_list(mask))
+                }
+                others => format!(
+                    "lane {lane} and {} {verb} the mask",
+                    counted(others.count_ones().into(), "other")
+                ),
+            }
+        });
+        let results = timeline.last_step().map(|step| self.results(step, lane));
+        changes.chain(results.and_then(|results| self.in_lane(&results, lane))).collect()
+    }
+
+    /// The values that the operands of `step` now have in `lane`, if it has any.
+    pub(crate) fn operands(self, step: &Event, lane: usize) -> Option<String> {
+        let operands = self.registers(step, &step.reads, lane);
+        (!operands.is_empty()).then(|| self.list(&operands))
+    }
+
+    fn in_lane(self, outcomes: &[Outcome], lane: usize) -> Option<String> {
+        let is_scalar = |each: &Outcome| matches!(each.register, Some(Register::Scalar(_)));
+        match outcomes {
+            [] => None,
+            _ if outcomes.iter().all(is_scalar) => Some(self.list(outcomes)),
+            _ => Some(format!("{} in lane {lane}", self.list(outcomes))),
+        }
     }
 
     fn list(self, outcomes: &[Outcome]) -> String {
-        let show = |each: &Outcome| format!("{} = {}", each.name, self.format.in_text(each.word));
+        let show = |each: &Outcome| match each.mask.filter(|_| each.word.defined) {
+            Some(mask) => format!("{} = {mask:#x}", each.name),
+            None => format!("{} = {}", each.name, self.format.in_text(each.word)),
+        };
         outcomes.iter().map(show).collect::<Vec<_>>().join(", ")
     }
 
-    fn register(self, register: Register, lane: usize) -> Outcome {
-        let timeline = &self.session.timeline;
-        Outcome {
-            name: timeline.program().register_name(register),
-            register: Some(register),
-            word: timeline.running().state().read(register).word(lane),
+    /// The values of some registers of `step`, the vectors first. A lane mask counts once, EXEC is
+    /// left out because it is told as lanes, and so is SCC unless it is all that there is.
+    fn registers(self, step: &Event, registers: &[Register], lane: usize) -> Vec<Outcome> {
+        let (program, wave) = (self.session.timeline.program(), self.session.timeline.running());
+        let [exec, vcc, scc] =
+            ["exec", "vcc", "scc"].map(|name| program.registers_named(name).unwrap_or_default());
+        let mut touched = step.reads.iter().chain(step.writes.iter().map(|(register, _)| register));
+        let is_about_exec = !step.per_lane && touched.any(|register| exec.contains(register));
+        let mut rest = registers.to_vec();
+        rest.retain(|each| !exec.contains(each) && (registers.len() == 1 || !scc.contains(each)));
+        rest.sort_unstable();
+        rest.dedup();
+        let (mut rest, mut outcomes) = (rest.into_iter().peekable(), Vec::new());
+        while let Some(register) = rest.next() {
+            let is_mask =
+                is_about_exec || step.lane_masks.contains(&register) || vcc.contains(&register);
+            let mask = wave
+                .trail()
+                .saved
+                .as_ref()
+                .filter(|_| is_mask && !scc.contains(&register))
+                .and_then(|saved| {
+                    let is_whole =
+                        saved.is_whole(register, |high| rest.next_if_eq(&high).is_some());
+                    is_whole.then(|| saved.value(register, wave.state()))
+                });
+            let name = if mask.is_some() {
+                mask_name(program, register)
+            } else {
+                program.register_name(register)
+            };
+            let word = wave.state().read(register).word(lane);
+            outcomes.push(Outcome { name, register: Some(register), word, mask });
         }
+        outcomes
     }
 
-    /// What a step wrote, stored and exported in `lane`. What it did to EXEC is told as lanes.
+    /// What a step wrote, stored and exported in `lane`.
     fn results(self, event: &Event, lane: usize) -> Vec<Outcome> {
-        let exec = self.session.timeline.program().registers_named("exec").unwrap_or_default();
         let is_ours = |mask: LaneMask| has_lane(mask, lane);
-        let writes = event.writes.iter().filter(|(to, mask)| is_ours(*mask) && !exec.contains(to));
-        let mut results: Vec<_> = writes.map(|&(to, _)| self.register(to, lane)).collect();
+        let writes = event.writes.iter().filter(|(_, mask)| is_ours(*mask));
+        let mut results =
+            self.registers(event, &writes.map(|write| write.0).collect::<Vec<_>>(), lane);
         let stores = event.accesses.iter().filter(|access| access.kind != AccessKind::Load);
         for store in stores.filter(|store| is_ours(store.lanes)) {
             let regions = self.session.regions();
             results.extend((0..).zip(event.written(store)).map(|(dword, value)| {
                 let address = Address::of(store, lane).plus(4 * dword);
                 let name = match store.space {
-                    wavesim_core::Space::Private => format!("private {:#x}", address.byte),
+                    Space::Private => format!("private {:#x}", address.byte),
                     _ => Region::describe(&regions, address),
                 };
-                Outcome { name, register: None, word: value.word(lane) }
+                Outcome::in_memory(name, value.word(lane))
             }));
         }
         for export in event.exports.iter().filter(|export| is_ours(export.lanes)) {
             results.extend(export.components.iter().zip("xyzw".chars()).filter_map(
                 |(value, c)| {
-                    let name = format!("{}.{c}", export.target);
-                    Some(Outcome { name, register: None, word: value.as_ref()?.word(lane) })
+                    Some(Outcome::in_memory(
+                        format!("{}.{c}", export.target),
+                        value.as_ref()?.word(lane),
+                    ))
                 },
             ));
         }
@@ -162,6 +223,12 @@ impl Narrator<'_> {
         }
     }
 
+    /// The instruction of `step` to name when speaking of `register`.
+    pub(crate) fn writer(self, step: &Event, register: Option<Register>) -> OpId {
+        let (listing, program) = (self.session.listing(), self.session.timeline.program());
+        register.map_or(step.op, |register| listing.writer(step, register, program))
+    }
+
     fn wrong_value(self) -> Option<Alarm> {
         let witness = self.session.setup.witness;
         let event =
@@ -169,18 +236,20 @@ impl Narrator<'_> {
         let lane = witness.lane.or(lanes(event.active).next()).unwrap_or(0);
         let mut suspects = self.results(event, lane);
         if suspects.is_empty() {
-            suspects.extend(event.reads.iter().map(|&register| self.register(register, lane)));
+            suspects = self.registers(event, &event.reads, lane);
         }
         if suspects.iter().any(|suspect| Some(suspect.word.bits) == witness.actual) {
             suspects.retain(|suspect| Some(suspect.word.bits) == witness.actual);
         }
         let expected = self.format.in_text(Word { bits: witness.expected?, defined: true });
         let found = if suspects.is_empty() { "nothing".into() } else { self.list(&suspects) };
-        let at = self.session.listing().describe(event.op);
+        let register = suspects.first().and_then(|suspect| suspect.register);
+        let op = self.writer(event, register);
+        let at = self.session.listing().describe(op);
         Some(Alarm {
-            op: Some(event.op),
+            op: Some(op),
             lane: Some(lane),
-            register: suspects.first().and_then(|suspect| suspect.register),
+            register,
             text: format!("wrong value in lane {lane}: {found}, expected {expected}, at {at}"),
         })
     }

@@ -6,16 +6,16 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crossterm::event::{self, DisableMouseCapture, EnableMouseCapture, Event};
-use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::event::{self, DisableMouseCapture, EnableMouseCapture, Event, MouseEventKind};
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 
 use crate::Debugger;
 
-/// How long a journey runs between two frames. Keys typed before its first are taken as typed
-/// ahead, and later ones interrupt it.
+/// How long a journey runs between two frames. One that ends sooner cannot be interrupted, so keys
+/// can be typed ahead.
 const FRAME: Duration = Duration::from_millis(100);
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
@@ -48,7 +48,14 @@ impl Drop for Taken {
 /// If this fails, the terminal has gone and there is nobody to tell.
 fn give_back() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
-        _ = execute!(io::stdout(), DisableMouseCapture, LeaveAlternateScreen, cursor::Show);
+        // After a resize, tmux would leave part of the alternate screen in the history.
+        _ = execute!(
+            io::stdout(),
+            Clear(ClearType::All),
+            DisableMouseCapture,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         _ = terminal::disable_raw_mode();
     }
 }
@@ -64,14 +71,11 @@ pub fn interact(debugger: &mut Debugger) -> io::Result<()> {
             debugger.work();
         }
         draw(&mut screen, debugger)?;
-        if pending.is_empty() && !debugger.is_busy() {
-            pending.push_back(event::read()?);
+        while (pending.is_empty() && !debugger.is_busy()) || event::poll(Duration::ZERO)? {
+            // The mouse reports every move, and none of them is worth a frame.
+            let is_move = |event: &Event| matches!(event, Event::Mouse(mouse) if mouse.kind == MouseEventKind::Moved);
+            pending.extend(Some(event::read()?).filter(|event| !is_move(event)));
         }
-        while event::poll(Duration::ZERO)? {
-            pending.push_back(event::read()?);
-        }
-        // The mouse reports every move, and none of them is worth a frame.
-        pending.retain(|event| !matches!(event, Event::Mouse(mouse) if mouse.kind == event::MouseEventKind::Moved));
         while let Some(event) = pending.pop_front() {
             debugger.handle(&event);
             if debugger.is_busy() || debugger.is_done() {

@@ -41,7 +41,10 @@ fn steps_at(place: &str, listing: &Listing, program: &wavesim_core::Program) -> 
     if address.is_some() {
         listing.steps_with(|_, row| row.source.address == address)
     } else if let Some(line) = number(place) {
-        // A line stands for where each run of its instructions begins.
+        // A line without code stands for the next, and a line for where each run of its code begins.
+        let lines = listing.rows.values().filter_map(|row| row.source.line);
+        let is_inside = lines.clone().any(|other| other <= line);
+        let line = lines.filter(|&other| other >= line && is_inside).min().unwrap_or(line);
         let steps = listing.steps_with(|_, row| row.source.line == Some(line));
         let before = |step: OpId| listing.head(listing.offset(step, -1));
         let begins = |&step: &OpId| before(step) == step || !steps.contains(&before(step));

@@ -10,12 +10,19 @@ use crate::listing::{Role, Row};
 use crate::view::{Pane, Scene};
 
 /// From this width on the MIR stands beside the code; below it, under the code.
-const BESIDE: usize = 76;
+const BESIDE: usize = 80;
 const GUTTER: usize = 3;
 
 pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
     let (session, listing) = (scene.session, scene.session.listing());
-    let has_source = listing.rows.keys().any(|op| session.line_of(op).is_some());
+    // MIR that is run as it was read is its own source, and needs only the numbers of its lines.
+    let is_compiled = |(op, row): (OpId, &Row)| {
+        let mnemonic = session.timeline.program().mnemonic(op);
+        session
+            .line_of(op)
+            .is_some_and(|(_, line)| row.source.address.is_some() || !line.contains(mnemonic))
+    };
+    let has_source = listing.rows.iter().any(is_compiled);
     let rows = height.saturating_sub((has_source && width < BESIDE).into());
     let centre = scene.view.code_centre.unwrap_or(scene.op()).index();
     let top = centre
@@ -24,11 +31,13 @@ pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
     let label = |row: &Row| match (row.source.address, row.source.block) {
         (Some(address), _) => listing.address(address),
         (_, Some(block)) if row.source.starts_block => format!("bb.{block}"),
-        _ => String::new(),
+        _ => {
+            row.source.line.filter(|_| !has_source).map(|line| line.to_string()).unwrap_or_default()
+        }
     };
     let margin =
         listing.rows.values().rev().take(256).map(|row| label(row).len()).max().unwrap_or(0);
-    let code_end = if has_source && width >= BESIDE { width * 11 / 20 } else { width };
+    let code_end = if has_source && width >= BESIDE { width / 2 } else { width };
 
     let mut sheet = Sheet::default();
     for (op, row) in listing.rows.iter().skip(top).take(rows) {
@@ -91,7 +100,7 @@ fn instruction(sheet: &mut Sheet, scene: &Scene<'_>, op: OpId, end: usize) {
     if scene.view.code_cursor == Some(op) && scene.view.focus() == Pane::Code {
         style = style.patch(SELECTED);
     }
-    let is_roomy = end - sheet.column().min(end) > 48;
+    let is_roomy = end > 64;
     let text = if is_roomy { row.source.text.trim().into() } else { listing.text(op) };
     sheet.put_within(&text, style, end);
     if let Some(target) = row.target {

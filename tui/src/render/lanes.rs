@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use wavesim_core::LaneState;
+
 use super::theme::{ACCENT, FAINT, LANE_STATES, PLAIN, SELECTED, STRONG, lane_state};
 use super::{Sheet, page_start};
 use crate::keys::Action;
@@ -69,13 +71,18 @@ fn step_label(step: u64) -> String {
 
 /// How many lanes are in each state, beside its glyph.
 fn legend(note: &mut Sheet, now: &MaskChange, count: usize) {
-    for state in LANE_STATES {
-        let lanes = now.lanes[..count].iter().filter(|&&each| each == state).count();
-        if lanes > 0 || state == LANE_STATES[0] {
-            let (look, gap) = (lane_state(state), if note.column() == 0 { "" } else { "  " });
-            note.put(gap, PLAIN).put(look.glyph, look.style);
-            note.put(&format!(" {lanes} {}", look.name), PLAIN);
-        }
+    let counts = LANE_STATES
+        .map(|state| (state, now.lanes[..count].iter().filter(|&&each| each == state).count()));
+    let shown: Vec<_> = counts
+        .into_iter()
+        .filter(|&(state, lanes)| lanes > 0 || state == LaneState::Active)
+        .collect();
+    // Eighty columns hold five, if they stand close. Absent lanes come last and never change.
+    let gap = if shown.len() > 4 { " " } else { "  " };
+    for (index, &(state, lanes)) in shown.iter().take(5).enumerate() {
+        let look = lane_state(state);
+        note.put(if index == 0 { "" } else { gap }, PLAIN).put(look.glyph, look.style);
+        note.put(&format!(" {lanes} {}", look.name), PLAIN);
     }
 }
 

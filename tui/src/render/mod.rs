@@ -4,8 +4,9 @@
 //!  a large terminal                      a small one
 //!  header                                header
 //!  Code               │ Wavefronts       Lanes
-//!  Lanes         │ Stack                 Code            │ Stack
-//!  Registers        │ Memory             Registers, Memory or Wavefronts
+//!                     │ Memory           Code            │ Stack
+//!  Lanes         │ Stack                 Registers, Memory or Wavefronts
+//!  Registers
 //!  message                               message
 //!  keys, or the : line                   keys, or the : line
 //! ```
@@ -30,13 +31,13 @@ use ratatui::widgets::{Clear, Widget};
 use crate::Debugger;
 use crate::debugger::Mode;
 use crate::keys::Action;
-use crate::view::{Pane, Scene, View};
+use crate::view::{Pane, Scene};
 pub(crate) use help::help;
 pub(crate) use sheet::Sheet;
 pub(crate) use theme::lane_state;
 
 /// From this size on, every pane is shown at once.
-const LARGE: Size = Size::new(150, 34);
+const LARGE: Size = Size::new(140, 34);
 /// Below this size, only the focused one is.
 const SMALL: Size = Size::new(64, 18);
 
@@ -84,7 +85,8 @@ fn page_start(selected: usize, rows: usize, count: usize) -> usize {
 }
 
 /// The panes in `body`. `screen` decides which there are, so that a long message moves none away.
-fn arrange(view: &View, screen: Size, body: Rect) -> Vec<(Rect, Pane)> {
+fn arrange(scene: &Scene<'_>, screen: Size, body: Rect) -> Vec<(Rect, Pane)> {
+    let view = scene.view;
     let reaches = |size: Size| screen.width >= size.width && screen.height >= size.height;
     if view.is_zoomed || !reaches(SMALL) {
         return vec![(body, view.focus())];
@@ -95,10 +97,14 @@ fn arrange(view: &View, screen: Size, body: Rect) -> Vec<(Rect, Pane)> {
     };
     let share = |percent: u32| Length((u32::from(screen.height) * percent / 100) as u16);
     if reaches(LARGE) {
-        let [top, middle, bottom] = Layout::vertical([Fill(1), share(28), share(26)]).areas(body);
-        beside(top, screen.width / 4, [Pane::Code, Pane::Wavefronts])
-            .chain(beside(middle, screen.width / 2, [Pane::Lanes, Pane::Stack]))
-            .chain(beside(bottom, screen.width / 8 * 3, [Pane::Registers, Pane::Memory]))
+        let [top, middle, bottom] = Layout::vertical([Fill(1), share(25), share(23)]).areas(body);
+        let [code, side] = Layout::horizontal([Fill(2), Fill(1)]).spacing(1).areas(top);
+        let waves = scene.session.timeline.waves_per_group().saturating_add(1);
+        let waves = Length(waves.min(u32::from(top.height / 2)) as u16);
+        let [waves, memory] = Layout::vertical([waves, Fill(1)]).areas(side);
+        beside(middle, (screen.width - 77).min(screen.width / 2 + 2), [Pane::Lanes, Pane::Stack])
+            .chain([(code, Pane::Code), (waves, Pane::Wavefronts), (memory, Pane::Memory)])
+            .chain([(bottom, Pane::Registers)])
             .collect()
     } else {
         let [top, middle, bottom] = Layout::vertical([share(25), Fill(1), share(25)]).areas(body);
@@ -131,7 +137,7 @@ impl Canvas<'_> {
     }
 
     fn panes(&mut self, scene: &Scene<'_>, body: Rect) {
-        let panes = arrange(scene.view, self.buffer.area.as_size(), body);
+        let panes = arrange(scene, self.buffer.area.as_size(), body);
         for &(area, shown) in &panes {
             let [rule, inside] = Layout::vertical([Length(1), Fill(1)]).areas(area);
             let sheet = pane(shown, scene, inside.as_size());
@@ -143,7 +149,11 @@ impl Canvas<'_> {
             self.paint(&bars::title(shown, tabs, is_focused, &sheet, area.width.into()), 0, rule);
             self.paint(&sheet, 0, inside);
             for y in (area.top()..area.bottom()).filter(|_| area.x > body.x) {
-                let glyph = if y == area.top() { "┬" } else { "│" };
+                let glyph = match shown {
+                    _ if y > area.top() => "│",
+                    Pane::Memory => "├",
+                    _ => "┬",
+                };
                 self.buffer.set_string(area.x - 1, y, glyph, theme::RULE);
             }
             match shown {

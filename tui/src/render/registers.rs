@@ -10,6 +10,8 @@ use crate::keys::Action;
 use crate::view::Scene;
 
 const MAX_NAME: usize = 20;
+/// Room for any dword, with its sign and its mark.
+const SCALAR_CELL: usize = 13;
 const EXPECTED: &str = "expected";
 
 pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
@@ -73,7 +75,9 @@ pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
                 && (first..first + columns).contains(&blamed);
             let column = margin + if is_placed { (blamed - first) * cell } else { 0 };
             sheet.line().put(" ", PLAIN).put(EXPECTED, NEXT).pad_to(column);
-            sheet.put(&format!("{text:>0$}", cell - 1), NEXT);
+            let width =
+                if let Register::Scalar(_) = register { cell.max(SCALAR_CELL) } else { cell };
+            sheet.put(&format!("{text:>0$}", width - 1), NEXT);
             sheet.put(&format!("  in lane {blamed}"), FAINT);
         }
     }
@@ -101,7 +105,7 @@ fn scalar(sheet: &mut Sheet, scene: &Scene<'_>, register: Register, cell: usize)
     let (wave, format) = (scene.session.wave(), scene.view.format);
     let word = wave.state().read(register).word(0);
     let (mark, style) = look(scene, register, scene.session.lane());
-    sheet.put(&format!("{:>1$}{mark}", format.word(word), cell.max(13) - 1), style);
+    sheet.put(&format!("{:>1$}{mark}", format.word(word), cell.max(SCALAR_CELL) - 1), style);
     if word.defined && format != Format::Hexadecimal {
         sheet.put(&format!(" {:#010x}", word.bits), FAINT);
     }

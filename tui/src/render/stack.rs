@@ -1,12 +1,12 @@
 //! The stack pane: the R600 family's hardware stack, or what GCN keeps in its place.
 
 use wavesim_core::r600::{self, FrameKind};
-use wavesim_core::{LaneMask, LaneState, OpId, Register, gcn};
+use wavesim_core::{LaneMask, LaneState, OpId, gcn};
 use wavesim_isa::gcn::Counter;
 
 use super::Sheet;
 use super::theme::{ACCENT, ALARM, CHANGED, FAINT, NEXT, PLAIN, RULE, STRONG, lane_state};
-use crate::format::{counted, has_lane};
+use crate::format::{counted, has_lane, mask_name};
 use crate::timeline::Wave;
 use crate::view::Scene;
 
@@ -123,18 +123,12 @@ impl Writer<'_> {
         for each in saved.masks().iter().rev() {
             let mask = saved.value(each.low, self.wave.state());
             if each.is_certain || mask & waiting != 0 {
-                self.mask(&self.mask_name(each.low), mask, Some(each.saved_by));
+                self.mask(
+                    &mask_name(self.wave.timeline.program(), each.low),
+                    mask,
+                    Some(each.saved_by),
+                );
             }
-        }
-    }
-
-    /// `s[4:5]` as a listing has it, or the name of a virtual register.
-    fn mask_name(&self, low: Register) -> String {
-        let name = self.wave.timeline.program().register_name(low);
-        match name.strip_prefix("sgpr").and_then(|number| number.parse::<u32>().ok()) {
-            Some(number) if self.wave.lane_count() == 64 => format!("s[{number}:{}]", number + 1),
-            Some(number) => format!("s{number}"),
-            None => name.trim_end_matches(".sub0").into(),
         }
     }
 

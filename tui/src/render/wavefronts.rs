@@ -12,7 +12,7 @@ pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
     let (viewed, count) = (scene.session.wave(), timeline.waves().count());
     let mut sheet = Sheet::default();
     let (group, groups) = (viewed.key().id.group, timeline.machine().group_count());
-    sheet.note().put(&format!("group {group} of 0-{}", groups - 1), PLAIN);
+    sheet.note().put(&format!("work-group {group} ({groups} in all)"), PLAIN);
     let top = page_start(viewed.slot.index as usize, height, count);
     let margin = format!("{group}.{count}").len();
     for (index, wave) in timeline.waves().enumerate().skip(top).take(height) {

@@ -2,7 +2,9 @@
 //!
 //! GCN has no stack, so the hardware does not know why a lane is off. This infers it from what
 //! the code does with EXEC: a register is a saved mask from when it takes a value made from EXEC,
-//! or clears lanes of EXEC, until it gives lanes back or is overwritten.
+//! or clears lanes of EXEC, until it gives lanes back or is overwritten. Lanes have left a loop if
+//! they are still off when the instruction that turned them off runs again, or if that instruction
+//! is the one with which LLVM ends a trip.
 
 use wavesim_core::{Event, LaneMask, OpId, Program, Register, WaveState};
 
@@ -26,7 +28,16 @@ pub(crate) struct SavedMasks {
     is_wave64: bool,
     /// Oldest first.
     masks: Vec<SavedMask>,
-    broken: LaneMask,
+    departures: Vec<Departure>,
+}
+
+/// An instruction that has turned lanes off.
+#[derive(Clone, Copy, Debug)]
+struct Departure {
+    op: OpId,
+    /// Those of them that are still off.
+    lanes: LaneMask,
+    is_loop_exit: bool,
 }
 
 fn high(low: Register) -> Register {
@@ -49,7 +60,13 @@ impl SavedMasks {
         let flags = ["exec", "vcc", "scc"].map(|name| program.registers_named(name));
         let flags = flags.into_iter().collect::<Option<Vec<_>>>()?.concat();
         let is_wave64 = program.target().wave().lanes() == 64;
-        Some(Self { exec: *flags.first()?, flags, is_wave64, masks: Vec::new(), broken: 0 })
+        Some(Self {
+            exec: *flags.first()?,
+            flags,
+            is_wave64,
+            masks: Vec::new(),
+            departures: Vec::new(),
+        })
     }
 
     /// Oldest first.
@@ -59,7 +76,8 @@ impl SavedMasks {
 
     /// The lanes that have left a loop and wait for the rest.
     pub(super) fn broken(&self) -> LaneMask {
-        self.broken
+        let exits = self.departures.iter().filter(|departure| departure.is_loop_exit);
+        exits.fold(0, |mask, exit| mask | exit.lanes)
     }
 
     /// The lanes in the mask that begins at `low`.
@@ -68,11 +86,31 @@ impl SavedMasks {
         dword(low) | if self.is_wave64 { dword(high(low)) << 32 } else { 0 }
     }
 
-    /// Whether `low` begins a scalar of a mask's size, of whose dwords `is_used` holds.
-    fn is_mask(&self, low: Register, is_used: impl Fn(Register) -> bool) -> bool {
-        matches!(low, Register::Scalar(_))
-            && !self.flags.contains(&low)
-            && (!self.is_wave64 || is_used(high(low)))
+    /// Whether `low` is a scalar and, if a mask takes two, `is_used` holds of the next.
+    pub(crate) fn is_whole(&self, low: Register, is_used: impl FnOnce(Register) -> bool) -> bool {
+        matches!(low, Register::Scalar(_)) && (!self.is_wave64 || is_used(high(low)))
+    }
+
+    fn is_mask(&self, low: Register, is_used: impl FnOnce(Register) -> bool) -> bool {
+        !self.flags.contains(&low) && self.is_whole(low, is_used)
+    }
+
+    fn note_departure(
+        &mut self,
+        op: OpId,
+        left: LaneMask,
+        active: LaneMask,
+        ends_trip: impl Fn() -> bool,
+    ) {
+        self.departures.iter_mut().for_each(|departure| departure.lanes &= !active);
+        self.departures.retain(|departure| departure.lanes != 0 || departure.is_loop_exit);
+        match self.departures.iter_mut().find(|departure| departure.op == op) {
+            Some(known) => *known = Departure { op, lanes: known.lanes | left, is_loop_exit: true },
+            None if left != 0 => {
+                self.departures.push(Departure { op, lanes: left, is_loop_exit: ends_trip() })
+            }
+            None => {}
+        }
     }
 
     pub(super) fn follow(&mut self, event: &Event, wave: &dyn WaveState, program: &Program) {
@@ -87,16 +125,20 @@ impl SavedMasks {
         let result = written.find(|&low| self.is_mask(low, writes));
         let operand = event.reads.iter().copied().find(|&low| self.is_mask(low, reads));
         let (left, returned) = (event.active & !wave.active(), wave.active() & !event.active);
-        self.broken &= !wave.active();
+
         let mut kept = result;
         if let Some(low) = operand.filter(|_| sets_exec) {
             let value = self.value(low, wave);
             if left != 0 && left & !value == 0 && result.is_none() {
                 kept = Some(low);
-                self.broken |= if leaves_loop(program.mnemonic(event.op)) { left } else { 0 };
             } else if returned != 0 || value & !wave.active() == 0 {
                 self.masks.retain(|mask| mask.low != low);
             }
+        }
+        if sets_exec {
+            let ends_trip =
+                || result.is_none() && kept.is_some() && leaves_loop(program.mnemonic(event.op));
+            self.note_departure(event.op, left, wave.active(), ends_trip);
         }
         if let Some(low) = kept {
             match self.masks.iter_mut().find(|mask| mask.low == low) {

@@ -2,11 +2,12 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::mem::discriminant;
 
 use wavesim_core::timing::Stopwatch;
 use wavesim_core::{
     Access, Event, GroupSlot, LaneMask, LaneState, MAX_LANES, Machine, OpId, Program, Register,
-    Space, WaveState, r600,
+    Space, WaveState, lanes, r600,
 };
 
 use super::Moment;
@@ -14,9 +15,6 @@ use super::saved_masks::SavedMasks;
 
 /// The changes of the mask that are kept.
 const HISTORY: usize = 128;
-
-/// An allowance for the caches that a stopwatch models.
-const STOPWATCH_BYTES: usize = 64 << 10;
 
 /// What the lanes did from some moment on.
 #[derive(Clone, Debug)]
@@ -37,7 +35,7 @@ pub(crate) struct Trail {
     /// The lanes that hold a work-item.
     pub(crate) present: LaneMask,
     pub(crate) last_op: Option<OpId>,
-    /// What the last step to write any register wrote.
+    /// The vector registers that were written last, and the scalar ones, with their lanes.
     pub(crate) written: Vec<(Register, LaneMask)>,
     /// The last access to a buffer or to local memory.
     pub(crate) access: Option<Box<Access>>,
@@ -90,7 +88,7 @@ impl Trail {
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        let caches = self.stopwatch.as_ref().map_or(0, |_| STOPWATCH_BYTES);
+        let caches = self.stopwatch.as_ref().map_or(0, Stopwatch::bytes);
         (size_of::<Self>()
             + size_of::<Access>()
             + self.history.len() * size_of::<MaskChange>()
@@ -109,9 +107,11 @@ impl Trail {
         if let Some(stopwatch) = &mut self.stopwatch {
             stopwatch.step(event);
         }
-        if event.writes.iter().any(|&(_, lanes)| lanes != 0) {
-            self.written.clone_from(&event.writes);
-        }
+        let writes = event.writes.iter().filter(|&&(_, lanes)| lanes != 0);
+        self.written.retain(|(old, _)| {
+            !writes.clone().any(|(new, _)| discriminant(old) == discriminant(new))
+        });
+        self.written.extend(writes);
         let is_shown = |access: &&Access| {
             matches!(access.space, Space::Global | Space::Local) && access.lanes != 0
         };
@@ -119,7 +119,12 @@ impl Trail {
             self.access = Some(Box::new(access.clone()));
         }
         if let Some(saved) = &mut self.saved {
+            let before = saved.broken();
             saved.follow(event, wave, program);
+            // It may only now be known why some lanes left.
+            for lane in lanes(saved.broken() & !before & !event.active) {
+                self.history[0].lanes[lane] = LaneState::Broken;
+            }
         } else if let Some(wave) = (wave as &dyn Any).downcast_ref::<r600::Wave>() {
             self.pushed_by.resize(wave.stack().frames().len(), event.op);
         }
