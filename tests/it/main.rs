@@ -3,6 +3,7 @@
 mod checking;
 mod commands;
 mod common;
+mod debugger;
 mod differential;
 mod fuzzing;
 mod gcn_backend;

@@ -13,7 +13,7 @@ use wavesim_driver::{LaunchFile, Settings, Source, Workload};
 use wavesim_tui::{Debugger, Setup};
 
 const SCREEN: Rect = Rect::new(0, 0, 160, 44);
-const COMMANDS: [&str; 5] = ["wave 1.0", "break LOOP_BREAK", "goto 1700", "continue", "lane 9"];
+const COMMANDS: [&str; 3] = ["wave 1.0", "break 48 if active < 48", "continue"];
 
 /// In pixels: the width and height of a cell, and the margin.
 const CELL: (usize, usize) = (9, 18);
