@@ -4,7 +4,8 @@ use wavesim_isa::chip::timing::Cache;
 
 use super::Cycle;
 
-/// The sets that are allocated together. Most runs touch little of a 128 MiB cache.
+/// The sets that are allocated together, with only as many ways as they have needed so far. Most
+/// runs touch little of a 128 MiB cache, and its tags then stay in the host's.
 const PAGE_SETS: usize = 32;
 
 /// Spreads numbers that lie close together, or a power of two apart, over all 32 bits.
@@ -44,7 +45,7 @@ pub(super) enum Lookup {
 pub(super) struct Tags {
     sets: u32,
     ways: usize,
-    /// Each set has its most recently used way first. A page is empty until it is used.
+    /// Each set has its most recently used way first.
     pages: Vec<Box<[Way]>>,
 }
 
@@ -78,21 +79,35 @@ impl Tags {
     #[inline]
     pub(super) fn access(&mut self, copy: usize, line: u64) -> (Lookup, &mut Way) {
         let set = copy * self.sets as usize + self.set_of(line) as usize;
-        let page = &mut self.pages[set / PAGE_SETS];
-        if page.is_empty() {
-            *page = vec![Way::EMPTY; PAGE_SETS * self.ways].into();
-        }
-        let ways = &mut page[set % PAGE_SETS * self.ways..][..self.ways];
+        let (page, set) = (&mut self.pages[set / PAGE_SETS], set % PAGE_SETS);
+        let width = page.len() / PAGE_SETS;
         let mut moved = Way { tag: line << 1, ready: 0 };
-        for way in ways.iter_mut() {
-            std::mem::swap(way, &mut moved);
+        for index in set * width..(set + 1) * width {
+            std::mem::swap(&mut page[index], &mut moved);
             if moved.tag >> 1 == line {
-                ways[0] = moved;
-                return (Lookup::Hit, &mut ways[0]);
+                page[set * width] = moved;
+                return (Lookup::Hit, &mut page[set * width]);
             }
         }
-        (Lookup::Miss((moved.tag & 1 != 0).then_some(moved.tag >> 1)), &mut ways[0])
+        if width < self.ways && moved.tag != Way::EMPTY.tag {
+            let wider = (2 * width).clamp(1, self.ways);
+            *page = widened(page, wider);
+            page[set * wider + width] = moved;
+            return (Lookup::Miss(None), &mut page[set * wider]);
+        }
+        (Lookup::Miss((moved.tag & 1 != 0).then_some(moved.tag >> 1)), &mut page[set * width])
     }
+}
+
+/// A copy of a page with `ways` in each set.
+#[cold]
+fn widened(page: &[Way], ways: usize) -> Box<[Way]> {
+    let width = page.len() / PAGE_SETS;
+    let mut wider = vec![Way::EMPTY; PAGE_SETS * ways];
+    for (set, new) in wider.chunks_mut(ways).enumerate() {
+        new[..width].copy_from_slice(&page[set * width..][..width]);
+    }
+    wider.into()
 }
 
 #[cfg(test)]
