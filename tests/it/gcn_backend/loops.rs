@@ -1,4 +1,4 @@
-//! Values that leave a loop which its lanes leave at different times.
+//! Loops that their lanes leave at different times, and other backward jumps.
 
 use crate::common::Sandbox;
 
@@ -100,4 +100,19 @@ end:
 #[test]
 fn a_lane_keeps_the_boolean_that_it_takes_to_an_outer_loop() {
     assert_stores(FLAG, &[3, 2, 3, 2]);
+}
+
+#[test]
+fn code_that_ends_in_a_jump_back_kills_no_lane() {
+    let mir = "---\nname: test\nbody: |
+  bb.0:
+    S_BRANCH %bb.2
+  bb.1:
+    EXP_DONE 0, $vgpr0, $vgpr0, $vgpr0, $vgpr0, -1, 0, 15, implicit $exec
+    S_ENDPGM 0
+  bb.2:
+    $vgpr0 = V_MOV_B32_e32 7, implicit $exec
+    S_BRANCH %bb.1\n";
+    let run = Sandbox::new(&[("test.mir", mir)]).sim("run test.mir --grid 1 --no-timing --json");
+    assert_eq!(run.exits(0).json()["exports"][0]["bits"][0][0], 7);
 }

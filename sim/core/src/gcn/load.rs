@@ -72,7 +72,7 @@ fn decode(function: &Function, image: &Image, codec: &Codec) -> Vec<Decoded> {
 /// What a shader that can run off its end returns. Objects do not say, so this is only the first
 /// VGPR; a dispatch can ask for more.
 fn returned(kind: EntryKind, code: &[Decoded]) -> Vec<Operand> {
-    let ends = |inst: &Inst| inst.op == Op::S_ENDPGM;
+    let ends = |inst: &Inst| matches!(inst.op, Op::S_ENDPGM | Op::S_BRANCH);
     let last = code.last().and_then(|last| last.inst.as_ref().ok());
     let past_end = code.iter().any(|each| {
         each.branch_target().is_some_and(|to| Some(to) == code.last().map(|last| last.end))
