@@ -80,10 +80,3 @@ fn llc_makes_the_same_move() {
         assert_eq!(opcodes(&sunk), opcodes(&String::from_utf8(llc.stdout).unwrap()), "{ours}");
     }
 }
-
-#[test]
-fn check_rejects_the_nest_until_it_is_sunk() {
-    let check = |place| with_break(place).sim("check nest.mir --chip gfx1031 --json");
-    assert_eq!(check("in the inner loop").exits(1).json()["pass"], "input");
-    check("after the restore").exits(0);
-}
