@@ -140,6 +140,86 @@ fn the_outcome_of_a_race_is_not_held_against_the_compiler() {
 }
 
 #[test]
+fn a_race_in_local_memory_is_a_fault_of_the_source_and_of_no_pass() {
+    let racy = kernel("store volatile i32 %id, ptr addrspace(3) @cell\n%result = add i32 %x, 1")
+        + "\n@cell = internal addrspace(3) global i32 undef";
+    let command = "check k.ll --gen evergreen --arg u32:64 --arg u32:64 --json";
+    let report = Sandbox::new(&[("k.ll", &racy)]).sim(command).exits(1).json();
+    assert_eq!([&report["status"], &report["fault"]["kind"]], ["fault", "race"]);
+}
+
+#[test]
+fn the_reciprocal_inside_an_integer_division_is_not_taken_for_undefined() {
+    let divides = kernel(
+        "%by = or i32 %x, 1
+         %index = udiv i32 %id, %by
+         %at = getelementptr i32, ptr addrspace(1) %in, i32 %index
+         %result = load i32, ptr addrspace(1) %at",
+    );
+    let command = "check k.ll --gen evergreen --arg u32:64 --arg u32:64=1,3,7";
+    Sandbox::new(&[("k.ll", &divides)]).sim(command).exits(0);
+}
+
+#[test]
+fn lanes_meet_before_a_barrier_although_two_loops_share_their_header() {
+    let loops = kernel(
+        "br label %start
+         start:
+           br label %header
+         header:
+           %n = phi i32 [ 0, %start ], [ %n1, %header ], [ %heard, %exchange ]
+           %round = phi i32 [ 0, %start ], [ %round, %header ], [ %round1, %exchange ]
+           %n1 = add i32 %n, 1
+           %more = icmp ult i32 %n1, %x
+           br i1 %more, label %header, label %exchange
+         exchange:
+           %own = getelementptr i32, ptr addrspace(3) @cells, i32 %id
+           store i32 %n1, ptr addrspace(3) %own
+           call void @llvm.amdgcn.s.barrier()
+           %partner = xor i32 %id, 1
+           %other = getelementptr i32, ptr addrspace(3) @cells, i32 %partner
+           %heard = load i32, ptr addrspace(3) %other
+           call void @llvm.amdgcn.s.barrier()
+           %round1 = add i32 %round, 1
+           %again = icmp ult i32 %round1, 2
+           br i1 %again, label %header, label %end
+         end:
+           %result = add i32 %heard, 0",
+    ) + "\n@cells = internal addrspace(3) global [2 x i32] undef
+         declare void @llvm.amdgcn.s.barrier()";
+    // The lanes count to 2 and 5, swap, count on to 6 and 5, and swap again.
+    for generation in ["evergreen", "si"] {
+        let command = format!("run k.ll --gen {generation} --grid 2 --arg u32:2 --arg u32:2=2,5");
+        let run = Sandbox::new(&[("k.ll", &loops)]).sim(&(command + " --sanitize --json"));
+        assert_eq!(run.exits(0).json()["buffers"][0]["values"], json!([5, 6]));
+    }
+}
+
+#[test]
+fn a_lane_that_goes_wrong_is_not_excused_by_what_it_then_reads() {
+    let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
+    let copy = "    $vgpr0 = COPY %res\n";
+    let branch_on_junk_if_wrong = "    %trips:vgpr_32 = V_MAX_U32_e64 %limit, 1, implicit $exec
+    %due:vgpr_32 = V_XOR_B32_e64 %trips, %salt, implicit $exec
+    %junk:vgpr_32 = IMPLICIT_DEF
+    %right:sreg_32 = V_CMP_EQ_U32_e64 %due, %res, implicit $exec
+    %tested:vgpr_32 = V_CNDMASK_B32_e64 0, %junk, 0, %res, %right, implicit $exec
+    %zero1:sreg_32 = V_CMP_EQ_U32_e64 %tested, 0, implicit $exec
+    %rest:sreg_32 = SI_IF %zero1, %bb.4, implicit-def $exec, implicit-def $scc, implicit $exec
+  bb.3:
+  bb.4:
+    SI_END_CF %rest, implicit-def $exec, implicit-def $scc, implicit $exec
+";
+    let ending = format!("{branch_on_junk_if_wrong}{copy}");
+    let right = edited(&miscompile("sink-temporal.mir"), copy, &ending);
+    let wrong = edited(&edited(&right, xor, ""), &ending, &format!("{xor}{ending}"));
+    let lanes = "--grid 2 --reg vgpr0=u32=2,5 --reg vgpr1=u32=11,0";
+    let report = check_pair("mir", &wrong, &right, lanes);
+    let note = report["witness"]["notes"][0].as_str();
+    assert!(note.is_some_and(|note| note.starts_with("a.mir is wrong")), "{report}");
+}
+
+#[test]
 fn a_scalar_read_after_a_divergent_loop_is_caught_by_lanes_run_alone() {
     let right = miscompile("sink-temporal.mir");
     let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
@@ -220,7 +300,7 @@ fn released_compilers_get_their_known_verdicts() {
         ("clause-overflow.ll --chip cayman", [Some(true); 3], None),
         ("sink-temporal.mir", [Some(true), Some(false), Some(false)], Some("machine-sink")),
         ("cse-compare.mir", [Some(false), Some(true), Some(true)], Some("machine-cse")),
-        ("kill-mask.ll --chip gfx1030", [Some(true), Some(true), Some(false)], None),
+        ("kill-mask.ll --chip gfx1030", [Some(true), Some(true), Some(false)], Some("si-wqm")),
         ("execz-removed.mir", [Some(true), Some(true), Some(false)], Some("si-pre-emit-peephole")),
     ];
     for (file, verdicts, pass) in table {

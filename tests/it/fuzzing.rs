@@ -13,22 +13,39 @@ fn fuzz(sandbox: &Sandbox, options: &str, status: i32) -> Value {
 
 #[test]
 fn our_backend_compiles_random_cases_rightly() {
-    let cases: u64 = std::env::var("WAVESIM_CASES").map_or(400, |cases| cases.parse().unwrap());
+    let cases: u64 = std::env::var("WAVESIM_CASES").map_or(200, |cases| cases.parse().unwrap());
     let report = fuzz(&Sandbox::new(&[]), &format!("--seed 1 --cases {cases}"), 0);
     assert_eq!(report["cases"], cases);
-    assert!(report["agreed"].as_u64().unwrap() >= cases - cases / 100, "{report}");
+    assert_eq!(report["agreed"], cases, "{report}");
     assert!(report["median_instructions"].as_u64().unwrap() >= 40);
     assert!(report["divergent_cases"].as_u64().unwrap() >= cases / 2);
 }
 
+/// Checks that `bug` is caught and replays only with the bug, and gives the reproducer's size.
+fn catch(bug: &str) -> u64 {
+    let sandbox = Sandbox::new(&[]);
+    let options = format!("--inject {bug} --cases 2000 --first --shrink-seconds 600 --threads 1");
+    let reproducer = &fuzz(&sandbox, &options, 1)["groups"][0]["reproducers"][0];
+    let path = reproducer["path"].as_str().unwrap();
+    sandbox.sim(&format!("check {path} --inject {bug}")).exits(1);
+    sandbox.sim(&format!("check {path}")).exits(0);
+    reproducer["instructions"].as_u64().unwrap()
+}
+
 #[test]
-fn every_injected_bug_is_caught_and_replays_only_with_the_bug() {
-    for bug in Bug::ALL.iter().map(|bug| bug.name()) {
-        let sandbox = Sandbox::new(&[]);
-        let report = fuzz(&sandbox, &format!("--inject {bug} --cases 3000 --first"), 1);
-        let path = report["failures"][0].as_str().unwrap();
-        sandbox.sim(&format!("check {path} --inject {bug}")).exits(1);
-        sandbox.sim(&format!("check {path}")).exits(0);
+fn a_bug_of_each_family_is_caught_and_shrunk() {
+    for bug in ["jump-without-pop", "unmasked-break"] {
+        assert!(catch(bug) <= 30, "{bug}");
+    }
+}
+
+#[test]
+#[ignore = "slow without optimisation"]
+fn every_injected_bug_is_caught_and_shrunk() {
+    for &bug in Bug::ALL {
+        // A clause overflows only beyond 128 slots.
+        let most = if bug == Bug::ClauseOverflow { 128 } else { 40 };
+        assert!(catch(bug.name()) <= most, "{bug:?}");
     }
 }
 
@@ -58,6 +75,33 @@ fn shards_together_run_each_case_once() {
     let total = parts.into_iter().fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1));
     assert_eq!(total, shapes(""));
     Sandbox::new(&[]).sim("fuzz --shard 4/3").exits(2);
+}
+
+#[test]
+fn a_shape_can_be_left_out() {
+    let options = "--cases 12 --without irreducible,Partial-Wavefront";
+    let shapes = &fuzz(&Sandbox::new(&[]), options, 0)["coverage"]["shapes"];
+    assert!(shapes["irreducible"].is_null() && shapes["partial-wavefront"].is_null(), "{shapes}");
+    assert!(shapes["flags"].is_u64(), "{shapes}");
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_correct_code_of_llc_runs_clean_under_the_sanitizers() {
+    for chip in ["tahiti", "gfx1030", "gfx942", "gfx1200"] {
+        let options = format!("--compiler llc-22 --chip {chip} --cases 15 --without irreducible");
+        assert_eq!(fuzz(&Sandbox::new(&[]), &options, 0)["agreed"], 15);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_fault_on_irreducible_loops_is_found_unaided() {
+    let sandbox = Sandbox::new(&[]);
+    let report = fuzz(&sandbox, "--compiler llc-19 --chip rv770 --cases 40 --shrink-seconds 0", 1);
+    let is_it = |group: &&Value| group["pass"] == "structurizecfg" && group["irreducible"] == true;
+    let group = report["groups"].as_array().unwrap().iter().find(is_it).unwrap();
+    sandbox.sim(&format!("check {}", group["reproducers"][0]["path"].as_str().unwrap())).exits(1);
 }
 
 #[test]

@@ -231,8 +231,8 @@ impl Search<'_> {
 
     fn conclude(self, good: Vec<Look>, open: Vec<Look>, bad: Vec<Look>) {
         let Subject { text, kind, .. } = self.subject;
-        let before = good
-            .last()
+        let last_seen = good.iter().chain(&open).rfind(|look| !look.code.is_empty());
+        let before = last_seen
             .map_or_else(|| function_text(text, *kind, self.kernel), |look| look.code.clone());
         // The debugger cannot step IR, so a difference there is replayed on later code.
         let replay = bad.iter().filter_map(|look| witness(&look.finding)?.replay.clone()).next();

@@ -190,9 +190,10 @@ impl<'a> Pipeline<'a> {
         if let Some(next) = step.next.as_ref().filter(|next| next.ran(&output.stderr)) {
             stop = format!("-stop-before={}", next.stop());
             output = run(&stop)?;
-            if next.ran(&output.stderr) || !step.ran(&output.stderr) {
-                return Ok(None);
-            }
+        }
+        let went_on = step.next.as_ref().is_some_and(|next| next.ran(&output.stderr));
+        if self.only.is_empty() && (went_on || !step.ran(&output.stderr)) {
+            return Ok(None);
         }
         let text = String::from_utf8_lossy(&output.stdout);
         let code = if step.kind == InputKind::Ir { embedded_ir(&text) } else { text.into_owned() };
@@ -225,8 +226,12 @@ fn last_pass_passed(function: &Function) -> &'static str {
     }
 }
 
-/// The pass, kind and text of each dump. A pass over loops or regions dumps once for each; the
-/// last of those is kept.
+fn is_of_a_loop(dump: &str) -> bool {
+    ["; Preheader:", "; Loop:"].iter().any(|heading| dump.trim_start().starts_with(heading))
+}
+
+/// The pass, kind and text of each dump, one for each run of a pass. A pass over regions dumps once
+/// for each, and passes over loops take turns at each loop.
 fn sections(dumps: &str) -> Vec<(&str, InputKind, &str)> {
     let mut sections = Vec::<(&str, _, &str)>::new();
     for section in dumps.split("*** IR Dump After ").skip(1) {
@@ -236,6 +241,10 @@ fn sections(dumps: &str) -> Vec<(&str, InputKind, &str)> {
             continue;
         };
         let kind = if code.starts_with(':') { InputKind::Mir } else { InputKind::Ir };
+        let mut loop_passes = sections.iter().rev().take_while(|earlier| is_of_a_loop(earlier.2));
+        if is_of_a_loop(code) && loop_passes.any(|earlier| earlier.0 == pass) {
+            continue;
+        }
         sections.pop_if(|last| last.0 == pass);
         sections.push((pass, kind, code.trim_end_matches(['#', ';', ' ', '\n'])));
     }

@@ -34,30 +34,41 @@ pub fn check_pair(
         judge.describe(report);
         let mut finding =
             judge.examine(&later.as_written(other)?, |trace| report.warn(&trace.outcome.warnings));
-        if let Finding::Differs(witness) = &mut finding {
-            witness.notes.extend(
-                [(earlier, kernel), (later, other)]
-                    .into_iter()
-                    .filter_map(|(file, kernel)| own_verdict(file, kernel, launch)),
-            );
+        let strays = judge.expected().any(|run| !run.log.adrift.is_empty());
+        if strays || matches!(finding, Finding::Differs(_)) {
+            finding = with_own_lanes(finding, [(earlier, kernel), (later, other)], launch);
         }
         report.add(&later.file, finding);
         Ok(())
     })
 }
 
-/// Says whether a side agrees with its own lanes run alone, which tells which side is wrong.
-fn own_verdict(file: &Opened, kernel: &str, launch: &LaunchFile) -> Option<String> {
-    let (mut launch, mut report) = (launch.clone(), FunctionReport::default());
-    launch.launch.kernel = Some(kernel.to_owned());
-    check_lanes_alone(file, kernel, &launch, &mut report).ok()?;
-    match report.verdict() {
-        Verdict::Agree => Some(format!("{} agrees with its own lanes run alone", file.file)),
-        Verdict::Mismatch => {
-            Some(format!("{} is wrong: it disagrees with its own lanes run alone", file.file))
-        }
-        Verdict::Fault | Verdict::Inconclusive => None,
+/// Adds what each side's own lanes, run alone, say: which side is wrong. They can also show a
+/// difference that `finding` had to excuse, as a lane gone wrong may go on to read what is undefined.
+fn with_own_lanes(finding: Finding, sides: [(&Opened, &str); 2], launch: &LaunchFile) -> Finding {
+    let reports = sides.map(|(file, kernel)| {
+        let (mut launch, mut report) = (launch.clone(), FunctionReport::default());
+        launch.launch.kernel = Some(kernel.to_owned());
+        check_lanes_alone(file, kernel, &launch, &mut report)
+            .map_or_else(|_| Default::default(), |()| report)
+    });
+    let verdicts = reports.each_ref().map(FunctionReport::verdict);
+    let own = reports.iter().find_map(FunctionReport::difference);
+    let mut witness = match (finding, own) {
+        (Finding::Differs(witness), _) => witness,
+        (_, Some((_, own))) if verdicts.contains(&Verdict::Agree) => Box::new(own.clone()),
+        (finding, _) => return finding,
+    };
+    for ((Opened { file, .. }, _), verdict) in sides.into_iter().zip(verdicts) {
+        witness.notes.extend(match verdict {
+            Verdict::Agree => Some(format!("{file} agrees with its own lanes run alone")),
+            Verdict::Mismatch => {
+                Some(format!("{file} is wrong: it disagrees with its own lanes run alone"))
+            }
+            Verdict::Fault | Verdict::Inconclusive => None,
+        });
     }
+    Finding::Differs(witness)
 }
 
 /// How well a file knows its target.
