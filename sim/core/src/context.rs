@@ -35,21 +35,15 @@ impl Context<'_> {
         self.options.sanitize != Sanitize::Off
     }
 
-    /// Counts `instructions` that work on the lanes of `mask` and take `issue_slots` to issue.
-    #[inline]
-    pub(crate) fn count_vector(&mut self, instructions: u32, issue_slots: u32, mask: LaneMask) {
+    /// Counts `vector` instructions, which work on the lanes of `mask` and take `groups` issue
+    /// slots, and `scalar` ones, which take one each.
+    #[inline(always)]
+    pub(crate) fn count(&mut self, vector: u32, groups: u32, scalar: u32, mask: LaneMask) {
         let counts = &mut self.tally.counts;
-        counts.vector_instructions += u64::from(instructions);
-        counts.active_lanes += u64::from(instructions) * u64::from(mask.count_ones());
-        counts.issue_slots += u64::from(issue_slots);
-        self.steps += u64::from(instructions);
-    }
-
-    /// Counts `instructions` that do not work on lanes.
-    #[inline]
-    pub(crate) fn count_scalar(&mut self, instructions: u32) {
-        self.tally.counts.issue_slots += u64::from(instructions);
-        self.steps += u64::from(instructions);
+        counts.issue_slots += u64::from(groups + scalar);
+        counts.vector_instructions += u64::from(vector);
+        counts.active_lanes += u64::from(vector) * u64::from(mask.count_ones());
+        self.steps += u64::from(vector + scalar);
     }
 
     /// Faults if the wavefront has used up its steps. Call it at least at every taken branch.

@@ -124,8 +124,8 @@ impl Dispatch {
         pointer_bytes: usize,
         static_local_bytes: u32,
     ) -> ArgumentBlock {
-        let mut block = ArgumentBlock::default();
-        block.local_bytes = static_local_bytes.into();
+        let mut block =
+            ArgumentBlock { local_bytes: static_local_bytes.into(), ..Default::default() };
         for argument in &self.arguments {
             match argument {
                 Argument::Value { bytes, align } => block.push(bytes, *align as usize),

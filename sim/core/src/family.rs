@@ -126,7 +126,7 @@ pub trait WaveState: Any + Send {
 /// The state of one wavefront, and the means to advance it.
 ///
 /// Both `run` and `step` set [`Context::op`] before anything that can report, and count what they
-/// execute with [`Context::count_vector`] and [`Context::count_scalar`].
+/// execute with [`Context::count`].
 pub(crate) trait Wavefront: WaveState {
     /// Resets everything, so that nothing of an earlier wavefront shows, and loads the ABI's ids.
     fn start(&mut self, origin: &Origin<'_>);

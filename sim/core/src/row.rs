@@ -47,6 +47,11 @@ impl Row {
     }
 }
 
+/// Sets rows to zero, in the form that the compiler makes one `memset` of.
+pub(crate) fn clear(rows: &mut [Row]) {
+    rows.iter_mut().for_each(|row| row.0.fill(0));
+}
+
 impl Index<usize> for Row {
     type Output = u32;
 

@@ -188,7 +188,7 @@ impl Builder {
             interface,
             bound,
             image,
-            tape: Default::default(),
+            tapes: Default::default(),
         };
         Program::new(name, &self.target, level, code, self.sources)
     }

@@ -60,8 +60,8 @@ pub struct Code {
     pub(super) interface: Interface,
     pub(super) bound: Bound,
     pub(super) image: Image,
-    /// Made when the program is first run flat out.
-    pub(super) tape: OnceLock<Tape>,
+    /// Made when the program is first run flat out, by [`Launch::shows_scalars`].
+    pub(super) tapes: [OnceLock<Tape>; 2],
 }
 
 impl Code {

@@ -2,7 +2,7 @@
 //! only the sanitizers need or whose results nothing reads.
 //!
 //! Nearly every scalar instruction sets SCC, and every gfx6 sum sets VCC; few of these flags are
-//! read. Liveness starts from "everything is live" and is narrowed, so every round is sound.
+//! read.
 
 use cranelift_entity::EntityRef;
 
@@ -11,8 +11,8 @@ use super::layout::{EXEC, Slot, TEMPORARY_ROWS, TEMPORARY_SLOTS};
 use super::micro::{Control, Micro, Move, Test, Use};
 use crate::program::{OpId, Register};
 
-/// The second round lets a loop's body see what its header overwrites.
-const ROUNDS: usize = 2;
+/// If liveness has not settled after this many rounds, everything is live at every back edge.
+const MAX_ROUNDS: usize = 16;
 
 /// One micro-operation, with the instructions that have been executed once it starts.
 #[derive(Clone, Debug)]
@@ -42,6 +42,7 @@ struct Live {
 
 impl Live {
     const ALL: Live = Live { slots: u128::MAX, temporaries: 0 };
+    const NONE: Live = Live { slots: 0, temporaries: 0 };
 
     fn temporary_bit(register: Register) -> Option<u64> {
         match register {
@@ -69,7 +70,7 @@ impl Live {
     }
 
     /// Goes back over `micro`, and says whether it is needed.
-    fn pass(&mut self, micro: &Micro, mask_dwords: u32, live_in: &[Live]) -> bool {
+    fn pass(&mut self, micro: &Micro, mask_dwords: u32, live_in: &[Live], at_end: Live) -> bool {
         match micro {
             Micro::Scalar { .. } | Micro::Vector { .. } | Micro::Ballot { .. } => {
                 let mut needed = false;
@@ -86,7 +87,8 @@ impl Live {
             }
             Micro::Control(control) => match **control {
                 Control::Wait(_) | Control::Undefine(_) | Control::Observe(_) => return false,
-                Control::End | Control::Return | Control::Jump(_) => self.slots = u128::MAX,
+                Control::End | Control::Return => self.slots = at_end.slots,
+                Control::Jump(_) => self.slots = u128::MAX,
                 _ => {}
             },
             Micro::Move(lane_move) if matches!(**lane_move, Move::Indexed { .. }) => {
@@ -113,18 +115,25 @@ impl Live {
 }
 
 /// Whether each micro-operation of the program is needed.
-fn needed(code: &Code) -> Vec<bool> {
+fn needed(code: &Code, at_end: Live) -> Vec<bool> {
     let mut needed = vec![true; code.lowered.micros.len()];
-    let mut live_in = vec![Live::ALL; code.operations.len()];
-    for _ in 0..ROUNDS {
-        let mut live = Live::ALL;
+    let mut round = |live_in: &mut [Live]| {
+        let (mut live, mut settled) = (at_end, true);
         for (index, operation) in code.operations.iter().enumerate().rev() {
             for at in operation.micros.clone().rev().map(|at| at as usize) {
-                needed[at] = live.pass(&code.lowered.micros[at], code.mask_dwords(), &live_in);
+                needed[at] =
+                    live.pass(&code.lowered.micros[at], code.mask_dwords(), live_in, at_end);
             }
             live.temporaries = 0;
+            settled &= live_in[index].slots == live.slots;
             live_in[index] = live;
         }
+        settled
+    };
+    let mut live_in = vec![Live::NONE; code.operations.len()];
+    if !(0..MAX_ROUNDS).any(|_| round(&mut live_in)) {
+        live_in.fill(Live::ALL);
+        round(&mut live_in);
     }
     needed
 }
@@ -142,8 +151,10 @@ fn entries(code: &Code) -> Vec<bool> {
 }
 
 impl Flat {
-    pub(super) fn new(code: &Code) -> Flat {
-        let (needed, entries) = (needed(code), entries(code));
+    /// `shows_scalars` says whether anything looks at a scalar register after the end.
+    pub(super) fn new(code: &Code, shows_scalars: bool) -> Flat {
+        let at_end = if shows_scalars { Live::ALL } else { Live::NONE };
+        let (needed, entries) = (needed(code, at_end), entries(code));
         let mut flat = Flat { steps: Vec::new(), starts: Vec::new() };
         // An instruction with nothing left to do is counted by the next step.
         let (mut instructions, mut vector_instructions) = (0, 0);

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::fault::{FaultKind, Stop};
 use crate::memory::{Addresses, Transfer};
 use crate::row::{LaneMask, Row, lanes};
-use crate::simd::{self, RowIndex, Vectors};
+use crate::simd::RowIndex;
 
 /// The mask of the low `bytes` bytes of a dword, or of all of it.
 fn low_bytes(bytes: u32) -> u32 {
@@ -34,7 +34,7 @@ impl Wave {
         cx.op = micro.op;
         match micro.action {
             Action::Predicate { update, fate } => {
-                self.set_predicate(update, fate, mask, cx.simd);
+                self.set_predicate(update, fate, mask, cx.simd.nonzero(self.row(rows::CONDITION)));
                 self.watch_predicate(update, fate, mask, cx)?;
             }
             Action::Kill(row) => {
@@ -85,9 +85,8 @@ impl Wave {
         update: bool,
         fate: Option<Fate>,
         mask: LaneMask,
-        vectors: impl Vectors,
+        holds: LaneMask,
     ) {
-        let holds = !simd::equal(vectors, self.row(rows::CONDITION), 0);
         if update {
             self.predicate = self.predicate & !mask | holds & mask;
         }

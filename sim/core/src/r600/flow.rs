@@ -245,8 +245,9 @@ impl Wave {
     #[inline(always)]
     fn pop(&mut self, op: CfOp, count: u8, cx: &mut Context<'_>) -> Result<(), Stop> {
         for _ in 0..count {
-            let frame = self.stack.pop_if(Frame::is_branch);
-            let saved = frame.ok_or_else(|| self.underflow(op, "branch", cx))?.saved;
+            let Some(Frame { saved, .. }) = self.stack.pop_if(Frame::is_branch) else {
+                return Err(self.underflow(op, "branch", cx));
+            };
             self.lanes.active = saved.active & !(self.lanes.broken | self.lanes.continued);
         }
         Ok(())

@@ -1,13 +1,12 @@
 //! Runs a wavefront flat out, along the [`Tape`].
 
-use super::code::Micro;
 use super::launch::Launch;
 use super::tape::{OtherWork, Tape, Work};
 use super::wave::Wave;
 use crate::context::Context;
 use crate::family::Pause;
 use crate::fault::Stop;
-use crate::simd::{Operands, Selection, Vectors};
+use crate::simd::{self, Operands, Selection, Vectors};
 
 impl Wave {
     #[inline(always)]
@@ -32,8 +31,14 @@ impl Wave {
                             function.apply(vectors, rows, &Operands::from(operands), selection);
                         }
                     }
-                    Work::Predicate { update, fate } => {
-                        self.set_predicate(update, fate, selection.mask, vectors);
+                    Work::Predicate { row, if_zero, update, fate } => {
+                        let zero = simd::equal(vectors, &self.rows[row as usize], 0);
+                        self.set_predicate(
+                            update,
+                            fate,
+                            selection.mask,
+                            if if_zero { zero } else { !zero },
+                        );
                     }
                     Work::Other(ref work) => self.other_work(launch, work, selection, cx)?,
                 }
@@ -53,7 +58,7 @@ impl Wave {
         selection: Selection,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let micro: &Micro = match *work {
+        let micro = match *work {
             OtherWork::Clause(index) => {
                 let step = &launch.code.steps[index as usize];
                 (self.pc, cx.op) = (index, step.op);

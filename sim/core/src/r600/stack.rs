@@ -65,10 +65,12 @@ pub struct Frame {
 }
 
 impl Frame {
+    #[inline(always)]
     pub(super) fn new(kind: FrameKind, saved: Lanes) -> Frame {
         Frame { kind, saved, counter: None, began_after_break: false, call: (0, 0) }
     }
 
+    #[inline(always)]
     pub(super) fn is_branch(&self) -> bool {
         matches!(self.kind, FrameKind::Branch | FrameKind::WholeQuad)
     }
@@ -265,10 +267,12 @@ impl Stack {
     }
 
     /// The loop frames, innermost first.
+    #[inline]
     pub(super) fn loops(&self) -> impl Iterator<Item = &Frame> {
         self.frames.iter().rev().filter(|frame| frame.kind == FrameKind::Loop)
     }
 
+    #[inline(always)]
     pub(super) fn top_mut(&mut self) -> Option<&mut Frame> {
         self.frames.last_mut()
     }

@@ -8,6 +8,7 @@ use wavesim_isa::r600::CfOp;
 use super::code::{Action, Control, Fate, Guard, Micro, Place, Size, Step, StepIndex};
 use super::launch::Launch;
 use super::operation::{Common, Function};
+use super::rows::CONDITION;
 use crate::event::AccessKind;
 use crate::memory::RowAccess;
 use crate::simd::{ConstantRows, Input, Operands, RowIndex, RowOperands};
@@ -34,7 +35,10 @@ pub(super) struct Block {
 pub(super) enum Work {
     /// A part of [`Tape::arithmetic`].
     Arithmetic(Range<u32>),
+    /// A predicate operation, which holds where a row is zero or where it is not.
     Predicate {
+        row: RowIndex,
+        if_zero: bool,
         update: bool,
         fate: Option<Fate>,
     },
@@ -142,7 +146,11 @@ impl Tape {
                 }
                 Work::Arithmetic(end - 1..end)
             }
-            Action::Predicate { update, fate } => Work::Predicate { update, fate },
+            Action::Predicate { update, fate } => {
+                let (row, if_zero) =
+                    self.take_zero_test(micro.guard, start).unwrap_or((CONDITION, false));
+                Work::Predicate { row, if_zero, update, fate }
+            }
             Action::Load(ref place, into) => access(AccessKind::Load, place, into),
             Action::Store(ref place, rows @ [first, ..])
                 if (first..)
@@ -155,6 +163,22 @@ impl Tape {
             _ => Work::Other(OtherWork::Micro(index)),
         };
         self.works.push((micro.guard, work));
+    }
+
+    /// Takes back the last work of a block, if it only compares a row with zero for a predicate
+    /// operation, as LLVM's all do. Returns the row, and whether the test is for equality.
+    fn take_zero_test(&mut self, guard: Guard, start: usize) -> Option<(RowIndex, bool)> {
+        let [.., (same, Work::Arithmetic(run))] = &mut self.works[start..] else { return None };
+        let zero = self.constants.row(0)?;
+        let (function, operands) = self.arithmetic.pop_if(|(function, operands)| {
+            matches!(function, Common::SeteInt | Common::SetneInt)
+                && (*same, operands.output, operands.inputs[1]) == (guard, CONDITION, zero)
+        })?;
+        run.end -= 1;
+        if run.start == run.end {
+            self.works.pop();
+        }
+        Some((operands.inputs[0], function == Common::SeteInt))
     }
 
     fn in_rows(&mut self, operands: &Operands) -> Option<RowOperands> {

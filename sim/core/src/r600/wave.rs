@@ -16,7 +16,7 @@ use crate::event::Event;
 use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::{FaultKind, Stop};
 use crate::program::{OpId, Register};
-use crate::row::{LaneMask, Row, Value};
+use crate::row::{self, LaneMask, Row, Value};
 use crate::simd::{Input, Operands, Simd, specialise};
 
 /// An R600-family wavefront. Downcast a [`WaveState`] to this to see its stack.
@@ -129,8 +129,7 @@ impl Wave {
 
     #[inline(always)]
     pub(super) fn count(&self, size: Size, cx: &mut Context<'_>) {
-        cx.count_vector(size.vector, size.groups, self.lanes.active);
-        cx.count_scalar(size.scalar);
+        cx.count(size.vector, size.groups, size.scalar, self.lanes.active);
     }
 
     /// Lends the launch to `work`. Threads would contend for its reference count, were it cloned.
@@ -282,7 +281,7 @@ impl WaveState for Wave {
 impl Wavefront for Wave {
     fn start(&mut self, origin: &Origin<'_>) {
         let rows = self.launch.code.rows.len();
-        self.rows[..rows].fill(Row::ZERO);
+        row::clear(&mut self.rows[..rows]);
         self.shadow.reset(if self.launch.sanitizing { rows } else { 0 });
         self.untouched.clear();
         self.stack.clear();

@@ -84,7 +84,10 @@ impl Writer {
         let buffer = memory.add_dwords("buffer", &self.values(BYTES / 4)).unwrap();
         let items = *[64, 128, 100].choose(&mut self.random).unwrap();
         let mut dispatch = Dispatch::linear(items, items, vec![Argument::buffer(buffer)]);
-        dispatch.live_outs = registers.to_vec();
+        // With no register asked for, the runner may drop more results.
+        if self.random.random() {
+            dispatch.live_outs = registers.to_vec();
+        }
         for register in registers.iter().cloned() {
             dispatch.live_ins.push(LiveIn { register, values: self.values(items) });
         }
@@ -121,7 +124,7 @@ const WAVE_64: &[(char, &str)] =
 const WAVE_32: &[(char, &str)] =
     &[('m', "<vcc_lo|s8|s10>"), ('b', "b32"), ('e', "exec_lo"), ('k', "s12")];
 
-/// `SKIP` is the label of the next statement but one.
+/// `SKIP` is the label of the next statement but one, and `BACK` that of an earlier one.
 const GCN: &[&str] = &[
     "v_mov_b32 $v, $x",
     "v_<and_b32|or_b32|xor_b32|lshlrev_b32|lshrrev_b32|ashrrev_i32|mul_lo_u32|min_u32> $v, $x, $v",
@@ -138,6 +141,7 @@ const GCN: &[&str] = &[
     "s_cmp_<$c|lg>_<u32|i32> $s, <$s|1>",
     "s_cbranch_<scc0|scc1|vccz|vccnz|execz|execnz> SKIP",
     "s_branch SKIP",
+    "s_add_u32 s14, s14, 1; s_cmp_lt_u32 s14, 4; s_cbranch_scc1 BACK",
     "s_<and|andn2|xor>_$b $e, $k, $m",
     "s_<and|andn2>_saveexec_$b $m, $m",
     "s_mov_$b $e, $k",
@@ -180,6 +184,7 @@ fn gcn_program(target: &Target, statements: &[String], mode: FloatMode) -> Progr
         for line in statement.split(';').map(str::trim) {
             let parsed = codec.parse(line).unwrap_or_else(|error| panic!("{line}: {error}"));
             let action = match parsed.symbol {
+                Some("BACK") => Action::Branch(parsed.inst, labels[index.saturating_sub(5).max(1)]),
                 Some(_) => {
                     Action::Branch(parsed.inst, labels[(index + 2).min(statements.len() - 1)])
                 }
@@ -198,10 +203,12 @@ fn gcn_program(target: &Target, statements: &[String], mode: FloatMode) -> Progr
     builder.finish("random", Level::Wave, interface, image)
 }
 
-fn gcn_levels_agree(chip: &str, wave: WaveSize, generation: &[&str]) {
+fn gcn_levels_agree(chip: &str, wave: WaveSize, generation: &[&str], store: &str) {
     const START: &str = "s_load_dwordx2 s[4:5], s[0:1], 0; s_mov_b32 m0, -1; s_mov_$b $k, $e;
-                         v_mov_b32 v11, 0";
-    const END: &str = "s_mov_$b $e, $k; v_mov_b32 v10, 0; ds_read_b32 v7, v10 offset:64; s_endpgm";
+                         v_mov_b32 v11, 0; s_mov_b32 s14, 0";
+    const END: &str = "s_mov_$b $e, $k; v_mov_b32 v10, 0; ds_read_b32 v7, v10 offset:64;
+                       v_xor_b32 v7, $s, v7; v_xor_b32 v7, $v, v7; v_xor_b32 v7, $v, v7; v_xor_b32 v7, $v, v7;
+                       v_lshlrev_b32 v10, 2, v0;";
     let target = Target::named(chip).unwrap().with_wave(wave).unwrap();
     let vectors = (1..8).map(|number| format!("vgpr{number}"));
     let scalars = ["sgpr8", "sgpr9", "sgpr10", "sgpr11", "vcc_lo"].map(String::from);
@@ -209,7 +216,7 @@ fn gcn_levels_agree(chip: &str, wave: WaveSize, generation: &[&str]) {
     for seed in 0..PROGRAMS {
         let masks = if wave == WaveSize::W64 { WAVE_64 } else { WAVE_32 };
         let mut writer = Writer::new(seed, &[GCN_RULES, masks]);
-        let (start, end) = (writer.expand(START), writer.expand(END));
+        let (start, end) = (writer.expand(START), writer.expand(END) + store + "; s_endpgm");
         let statements = [vec![start], writer.statements(&[GCN, generation]), vec![end]].concat();
         let kept = [FloatMode::F32_DENORMAL_INPUTS, FloatMode::F32_DENORMAL_OUTPUTS];
         let mode = [0, kept[0] | kept[1], kept[0], kept[1]][seed as usize % 4];
@@ -220,13 +227,19 @@ fn gcn_levels_agree(chip: &str, wave: WaveSize, generation: &[&str]) {
 
 #[test]
 fn every_level_agrees_with_the_stepper_on_gfx6() {
-    gcn_levels_agree("tahiti", WaveSize::W64, GFX6);
+    gcn_levels_agree(
+        "tahiti",
+        WaveSize::W64,
+        GFX6,
+        "buffer_store_dword v7, v[10:11], s[4:7], 0 addr64",
+    );
 }
 
 #[test]
 fn every_level_agrees_with_the_stepper_on_gfx10_at_both_wave_sizes() {
-    gcn_levels_agree("gfx1031", WaveSize::W32, GFX10);
-    gcn_levels_agree("gfx1031", WaveSize::W64, GFX10);
+    const STORE: &str = "global_store_dword v10, v7, s[4:5]";
+    gcn_levels_agree("gfx1031", WaveSize::W32, GFX10, STORE);
+    gcn_levels_agree("gfx1031", WaveSize::W64, GFX10, STORE);
 }
 
 const R600_RULES: &[(char, &str)] = &[

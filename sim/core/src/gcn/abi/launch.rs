@@ -35,6 +35,8 @@ pub(in crate::gcn) struct Launch {
     pub(in crate::gcn) scratch_bytes: u32,
     /// Whether every address is valid, so that a buffer resource's limits do not count either.
     pub(in crate::gcn) unbounded: bool,
+    /// Whether the outcome holds any register, and so perhaps a scalar one.
+    pub(in crate::gcn) shows_scalars: bool,
     lds_bytes: u32,
     waves_in_group: u32,
 }
@@ -59,6 +61,7 @@ impl Launch {
         let dynamic = config.dynamic_stack || code.interface.kind.is_none();
         let extra_scratch = if dynamic { DYNAMIC_STACK_BYTES } else { 0 };
         let mut launch = Launch {
+            shows_scalars: !(code.bound.returns.is_empty() && dispatch.live_outs.is_empty()),
             scalars: vec![0; code.layout.first_constant() as usize],
             undefined: None,
             scratch_bytes: config

@@ -37,11 +37,22 @@ pub(super) struct Entry {
     pub(super) after: Count,
 }
 
-/// A number of instructions. The runner counts a straight run of entries by a difference.
+/// A number of instructions, and in the high half how many of them work on lanes. The runner
+/// counts a straight run of entries by a difference.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Count {
-    pub(super) all: u32,
-    pub(super) vector: u32,
+pub(super) struct Count(u64);
+
+impl Count {
+    fn plus(self, all: u32, vector: u32) -> Count {
+        Count(self.0 + (u64::from(vector) << 32 | u64::from(all)))
+    }
+
+    /// All the instructions since an `earlier` count, and those that work on lanes.
+    #[inline(always)]
+    pub(super) fn since(self, earlier: Count) -> (u64, u64) {
+        let difference = self.0 - earlier.0;
+        (difference & u64::from(u32::MAX), difference >> 32)
+    }
 }
 
 #[repr(u8)]
@@ -134,8 +145,11 @@ pub(super) enum Base {
 }
 
 impl Tape {
-    pub(super) fn new(code: &Code) -> Tape {
-        let flat = Flat::new(code);
+    pub(super) fn new(code: &Code, shows_scalars: bool) -> Tape {
+        let mut flat = Flat::new(code, shows_scalars);
+        flat.steps
+            .chunk_by_mut(|a, b| a.op == b.op)
+            .for_each(|steps| select::hoist_ballot(code, steps));
         let mut entries = Vec::with_capacity(flat.steps.len());
         let mut entry_of_step = Vec::with_capacity(flat.steps.len() + 1);
         let mut selector = Selector::new(code);
@@ -146,8 +160,7 @@ impl Tape {
             entry_of_step.resize(first + used, entries.len() as u32);
             let mut before = count;
             for step in &flat.steps[first..first + used] {
-                count.all += step.instructions;
-                count.vector += step.vector_instructions;
+                count = count.plus(step.instructions, step.vector_instructions);
             }
             for work in selector.works.drain(..) {
                 entries.push(Entry { work, step: first as u32, before, after: count });

@@ -41,6 +41,30 @@ fn as_copy(micro: &Micro) -> Option<(Lanes, RowIndex, Register)> {
     }
 }
 
+/// Moves the ballot of a carry ahead of the sum, where it can be fused with the test that feeds it.
+pub(super) fn hoist_ballot(code: &Code, instruction: &mut [Step]) {
+    let ballot = instruction.iter().position(|step| matches!(step.micro, Micro::Ballot { .. }));
+    let Some([.., Step { micro: Micro::Vector { .. }, .. }, sum, ballot]) =
+        ballot.map(|at| &mut instruction[..=at])
+    else {
+        return;
+    };
+    let (Micro::Vector { .. }, &Micro::Ballot { output, row, .. }) = (&sum.micro, &ballot.micro)
+    else {
+        return;
+    };
+    let mut independent = true;
+    sum.micro.visit(code.mask_dwords(), |register, _| {
+        independent &= match register {
+            Register::Vector(other) => other != row,
+            Register::Scalar(slot) => !(output..output + code.mask_dwords()).contains(&slot),
+        };
+    });
+    if independent {
+        std::mem::swap(&mut sum.micro, &mut ballot.micro);
+    }
+}
+
 impl<'a> Selector<'a> {
     pub(super) fn new(code: &'a Code) -> Selector<'a> {
         let constants = ConstantRows::starting_at(code.lowered.rows + SPARE_ROWS);

@@ -38,7 +38,8 @@ pub(in crate::gcn) type OnRows = Quad<
 >;
 
 /// What most lane masks are made by.
-pub(in crate::gcn) type Tests = Quad<Order<u32>, Order<i32>, Order<f32>, Carry<u32>>;
+pub(in crate::gcn) type Tests =
+    Quad<Order<u32>, Order<i32>, Order<f32>, (Carry<u32>, CarryOn<u32>)>;
 
 /// Something to do with a function that is known at compile time.
 pub(in crate::gcn) trait Task {

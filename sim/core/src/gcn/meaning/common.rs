@@ -83,4 +83,5 @@ functions! {
     NonZero[u32, u64](a: T) -> bool { a != 0 }
     /// Whether a sum carries.
     Carry[u32](a: T, b: T) -> bool { a > !b }
+    CarryOn[u32](a: T, b: T, carry: bool) -> bool { (a > !b) | (carry & (a == !b)) }
 }

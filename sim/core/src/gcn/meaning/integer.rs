@@ -347,9 +347,7 @@ pub(in crate::gcn) fn carry(op: Op) -> Option<Meaning> {
     Some(match op {
         V_ADD_CO_U32 | S_ADD_U32 => Meaning::vectorised::<common::Carry<u32>>(),
         V_SUB_CO_U32 | S_SUB_U32 => Meaning::vectorised::<common::Less<u32>>(),
-        V_ADDC_U32 | S_ADDC_U32 => {
-            vectorised!(|a: u32, b: u32, carry: bool| -> bool { (a > !b) | (carry & (a == !b)) })
-        }
+        V_ADDC_U32 | S_ADDC_U32 => Meaning::vectorised::<common::CarryOn<u32>>(),
         V_SUBB_U32 | S_SUBB_U32 => {
             vectorised!(|a: u32, b: u32, borrow: bool| -> bool { (a < b) | (borrow & (a == b)) })
         }

@@ -239,7 +239,8 @@ impl Wavefront for Wave {
 
     fn run(&mut self, cx: &mut Context<'_>) -> Result<Pause, Stop> {
         let (launch, state) = (&*self.launch, &mut self.state);
-        let tape = launch.code.tape.get_or_init(|| Tape::new(&launch.code));
+        let tape = &launch.code.tapes[usize::from(launch.shows_scalars)];
+        let tape = tape.get_or_init(|| Tape::new(&launch.code, launch.shows_scalars));
         state.run(launch, tape, cx)
     }
 

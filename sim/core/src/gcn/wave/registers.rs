@@ -10,7 +10,7 @@ use crate::gcn::meaning::{
 };
 use crate::gcn::micro::after;
 use crate::program::Register;
-use crate::row::{LaneMask, Row, lanes};
+use crate::row::{self, LaneMask, Row, lanes};
 use crate::simd::{Input, Operands, RowIndex, Simd};
 
 /// Access to a scalar file.
@@ -84,9 +84,8 @@ impl Registers {
     pub(super) fn reset(&mut self, scalars: &[u32], fill: u32) {
         self.scalars.copy_from_slice(scalars);
         let rows = &mut self.rows[TEMPORARY_ROWS as usize..self.own_rows as usize];
-        // Zeros are the usual case, and the host has a quicker way to write those.
         if fill == 0 {
-            rows.fill(Row::ZERO)
+            row::clear(rows)
         } else {
             rows.fill(Row::splat(fill))
         }

@@ -39,8 +39,8 @@ impl Meter {
     /// Counts the straight run up to `place`, in which the lanes of `exec` were active.
     #[inline(always)]
     fn advance(&mut self, place: Count, exec: LaneMask) {
-        let vector = u64::from(place.vector - self.place.vector);
-        self.instructions += u64::from(place.all - self.place.all);
+        let (all, vector) = place.since(self.place);
+        self.instructions += all;
         self.vector_instructions += vector;
         self.active_lanes += vector * u64::from(exec.count_ones());
         self.place = place;

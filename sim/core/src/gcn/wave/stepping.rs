@@ -57,11 +57,8 @@ impl State {
 
     fn begin(&self, code: &Code, operation: &Operation, cx: &mut Context<'_>) {
         let has = |traits| operation.traits.contains(traits);
-        if has(Traits::COUNTED | Traits::PER_LANE) {
-            cx.count_vector(1, 1, self.exec);
-        } else if has(Traits::COUNTED) {
-            cx.count_scalar(1);
-        }
+        let vector = u32::from(has(Traits::COUNTED | Traits::PER_LANE));
+        cx.count(vector, vector, u32::from(has(Traits::COUNTED)) - vector, self.exec);
         if let Some(event) = &mut cx.event {
             event.per_lane = has(Traits::PER_LANE);
             event.conditional_branch = has(Traits::CONDITIONAL_BRANCH);

@@ -10,6 +10,9 @@ use crate::r600::code::{Action, Control, Flow, Issue, StepIndex};
 use crate::r600::rows::channel;
 use crate::simd::RowIndex;
 
+/// A register's number, and one of its channels.
+type RegisterChannel = (u32, Chan);
+
 /// A place in a program under construction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(u32);
@@ -77,7 +80,7 @@ impl Builder {
 
     /// Copies, as (to, from), that all read before any writes, and write in order. With no source,
     /// `to` is undefined.
-    pub fn copy(&mut self, copies: &[((u32, Chan), Option<(u32, Chan)>)], source: Source) {
+    pub fn copy(&mut self, copies: &[(RegisterChannel, Option<RegisterChannel>)], source: Source) {
         let lowering = &mut self.lowering;
         lowering.begin(Issue::Pseudo, true, [source]);
         while self.in_transit.len() < copies.len() {

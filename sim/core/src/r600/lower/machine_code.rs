@@ -37,7 +37,7 @@ pub fn load(object: &Object, index: usize, target: &Target) -> Result<Program, L
     let (kernel, words) = found.ok_or(LoadError::NoSuchKernel(index))?;
 
     let mut lowering = Lowering::new(target, chip, kernel.stage);
-    lowering.code.config = Some(kernel.config.clone());
+    lowering.code.config = Some(kernel.config);
     lowering.code.local_bytes = kernel.config.lds_dwords.saturating_mul(4);
     match isa::Code::decode(words, chip.generation) {
         Ok(code) => lowering.cf_program(&code.cf),

@@ -52,7 +52,7 @@ fn clauses_pop_and_swap_after_they_run() {
     let (outer, inner) = (below("ALU_PUSH_BEFORE", 4), below("ALU_PUSH_BEFORE", 2));
     let parts =
         [&outer, &inner, &add("ALU_ELSE_AFTER", 1), &add("ALU_POP2_AFTER", 2), &*add("ALU", 10)];
-    assert_eq!(sums(&parts.map(|part| &part[..])), [11, 11, 12, 12, 10, 10, 10, 10]);
+    assert_eq!(sums(&parts), [11, 11, 12, 12, 10, 10, 10, 10]);
 }
 
 #[test]
