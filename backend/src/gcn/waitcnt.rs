@@ -18,6 +18,9 @@ use crate::{Bug, CompileError, Context};
 /// The counters that `s_waitcnt` itself has fields for.
 const PACKED: [Counter; 3] = [Counter::Vm, Counter::Exp, Counter::Lgkm];
 
+/// What to insert in a block, before the instruction at each index.
+type Plan = Vec<(usize, Vec<Inst>)>;
+
 /// Asks that every earlier memory access be complete at this point.
 pub(super) fn request_idle(asm: &mut Asm) {
     let mut counts = WaitCounts::default();
@@ -48,7 +51,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         wanted: WaitCounts::default(),
     };
     let mut on_entry: SecondaryMap<Block, Flight> = SecondaryMap::new();
-    let mut plans: SecondaryMap<Block, Option<Vec<(usize, Vec<Inst>)>>> = SecondaryMap::new();
+    let mut plans: SecondaryMap<Block, Option<Plan>> = SecondaryMap::new();
     if abi::is_callable(function) {
         on_entry[cfg.entry()] = Flight::from_caller();
     }
@@ -171,12 +174,7 @@ struct Inserter {
 
 impl Inserter {
     /// What to insert before which instructions of `block`.
-    fn plan(
-        &mut self,
-        function: &Function,
-        block: Block,
-        on_entry: Flight,
-    ) -> Vec<(usize, Vec<Inst>)> {
+    fn plan(&mut self, function: &Function, block: Block, on_entry: Flight) -> Plan {
         self.flight = on_entry;
         let data = &function[block];
         let enters_cycle = self.cycles.as_ref().is_some_and(|cycles| {

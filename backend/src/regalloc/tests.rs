@@ -179,11 +179,13 @@ fn the_checker_rejects_every_assignment_that_changes_a_value() {
         let expected = trace(&function);
         leave_ssa(&mut function, &Options::default());
         let cfg = Cfg::new(&function);
-        let mut assignment = assign::assign(&function, &cfg, &Cycles::new(&cfg), &toy, 0).unwrap();
+        let liveness = Liveness::new(&function, &cfg, &toy);
+        let mut assignment =
+            assign::assign(&function, &liveness, &Cycles::new(&cfg), &toy, 0).unwrap();
         let moved = *function.vregs.keys().collect::<Vec<_>>().choose(&mut rng).unwrap();
         assignment[moved] = assignment[moved].map(|reg| PhysReg { first: 0, ..reg });
         let verdict = checker::check(&function, &cfg, &toy, &assignment);
-        rewrite(&mut function, &assignment);
+        rewrite(&mut function, &liveness, &assignment);
         if trace(&function) != expected {
             harmful += 1;
             assert!(verdict.is_err(), "seed {seed}");

@@ -162,10 +162,9 @@ impl Scavenger {
         let inst = function[site.block].insts.get(site.index);
         let live = self.liveness.before(function, site);
         let is_free = |reg: &PhysReg| {
-            !self.reserved.overlaps(*reg)
-                && !(self.is_callable && abi::must_preserve(file, reg.first))
-                && !live.overlaps(*reg)
-                && inst.is_none_or(|inst| !query::writes(inst, *reg))
+            let is_callers = self.is_callable && abi::must_preserve(file, reg.first);
+            let is_written = inst.is_some_and(|inst| query::writes(inst, *reg));
+            !(is_callers || is_written || self.reserved.overlaps(*reg) || live.overlaps(*reg))
         };
         let starts = (0..file.dwords() - 4).step_by(dwords.into());
         starts
