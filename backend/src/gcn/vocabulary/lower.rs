@@ -108,6 +108,9 @@ impl<'a> Lowering<'a> {
         }
         out.immediate = i32::from(self.setting(Field::Imm) as u16);
         extend_short_constant(&mut out, &self.row);
+        if out.op == Op::V_MAD_U64_U32 {
+            narrow_addend(&mut out.src[2].operand, self.generation);
+        }
         out.controls = self.controls()?;
         match out.op {
             Op::EXP => drop_disabled_channels(&mut out),
@@ -318,6 +321,17 @@ fn extend_short_constant(inst: &mut isa::Inst, row: &Row) {
     let operand = &mut inst.src[index].operand;
     if let (Some(bits), Some(ty)) = (operand.value(), row.src[index]) {
         *operand = isa::Operand::short_constant(bits as u16, ty);
+    }
+}
+
+/// For a 32-bit multiply-add, llc gives `V_MAD_U64_U32` its addend as a signed number. What it
+/// encodes is the low word, which the hardware extends with zeros.
+fn narrow_addend(addend: &mut isa::Operand, generation: GcnGeneration) {
+    if let isa::Operand::Constant(bits) = addend
+        && i32::try_from(bits.cast_signed()).is_ok()
+        && !Type::U64.is_inline(bits.cast_signed(), generation)
+    {
+        *bits &= u64::from(u32::MAX);
     }
 }
 

@@ -108,6 +108,17 @@ fn offsets_become_bytes() {
 }
 
 #[test]
+fn a_negative_addend_of_a_wide_multiply_add_is_encoded_as_llc_does() {
+    let words = |addend| {
+        let line = format!("$vgpr0_vgpr1, $sgpr_null = V_MAD_U64_U32_e64 $vgpr2, 5, {addend}, 0");
+        let codec = Codec::new(&Target::named("gfx1031").unwrap()).unwrap();
+        codec.encode(&lower_line("gfx1031", &line)).unwrap()
+    };
+    assert_eq!(words(-384490387)[2..], [0xe915_246d]);
+    assert_eq!(words(-3).len(), 2);
+}
+
+#[test]
 fn halves_of_registers_become_selects() {
     let add = lower_line(
         "gfx1100",
