@@ -137,7 +137,7 @@ impl Variant {
 }
 
 /// Compiles `STEM.cl` to IR that names no chip, unless that is there, and returns its name.
-fn front_end(directory: &Path, stem: &str, family: Family, level: &str) -> String {
+pub fn front_end(directory: &Path, stem: &str, family: Family, level: &str) -> String {
     let (triple, library) = match family {
         Family::R600 => ("r600--", "cypress"),
         Family::Gcn => ("amdgcn-mesa-mesa3d", "tahiti"),

@@ -1,14 +1,16 @@
-//! Recognises llc's own faults in the text of its R600 MIR, without executing anything.
+//! Recognises llc's own faults, without executing any target code.
 //!
-//! All three need a vector that is indexed at run time, which llc keeps in one channel of
-//! consecutive registers. They are described in `docs/llvm-findings.md`.
+//! Three show in the text of its R600 MIR. They need a vector that is indexed at run time, which
+//! llc keeps in one channel of consecutive registers. They are described in `docs/llvm-findings.md`.
 
 use std::fs;
 use std::path::Path;
 
 use wavesim_isa::Family;
 
-use super::form::{Form, Variant};
+use super::case::Case;
+use super::form::{Form, Variant, front_end};
+use super::tools::Invocation;
 
 /// The pass of llc that visibly breaks `STEM.cl` on its way to `variant`, if one does.
 pub fn guilty_pass(directory: &Path, stem: &str, variant: Variant) -> Option<&'static str> {
@@ -31,6 +33,26 @@ pub fn guilty_pass(directory: &Path, stem: &str, variant: Variant) -> Option<&'s
         (is_packed && shows(Form::After(llc, "packets"), reads_beside_indexed_write))
             .then_some("packets")
     }
+}
+
+/// `structurizecfg`, if the reference interpreter finds that it changes what the IR of `case` does.
+/// LLVM 22's makes some values poison, which only a lucky register allocation hides.
+pub fn guilty_ir_pass(directory: &Path, case: &Case, variant: Variant) -> Option<&'static str> {
+    const PASS: &str = "structurizecfg";
+    let (Form::Object(llc) | Form::Before(llc, _) | Form::After(llc, _)) = variant.form else {
+        return None;
+    };
+    let source = front_end(directory, &case.name, variant.target.family(), "-O2");
+    let status = |form| {
+        let file = Variant { form, ..variant }.make(directory, &case.name).ok()?;
+        let text = fs::read_to_string(directory.join(&file)).unwrap();
+        let (module, _) = text.strip_prefix("--- |")?.split_once("\n...")?;
+        fs::write(directory.join(format!("{file}.ll")), module).unwrap();
+        let (name, target, launch) = (&case.name, variant.target_options(), case.launch());
+        let line = format!("sim check {source} {file}.ll --kernel {name} {target} {launch}");
+        Invocation { directory, line }.output().status.code()
+    };
+    (status(Form::Before(llc, PASS))? == 0 && status(Form::After(llc, PASS))? == 1).then_some(PASS)
 }
 
 /// A vertical register is read, and no instruction writes it.

@@ -209,6 +209,7 @@ impl<'a> Batch<'a> {
 
     fn blame(&self, case: &Case, variant: Variant, failure: Failure) -> Verdict {
         let pass = llc_faults::guilty_pass(self.directory, &case.name, variant);
+        let pass = pass.or_else(|| llc_faults::guilty_ir_pass(self.directory, case, variant));
         pass.map_or(Verdict::Fails(failure), Verdict::Miscompiled)
     }
 
