@@ -129,7 +129,8 @@ pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     }
     if !memory_agrees(function, opcode, inst) {
         return Err(invalid(
-            "needs a memory operand that matches it, such as `:: (load (s32), addrspace 1)`",
+            "needs a memory operand that matches it, such as `:: (load (s32), addrspace 1)` or \
+             `:: (store (s32), addrspace 1)`",
         ));
     }
     Ok(())

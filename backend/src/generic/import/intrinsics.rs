@@ -99,6 +99,7 @@ impl Call<'_, '_> {
                 let channels = self.build.unpack(self.value(0)?, Ty::S32);
                 return self.export(target, 0b1111, &channels);
             }
+            "dot4" => self.dot_product()?,
             "recipsqrt.ieee" => self.same(Opcode::Rsq)?,
             "recipsqrt.clamped" => self.clamped_rsq()?,
             _ => self.along_axis(name, |quantity| match quantity {
@@ -135,6 +136,14 @@ impl Call<'_, '_> {
             }
             "exp" => {
                 let channels = (2..6).map(|index| self.value(index)).collect::<Option<Values>>()?;
+                self.export(self.number(0)?, self.number(1)?, &channels)
+            }
+            "exp.compr" => {
+                let pairs = [self.value(2)?, self.value(3)?];
+                let halves = pairs.map(|pair| self.build.unpack(pair, Ty::S16)).concat();
+                let widened =
+                    halves.iter().map(|&half| self.build.op(Opcode::FpExt, Ty::S32, &[half]));
+                let channels: Values = widened.collect();
                 self.export(self.number(0)?, self.number(1)?, &channels)
             }
             "if" | "else" => self.enter_branch(name == "if"),
@@ -240,10 +249,32 @@ impl Call<'_, '_> {
                 Some(self.build.op(Opcode::FMaxNum, ty, &[low, capped]))
             }
             "mul.u24" | "mul.i24" | "mulhi.u24" | "mulhi.i24" => self.multiply_24(name),
+            "cvt.pkrtz" => {
+                let halves = [self.value(0)?, self.value(1)?].map(|x| self.half_toward_zero(x));
+                (ty.bits() == 32).then(|| self.build.pack(&halves, ty))
+            }
             "ubfe" => self.bit_field(Opcode::LShrMod),
             "sbfe" => self.bit_field(Opcode::AShrMod),
             _ => None,
         }
+    }
+
+    fn dot_product(&mut self) -> Option<VReg> {
+        let [a, b] = [self.value(0)?, self.value(1)?].map(|v| self.build.unpack(v, Ty::S32));
+        let multiply = |(&a, &b)| self.build.op(Opcode::FMul, Ty::S32, &[a, b]);
+        let products: Values = a.iter().zip(&b).map(multiply).collect();
+        products.into_iter().reduce(|sum, next| self.build.op(Opcode::FAdd, Ty::S32, &[sum, next]))
+    }
+
+    /// The nearest half, or the one before it where that lies beyond `value`.
+    fn half_toward_zero(&mut self, value: VReg) -> VReg {
+        let nearest = self.build.op(Opcode::FpTrunc, Ty::S16, &[value]);
+        let widened = self.build.op(Opcode::FpExt, Ty::S32, &[nearest]);
+        let [rounded, exact] = [widened, value].map(|x| self.build.op(Opcode::FAbs, Ty::S32, &[x]));
+        let inputs = [Operand::FloatPredicate(FloatPredicate::Ogt), rounded.into(), exact.into()];
+        let overshoots = self.build.value(Opcode::FCmp, Ty::S1, inputs);
+        let step = self.build.op(Opcode::ZExt, Ty::S16, &[overshoots]);
+        self.build.op(Opcode::Sub, Ty::S16, &[nearest, step])
     }
 
     fn clamped_rsq(&mut self) -> Option<VReg> {
