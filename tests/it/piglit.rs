@@ -64,6 +64,8 @@ fn built_in_functions_that_libclc_does_not_link_work() {
     let source = "kernel void k(global uint *io, local uint *copy) {
         event_t done = async_work_group_copy(copy, io, 2, 0);
         wait_group_events(1, &done);
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        prefetch((global uint3 *)io, 1);
         io[get_local_id(0)] = mad_hi(copy[1 - get_local_id(0)], 0x80000000u, 100u);
     }";
     let sandbox = Sandbox::new(&[("k.cl", source)]);

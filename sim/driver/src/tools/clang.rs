@@ -10,12 +10,17 @@ use wavesim_isa::{Target, WaveSize};
 use super::{TIME_LIMIT, ToolError};
 use crate::{CompileSettings, Error, Input};
 
-/// The functions of OpenCL C 1.2 that do not link: libclc has no `mad_hi`, and mangles the name of
-/// `wait_group_events` unlike clang. Its asynchronous copies are done when they return.
-const MISSING_BUILT_INS: [&str; 2] = [
+/// Functions of OpenCL C 1.2 that do not link: libclc has no `mad_hi`, lacks some forms of
+/// `prefetch`, and mangles the name of `wait_group_events` unlike clang. Its asynchronous copies
+/// are done when they return.
+const MISSING_BUILT_INS: [&str; 3] = [
+    "prefetch(p,n)=((void)(p),(void)(n))",
     "mad_hi(a,b,c)=(mul_hi(a,b)+(c))",
     "wait_group_events(n,e)=((void)(n),(void)(e),barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE))",
 ];
+
+/// Those that it lacks for the R600 family alone.
+const R600_FENCES: [&str; 3] = ["mem_fence", "read_mem_fence", "write_mem_fence"];
 
 /// The IR of an OpenCL C file for `target`, with libclc's functions linked in.
 pub(crate) fn opencl_to_ir(
@@ -52,6 +57,9 @@ pub(crate) fn opencl_to_ir(
         "-emit-llvm",
     ]);
     clang.args(MISSING_BUILT_INS.iter().flat_map(|define| ["-D", define]));
+    if target.r600().is_some() {
+        clang.args(R600_FENCES.map(|name| format!("-D{name}(f)=((void)(f),__sync_synchronize())")));
+    }
     clang.args(["-target", triple]).arg(format!("-mcpu={}", target.name));
     if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
         clang.arg("-mwavefrontsize64");
