@@ -97,6 +97,9 @@ pub struct LaunchArgs {
     /// Bind a shader's fetch buffer
     #[arg(long = "resource", value_name = "N=SPEC", value_parser = assignment::<u32, Spec>)]
     resources: Vec<(u32, Spec)>,
+    /// The distance between the elements of a fetch buffer [default: as far as its fetches reach]
+    #[arg(long = "stride", value_name = "N=BYTES", value_parser = assignment::<u32, u32>)]
+    strides: Vec<(u32, u32)>,
     /// What random values are drawn from [default: 0]
     #[arg(long, value_name = "N", value_parser = number::<u64>)]
     seed: Option<u64>,
@@ -220,6 +223,7 @@ impl LaunchArgs {
         launch.exec = self.exec;
         launch.cbufs.extend(self.cbufs.iter().cloned());
         launch.resources.extend(self.resources.iter().cloned());
+        launch.strides.extend(self.strides.iter().copied());
         launch
     }
 
@@ -232,7 +236,8 @@ impl LaunchArgs {
         let launch = self.launch();
         file.for_each_launch(&mut |each| each.overlay(&launch));
         file.seed = self.seed.unwrap_or(file.seed);
-        if *file != before {
+        if *file != before && !file.expect.is_empty() {
+            note("note: the options change the launch, so its expected results are not checked");
             file.expect.clear();
         }
     }
@@ -263,6 +268,11 @@ impl Job {
         let chosen = workload.chosen.to_args();
         if !chosen.is_empty() {
             note(format_args!("note: chose {}", command_line(&chosen)));
+        }
+        if workload.assumes_alignment {
+            note(
+                "note: the file does not say how `bytes@` is aligned; 4 is assumed, `bytes:8@` gives 8",
+            );
         }
         Ok(workload)
     }

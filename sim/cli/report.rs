@@ -120,6 +120,9 @@ impl Report<'_> {
         let counts = &self.outcome.counts;
         if counts.instructions > 0 {
             row(f, "instructions", format_args!("{}", counts.instructions))?;
+        }
+        // The reference interpreter has no lanes.
+        if self.utilisation() > 0.0 {
             row(f, "lane utilisation", format_args!("{:.1}%", 100.0 * self.utilisation()))?;
         }
         if let Some(stack) = self.outcome.stack {

@@ -190,3 +190,35 @@ fn a_file_cannot_send_escape_sequences_to_the_terminal() {
     let run = sandbox.sim("run k.mir").exits(2);
     assert!(run.stderr.contains("k.mir:4:5") && !run.stderr.contains('\x1b'), "{:?}", run.stderr);
 }
+
+#[test]
+fn a_nan_in_a_launch_file_leaves_its_expectations_in_force() {
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %out) { ret void }";
+    let launch =
+        r#"(launch: (grid: [1], args: ["f32:2=1,nan"]), expect: [(arg: 0, values: [2, NaN])])"#;
+    let sandbox = Sandbox::new(&[("k.ll", kernel), ("k.ron", launch)]);
+    sandbox.sim("run k.ll").exits(1);
+    assert!(sandbox.sim("run k.ll --grid 2").exits(0).stderr.contains("are not checked"));
+}
+
+#[test]
+fn a_struct_from_a_file_takes_the_alignment_given_where_the_object_has_no_signature() {
+    let kernel = "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %pad, {i64} %value) {
+          %field = extractvalue {i64} %value, 0
+          store i64 %field, ptr addrspace(1) %out
+          ret void
+        }";
+    let sandbox = Sandbox::new(&[("k.ll", kernel), ("value", "\x01\0\0\0\x02\0\0\0")]);
+    sandbox.sim("build k.ll --chip tahiti -o k.o").exits(0);
+    let run = |spec| {
+        sandbox.sim(&format!("run k.o --grid 1 --arg u32:2 --arg u32=0 --arg {spec} --json"))
+    };
+    assert_eq!(run("bytes:8@value").exits(0).json()["buffers"][0]["values"], json!([1, 2]));
+    assert!(run("bytes@value").stderr.contains("4 is assumed"));
+}
+
+#[test]
+fn mir_from_before_instruction_selection_is_refused() {
+    let sandbox = Sandbox::new(&[("early.mir", "---\nname: k\nbody: |\n...\n")]);
+    assert!(sandbox.sim("run early.mir").exits(2).stderr.contains("no machine instructions"));
+}

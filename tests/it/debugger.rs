@@ -76,8 +76,7 @@ fn a_batch_ends_with_the_status_of_what_it_met() {
 
 #[test]
 fn it_debugs_the_mir_of_a_stage_and_saves_a_buffer() {
-    for stage in ["--gen evergreen --stop-after r600-isel", "--gen si --stop-after machine-sink"]
-    {
+    for stage in ["--gen evergreen --stop-after r600-isel", "--gen si --stop-after machine-sink"] {
         let sandbox = Sandbox::new(&[("commands", "list\ncontinue")]);
         let options = "--grid 4 --group 4 --save 0=out.bin --batch commands";
         let listed = sandbox.sim(&format!("debug {COLLATZ} {stage} {options}")).exits(0).stdout;

@@ -14,4 +14,5 @@ mod operations;
 mod passes;
 mod piglit;
 mod r600_backend;
+mod shaders;
 mod timing;

@@ -87,6 +87,9 @@ pub struct Dispatch {
     pub cbufs: BTreeMap<u32, BufferId>,
     /// A shader's fetch buffers, by number.
     pub resources: BTreeMap<u32, BufferId>,
+    /// The bytes from one element of a fetch buffer to the next. A buffer that is not listed has
+    /// no gap after the last byte that the program fetches from an element.
+    pub strides: BTreeMap<u32, u32>,
 }
 
 impl Dispatch {
@@ -103,6 +106,7 @@ impl Dispatch {
             exec: LaneMask::MAX,
             cbufs: BTreeMap::new(),
             resources: BTreeMap::new(),
+            strides: BTreeMap::new(),
         }
     }
 

@@ -122,7 +122,14 @@ impl Grid {
             program: program.clone(),
             options: options.clone(),
             dispatch: dispatch.clone(),
-            live_outs: needs.returns.iter().copied().chain(asked_for.concat()).collect(),
+            live_outs: program
+                .returned
+                .as_ref()
+                .unwrap_or(&needs.returns)
+                .iter()
+                .copied()
+                .chain(asked_for.concat())
+                .collect(),
             needs,
             group_count: volume(dispatch.group_counts()) as u64,
             launch,

@@ -55,6 +55,8 @@ pub struct Program {
     level: Level,
     code: Arc<dyn Code>,
     sources: Arc<PrimaryMap<OpId, Source>>,
+    /// The registers that hold results at the end, where a compiler has told what the code cannot.
+    pub(crate) returned: Option<Vec<Register>>,
 }
 
 impl Program {
@@ -66,7 +68,7 @@ impl Program {
         sources: PrimaryMap<OpId, Source>,
     ) -> Program {
         let (code, sources) = (Arc::new(code), Arc::new(sources));
-        Program { name: name.into(), target: target.clone(), level, code, sources }
+        Program { name: name.into(), target: target.clone(), level, code, sources, returned: None }
     }
 
     /// The function's name.
@@ -103,6 +105,12 @@ impl Program {
         for source in Arc::make_mut(&mut self.sources).values_mut() {
             source.line = source.address.and_then(&line_at);
         }
+    }
+
+    /// Names the registers that machine code returns, as the MIR that it was compiled from has them.
+    pub fn set_returned(&mut self, names: &[String]) {
+        let registers = names.iter().filter_map(|name| self.registers_named(name));
+        self.returned = Some(registers.flatten().collect());
     }
 
     /// The registers that the program uses, in the order in which to list them.

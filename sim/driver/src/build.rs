@@ -1,7 +1,7 @@
 //! Takes a [`Source`] through the backend, to MIR at any stage, an object, or a program.
 
-use wavesim_backend::mir::{Function, Module};
-use wavesim_backend::{Context, Pass, passes};
+use wavesim_backend::mir::{CallingConv, Function, Inst, Module};
+use wavesim_backend::{Context, Pass, gcn, passes, r600};
 use wavesim_core::Program;
 use wavesim_isa::{Family, Suggestion, Target, WaveSize};
 
@@ -126,12 +126,35 @@ impl Source {
             Code::Mir(module) if !has_machine_code(&self.target) && is_selected(module) => {
                 mir_program(module, kernel, &self.target)
             }
-            Code::Mir(_) => {
-                self.object(Some(kernel), &mut |_, _| ())?.program(kernel, &self.target)
-            }
+            Code::Mir(module) => self.compiled_program(module, kernel),
         };
         program.map_err(|error| error.within(&self.name))
     }
+
+    fn compiled_program(&self, module: &Module, kernel: &str) -> Result<Program, Error> {
+        // The last passes may drop the instruction that names them.
+        let mut returned = module.function(kernel).and_then(returned_registers);
+        let object = self.object(Some(kernel), &mut |_, function| {
+            if function.name == kernel {
+                returned = returned_registers(function).or(returned.take());
+            }
+        })?;
+        let mut program = object.program(kernel, &self.target)?;
+        returned.iter().for_each(|names| program.set_returned(names));
+        Ok(program)
+    }
+}
+
+/// The physical registers that a shader or fragment of target MIR returns, if any.
+fn returned_registers(function: &Function) -> Option<Vec<String>> {
+    if function.signature.convention == CallingConv::Kernel {
+        return None;
+    }
+    let is_return =
+        |inst: &&Inst| inst.is(r600::Pseudo::Return) || inst.is(gcn::Pseudo::SI_RETURN_TO_EPILOG);
+    let registers = function.insts().find(is_return)?.uses().filter_map(|used| used.reg.physical());
+    Some(registers.map(|register| register.to_string()).collect::<Vec<_>>())
+        .filter(|names| !names.is_empty())
 }
 
 /// Executes a function of target MIR as it stands.

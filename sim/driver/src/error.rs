@@ -65,6 +65,10 @@ pub enum Error {
     NeedsMir(&'static str),
     #[error("this MIR is still generic, which only the reference interpreter executes")]
     StillGeneric,
+    #[error(
+        "this MIR has no machine instructions: stop llc after instruction selection, or give the IR"
+    )]
+    NotSelected,
     #[error("{0} applies only to .ll and .cl files")]
     NeedsIr(&'static str),
     #[error("{0} needs generic MIR, a .ll file or a .cl file")]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use wavesim_backend::mir::{self, CallingConv, Function, Module, Signature, TargetHint};
 use wavesim_backend::{Options, SyntaxError, ir};
-use wavesim_isa::{Suggestion, Target};
+use wavesim_isa::{Chip, Family, Suggestion, Target};
 
 use crate::target::{OwnTarget, Tie};
 use crate::{Error, Input, InputKind, Llc, LlcOutput, Object, Settings, tools};
@@ -63,9 +63,25 @@ impl Ir {
             }
             _ => return Err(Error::NeedsIr("an outside compiler").within(input.name())),
         };
-        let declared = ir::declarations(&text, 1, &TargetHint::default());
-        let declared = declared.map_err(|error| syntax(&name, &text, error))?;
-        let triple = TargetHint { triple: declared.triple, ..TargetHint::default() };
+        let declare = |hint: &TargetHint| {
+            ir::declarations(&text, 1, hint).map_err(|error| syntax(&name, &text, error))
+        };
+        let mut declared = declare(&TargetHint::default())?;
+        let mut triple = TargetHint::of_run_line(&text);
+        match declared.triple.take() {
+            Some(stated) => {
+                let is_other = |cpu: &str| {
+                    let stated = TargetHint { triple: Some(stated.clone()), ..Default::default() };
+                    Chip::named(cpu).is_ok_and(|chip| Some(chip.family()) != stated.family())
+                };
+                triple.cpu = triple.cpu.filter(|cpu| !is_other(cpu));
+                triple.triple = Some(stated);
+            }
+            None => {
+                triple = implied_target(&text, triple, settings.target.chip()?.as_deref());
+                declared = declare(&triple)?;
+            }
+        }
         let mut own = OwnTarget::stated(&triple, declared.signatures.values().next());
         if settings.compile.compiler.is_some() {
             own.tie = Tie::Family;
@@ -74,6 +90,23 @@ impl Ir {
         let target = settings.target.settle(&own).map_err(|error| error.within(&name))?;
         Ok(Self { name, text, target, triple, signatures: declared.signatures })
     }
+}
+
+/// The target of IR that states no triple, as most of LLVM's tests do not. Its family is that of
+/// its intrinsics, or else of the chip that was asked for, or else of its `RUN:` line.
+fn implied_target(text: &str, run_line: TargetHint, asked: Option<&Chip>) -> TargetHint {
+    let of_run_line = || {
+        let chip = run_line.cpu.as_deref().and_then(|cpu| Chip::named(cpu).ok());
+        chip.map(|chip| chip.family()).or(run_line.family())
+    };
+    let family = [("@llvm.r600.", Family::R600), ("@llvm.amdgcn.", Family::Gcn)]
+        .into_iter()
+        .find_map(|(prefix, family)| text.contains(prefix).then_some(family))
+        .or(asked.map(Chip::family))
+        .or(of_run_line());
+    let agreeing = if family == of_run_line() { run_line } else { TargetHint::default() };
+    let triple = (family == Some(Family::R600)).then(|| "r600--".to_owned());
+    TargetHint { triple: triple.or(agreeing.triple.clone()), ..agreeing }
 }
 
 fn syntax(name: &str, text: &str, error: SyntaxError) -> Error {
@@ -97,6 +130,9 @@ impl Source {
             InputKind::Mir => {
                 let text = input.text()?;
                 let module = mir::read(&text).map_err(|error| syntax(name, &text, error))?;
+                if module.functions.iter().all(|function| function.layout.is_empty()) {
+                    return Err(Error::NotSelected.within(name));
+                }
                 Ok(Self { text: Some(text.into()), ..Self::of_module(name, module, settings)? })
             }
             InputKind::Listing | InputKind::Object | InputKind::Words => {

@@ -46,7 +46,7 @@ pub fn read(text: &str) -> Result<Module, SyntaxError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let lines: Vec<_> =
         (1..).zip(text.lines()).map(|(number, text)| SourceLine { number, text }).collect();
-    let mut module = Module { hint: run_line::target_hint(text), ..Module::default() };
+    let mut module = Module { hint: super::TargetHint::of_run_line(text), ..Module::default() };
     let mut signatures = BTreeMap::new();
     let mut narrow_pointers = module.hint.family() == Some(Family::R600);
 

@@ -2,22 +2,24 @@
 
 use crate::mir::TargetHint;
 
-/// What the first `RUN:` command that names a target says of it.
-pub(super) fn target_hint(text: &str) -> TargetHint {
-    let mut command = String::new();
-    let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix(['#', ';']));
-    for part in comments.filter_map(|comment| comment.trim_start().strip_prefix("RUN:")) {
-        let continued = part.trim_end().strip_suffix('\\');
-        command += continued.unwrap_or(part);
-        if continued.is_none() {
-            let hint = of_command(&command);
-            if hint != TargetHint::default() {
-                return hint;
+impl TargetHint {
+    /// What the first `RUN:` command that names a target says of it.
+    pub fn of_run_line(text: &str) -> Self {
+        let mut command = String::new();
+        let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix(['#', ';']));
+        for part in comments.filter_map(|comment| comment.trim_start().strip_prefix("RUN:")) {
+            let continued = part.trim_end().strip_suffix('\\');
+            command += continued.unwrap_or(part);
+            if continued.is_none() {
+                let hint = of_command(&command);
+                if hint != TargetHint::default() {
+                    return hint;
+                }
+                command.clear();
             }
-            command.clear();
         }
+        TargetHint::default()
     }
-    TargetHint::default()
 }
 
 fn of_command(command: &str) -> TargetHint {

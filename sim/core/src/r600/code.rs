@@ -61,6 +61,13 @@ pub(super) struct FetchBuffer {
     pub(super) number: u32,
     /// Whether the index counts bytes, as in LLVM's loads, rather than elements.
     pub(super) by_byte: bool,
+    /// How far into an element the fetches reach, in bytes.
+    pub(super) reach: u32,
+}
+
+impl FetchBuffer {
+    /// The constant buffer in which a launch gives the stride of each of the code's fetch buffers.
+    pub(super) const STRIDES: u32 = u32::MAX;
 }
 
 /// The memory that each lane accesses.

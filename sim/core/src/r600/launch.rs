@@ -80,6 +80,10 @@ impl Launch {
         if code.stage == Stage::Compute {
             cbufs.entry(0).or_insert_with(|| kernel_constants(dispatch, &arguments.bytes));
         }
+        let stride = |buffer: &FetchBuffer| {
+            dispatch.strides.get(&buffer.number).unwrap_or(&buffer.reach).to_le_bytes()
+        };
+        cbufs.insert(FetchBuffer::STRIDES, code.fetch_buffers.iter().flat_map(stride).collect());
         let declared = code.config.as_ref().and_then(|config| config.stack_size.map(u32::from));
         let mut launch = Launch {
             micros: code.micros.clone(),
@@ -132,7 +136,7 @@ impl Launch {
     /// Returns the address of a fetch buffer, having mapped it if it is not global memory.
     fn map_fetch_buffer(
         &self,
-        FetchBuffer { number, by_byte }: FetchBuffer,
+        FetchBuffer { number, by_byte, .. }: FetchBuffer,
         dispatch: &Dispatch,
         memory: &mut Memory,
     ) -> u64 {

@@ -112,7 +112,10 @@ impl<'a> Contents<'a> {
             }
             Spec::Buffer(..) => Err(LaunchError::TooLarge(MAX_VALUE_BYTES).into()),
             Spec::Struct(ref fields) => self.record(fields),
-            Spec::Bytes(ref path) => raw_value(path),
+            Spec::Bytes(align, ref path) => {
+                let value = raw_value(path)?;
+                Ok(Value { align: align.map_or(value.align, usize::from), ..value })
+            }
             _ => Err(LaunchError::Misplaced("a value with a type, like `u32=7`").into()),
         }
     }

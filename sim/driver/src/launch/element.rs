@@ -187,7 +187,7 @@ impl fmt::Display for Element {
 }
 
 /// A number of any element type.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Number {
     /// An integer, signed or not.
     Int(i128),
@@ -201,6 +201,17 @@ impl Number {
         match self {
             Self::Int(value) => value as f64,
             Self::Float(value) => value,
+        }
+    }
+}
+
+/// Whether they are written alike, so that a launch that holds a NaN equals itself.
+impl PartialEq for Number {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a == b,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            _ => false,
         }
     }
 }

@@ -141,6 +141,12 @@ impl Expectation {
                 );
             }
         };
+        let is_digest = |text: &String| {
+            (8..=64).contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit())
+        };
+        if !self.sha256.iter().all(is_digest) {
+            return Err(LaunchError::Expectation("`sha256` has 8 to 64 hexadecimal digits").into());
+        }
         let elements = element.encodings(&found);
         if self.at.saturating_add(expected.len()) > elements.len() {
             return Err(LaunchError::Expectation("there are more values than elements").into());
@@ -149,7 +155,7 @@ impl Expectation {
         Ok(compare(&subject, element, self.tolerance, pairs).or_else(|| {
             let expected = self.sha256.as_ref()?.to_ascii_lowercase();
             let mut found = format!("{:x}", Sha256::digest(&found));
-            found.truncate(expected.len().max(8));
+            found.truncate(expected.len());
             (found != expected).then_some(Mismatch {
                 subject,
                 index: None,

@@ -83,6 +83,9 @@ pub struct Launch {
     /// A shader's fetch buffers.
     #[serde(skip_serializing_if = "is_default")]
     pub resources: BTreeMap<u32, Spec>,
+    /// The bytes from one element of a fetch buffer to the next.
+    #[serde(skip_serializing_if = "is_default")]
+    pub strides: BTreeMap<u32, u32>,
 }
 
 /// One step of a sequence.
@@ -139,6 +142,7 @@ impl Launch {
         self.regs.extend(over.regs.clone());
         self.cbufs.extend(over.cbufs.clone());
         self.resources.extend(over.resources.clone());
+        self.strides.extend(&over.strides);
     }
 
     /// The command-line options that say the same, one word an item.
@@ -155,6 +159,7 @@ impl Launch {
         for (flag, bound) in [("--cbuf", &self.cbufs), ("--resource", &self.resources)] {
             options.extend(bound.iter().map(|(number, spec)| (flag, format!("{number}={spec}"))));
         }
+        options.extend(self.strides.iter().map(|(n, bytes)| ("--stride", format!("{n}={bytes}"))));
         options.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
     }
 

@@ -26,8 +26,8 @@ pub enum Spec {
     File(Element, PathBuf),
     /// `{i32=1,f32=2}`: a struct by value.
     Struct(Vec<Spec>),
-    /// `bytes@FILE`: a struct by value, from a file.
-    Bytes(PathBuf),
+    /// `bytes@FILE`, `bytes:8@FILE`: a struct by value, from a file, and its alignment.
+    Bytes(Option<u16>, PathBuf),
     /// `local:1024`: this many bytes of local memory.
     Local(u32),
     /// `@name`: one of a launch file's buffers.
@@ -63,6 +63,8 @@ pub enum SpecError {
     OutOfRange(String, Element),
     #[error("`{0}` is not a size")]
     NotASize(String),
+    #[error("`{0}` is not an alignment, which is a power of two")]
+    NotAnAlignment(String),
     #[error("{given} values are given for a buffer of {length}")]
     TooManyValues { given: usize, length: u64 },
     #[error("a range is written `random(LO,HI)`, with finite bounds and LO no greater than HI")]
@@ -79,7 +81,7 @@ impl Spec {
     /// The file that it reads, if any.
     pub(super) fn path_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
-            Self::File(_, path) | Self::Bytes(path) => Some(path),
+            Self::File(_, path) | Self::Bytes(_, path) => Some(path),
             _ => None,
         }
     }
@@ -100,7 +102,13 @@ impl Spec {
         match (head.as_str(), &text[at..=at]) {
             _ if rest.is_empty() => Err(SpecError::Shape),
             ("", "@") => Ok(Self::Named(rest.into())),
-            ("bytes", "@") => Ok(Self::Bytes(rest.into())),
+            ("bytes", "@") => Ok(Self::Bytes(None, rest.into())),
+            ("bytes", ":") => {
+                let (align, path) = rest.split_once('@').ok_or(SpecError::Shape)?;
+                let known = Some(size(align)?).filter(|align: &u16| align.is_power_of_two());
+                let known = known.ok_or_else(|| SpecError::NotAnAlignment(align.into()))?;
+                Ok(Self::Bytes(Some(known), path.into()))
+            }
             ("local", ":") => Ok(Self::Local(size(rest)?)),
             (element, "@") => Ok(Self::File(element.parse()?, rest.into())),
             (element, ":") => parse_buffer(element.parse()?, rest),
@@ -221,7 +229,8 @@ impl fmt::Display for Spec {
             Self::Buffer(element, length, fill) => write!(f, "{element}:{length}={fill}"),
             Self::File(element, path) => write!(f, "{element}@{}", path.display()),
             Self::Struct(fields) => write!(f, "{{{}}}", fmt::from_fn(|f| write_list(f, fields))),
-            Self::Bytes(path) => write!(f, "bytes@{}", path.display()),
+            Self::Bytes(None, path) => write!(f, "bytes@{}", path.display()),
+            Self::Bytes(Some(align), path) => write!(f, "bytes:{align}@{}", path.display()),
             Self::Local(bytes) => write!(f, "local:{bytes}"),
             Self::Named(name) => write!(f, "@{name}"),
             Self::Null => f.write_str("null"),
@@ -257,6 +266,7 @@ mod tests {
             "{i32=1,2,{u8=3,f64=4},u16:3=iota}",
             "u32@a:b=c.npy",
             "bytes@s.bin",
+            "bytes:16@s.bin",
             "local:1024",
             "@grid",
             "u32=$pass",

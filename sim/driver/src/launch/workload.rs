@@ -30,6 +30,9 @@ pub struct Workload {
     pub launches: Vec<(String, Dispatch)>,
     /// What the first launch left unsaid and was chosen for it.
     pub chosen: Launch,
+    /// Whether a struct from a file may need more alignment than it was given for lack of a
+    /// signature.
+    pub assumes_alignment: bool,
 }
 
 /// A buffer of a [`Workload`].
@@ -70,6 +73,7 @@ impl Workload {
                 buffers: Vec::new(),
                 launches: Vec::new(),
                 chosen: Launch::default(),
+                assumes_alignment: false,
             },
             named: BTreeMap::new(),
             counters: Vec::new(),
@@ -196,6 +200,7 @@ impl<'a> Binder<'a> {
         let mut dispatch = Dispatch::new(axes(&launch.grid, 1)?, axes(&launch.group, 1)?);
         dispatch.offset = axes(&launch.offset, 0)?;
         dispatch.dimensions = launch.grid.len() as u32;
+        dispatch.strides.clone_from(&launch.strides);
         dispatch.exec = launch.exec.unwrap_or(dispatch.exec);
         if let Some(required) = interface.required_group.filter(|&size| size != dispatch.group) {
             return Err(LaunchError::RequiredGroup(kernel.into(), required).into());
@@ -294,6 +299,9 @@ impl<'a> Binder<'a> {
             Spec::Null => Argument::Null,
             _ => {
                 let value = self.contents(&name).value(spec)?;
+                self.workload.assumes_alignment |= matches!(spec, Spec::Bytes(None, _))
+                    && param.is_none()
+                    && value.bytes.len().is_multiple_of(8);
                 let align = param.map_or(value.align as u32, |param| param.align);
                 Argument::Value { bytes: value.bytes, align }
             }

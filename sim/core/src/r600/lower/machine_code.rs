@@ -40,7 +40,10 @@ pub fn load(object: &Object, index: usize, target: &Target) -> Result<Program, L
     lowering.code.config = Some(kernel.config);
     lowering.code.local_bytes = kernel.config.lds_dwords.saturating_mul(4);
     match isa::Code::decode(words, chip.generation) {
-        Ok(code) => lowering.cf_program(&code.cf),
+        Ok(code) => {
+            lowering.cf_program(&code.cf);
+            lowering.forbid_running_on();
+        }
         Err(error @ (DecodeError::UnknownOpcode(..) | DecodeError::TooLong)) => {
             return Err(LoadError::Decode(error));
         }
@@ -77,6 +80,15 @@ fn guard(inst: &CfInst) -> Guard {
 }
 
 impl Lowering {
+    /// Unlike MIR, machine code must say where it ends.
+    fn forbid_running_on(&mut self) {
+        let only_line = self.sources.is_empty().then(Source::default);
+        self.begin(Issue::Pseudo, false, only_line);
+        self.reject(illegal(
+            "the CF program runs past its last instruction, with no end of program",
+        ));
+    }
+
     /// The label of each CF instruction is its address.
     fn cf_program(&mut self, cf: &[CfInst]) {
         let generation = self.code.chip.generation;

@@ -9,7 +9,7 @@ use wavesim_isa::r600::{
 use super::{Lowering, Operand, illegal, not_modelled};
 use crate::event::Space;
 use crate::outcome::ExportTarget;
-use crate::r600::code::{Action, Defect, FetchBuffer, Place};
+use crate::r600::code::{Action, Constant, Defect, FetchBuffer, Place};
 use crate::r600::operation::{ONE, lds_update, rat_update};
 use crate::r600::rows;
 use crate::simd::{Kernel, RowIndex, kernel};
@@ -111,24 +111,30 @@ impl Lowering {
     }
 
     /// A fetch of plain integers with no index offset is one of LLVM's loads, whose index counts
-    /// bytes. Any other counts elements, which lie in the buffer with no gaps.
+    /// bytes. Any other counts elements, whose stride the launch settles.
     fn fetch_place(&mut self, source: Gpr, fetch: &VertexFetch, layout: ElementLayout) -> Place {
         let by_byte = fetch.fetch_type == FetchType::NoIndexOffset
             && fetch.number == NumberFormat::Integer
             && !layout.float;
-        let stride = match by_byte {
-            _ if fetch.no_stride => 0,
-            true => 1,
-            false => u32::from(layout.components * layout.component_bytes),
-        };
-        let index = self.read_gpr(source, fetch.src_chan, rows::ADDRESS);
-        let address = self.scaled(index, stride);
-        let (buffer, known) =
-            (FetchBuffer { number: fetch.buffer.into(), by_byte }, &mut self.code.fetch_buffers);
-        let slot = known.iter().position(|&other| other == buffer).unwrap_or_else(|| {
-            known.push(buffer);
+        let (number, known) = (fetch.buffer.into(), &mut self.code.fetch_buffers);
+        let is_same = |other: &FetchBuffer| (other.number, other.by_byte) == (number, by_byte);
+        let slot = known.iter().position(is_same).unwrap_or_else(|| {
+            known.push(FetchBuffer { number, by_byte, reach: 0 });
             known.len() - 1
         });
+        let end = u32::from(fetch.offset) + u32::from(layout.components * layout.component_bytes);
+        known[slot].reach = known[slot].reach.max(end);
+        let index = self.read_gpr(source, fetch.src_chan, rows::ADDRESS);
+        let address = match by_byte {
+            _ if fetch.no_stride => self.scaled(index, 0),
+            true => index,
+            false => {
+                let stride = Constant { buffer: FetchBuffer::STRIDES, dword: slot as u32 };
+                let factors = [Operand::Row(index), Operand::Constant(stride)];
+                self.apply(AluOp::MulloInt, rows::ADDRESS, &factors);
+                rows::ADDRESS
+            }
+        };
         Place {
             buffer: Some(slot as u16),
             offset: fetch.offset.into(),
