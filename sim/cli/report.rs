@@ -74,10 +74,17 @@ impl Report<'_> {
 
     fn write_results(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for buffer in &self.workload.buffers {
-            let (element, bytes) = (buffer.element, self.workload.memory.bytes(buffer.id));
-            let values = element.encodings(&bytes);
-            writeln!(f, "\n{buffer} ({element}:{})", values.len())?;
-            self.write_values(f, values.map(|bits| element.show(bits)))?;
+            let (element, memory) = (buffer.element, &self.workload.memory);
+            // A buffer may take gigabytes, so only what is shown is copied.
+            let value = |index: usize| {
+                let (mut bytes, size) = ([0; 8], element.bytes());
+                let address = memory.address(buffer.id) + (index * size) as u64;
+                let read = memory.read(address, &mut bytes[..size]);
+                read.map_or("-".into(), |()| element.show(u64::from_le_bytes(bytes)))
+            };
+            let count = memory.size(buffer.id) as usize / element.bytes();
+            writeln!(f, "\n{buffer} ({element}:{count})")?;
+            self.write_values(f, (0..count).map(value))?;
         }
         for export in &self.outcome.exports {
             writeln!(f, "\nexport {}", export.target)?;
