@@ -15,7 +15,9 @@ use wavesim_core::Simd;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const CHIPS: [&str; 3] = ["cypress", "tahiti", "gfx1031"];
-const RUNS: usize = 5;
+const RUNS: u32 = 3;
+/// For what is as short as the ticks in which processor time is counted.
+const MANY_RUNS: u32 = 50;
 /// Oclgrind gets this fraction of the grid.
 const OCLGRIND_SHARE: u64 = 256;
 
@@ -84,19 +86,34 @@ fn sim() -> Command {
     Command::new(env::var("WAVESIM_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sim").into()))
 }
 
-/// The seconds that `commands` take side by side.
-fn time(commands: &mut [Command]) -> f64 {
-    let start = Instant::now();
-    let spawn = |command: &mut Command| command.stdout(Stdio::null()).spawn().unwrap();
-    let children: Vec<Child> = commands.iter_mut().map(spawn).collect();
-    for mut child in children {
-        assert!(child.wait().unwrap().success(), "{commands:?}");
-    }
-    start.elapsed().as_secs_f64()
+/// The processor seconds of every child process that has ended.
+fn children_seconds() -> f64 {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    // After the name in brackets come thirteen fields, then the children's user and system time.
+    let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(13).take(2);
+    times.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_A_SECOND
 }
 
-fn best(commands: &mut [Command]) -> f64 {
-    (0..RUNS).map(|_| time(commands)).fold(f64::INFINITY, f64::min)
+/// Mean seconds.
+struct Time {
+    /// On a processor, which other load on the host changes least.
+    busy: f64,
+    elapsed: f64,
+}
+
+/// Runs `commands` side by side, `runs` times over.
+fn time(runs: u32, commands: &mut [Command]) -> Time {
+    let (start, busy) = (Instant::now(), children_seconds());
+    for _ in 0..runs {
+        let spawn = |command: &mut Command| command.stdout(Stdio::null()).spawn().unwrap();
+        let children: Vec<Child> = commands.iter_mut().map(spawn).collect();
+        for mut child in children {
+            assert!(child.wait().unwrap().success(), "{commands:?}");
+        }
+    }
+    let runs = f64::from(runs);
+    Time { busy: (children_seconds() - busy) / runs, elapsed: start.elapsed().as_secs_f64() / runs }
 }
 
 fn checksum(path: &Path) -> String {
@@ -158,7 +175,7 @@ impl Bench {
     fn checked(&self, launch: &Launch, chip: &str, level: &str, expected: &str) -> f64 {
         let (mut command, result) = (self.run(launch, chip, 1), self.path("ours"));
         command.args(["--simd", level, "--save", &format!("0={}", result.display())]);
-        let seconds = best(&mut [command]);
+        let seconds = time(RUNS, &mut [command]).busy;
         assert_eq!(checksum(&result), expected, "{} on {chip}", launch.kernel);
         seconds
     }
@@ -174,9 +191,10 @@ impl Bench {
     }
 }
 
-/// This host's levels that are worth timing, the best first.
+/// This host's best level, then AVX2 if that is another.
 fn levels() -> Vec<&'static str> {
-    Simd::available().into_iter().skip(1).rev().map(|(name, _)| name).collect()
+    let names = Simd::available().into_iter().rev().map(|(name, _)| name).enumerate();
+    names.filter(|&(rank, name)| rank == 0 || name == "avx2").map(|(_, name)| name).collect()
 }
 
 fn beside_pocl(bench: &Bench) {
@@ -225,11 +243,12 @@ fn beside_oclgrind(bench: &Bench) {
 fn two_threads(bench: &Bench) {
     let hash = &bench.launches[0];
     let double = hash.resized(2 * hash.grid[0]);
-    heading("Twice the work of hash", &["Chip", "Two processes", "Two threads", "Ratio"]);
+    heading("Two threads over two processes, on hash", &["Chip", "Processor time", "Elapsed time"]);
     for chip in CHIPS {
-        let processes = best(&mut [bench.run(hash, chip, 1), bench.run(hash, chip, 1)]);
-        let threads = best(&mut [bench.run(&double, chip, 2)]);
-        println!("| {chip} | {processes:.2} s | {threads:.2} s | {:.2} |", threads / processes);
+        let processes = time(RUNS, &mut [bench.run(hash, chip, 1), bench.run(hash, chip, 1)]);
+        let threads = time(RUNS, &mut [bench.run(&double, chip, 2)]);
+        let (busy, elapsed) = (threads.busy / processes.busy, threads.elapsed / processes.elapsed);
+        println!("| {chip} | {busy:.2} | {elapsed:.2} |");
     }
 }
 
@@ -242,11 +261,12 @@ fn peak_megabytes(bench: &Bench, command: &Command) -> f64 {
 
 fn ten_times_the_grid(bench: &Bench) {
     let hash = &bench.launches[0];
-    let launches = [hash.clone(), hash.resized(10 * hash.grid[0])];
+    let launches = [1, 10].map(|times| hash.resized(times * hash.grid[0] / 2));
     heading("hash at ten times the grid", &["Chip", "Time", "Peak memory"]);
     for chip in CHIPS {
         let command = |launch| bench.run(launch, chip, 1);
-        let [short, long] = launches.each_ref().map(|launch| best(&mut [command(launch)]));
+        let [short, long] =
+            launches.each_ref().map(|launch| time(RUNS, &mut [command(launch)]).busy);
         let [less, more] =
             launches.each_ref().map(|launch| peak_megabytes(bench, &command(launch)));
         println!("| {chip} | {:.1} times | {less:.0} MB to {more:.0} MB |", long / short);
@@ -261,7 +281,7 @@ fn small_kernel(_: &Bench) {
             command
                 .args(["run", "--chip", chip, &format!("{ROOT}/programs/collatz.mir")])
                 .args(flags);
-            1e3 * best(&mut [command])
+            1e3 * time(MANY_RUNS, &mut [command]).busy
         });
         println!("| {chip} | {untimed:.1} ms | {timed:.1} ms |");
     }

@@ -1,5 +1,5 @@
-// Runs one kernel on the first OpenCL device, for engine.rs to compare with. Prints the seconds
-// that the kernel took, and writes its first buffer to a file.
+// Runs one kernel on the first OpenCL device, for engine.rs to compare with. Prints the processor
+// seconds that the kernel took, and writes its first buffer to a file.
 //
 // Usage: opencl_host SOURCE KERNEL OUTPUT RUNS GRID_X GRID_Y GROUP_X GROUP_Y ARGUMENT...
 // An argument is "u32=N" for a value, or "TYPE:N" or "TYPE:N=iota" for a buffer of N dwords.
@@ -22,7 +22,7 @@ static void require(int holds, const char *what) {
 
 static double now(void) {
   struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
   return time.tv_sec + time.tv_nsec / 1e9;
 }
 
