@@ -22,6 +22,15 @@ pub(crate) struct Trace {
     pub log: Log,
 }
 
+impl Trace {
+    /// Whether it has no export, return value or kill, and no write to global memory.
+    pub fn shows_nothing(&self) -> bool {
+        self.log.observations.is_empty()
+            && self.outcome.killed.is_empty()
+            && self.log.writes().all(|write| write.space != Shared::Global)
+    }
+}
+
 /// The parts of a [`Trace`] that are gathered during the run.
 #[derive(Default)]
 pub(crate) struct Log {

@@ -172,12 +172,11 @@ impl<'a> Pipeline<'a> {
 
     /// The IR or MIR after `step`, and the option that stops there; none if `llc` cannot.
     pub fn code_after(&self, step: &Step) -> Result<Option<(String, String)>, Error> {
+        let may_overrun = self.only.is_empty() && step.pass != Llc::LAST_MIR_PASS;
         let run = |stop: &str| {
-            self.llc.run(
-                self.text,
-                self.target,
-                LlcOutput::Custom(&[stop, "-debug-pass=Arguments"]),
-            )
+            let options = [stop, "-debug-pass=Arguments"];
+            let options = if may_overrun { &options[..] } else { &options[..1] };
+            self.llc.run(self.text, self.target, LlcOutput::Custom(options))
         };
         let mut places = self.only.iter().enumerate().filter(|(_, pass)| **pass == step.pass);
         let mut stop = match places.nth(step.instance) {
@@ -192,7 +191,7 @@ impl<'a> Pipeline<'a> {
             output = run(&stop)?;
         }
         let went_on = step.next.as_ref().is_some_and(|next| next.ran(&output.stderr));
-        if self.only.is_empty() && (went_on || !step.ran(&output.stderr)) {
+        if may_overrun && (went_on || !step.ran(&output.stderr)) {
             return Ok(None);
         }
         let text = String::from_utf8_lossy(&output.stdout);

@@ -22,6 +22,7 @@ use crate::check::{
 };
 use crate::dice::Dice;
 use crate::reference;
+use crate::trace::Trace;
 
 /// The name of every case's function.
 const KERNEL: &str = "case";
@@ -197,6 +198,10 @@ impl<'a> Trial<'a> {
             .find_map(|run| run.outcome.fault.as_ref().or(run.outcome.warnings.first()))
         {
             return Ok(Finding::inconclusive(report));
+        }
+        // Or one that shows nothing, so that `check` could never call it right.
+        if judge.expected().all(Trace::shows_nothing) {
+            return Ok(Finding::inconclusive("the case has no result"));
         }
         let form = compilation.form(stage, &judge.baseline)?;
         Ok(judge.examine(&form, |trace| reach.note(&form, trace)))

@@ -1,7 +1,7 @@
 //! Runs a program again to find the instruction that computed a wrong value.
 
 use rustc_hash::FxHashMap;
-use wavesim_core::{Event, Machine, Register, lanes};
+use wavesim_core::{Event, Machine, Register, Word, lanes};
 
 use crate::trace::{Item, Origin};
 use crate::value::Scalar;
@@ -17,7 +17,7 @@ pub(crate) fn producer(
     register: Option<Register>,
 ) -> Option<Origin> {
     // The value that the work-item last saw in each register, and where that came from.
-    let mut known = FxHashMap::<Register, (u32, Origin)>::default();
+    let mut known = FxHashMap::<Register, (Word, Origin)>::default();
     let mut event = Event::default();
     let mut ours = None;
     for step in 0..=shown {
@@ -31,16 +31,17 @@ pub(crate) fn producer(
         let sources: Vec<_> =
             event.reads.iter().filter_map(|source| known.get(source).copied()).collect();
         for &(written, _) in event.writes.iter().filter(|write| write.1 >> lane & 1 == 1) {
-            let bits = machine.wave(slot).read(written).row[lane];
+            let word = machine.wave(slot).read(written).word(lane);
             let copied = sources
                 .iter()
-                .find(|source| source.0 == bits && event.reads.len() <= event.writes.len());
-            known.insert(written, copied.copied().unwrap_or((bits, Origin { op: event.op, step })));
+                .find(|source| source.0 == word && event.reads.len() <= event.writes.len());
+            known.insert(written, copied.copied().unwrap_or((word, Origin { op: event.op, step })));
         }
     }
     let holders = register.iter().chain(&event.reads).filter_map(|register| known.get(register));
-    holders
-        .into_iter()
-        .find(|(bits, _)| Scalar::exact(value.width, (*bits).into()).bits == value.bits)
-        .map(|known| known.1)
+    let is_it = |word: &Word| {
+        Scalar::exact(value.width, word.bits.into()).bits == value.bits
+            && word.defined == value.says_something()
+    };
+    holders.into_iter().find(|(word, _)| is_it(word)).map(|known| known.1)
 }
