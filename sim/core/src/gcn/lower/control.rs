@@ -180,7 +180,8 @@ impl Lowering<'_> {
                 self.rows(inst.src[channel].operand, 1)?
             });
         }
-        self.lowered.reports_kills |= export.valid_mask && export.enabled != 0;
+        // An early exit's export runs only if every lane is dead, so it reports no other kill.
+        self.lowered.reports_kills |= export.valid_mask && !self.follows_empty_exec;
         let target = target.filter(|_| export.enabled != 0);
         self.control(Control::Export(Export { target, components, valid_mask: export.valid_mask }));
         Ok(())

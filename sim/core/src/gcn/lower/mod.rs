@@ -73,6 +73,8 @@ pub(super) struct Lowering<'a> {
     /// The first temporaries that the current action has not used.
     free_row: RowIndex,
     free_slot: Slot,
+    /// Whether the previous action switched every lane off.
+    follows_empty_exec: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -92,6 +94,7 @@ impl<'a> Lowering<'a> {
             constants: FxHashMap::default(),
             free_row: 0,
             free_slot: TEMPORARY_SLOTS.start,
+            follows_empty_exec: false,
         }
     }
 
@@ -99,7 +102,9 @@ impl<'a> Lowering<'a> {
         let start = self.lowered.micros.len();
         let lowered = draft.actions.iter().try_for_each(|action| {
             (self.free_row, self.free_slot) = (0, TEMPORARY_SLOTS.start);
-            self.action(action, &draft)
+            let lowered = self.action(action, &draft);
+            self.follows_empty_exec = matches!(action, Action::Machine(inst) if clears_exec(inst));
+            lowered
         });
         if let Err(refusal) = lowered {
             self.lowered.micros.truncate(start);
@@ -463,4 +468,10 @@ fn crosses_lanes(inst: &Inst) -> bool {
         S_WQM_B32 | S_WQM_B64 => true,
         op => op.row().has(Flags::CROSS_LANE) || inst.form == Form::Dpp,
     }
+}
+
+fn clears_exec(inst: &Inst) -> bool {
+    matches!(inst.op, Op::S_MOV_B32 | Op::S_MOV_B64)
+        && inst.dst == Operand::EXEC
+        && inst.src[0].operand == Operand::Constant(0)
 }
