@@ -14,7 +14,7 @@ use crate::mir::{Block, Common, Function, Inst, Operand, RegFlags, RegOperand};
 use crate::{Bug, CompileError, Context};
 
 /// The export target that receives nothing.
-const NULL_TARGET: i64 = 9;
+pub(super) const NULL_TARGET: u32 = 9;
 /// Up to this many instructions are cheaper to run with no lanes than to branch over.
 const SHORT_ARM: usize = 4;
 /// A branch reaches 32,767 words, and an instruction has three at most: two runs of this many leave
@@ -64,7 +64,7 @@ pub(super) fn lower_early_exits(
         let export =
             Opcode::from(Machine::from(Op::EXP).with(Tags::DONE)).build(asm.wave, [nothing; 4]);
         let settings =
-            [(Field::ExportTarget, NULL_TARGET), (Field::ValidMask, 1), (Field::Enabled, 0)];
+            [(Field::ExportTarget, NULL_TARGET.into()), (Field::ValidMask, 1), (Field::Enabled, 0)];
         asm.push(
             settings
                 .into_iter()

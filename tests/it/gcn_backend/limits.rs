@@ -117,3 +117,19 @@ fn a_branch_passes_more_words_than_its_offset_holds() {
     let run = Sandbox::new(&[("test.mir", &mir)]).sim("run test.mir --no-timing --json");
     assert_eq!(run.exits(0).json()["exports"][0]["bits"][0][0], 3);
 }
+
+#[test]
+fn a_32_bit_pointer_from_a_table_is_refused() {
+    let ir = "target triple = \"r600--\"
+        @word = addrspace(4) constant i32 7
+        @table = addrspace(4) constant [2 x ptr addrspace(4)] [ptr addrspace(4) @word, ptr addrspace(4) null]
+        define amdgpu_kernel void @test(ptr addrspace(1) %out, i32 %n) {
+        %entry = getelementptr ptr addrspace(4), ptr addrspace(4) @table, i32 %n
+        %pointer = load ptr addrspace(4), ptr addrspace(4) %entry
+        %value = load i32, ptr addrspace(4) %pointer
+        store i32 %value, ptr addrspace(1) %out
+        ret void
+        }";
+    let built = Sandbox::new(&[("test.ll", ir)]).sim("build test.ll --chip tahiti -o test.o");
+    assert!(built.exits(2).stderr.contains("32-bit `constant` pointer"));
+}

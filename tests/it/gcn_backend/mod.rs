@@ -3,4 +3,5 @@
 mod limits;
 mod loops;
 mod pseudos;
+mod shaders;
 mod sink;

@@ -13,6 +13,7 @@ use super::Selector;
 use super::memory::Address;
 
 use crate::CompileError;
+use crate::gcn::branches::NULL_TARGET;
 use crate::gcn::query::half;
 use crate::gcn::{self, Field, Machine, Pseudo, SiInst, Tags, abi, config};
 use crate::generic::{self, Opcode};
@@ -32,6 +33,30 @@ const TRAP_ID: i64 = 2;
 /// The pointers through which a kernel's uniform inputs are read, as `argumentInfo` calls them.
 const PACKET: &str = "dispatchPtr";
 const ARGUMENTS: &str = "kernargSegmentPtr";
+
+/// The target of a vertex's first position.
+const FIRST_POSITION: u32 = 12;
+
+/// The exports of which the hardware must be told the last.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stream {
+    Pixels,
+    Positions,
+}
+
+impl Stream {
+    fn of(inst: &Inst) -> Option<Self> {
+        inst.is(Opcode::Export).then(|| Self::to(inst.number(0)))?
+    }
+
+    fn to(target: u32) -> Option<Self> {
+        match ExportTarget::from_code(target) {
+            Some(ExportTarget::Param(_)) => None,
+            Some(ExportTarget::Position(_)) => Some(Self::Positions),
+            _ => Some(Self::Pixels),
+        }
+    }
+}
 
 /// Some bytes behind one of those pointers.
 #[derive(Clone, Copy)]
@@ -206,37 +231,44 @@ impl<'a> Selector<'a> {
 
     fn export(&mut self, inst: &'a Inst) -> Option<()> {
         let (target, enabled) = (inst.number(0), inst.number(1));
-        let is_position = |inst: &Inst| {
-            matches!(ExportTarget::from_code(inst.number(0)), Some(ExportTarget::Position(_)))
-        };
-        let is_param = |inst: &Inst| {
-            matches!(ExportTarget::from_code(inst.number(0)), Some(ExportTarget::Param(_)))
-        };
-        let is_alike = |other: &&Inst| {
-            other.is(Opcode::Export) && !is_param(other) && is_position(other) == is_position(inst)
-        };
-        let is_last = self
-            .survey
-            .function
-            .insts()
-            .filter(is_alike)
-            .last()
-            .is_some_and(|last| std::ptr::eq(last, inst));
-        let nothing = RegOperand::new(abi::vgprs(0, 1), RegFlags::UNDEF).into();
-        let channels = [0, 1, 2, 3].map(|channel| match enabled >> channel & 1 {
-            0 => nothing,
-            _ => self.in_vgpr(self.input(inst, 2 + channel)),
+        let channels = [0, 1, 2, 3].map(|channel| {
+            (enabled >> channel & 1 == 1).then(|| self.in_vgpr(self.input(inst, 2 + channel)))
         });
-        let machine = Machine::from(Op::EXP).with(if is_last { Tags::DONE } else { Tags::empty() });
-        let export = (gcn::Opcode::from(machine).build(self.asm.wave, channels))
-            .with_setting(Field::ExportTarget, target.into())
-            .with_setting(Field::Enabled, enabled.into())
-            .with_setting(Field::ValidMask, (is_last && !is_position(inst)).into());
-        self.asm.push(export);
+        let closing = Stream::of(inst).and_then(|stream| self.closing_export(stream));
+        self.write_export(target, channels, closing.is_some_and(|last| std::ptr::eq(last, inst)));
         Some(())
     }
 
+    /// The export that can be marked as the last of `stream`. It must run once, with just the lanes
+    /// that survive, so it is in the block that returns and after any kill.
+    fn closing_export(&self, stream: Stream) -> Option<&'a Inst> {
+        let insts = &self.survey.function[self.block].insts;
+        insts.last().filter(|last| last.is(Opcode::Return))?;
+        let mut after_kills = insts.iter().rev().take_while(|inst| !inst.is(Opcode::Kill));
+        after_kills.find(|inst| Stream::of(inst) == Some(stream))
+    }
+
+    fn write_export(&mut self, target: u32, channels: [Option<Operand>; 4], is_last: bool) {
+        let enabled = channels.iter().rev().fold(0, |bits, c| bits << 1 | i64::from(c.is_some()));
+        let nothing = RegOperand::new(abi::vgprs(0, 1), RegFlags::UNDEF).into();
+        let machine = Machine::from(Op::EXP).with(if is_last { Tags::DONE } else { Tags::empty() });
+        let names_survivors = is_last && Stream::to(target) == Some(Stream::Pixels);
+        let export = gcn::Opcode::from(machine)
+            .build(self.asm.wave, channels.map(|channel| channel.unwrap_or(nothing)))
+            .with_setting(Field::ExportTarget, target.into())
+            .with_setting(Field::Enabled, enabled)
+            .with_setting(Field::ValidMask, names_survivors.into());
+        self.asm.push(export);
+    }
+
     fn end(&mut self, inst: &Inst) {
+        for (stream, target) in [(Stream::Pixels, NULL_TARGET), (Stream::Positions, FIRST_POSITION)]
+        {
+            let is_open = self.survey.function.insts().any(|inst| Stream::of(inst) == Some(stream));
+            if is_open && self.closing_export(stream).is_none() {
+                self.write_export(target, [None; 4], true);
+            }
+        }
         let uniform = inst.number(0) as usize;
         let mut returned = Vec::new();
         for (index, value) in inst.sources().enumerate() {

@@ -25,7 +25,11 @@ pub(in crate::generic) fn lower_memory(
     super::loops::expand(function);
     let roots = roots(function);
     mark_unwritten(function, &roots);
-    let mut lowering = Lowering { chip, roots, offsets: SecondaryMap::new() };
+    let has_tables = function.insts().any(|inst| {
+        inst.is(Opcode::GlobalValue)
+            && function.ty(inst.value(0)).address_space() == Some(AddressSpace::CONSTANT)
+    });
+    let mut lowering = Lowering { chip, roots, has_tables, offsets: SecondaryMap::new() };
     replace_each(function, |build, inst| lowering.instruction(build, inst))?;
     super::variables::lower(function, module, chip)
 }
@@ -125,6 +129,8 @@ pub(super) fn deposit(build: &mut Builder<'_>, words: &mut [VReg], offset: u32, 
 struct Lowering<'a> {
     chip: Capabilities<'a>,
     roots: SecondaryMap<VReg, Origin<Option<Root>>>,
+    /// Whether the function names a constant variable.
+    has_tables: bool,
     /// How far each pointer lies from its root, where that is a plain sum.
     offsets: SecondaryMap<VReg, Option<VReg>>,
 }
@@ -137,6 +143,7 @@ impl Lowering<'_> {
     ) -> Result<Option<Values>, CompileError> {
         if let Some(memory) = inst.memory.first() {
             self.check(inst, *memory)?;
+            self.check_reach(build, inst, *memory)?;
         }
         Ok(match inst.generic() {
             Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad) => {
@@ -184,6 +191,27 @@ impl Lowering<'_> {
             _ => return Ok(()),
         };
         Err(CompileError::refused(inst.line, format!("{} has no {lacking}", chip.name)))
+    }
+
+    /// A pointer narrower than the chip's addresses reaches a table only through its root.
+    fn check_reach(
+        &self,
+        build: &Builder<'_>,
+        inst: &Inst,
+        memory: MemOperand,
+    ) -> Result<(), CompileError> {
+        let is_lost = |pointer: VReg| {
+            build.ty(pointer).bytes() * 8 < self.chip.address_bits(memory.space)
+                && self.root(pointer).is_none()
+        };
+        if self.has_tables && memory.space == AddressSpace::CONSTANT && is_lost(inst.value(1)) {
+            let message = format!(
+                "a 32-bit `constant` pointer that may point into any of several tables cannot be followed on {}; compile for the amdgcn triple",
+                self.chip.target.name
+            );
+            return Err(CompileError::refused(inst.line, message));
+        }
+        Ok(())
     }
 
     /// The root of a pointer, if the chip's addresses there are too wide for an offset alone.
