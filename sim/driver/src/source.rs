@@ -130,7 +130,7 @@ impl Source {
             InputKind::Mir => {
                 let text = input.text()?;
                 let module = mir::read(&text).map_err(|error| syntax(name, &text, error))?;
-                if module.functions.iter().all(|function| function.layout.is_empty()) {
+                if module.functions.iter().all(|function| function.insts().next().is_none()) {
                     return Err(Error::NotSelected.within(name));
                 }
                 Ok(Self { text: Some(text.into()), ..Self::of_module(name, module, settings)? })

@@ -67,7 +67,8 @@ pub(super) struct FetchBuffer {
 
 impl FetchBuffer {
     /// The constant buffer in which a launch gives the stride of each of the code's fetch buffers.
-    pub(super) const STRIDES: u32 = u32::MAX;
+    /// No instruction can name it.
+    pub(super) const STRIDES: u32 = 1 << 16;
 }
 
 /// The memory that each lane accesses.

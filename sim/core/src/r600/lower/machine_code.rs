@@ -84,9 +84,10 @@ impl Lowering {
     fn forbid_running_on(&mut self) {
         let only_line = self.sources.is_empty().then(Source::default);
         self.begin(Issue::Pseudo, false, only_line);
-        self.reject(illegal(
-            "the CF program runs past its last instruction, with no end of program",
-        ));
+        // Padding follows the end of most programs, so this is a fault only where it is reached.
+        let defect =
+            illegal("the CF program runs past its last instruction, with no end of program");
+        self.emit(Action::Defect(Box::new(defect)));
     }
 
     /// The label of each CF instruction is its address.
