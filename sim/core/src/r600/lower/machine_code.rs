@@ -10,7 +10,7 @@ use wavesim_isa::r600::{
 use super::alu::forwarded_to;
 use super::{Lowering, illegal, not_modelled};
 use crate::program::{Level, Program, Source};
-use crate::r600::code::{Control, Defect, Fate, Flow, Guard, Issue, StepIndex};
+use crate::r600::code::{Action, Control, Defect, Fate, Flow, Guard, Issue, StepIndex};
 
 /// Why a kernel could not be made into a program.
 #[derive(Debug, Error)]
