@@ -316,6 +316,47 @@ fn released_compilers_get_their_known_verdicts() {
     }
 }
 
+/// The findings of `docs/llvm-findings.md`. Our own backend must get each right.
+#[test]
+#[ignore = "needs LLVM"]
+fn the_faults_that_fuzzing_found_in_llvm_show_in_their_reproducers() {
+    let table = [
+        ("early-end.ll --chip cypress", 19, "r600cf", None),
+        ("atomic-address.ll --chip cypress", 22, "finalize-isel", None),
+        ("moved-phi.ll --chip gfx1200", 22, "fix-irreducible", None),
+        ("lost-phi.ll --chip gfx1030", 22, "structurizecfg", None),
+        ("outer-break.ll --chip gfx1030", 19, "amdgpu-isel", Some(22)),
+        ("two-latches.ll --chip gfx1030", 19, "si-i1-copies", Some(22)),
+        ("two-latches-22.ll", 22, "si-i1-copies", Some(19)),
+        ("scalar-phi.ll", 19, "amdgpu-isel", Some(22)),
+    ];
+    for (file, wrong, pass, right) in table {
+        let check = |options: String| {
+            Sandbox::new(&[]).sim(&format!("check {MISCOMPILES}/found/{file} --json {options}"))
+        };
+        assert_eq!(
+            check(format!("--compiler llc-{wrong}")).exits(1).json()["pass"],
+            pass,
+            "{file}"
+        );
+        if let Some(right) = right {
+            check(format!("--compiler llc-{right}")).exits(0);
+        }
+        check(String::new()).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_crash_of_llc_is_an_error_and_no_verdict() {
+    for (name, chip) in [("structurizer", "redwood"), ("cttz", "rv710"), ("greedy", "cypress")] {
+        let command = format!("check {MISCOMPILES}/found/crash-{name}.ll --chip {chip}");
+        let run = Sandbox::new(&[]).sim(&format!("{command} --compiler llc-22")).exits(2);
+        assert!(run.stderr.contains("llc-22 crashed"), "{}", run.stderr);
+        Sandbox::new(&[]).sim(&command).exits(0);
+    }
+}
+
 #[test]
 #[ignore = "needs LLVM"]
 fn the_output_of_llc_takes_the_target_of_its_input() {

@@ -98,7 +98,8 @@ fn the_correct_code_of_llc_runs_clean_under_the_sanitizers() {
 #[ignore = "needs LLVM"]
 fn the_fault_on_irreducible_loops_is_found_unaided() {
     let sandbox = Sandbox::new(&[]);
-    let report = fuzz(&sandbox, "--compiler llc-19 --chip rv770 --cases 40 --shrink-seconds 0", 1);
+    let report =
+        fuzz(&sandbox, "--compiler llc-19 --chip rv770 --cases 40 --first --shrink-seconds 0", 1);
     let is_it = |group: &&Value| group["pass"] == "structurizecfg" && group["irreducible"] == true;
     let group = report["groups"].as_array().unwrap().iter().find(is_it).unwrap();
     sandbox.sim(&format!("check {}", group["reproducers"][0]["path"].as_str().unwrap())).exits(1);

@@ -161,6 +161,7 @@ impl<'a> Values<'a> {
         enum Choice {
             Mix,
             Compute(Spread),
+            SelectTwice,
             SideEffect,
             SetFlag,
             StorePrivate,
@@ -169,6 +170,7 @@ impl<'a> Values<'a> {
             (25, Choice::Mix),
             (40, Choice::Compute(Spread::Divergent)),
             (12, Choice::Compute(Spread::Uniform)),
+            (self.shapes.weight(Shape::UniformConditions, 3), Choice::SelectTwice),
             (15, Choice::SideEffect),
             (self.shapes.weight(Shape::Flags, 20), Choice::SetFlag),
             (self.shapes.weight(Shape::Arrays, 10), Choice::StorePrivate),
@@ -188,6 +190,7 @@ impl<'a> Values<'a> {
                     false => self.mix(variable, value),
                 }
             }
+            Choice::SelectTwice => self.select_twice(out),
             Choice::SideEffect => self.side_effect(),
             Choice::SetFlag => Statement::Set(self.flag(), self.condition()),
             Choice::StorePrivate => {
@@ -195,6 +198,26 @@ impl<'a> Values<'a> {
             }
         };
         out.push(statement);
+    }
+
+    /// Appends two selects on one uniform condition, which must outlive the arithmetic between
+    /// them. Returns the statement that uses the result.
+    fn select_twice(&mut self, out: &mut Vec<Statement>) -> Statement {
+        let (condition, value) = (self.comparison(Spread::Uniform), self.fresh_variable());
+        let own = Operand::Variable(value);
+        out.extend([
+            Statement::Assign(
+                value,
+                Expression::Select(condition, [self.argument(), Operand::Constant(1)]),
+            ),
+            Statement::Assign(value, binary(self.dice.pick(MIXERS), own, self.argument())),
+            Statement::Assign(
+                value,
+                binary(BinaryOp::Add, own, Operand::Constant(self.dice.word())),
+            ),
+            Statement::Assign(value, Expression::Select(condition, [own, self.argument()])),
+        ]);
+        self.absorb(own)
     }
 
     /// Appends more loads than a fetch clause holds, or more arithmetic than an ALU clause.

@@ -151,11 +151,18 @@ impl<'a> WorkItem<'a> {
         Ok(halt)
     }
 
+    /// Running off the end of the last block is a way to stop.
     fn fall_through(&self) -> Result<Flow, Trouble> {
-        let unreachable =
-            || self.fault(FaultKind::Trap, "control reached code marked unreachable".into());
-        let next = self.launch.layout.fallthrough[self.at.0];
-        next.map(Flow::Jump).ok_or_else(|| Stop::Fault(Box::new(unreachable())).into())
+        match self.launch.layout.fallthrough[self.at.0] {
+            Some(next) => Ok(Flow::Jump(next)),
+            None if self.launch.function.layout.last() == Some(&self.at.0) => {
+                Ok(Flow::Halt(Halt::Return))
+            }
+            None => {
+                let message = "control reached code marked unreachable".into();
+                Err(Stop::Fault(Box::new(self.fault(FaultKind::Trap, message))).into())
+            }
+        }
     }
 
     /// Passes to `block`, whose PHIs all read before any writes.

@@ -237,6 +237,14 @@ impl WorkItem<'_> {
         value: Scalar,
         run: &mut Run,
     ) -> Result<(), Trouble> {
+        // A comparison judges an undefined store by its value instead.
+        if to.space != AddressSpace::PRIVATE
+            && run.accesses == Accesses::Forget
+            && !value.says_something()
+        {
+            let message = "a value that the program does not fix reaches a store".into();
+            run.report(self.fault(FaultKind::Uninitialised, message))?;
+        }
         let written = self.storage(to, run).write(to.address, value);
         self.conclude(kind, to, written.map(|()| value).ok_or(value), run)
     }
