@@ -319,10 +319,16 @@ fn released_compilers_get_their_known_verdicts() {
 /// The findings of `docs/llvm-findings.md`. Our own backend must get each right.
 #[test]
 #[ignore = "needs LLVM"]
-fn the_faults_that_fuzzing_found_in_llvm_show_in_their_reproducers() {
+fn the_faults_found_in_llvm_show_in_their_reproducers() {
     let table = [
         ("early-end.ll --chip cypress", 19, "r600cf", None),
         ("atomic-address.ll --chip cypress", 22, "finalize-isel", None),
+        (
+            "narrow-urem.ll --chip cypress --grid 1 --arg u32:1 --arg i16=-27302 --arg u8=77",
+            22,
+            "finalize-isel",
+            None,
+        ),
         ("moved-phi.ll --chip gfx1200", 22, "fix-irreducible", None),
         ("lost-phi.ll --chip gfx1030", 22, "structurizecfg", None),
         ("outer-break.ll --chip gfx1030", 19, "amdgpu-isel", Some(22)),
