@@ -18,6 +18,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use output::{Failure, Output, Status};
 
+/// The backend makes many short-lived lists, and spends a fifth of its time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const EXAMPLES: &str = "\
 Examples:
   sim run --gen evergreen programs/collatz.mir
