@@ -79,8 +79,10 @@ const OVERFLOWS: [Binary; 6] = [
     ("ssub", |a, b| (a.saturated(a.s - b.s) != (a.s - b.s) as u128).into()),
     ("smul", |a, b| (a.saturated(a.s * b.s) != (a.s * b.s) as u128).into()),
 ];
+type Unary = fn(Int) -> u128;
+
 /// Each with the arguments that follow its operand.
-const UNARY: [(&str, &str, fn(Int) -> u128); 5] = [
+const UNARY: [(&str, &str, Unary); 5] = [
     ("abs", ", i1 false", |a| a.s.unsigned_abs()),
     ("ctpop", "", |a| a.u.count_ones().into()),
     ("ctlz", ", i1 false", |a| (a.u.leading_zeros() - (128 - a.bits)).into()),

@@ -94,7 +94,9 @@ impl Kernel {
         workload.memory.set_bytes(input, &bytes);
         let outcome =
             workload.run(&source, &Default::default()).unwrap_or_else(|error| fail(&error));
-        outcome.fault.iter().for_each(|fault| fail(fault));
+        if let Some(fault) = &outcome.fault {
+            fail(fault);
+        }
         let bytes = workload.memory.bytes(output);
         let values: Vec<u64> =
             bytes.as_chunks().0.iter().map(|&value| u64::from_le_bytes(value)).collect();

@@ -136,7 +136,7 @@ impl Layout {
             }
             Register::Scalar(slot) => {
                 let end = if slot < SGPRS { SGPRS } else { self.first_constant() };
-                let plain = slot < SGPRS || slot >= TEMPORARY_SLOTS.end;
+                let plain = !(SGPRS..TEMPORARY_SLOTS.end).contains(&slot);
                 slot.checked_add(index).filter(|&slot| plain && slot < end).map(Register::Scalar)
             }
         }

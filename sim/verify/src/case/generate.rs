@@ -71,6 +71,9 @@ struct Generator<'a> {
     budget: u32,
 }
 
+/// Writes one statement of control flow, at a depth of nesting.
+type Construct<'a> = fn(&mut Generator<'a>, u32);
+
 impl<'a> Generator<'a> {
     fn new(mut values: Values<'a>) -> Self {
         let mut blocks = PrimaryMap::new();
@@ -241,7 +244,7 @@ impl<'a> Generator<'a> {
         let shapes = self.values.shapes;
         let exits =
             if self.loops.is_empty() { shapes.weight(Shape::MultiLevelExits, 2) } else { 8 };
-        let choices: [(u32, fn(&mut Self, u32)); 5] = [
+        let choices: [(u32, Construct<'a>); 5] = [
             (5 * nests, |this, depth| {
                 let condition = this.values.condition();
                 this.if_then(condition, |this| this.sequence(depth));

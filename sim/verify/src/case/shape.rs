@@ -13,6 +13,8 @@ pub(crate) struct Abilities {
     pub wave_size: u32,
     /// Pushes in one entry of the hardware stack, whose boundaries deep nests aim at.
     pub stack_entry: u32,
+    /// Whether there is such a stack. Without one, deep nests are rarer, as they cost the most.
+    pub has_stack: bool,
     /// The shapes that the user wants left out.
     pub without: Shapes,
 }
@@ -89,7 +91,8 @@ impl Shapes {
         let mut shapes = Self::default();
         for &shape in Shape::ALL {
             let shader = shapes.has(Shape::PixelShader);
-            let wanted = dice.chance(shape.percent()) && !abilities.without.has(shape);
+            let rarity = if shape == Shape::DeepNest && !abilities.has_stack { 5 } else { 1 };
+            let wanted = dice.chance(shape.percent() / rarity) && !abilities.without.has(shape);
             let on = match shape {
                 Shape::PixelShader => wanted || !abilities.kernels,
                 Shape::Kills => wanted && shader,

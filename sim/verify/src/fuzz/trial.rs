@@ -87,6 +87,7 @@ fn abilities(target: &Target, campaign: &Campaign) -> Abilities {
         shared_memory: has_rat,
         wave_size: target.wave().lanes(),
         stack_entry: target.r600().map_or(4, |chip| chip.stack_entry_elements),
+        has_stack: target.r600().is_some(),
         without: campaign.without.iter().copied().collect(),
     }
 }
@@ -294,6 +295,7 @@ impl<'a> Trial<'a> {
 }
 
 /// A case with the compiler under test.
+#[expect(clippy::large_enum_variant, reason = "there is one for each case, on the stack")]
 enum Compilation {
     Ours(Opened),
     Llc(Subject),

@@ -264,13 +264,11 @@ pub(super) fn compare(predicate: FloatPredicate, flags: InstFlags, a: Scalar, b:
     use FloatPredicate::*;
     use std::cmp::Ordering::{Equal, Greater, Less};
     let order = a.float().partial_cmp(&b.float());
-    let holds = match (predicate, order) {
-        (True, _) | (Ord, Some(_)) => true,
-        (Uno | Ueq | Une | Ult | Ule | Ugt | Uge, None) => true,
-        (Oeq | Ueq | Ole | Ule | Oge | Uge, Some(Equal)) => true,
-        (One | Une | Olt | Ult | Ole | Ule, Some(Less)) => true,
-        (One | Une | Ogt | Ugt | Oge | Uge, Some(Greater)) => true,
-        _ => false,
+    let holds = match order {
+        None => matches!(predicate, True | Uno | Ueq | Une | Ult | Ule | Ugt | Uge),
+        Some(Equal) => matches!(predicate, True | Ord | Oeq | Ueq | Ole | Ule | Oge | Uge),
+        Some(Less) => matches!(predicate, True | Ord | One | Une | Olt | Ult | Ole | Ule),
+        Some(Greater) => matches!(predicate, True | Ord | One | Une | Ogt | Ugt | Oge | Uge),
     };
     let infinite = a.float().is_infinite() || b.float().is_infinite();
     if (flags.contains(InstFlags::NNAN) && order.is_none())
@@ -304,7 +302,7 @@ fn from_integer(width: u32, value: i128) -> Scalar {
 
 fn copy_sign(magnitude: Scalar, sign: Scalar) -> Scalar {
     let negative = sign.field(sign.width - 1, 1);
-    let bits = magnitude.bits & !magnitude.sign_bit() | negative.bits * magnitude.sign_bit();
+    let bits = (magnitude.bits & !magnitude.sign_bit()) | (negative.bits * magnitude.sign_bit());
     depending_on(Scalar { bits, ..magnitude }, &[negative])
 }
 

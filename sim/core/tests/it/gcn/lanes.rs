@@ -5,7 +5,8 @@ use super::{RDNA2, RDNA2_WIDE, TAHITI, each_lane, kernel};
 #[test]
 fn each_lane_reads_the_lane_that_the_pattern_names() {
     const KEPT: u32 = 99;
-    let patterns: [(&str, fn(u32) -> u32); 8] = [
+    type SourceLane = fn(u32) -> u32;
+    let patterns: [(&str, SourceLane); 8] = [
         ("v_mov_b32_dpp v1, v0 quad_perm:[3,2,1,0] row_mask:0xf bank_mask:0xf", |lane| lane ^ 3),
         ("v_mov_b32_dpp v1, v0 row_shr:2 row_mask:0xf bank_mask:0xf", |lane| {
             if lane % 16 < 2 { KEPT } else { lane - 2 }

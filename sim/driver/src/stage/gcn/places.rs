@@ -121,7 +121,7 @@ impl Translation<'_, '_> {
         match reg {
             Reg::Virtual(vreg) => match (self.function[vreg].class, self.function[vreg].ty) {
                 (RegClass::LaneBool, _) => self.steps.mask_dwords(),
-                (RegClass::Generic, Some(ty)) => ty.bytes().div_ceil(4).clamp(1, 32) as u32,
+                (RegClass::Generic, Some(ty)) => ty.bytes().div_ceil(4).clamp(1, 32),
                 (class, _) => class.dwords().into(),
             },
             Reg::Physical(reg) => reg.dwords.into(),
