@@ -145,7 +145,7 @@ impl<'a> Generator<'a> {
                 this.budget = 2;
                 this.deep_nest(depth);
             } else {
-                this.budget = this.dice().between(2..=5);
+                this.budget = this.dice().between(2..=4);
                 while this.budget > 0 {
                     this.sequence(0);
                 }
