@@ -47,3 +47,23 @@ fn a_kill_after_the_last_export_counts() {
 fn a_null_export_names_the_survivors() {
     assert_eq!(run(&format!("{KILL_HIGH}\n{}", export(9, 0, 0)))["killed"], json!([2, 3]));
 }
+
+#[test]
+fn lanes_that_left_a_loop_survive_when_its_header_kills_all_the_others() {
+    let body = format!(
+        "%enters = icmp ne i32 %x, 1
+        br i1 %enters, label %loop, label %end
+        loop:
+        %is_first = phi i1 [true, %0], [false, %loop]
+        call void @llvm.amdgcn.kill(i1 %is_first)
+        br i1 %low, label %loop, label %left
+        left:
+        {}
+        br label %end
+        end:
+        {}",
+        export(1, 15, 2),
+        export(0, 15, 1),
+    );
+    assert_eq!(run(&body)["killed"], json!([0]));
+}

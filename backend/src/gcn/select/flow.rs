@@ -45,7 +45,7 @@ impl Selector<'_> {
         for &join in &self.saved_at[node] {
             self.asm.push(Inst::copy(join, self.asm.exec()));
         }
-        if let Some(next) = data.next_before.filter(|_| data.kills) {
+        if let Some(next) = data.next_within.filter(|_| data.kills) {
             self.asm.op(Op::S_CBRANCH_EXECZ, [self.joins.of(next).label.into()]);
         }
         match (&data.edges[..], condition) {

@@ -129,7 +129,7 @@ impl Joins {
             successors[label].extend((code != label).then_some(code));
             successors[label].extend(skip(data.next_before).filter(|_| data.may_be_empty));
             successors[code].extend(data.repeats.map(|header| self.of(header).code));
-            successors[code].extend(skip(data.next_before).filter(|_| data.kills));
+            successors[code].extend(skip(data.next_within).filter(|_| data.kills));
             for edge in &data.edges {
                 successors[code].extend(if edge.parks {
                     skip(data.next_after)

@@ -50,6 +50,8 @@ pub(super) struct NodeData {
     pub awaited_from: Option<Node>,
     /// The next node at which lanes may be waiting, before this one's own edges are taken.
     pub next_before: Option<Node>,
+    /// The same from within its code, which in a loop's header follows earlier iterations too.
+    pub next_within: Option<Node>,
     /// The same, afterwards.
     pub next_after: Option<Node>,
     /// Whether the wavefront may get here although no lane does.
@@ -125,6 +127,7 @@ impl Plan {
             kills: false,
             awaited_from: None,
             next_before: None,
+            next_within: None,
             next_after: None,
             may_be_empty: false,
             skipped_from,
@@ -136,13 +139,23 @@ impl Plan {
         let awaited = self.nodes.iter().filter_map(|(node, data)| Some((data.awaited_from?, node)));
         let mut starts: Vec<(Node, Node)> = awaited.collect();
         starts.sort_by(|a, b| b.cmp(a));
+        let mut loop_ends = SecondaryMap::<Node, Option<Node>>::new();
+        for (end, data) in &self.nodes {
+            data.repeats.into_iter().for_each(|header| loop_ends[header] = Some(end));
+        }
         let (mut waiting, mut again) = (BTreeSet::new(), false);
         for node in self.nodes.keys() {
             waiting.remove(&node);
-            self.nodes[node].next_before = waiting.first().copied();
+            let next_before = waiting.first().copied();
+            let mut next_within = next_before;
             while let Some((_, awaited)) = starts.pop_if(|start| start.0 == node) {
                 waiting.insert(awaited);
+                if loop_ends[node].is_some_and(|end| end < awaited) {
+                    next_within = Some(next_within.map_or(awaited, |next| next.min(awaited)));
+                }
             }
+            (self.nodes[node].next_before, self.nodes[node].next_within) =
+                (next_before, next_within);
             let mut edges = self.nodes[node].edges.clone();
             let further =
                 edges.iter().map(|edge| edge.to).max().filter(|_| self.nodes[node].is_divergent);
