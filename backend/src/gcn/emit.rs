@@ -5,9 +5,9 @@ use wavesim_isa::Target;
 use wavesim_isa::gcn::object::{LdsVariable, Object, Relocation, RelocationKind};
 use wavesim_isa::gcn::{self as isa, Codec, CodecError, Op};
 
-use super::{Opcode, Pseudo, SiInst, asm, config, lower};
+use super::{Opcode, Pseudo, SiInst, Tags, asm, config, lower};
 use crate::mir::{
-    self, AddressSpace, Block, Common, Function, Global, Inst, Line, Module, Operand,
+    self, AddressSpace, Block, CallingConv, Common, Function, Global, Inst, Line, Module, Operand,
 };
 use crate::{CompileError, Options};
 
@@ -146,12 +146,17 @@ impl<'a> Encoder<'a> {
         let wave = self.target.wave();
         let as_op =
             |op: Op, count| Opcode::from(op).build(wave, inst.operands[..count].iter().copied());
+        let is_fragment = self.function.signature.convention == CallingConv::Fragment;
         let machine = match (inst.pseudo(), inst.si()) {
             (Some(Pseudo::SI_CALL), _) => &as_op(Op::S_SWAPPC_B64, 2),
             (Some(Pseudo::SI_TCRETURN | Pseudo::SI_TCRETURN_GFX), _) => &as_op(Op::S_SETPC_B64, 1),
             (Some(Pseudo::ENDPGM_TRAP), _) => &as_op(Op::S_ENDPGM, 0),
             // The next part of the shader is appended to this one.
             (Some(Pseudo::SI_RETURN_TO_EPILOG), _) => &as_op(Op::S_BRANCH, 0),
+            // A fragment is launched like a shader, with no caller to go back to.
+            _ if is_fragment && inst.machine().is_some_and(|m| m.tags.contains(Tags::RETURN)) => {
+                &as_op(Op::S_BRANCH, 0)
+            }
             (_, Some(opcode)) if opcode.is_meta() => return Ok(()),
             (_, Some(opcode)) if opcode.equivalent().is_some() => inst,
             _ if inst.is(Common::ImplicitDef) || inst.is(Common::Kill) => return Ok(()),

@@ -150,8 +150,11 @@ fn returned_registers(function: &Function) -> Option<Vec<String>> {
     if function.signature.convention == CallingConv::Kernel {
         return None;
     }
-    let is_return =
-        |inst: &&Inst| inst.is(r600::Pseudo::Return) || inst.is(gcn::Pseudo::SI_RETURN_TO_EPILOG);
+    let is_return = |inst: &&Inst| {
+        inst.is(r600::Pseudo::Return)
+            || inst.is(gcn::Pseudo::SI_RETURN_TO_EPILOG)
+            || inst.is(gcn::Pseudo::SI_RETURN)
+    };
     let registers = function.insts().find(is_return)?.uses().filter_map(|used| used.reg.physical());
     Some(registers.map(|register| register.to_string()).collect::<Vec<_>>())
         .filter(|names| !names.is_empty())

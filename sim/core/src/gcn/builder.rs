@@ -80,7 +80,7 @@ pub(super) struct Draft {
 }
 
 /// Where the instructions of MIR, which have no addresses, are said to be when a call returns.
-const RETURN_ADDRESSES: u64 = 0xf << 32;
+const RETURN_ADDRESSES: u64 = super::abi::SEGMENTS + (0xf << 32);
 
 /// Collects a program's registers and instructions, in listing order.
 pub struct Builder {

@@ -136,7 +136,13 @@ pub(super) fn check_each(
         }
         before.clone_from(&stages.function);
     }
-    series.add(MACHINE_CODE, stages.machine_code().map_err(failed));
+    let target = file.source.target();
+    if wavesim_driver::has_machine_code(target) {
+        series.add(MACHINE_CODE, stages.machine_code().map_err(failed));
+    } else {
+        let reason = format!("the machine code of {} is not modelled", target.name);
+        series.report.add(MACHINE_CODE, Finding::inconclusive(reason));
+    }
     Ok(())
 }
 

@@ -18,16 +18,19 @@ pub(super) use launch::{Identity, Launch};
 
 use crate::program::Register;
 
+/// The first of a program's own segments. They lie far from the small numbers that fragments are
+/// given as pointers, which must meet the same undeclared memory in every form of a program.
+pub(super) const SEGMENTS: u64 = 0x7a50 << 32;
 /// Where a shader finds its scratch resource. PAL forms this address from the upper half of the
 /// program counter and a lower half of zero.
-pub(super) const RESOURCE_TABLE: u64 = 1 << 32;
+pub(super) const RESOURCE_TABLE: u64 = SEGMENTS + (1 << 32);
 /// The object's code and data.
 pub(super) const IMAGE: u64 = RESOURCE_TABLE + 0x1000;
-const DISPATCH_PACKET: u64 = 2 << 32;
+const DISPATCH_PACKET: u64 = SEGMENTS + (2 << 32);
 const QUEUE: u64 = DISPATCH_PACKET + 0x1000;
-const KERNARG: u64 = 3 << 32;
+const KERNARG: u64 = SEGMENTS + (3 << 32);
 /// The base of the scratch resource.
-pub(super) const SCRATCH: u64 = 4 << 32;
+pub(super) const SCRATCH: u64 = SEGMENTS + (4 << 32);
 /// The upper half of a flat pointer to local memory.
 pub(super) const SHARED_APERTURE: u32 = 0x1_0000;
 /// The upper half of a flat pointer to private memory.
