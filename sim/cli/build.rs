@@ -52,6 +52,9 @@ pub struct Args {
 }
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  sim dis kernel.o\n  sim dis shader.bin --chip rv770 --stage ps"
+)]
 pub struct DisArgs {
     /// An object or bare words; any other file is compiled first
     file: PathBuf,

@@ -10,6 +10,7 @@ use wavesim_isa::{Chip, Target, WaveSize};
 use crate::output::{Failure, Output, Status};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  sim chips\n  sim chips cypress > my-chip.ron")]
 pub struct Args {
     /// Print this chip's whole description, as a start for --chip-file
     chip: Option<String>,

@@ -114,8 +114,9 @@ fn headline(summary: &Summary) -> String {
     let seconds = elapsed.as_secs_f64();
     let rate = *cases as f64 / seconds.max(f64::MIN_POSITIVE);
     let (failures, crashes) = (count(&summary.failures), count(&summary.crashes));
+    let crashes = if crashes > 0 { format!(", {crashes} crash llc") } else { String::new() };
     format!(
-        "{cases} cases in {seconds:.1} s ({rate:.0} a second): {agreed} agree, {failures} fail, {crashes} crash llc"
+        "{cases} cases in {seconds:.1} s ({rate:.0} a second): {agreed} agree, {failures} fail{crashes}"
     )
 }
 

@@ -64,6 +64,7 @@ enum Command {
     /// List the chips and what each supports
     Chips(chips::Args),
     /// Print a script that completes commands and options in a shell
+    #[command(after_help = "Example:\n  source <(sim completions bash)")]
     Completions {
         /// The shell
         #[arg(ignore_case = true)]

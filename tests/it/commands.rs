@@ -209,7 +209,7 @@ fn a_struct_from_a_file_takes_the_alignment_given_where_the_object_has_no_signat
           ret void
         }";
     let sandbox = Sandbox::new(&[("k.ll", kernel), ("value", "\x01\0\0\0\x02\0\0\0")]);
-    sandbox.sim("build k.ll --chip tahiti -o k.o").exits(0);
+    sandbox.sim("build k.ll --chip cypress -o k.o").exits(0);
     let run = |spec| {
         sandbox.sim(&format!("run k.o --grid 1 --arg u32:2 --arg u32=0 --arg {spec} --json"))
     };

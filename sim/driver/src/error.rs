@@ -90,7 +90,11 @@ pub enum Error {
 impl Error {
     /// The same error, said of `subject`.
     pub fn within(self, subject: impl Into<String>) -> Self {
-        Self::Within { subject: subject.into(), cause: Box::new(self) }
+        let subject = subject.into();
+        match self {
+            Self::Within { subject: ref own, .. } if *own == subject => self,
+            _ => Self::Within { subject, cause: Box::new(self) },
+        }
     }
 
     /// The error without what [`Self::within`] has added.

@@ -59,7 +59,10 @@ pub fn write_with(
         let old = fs::metadata(path).ok();
         // A device or a pipe cannot be replaced, only written to.
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return buffered(&File::options().write(true).open(path)?);
+            return match buffered(&File::options().write(true).open(path)?) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                result => result,
+            };
         }
         let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
         let create = |path: &Path| File::create_new(path);
