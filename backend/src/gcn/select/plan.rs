@@ -163,11 +163,12 @@ impl Plan {
                 edge.parks = Some(edge.to) == further
                     || waiting.first().is_some_and(|&first| first < edge.to);
             }
+            let kills_in_header = self.nodes[node].kills && loop_ends[node].is_some();
             for edge in edges.iter().filter(|edge| edge.parks) {
                 let from = &mut self.nodes[edge.to].awaited_from;
                 if from.is_none_or(|from| edge.waits_from < from) {
                     *from = Some(edge.waits_from);
-                    again |= edge.waits_from < node;
+                    again |= edge.waits_from < node || kills_in_header;
                 }
                 waiting.insert(edge.to);
             }
