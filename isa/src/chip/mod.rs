@@ -23,7 +23,7 @@ use crate::Suggestion;
 use timing::Timing;
 
 /// The most local memory that a chip file may give a work-group.
-const MAX_LDS_BYTES: u32 = 256 << 10;
+const MAX_LDS_BYTES: u32 = 512 << 10;
 
 /// The longest name in a chip file.
 const MAX_NAME_BYTES: usize = 64;

@@ -290,6 +290,7 @@ fn every_level_agrees_with_the_stepper_on_evergreen_at_both_wave_sizes() {
             let line = statement.replace('\n', "").replace('@', &index.to_string());
             listing += &(line.replace(';', "\n").replace('&', "||") + "\n");
         }
+        listing += "END\n";
         let target = Target::named(chip).unwrap();
         let object = wavesim_isa::r600::Object::from_listing(&listing, Some(target.chip()));
         let object = object.unwrap_or_else(|error| panic!("{error} in\n{listing}"));

@@ -191,7 +191,7 @@ fn calls_return_and_are_skipped_past_a_depth_of_32() {
 }
 
 #[test]
-fn the_end_bit_and_the_end_of_the_code_both_stop() {
+fn the_end_bit_and_cf_end_both_stop() {
     let early = [&add("ALU", 1), "JUMP 3", "NOP end_of_program", &add("ALU", 10)];
     assert_eq!(sums(&early), [1; 8]);
     assert_eq!(Case::new("cayman", &add("ALU", 7)).result("t2_x"), [7; 8]);

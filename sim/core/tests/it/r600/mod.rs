@@ -17,9 +17,15 @@ use wavesim_isa::r600::Object;
 
 use crate::case::{CLEAN, Case, bits};
 
+/// The listing with an `END` after its code, which comes before any data.
+fn ended(listing: &str) -> String {
+    let (code, data) = listing.split_at(listing.find(".data").unwrap_or(listing.len()));
+    format!("{code}\nEND\n{data}")
+}
+
 fn assemble(chip: &str, listing: &str) -> Program {
     let target = Target::named(chip).unwrap();
-    let object = Object::from_listing(listing, Some(target.chip()));
+    let object = Object::from_listing(&ended(listing), Some(target.chip()));
     r600::load(&object.unwrap_or_else(|error| panic!("{error} in\n{listing}")), 0, &target).unwrap()
 }
 
