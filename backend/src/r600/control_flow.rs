@@ -36,7 +36,9 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         let end = function[block].first_terminator();
         let insts = &mut function[block].insts;
         insts.truncate(end);
-        let light = insts.len() <= LIGHT_BLOCK && insts.iter().all(progress::is_alu);
+        // A light block may run inside the loop that it follows, where lanes come one by one.
+        let may_move = |inst: &Inst| progress::is_alu(inst) && !is_barrier(inst);
+        let light = insts.len() <= LIGHT_BLOCK && insts.iter().all(may_move);
         graph.nodes[block] = Node { exit, light };
     }
     skip_empty_blocks(function, &mut graph);
@@ -139,13 +141,17 @@ pub(super) fn save_outcome(test: &mut Alu, spare: Channel) -> Alu {
     Alu::new(AluOp::PredSeteInt, Dest::None, [Value::reg(saved), Value::bits(0)])
 }
 
+fn is_barrier(inst: &Inst) -> bool {
+    inst.opcode == Opcode::Alu(AluOp::GroupBarrier).into()
+}
+
 /// Points every edge past the blocks that only jump, as those of coalesced copies do.
 ///
 /// Where there is a barrier, those at which paths meet stay. One may be all that keeps two loops
 /// apart, and lanes must meet again after the inner one.
 fn skip_empty_blocks(function: &Function, graph: &mut Graph) {
     let mut forward: SecondaryMap<Block, Option<Block>> = SecondaryMap::new();
-    if function.insts().any(|inst| inst.opcode == Opcode::Alu(AluOp::GroupBarrier).into()) {
+    if function.insts().any(is_barrier) {
         let mut entered = EntitySet::new();
         let targets = function.layout.iter().flat_map(|&block| &function[block].successors);
         targets.filter(|&&to| !entered.insert(to)).for_each(|&join| forward[join] = Some(join));

@@ -83,3 +83,28 @@ fn an_endless_loop_hangs_only_the_lanes_that_enter() {
     blocks.extend([vec![33, 34], vec![33], vec![]]);
     Graph(blocks).assert_right("redwood", Registers::Allocated, "--strict");
 }
+
+#[test]
+fn lanes_meet_before_a_barrier_that_follows_a_break_out_of_two_loops() {
+    let kernel = "target triple = \"r600--\"
+        define amdgpu_kernel void @k() {
+          %id = call i32 @llvm.r600.read.tidig.x()
+          br label %outer
+        outer:
+          %first = phi i32 [0, %0], [%next, %again]
+          br label %inner
+        inner:
+          %count = phi i32 [%first, %outer], [%next, %again]
+          %next = add i32 %count, 1
+          %goes_on = icmp ult i32 %next, 3
+          br i1 %goes_on, label %again, label %meet
+        again:
+          %stays = icmp ne i32 %id, 1
+          br i1 %stays, label %inner, label %outer
+        meet:
+          call void @llvm.r600.group.barrier()
+          ret void
+        }";
+    let sandbox = crate::common::Sandbox::new(&[("k.ll", kernel)]);
+    sandbox.sim("run k.ll --chip turks --grid 2 --sanitize").exits(0);
+}
