@@ -40,7 +40,12 @@ fn assert_same_as_llc(target: &Target, ir: &str, stop: &str) -> Object {
         for (ours, llc) in our_code.cf.iter().zip(&llc_code.cf) {
             assert_eq!(ours, llc, "{place}");
         }
-        assert_eq!(ours.words, llc.words, "{place}");
+        // On Cayman, llc fills in the MEGA_FETCH_COUNT of a constant fetch, which that chip lacks.
+        let words = match generation {
+            R600Generation::Cayman => Code::new(llc_code.cf).encode(generation).unwrap(),
+            _ => llc.words.clone(),
+        };
+        assert_eq!(ours.words, words, "{place}");
         assert_eq!(ours.relocations, llc.relocations, "{place}");
         assert_eq!(ours.config.stack_size, llc.config.stack_size, "{place}");
         assert_eq!(ours.config.lds_dwords, llc.config.lds_dwords, "{place}");
