@@ -4,6 +4,7 @@
 //! This crate knows what the bits mean and nothing about executing or compiling them.
 
 pub mod chip;
+mod elf;
 pub mod gcn;
 mod listing;
 pub mod r600;

@@ -166,11 +166,6 @@ impl Chip {
         }
     }
 
-    /// The built-in chip that an object file's `EF_AMDGPU_MACH` value names.
-    pub fn of_elf_machine(machine: u8) -> Option<Arc<Self>> {
-        CHIPS.iter().find(|chip| chip.elf_machine == machine).cloned()
-    }
-
     /// Reads and checks one chip, in the form that [`Self::to_ron`] writes.
     pub fn from_ron(text: &str) -> Result<Arc<Self>, ChipError> {
         let chip: Self = ron::from_str(text).map_err(|error| ChipError::Syntax(Box::new(error)))?;

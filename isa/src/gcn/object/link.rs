@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Data, MAX_IMAGE_BYTES, Object, ObjectError};
+use crate::elf::bytes_of;
 
 /// The alignment of each section of an image, and the largest that is honoured within one.
 pub(super) const PAGE: u32 = 4096;
@@ -198,8 +199,7 @@ impl Object {
             image.lds_end = start.saturating_add(variable.size);
         }
         for function in &self.functions {
-            let code: Vec<u8> = function.code.iter().flat_map(|word| word.to_le_bytes()).collect();
-            image.place(function.offset, &code)?;
+            image.place(function.offset, &bytes_of(&function.code))?;
             image.define(&function.name, function.offset);
         }
         let constants = image.place_data(RODATA, &self.constants)?;

@@ -228,7 +228,9 @@ impl Metadata {
         }
         if !kernels.is_empty() {
             metadata.kernels = Some(kernels);
-            metadata.target = Some(format!("{}--{}", object.abi, object.processor()));
+            let gfx_name = object.target.names().find(|name| name.starts_with("gfx"));
+            let processor = gfx_name.unwrap_or(&object.target.name);
+            metadata.target = Some(format!("{}--{processor}", object.abi));
             metadata.version = Some(CODE_OBJECT_V5);
         }
         Ok(Some(rmp_serde::to_vec_named(&metadata)?))

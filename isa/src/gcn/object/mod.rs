@@ -15,6 +15,8 @@ mod write;
 
 use std::fmt;
 
+use object::elf;
+
 pub use config::{Config, FloatMode, UserSgprs};
 pub use link::{Image, Placement, Relocation, RelocationKind};
 pub use metadata::{Argument, ArgumentKind, Hidden};
@@ -26,6 +28,10 @@ pub const MAX_IMAGE_BYTES: u32 = 256 << 20;
 
 /// Entry points start at a multiple of this many bytes.
 const ENTRY_ALIGNMENT: u32 = 256;
+
+const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
+const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
+const NT_AMDGPU_METADATA: u32 = 32;
 
 /// The driver that code was compiled for: the operating system of its triple.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,8 +48,7 @@ pub enum Abi {
 }
 
 impl Abi {
-    /// Every ABI.
-    pub const ALL: [Self; 4] = [Self::Mesa, Self::Hsa, Self::Pal, Self::Bare];
+    const ALL: [Self; 4] = [Self::Mesa, Self::Hsa, Self::Pal, Self::Bare];
 
     /// The target triple.
     pub fn triple(self) -> &'static str {
@@ -52,6 +57,16 @@ impl Abi {
             Self::Hsa => "amdgcn-amd-amdhsa",
             Self::Pal => "amdgcn-amd-amdpal",
             Self::Bare => "amdgcn-unknown-unknown",
+        }
+    }
+
+    /// `EI_OSABI` of its object files.
+    fn elf_os_abi(self) -> u8 {
+        match self {
+            Self::Bare => 0,
+            Self::Hsa => 64,
+            Self::Pal => 65,
+            Self::Mesa => 66,
         }
     }
 

@@ -14,39 +14,23 @@ use super::link::{DATA, RODATA, TEXT};
 use super::metadata::Metadata;
 use super::registers::{self, Setting};
 use super::{
-    Abi, Data, Entry, EntryKind, Function, LdsVariable, MAX_IMAGE_BYTES, Object, ObjectError,
-    Relocation, RelocationKind, Variable,
+    Abi, Data, Entry, EntryKind, Function, LdsVariable, MAX_IMAGE_BYTES, NT_AMDGPU_METADATA,
+    Object, ObjectError, Relocation, RelocationKind, SHN_AMDGPU_LDS, STT_AMDGPU_HSA_KERNEL,
+    Variable,
 };
-use crate::{Chip, Family, Target};
+use crate::elf::{CONFIG_SECTION, chip_of, machine_of, words_of};
+use crate::{Family, Target};
 
-pub(super) const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
-pub(super) const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
-pub(super) const NT_AMDGPU_METADATA: u32 = 32;
-pub(super) const CONFIG_SECTION: &str = ".AMDGPU.config";
 const R_AMDGPU_RELATIVE64: u32 = 13;
 
 type Elf = FileHeader64<Le>;
-
-impl Abi {
-    pub(super) fn elf_os_abi(self) -> u8 {
-        match self {
-            Self::Bare => 0,
-            Self::Hsa => 64,
-            Self::Pal => 65,
-            Self::Mesa => 66,
-        }
-    }
-}
 
 impl Object {
     /// Reads a relocatable or linked ELF file.
     pub fn from_elf(bytes: &[u8]) -> Result<Self, ObjectError> {
         let header = Elf::parse(bytes)?;
-        if header.e_machine(Le) != elf::EM_AMDGPU || !header.is_little_endian() {
-            return Err(ObjectError::NotGcn);
-        }
-        let machine = header.e_flags(Le).0 as u8;
-        let chip = Chip::of_elf_machine(machine).filter(|chip| chip.family() == Family::Gcn);
+        let machine = machine_of(header).ok_or(ObjectError::NotGcn)?;
+        let chip = chip_of(machine, Family::Gcn);
         let target = Target::new(chip.ok_or(ObjectError::UnknownChip(machine))?);
         let os_abi = header.e_ident().os_abi.0;
         let abi = Abi::ALL.into_iter().find(|abi| abi.elf_os_abi() == os_abi).unwrap_or(Abi::Bare);
@@ -323,7 +307,7 @@ impl Reader<'_> {
                     .or_else(|| registers::read_first(settings.get(index)?, &target))
             };
             entry.iter_mut().for_each(|entry| metadata.complete(name, entry));
-            let code = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+            let code = words_of(bytes);
             let before = |end: u32| text.relocations.partition_point(|r| r.offset < end);
             let own = &text.relocations[before(offset)..before(offset + bytes.len() as u32)];
             let relocations =

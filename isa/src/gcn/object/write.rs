@@ -1,17 +1,18 @@
 //! Writes an [`Object`] as a relocatable ELF file in the form of its ABI.
 
-use object::build::elf::{self as build, Builder, SectionData, SectionId, SymbolId};
-use object::{Endianness, elf};
+use object::build::elf::{self as build, SectionData, SectionId, SymbolId};
+use object::elf;
 use rustc_hash::FxHashMap;
 
 use super::descriptor::{self, DESCRIPTOR_BYTES, ENTRY_OFFSET};
 use super::link::{DATA, RODATA, TEXT};
 use super::metadata::Metadata;
-use super::read::{CONFIG_SECTION, NT_AMDGPU_METADATA, SHN_AMDGPU_LDS, STT_AMDGPU_HSA_KERNEL};
 use super::{
-    Abi, Data, ENTRY_ALIGNMENT, EntryKind, MAX_IMAGE_BYTES, Object, ObjectError, Relocation,
-    RelocationKind, registers,
+    Abi, Data, ENTRY_ALIGNMENT, EntryKind, MAX_IMAGE_BYTES, NT_AMDGPU_METADATA, Object,
+    ObjectError, Relocation, RelocationKind, SHN_AMDGPU_LDS, STT_AMDGPU_HSA_KERNEL, Variable,
+    registers,
 };
+use crate::elf::{File, bytes_of};
 
 /// `EI_ABIVERSION` of an HSA code object of version 5.
 const HSA_ABI_VERSION: u8 = 3;
@@ -29,34 +30,18 @@ impl Object {
         for variable in &self.lds_variables {
             let (value, size) = (variable.align, variable.size);
             let id = writer.add_symbol(&variable.name, elf::STT_OBJECT, None, value, size);
-            writer.builder.symbols.get_mut(id).st_shndx = SHN_AMDGPU_LDS;
+            writer.file.builder.symbols.get_mut(id).st_shndx = SHN_AMDGPU_LDS;
         }
         if matches!(self.abi, Abi::Mesa | Abi::Bare) || self.has_shaders() && self.abi == Abi::Hsa {
             let entries = self.functions.iter().map(|function| function.entry.as_ref());
             let settings = entries.flat_map(|entry| registers::write(entry, &self.target));
-            let words = settings.flat_map(|(register, value)| [register, value]);
-            let bytes: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
-            writer.add_section(
-                CONFIG_SECTION,
-                elf::SHT_PROGBITS,
-                4,
-                SectionData::Data(bytes.into()),
-            );
+            writer.file.add_config(settings.flat_map(|(register, value)| [register, value]));
         }
         if let Some(metadata) = Metadata::encode(self)? {
-            writer.add_section(
-                ".note",
-                elf::SHT_NOTE,
-                4,
-                SectionData::Note(note(&metadata).into()),
-            );
+            let note = SectionData::Note(note(&metadata).into());
+            writer.file.add_section(".note", elf::SHT_NOTE, 4, note);
         }
         writer.finish()
-    }
-
-    /// The chip's `gfx` name.
-    pub(super) fn processor(&self) -> &str {
-        self.target.names().find(|name| name.starts_with("gfx")).unwrap_or(&self.target.name)
     }
 
     fn has_shaders(&self) -> bool {
@@ -83,8 +68,7 @@ impl Object {
 
 fn note(metadata: &[u8]) -> Vec<u8> {
     const OWNER: &[u8] = b"AMDGPU\0";
-    let header = [OWNER.len() as u32, metadata.len() as u32, NT_AMDGPU_METADATA];
-    let mut bytes: Vec<u8> = header.into_iter().flat_map(u32::to_le_bytes).collect();
+    let mut bytes = bytes_of(&[OWNER.len() as u32, metadata.len() as u32, NT_AMDGPU_METADATA]);
     for part in [OWNER, metadata] {
         bytes.extend(part);
         bytes.resize(bytes.len().next_multiple_of(4), 0);
@@ -93,36 +77,18 @@ fn note(metadata: &[u8]) -> Vec<u8> {
 }
 
 struct Writer {
-    builder: Builder<'static>,
+    file: File,
     symbols: FxHashMap<String, SymbolId>,
     /// The relocations of each section, kept until every symbol is defined.
-    relocations: Vec<(&'static str, SectionId, Vec<Relocation>)>,
+    relocations: Vec<(SectionId, Vec<Relocation>)>,
 }
 
 impl Writer {
     fn new(object: &Object) -> Self {
-        let mut builder = Builder::new(Endianness::Little, true);
-        builder.header.os_abi = elf::OsAbi(object.abi.elf_os_abi());
-        builder.header.abi_version = if object.abi == Abi::Hsa { HSA_ABI_VERSION } else { 0 };
-        builder.header.e_type = elf::ET_REL;
-        builder.header.e_machine = elf::EM_AMDGPU;
-        builder.header.e_flags = elf::FileFlags(object.target.elf_machine.into());
-        Self { builder, symbols: FxHashMap::default(), relocations: Vec::new() }
-    }
-
-    fn add_section(
-        &mut self,
-        name: &str,
-        kind: elf::SectionType,
-        align: u32,
-        data: SectionData<'static>,
-    ) -> &mut build::Section<'static> {
-        let section = self.builder.sections.add();
-        section.name = name.as_bytes().to_vec().into();
-        section.sh_type = kind;
-        section.sh_addralign = align.into();
-        section.data = data;
-        section
+        let mut file = File::new(&object.target);
+        file.builder.header.os_abi = elf::OsAbi(object.abi.elf_os_abi());
+        file.builder.header.abi_version = if object.abi == Abi::Hsa { HSA_ABI_VERSION } else { 0 };
+        Self { file, symbols: FxHashMap::default(), relocations: Vec::new() }
     }
 
     fn add_symbol(
@@ -133,13 +99,10 @@ impl Writer {
         value: u32,
         size: u32,
     ) -> SymbolId {
-        let symbol = self.builder.symbols.add();
-        if kind == elf::STT_SECTION {
-            symbol.set_st_info(elf::STB_LOCAL, kind);
-        } else {
-            symbol.set_st_info(elf::STB_GLOBAL, kind);
-            symbol.name = name.as_bytes().to_vec().into();
-        }
+        let symbol = match kind {
+            elf::STT_SECTION => self.file.add_symbol("", elf::STB_LOCAL, kind),
+            _ => self.file.add_symbol(name, elf::STB_GLOBAL, kind),
+        };
         // A linker accepts relative relocations only against what cannot be pre-empted.
         if section.is_some() && kind != elf::STT_SECTION {
             symbol.st_other = elf::SymbolOther(elf::STV_PROTECTED.0);
@@ -150,22 +113,16 @@ impl Writer {
     }
 
     /// Adds an allocated section with its symbol, its variables and its relocations.
-    fn add_data(&mut self, name: &'static str, flags: elf::SectionFlags, data: Data) -> SectionId {
+    fn add_data(&mut self, name: &str, flags: elf::SectionFlags, data: Data) -> SectionId {
         let contents = SectionData::Data(data.bytes.into());
-        let section = self.add_section(name, elf::SHT_PROGBITS, ENTRY_ALIGNMENT, contents);
+        let section = self.file.add_section(name, elf::SHT_PROGBITS, ENTRY_ALIGNMENT, contents);
         section.sh_flags = flags;
         let id = section.id();
         self.add_symbol(name, elf::STT_SECTION, Some(id), 0, 0);
-        for variable in data.variables {
-            self.add_symbol(
-                &variable.name,
-                elf::STT_OBJECT,
-                Some(id),
-                variable.offset,
-                variable.size,
-            );
+        for Variable { name, offset, size } in data.variables {
+            self.add_symbol(&name, elf::STT_OBJECT, Some(id), offset, size);
         }
-        self.relocations.push((name, id, data.relocations));
+        self.relocations.push((id, data.relocations));
         id
     }
 
@@ -185,7 +142,7 @@ impl Writer {
             if let Some(entry) = headed {
                 text.bytes.extend(descriptor::write_header(&entry.config, &object.target));
             }
-            text.bytes.extend(function.code.iter().flat_map(|word| word.to_le_bytes()));
+            text.bytes.extend(bytes_of(&function.code));
             let placed =
                 |r: &Relocation| Relocation { offset: function.offset + r.offset, ..r.clone() };
             text.relocations.extend(function.relocations.iter().map(placed));
@@ -213,24 +170,10 @@ impl Writer {
     }
 
     fn finish(mut self) -> Result<Vec<u8>, ObjectError> {
-        self.add_section(".shstrtab", elf::SHT_STRTAB, 1, SectionData::SectionString);
-        let strings = self.add_section(".strtab", elf::SHT_STRTAB, 1, SectionData::String).id();
-        let table = self.add_section(".symtab", elf::SHT_SYMTAB, 8, SectionData::Symbol);
-        table.sh_link_section = Some(strings);
-        let table = table.id();
-        for (name, target, relocations) in std::mem::take(&mut self.relocations) {
-            if relocations.is_empty() {
-                continue;
-            }
+        for (section, relocations) in std::mem::take(&mut self.relocations) {
             let entries = relocations.iter().map(|r| self.relocation(r)).collect();
-            let data = SectionData::Relocation(entries);
-            let section = self.add_section(&format!(".rela{name}"), elf::SHT_RELA, 8, data);
-            section.sh_flags = elf::SHF_INFO_LINK;
-            section.sh_link_section = Some(table);
-            section.sh_info_section = Some(target);
+            self.file.add_relocations(section, entries);
         }
-        let mut bytes = Vec::new();
-        self.builder.write(&mut bytes)?;
-        Ok(bytes)
+        Ok(self.file.finish()?)
     }
 }

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::literals::Word;
 use super::parse_code::CodeParser;
 use crate::chip::R600Generation;
+use crate::elf::words_of;
 use crate::listing::{Cursor, ListingCause, ListingError, Parsed, take_chip};
-use crate::r600::object::words_of;
 use crate::r600::{Config, Data, Kernel, Object, Relocation, StrayBits};
 use crate::{Chip, Stage};
 

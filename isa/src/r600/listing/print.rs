@@ -6,8 +6,8 @@ use std::fmt::{self, Formatter};
 use super::literals::Word;
 use super::print_inst::GroupPrinter;
 use crate::chip::R600Generation;
+use crate::elf::bytes_of;
 use crate::listing::Symbol;
-use crate::r600::object::bytes_of;
 use crate::r600::{
     Address, AluClause, CfInst, CfOperands, Code, Data, Kernel, Object, ObjectError, Relocation,
     Slot,

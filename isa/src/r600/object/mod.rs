@@ -15,17 +15,16 @@ pub use config::Config;
 
 use super::Code;
 use crate::chip::R600Generation;
+use crate::elf::{CONFIG_SECTION, bytes_of, words_of};
 use crate::{Chip, Stage};
 
 /// The largest text section.
-pub(super) const MAX_TEXT_BYTES: usize = 256 << 20;
+const MAX_TEXT_BYTES: usize = 256 << 20;
 
 const KERNEL_ALIGNMENT: u32 = 256;
 
 /// What llc fills the gaps of a text section with: GCN's `s_nop`, oddly.
 const FILLER: [u8; 4] = 0xBF80_0000_u32.to_le_bytes();
-
-const CONFIG_SECTION: &str = ".AMDGPU.config";
 
 const R_AMDGPU_ABS32: object::elf::RelocationType = object::elf::RelocationType(6);
 
@@ -183,14 +182,6 @@ fn add_to_word(bytes: &mut [u8], offset: usize, addend: u32) -> Option<()> {
     Some(())
 }
 
-pub(super) fn words_of(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
-}
-
-pub(super) fn bytes_of(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_le_bytes()).collect()
-}
-
 impl Object {
     /// An object of one program, named `main`, given as bare little-endian words. It declares
     /// the registers that it names, all local memory, and no stack size.
@@ -224,11 +215,8 @@ impl Object {
             for Relocation { offset, symbol } in piece.relocations {
                 let target = by_name.get(symbol.as_str());
                 let target = target.ok_or_else(|| ObjectError::Undefined(symbol.clone()))?;
-                add_to_word(
-                    &mut bytes,
-                    piece.start + *offset as usize,
-                    pieces[*target].start as u32,
-                );
+                let address = pieces[*target].start as u32;
+                add_to_word(&mut bytes, piece.start + *offset as usize, address);
             }
         }
         let kernels = pieces[..self.kernels.len()].iter();
@@ -240,12 +228,8 @@ impl Object {
         let mut text =
             Text { bytes: Vec::new(), pieces: Vec::new(), by_name: FxHashMap::default() };
         for kernel in &self.kernels {
-            text.append(
-                &kernel.name,
-                KERNEL_ALIGNMENT,
-                &bytes_of(&kernel.words),
-                &kernel.relocations,
-            )?;
+            let bytes = bytes_of(&kernel.words);
+            text.append(&kernel.name, KERNEL_ALIGNMENT, &bytes, &kernel.relocations)?;
         }
         for data in &self.data {
             text.append(&data.name, data.align, &data.bytes, &data.relocations)?;

@@ -8,10 +8,11 @@ use object::read::elf::{FileHeader, Rel, SectionHeader, SectionTable, Sym, Symbo
 use object::{LittleEndian as Le, SectionIndex, SymbolIndex};
 
 use super::{
-    CONFIG_SECTION, Config, Data, KERNEL_ALIGNMENT, Kernel, MAX_TEXT_BYTES, Object, ObjectError,
-    R_AMDGPU_ABS32, Relocation, add_to_word, words_of,
+    Config, Data, KERNEL_ALIGNMENT, Kernel, MAX_TEXT_BYTES, Object, ObjectError, R_AMDGPU_ABS32,
+    Relocation, add_to_word,
 };
-use crate::{Chip, Family};
+use crate::Family;
+use crate::elf::{CONFIG_SECTION, chip_of, machine_of, words_of};
 
 type Elf = FileHeader32<Le>;
 
@@ -35,10 +36,8 @@ impl Object {
     /// Reads a relocatable ELF file.
     pub fn from_elf(file: &[u8]) -> Result<Self, ObjectError> {
         let header = Elf::parse(file)?;
-        let chip = Chip::of_elf_machine(header.e_flags(Le).0 as u8)
-            .filter(|chip| chip.family() == Family::R600)
-            .filter(|_| header.is_little_endian() && header.e_machine(Le) == elf::EM_AMDGPU)
-            .ok_or(ObjectError::NotR600)?;
+        let chip = machine_of(header).and_then(|machine| chip_of(machine, Family::R600));
+        let chip = chip.ok_or(ObjectError::NotR600)?;
         let sections = header.sections(Le, file)?;
         let table = sections.symbols(Le, file, elf::SHT_SYMTAB)?;
         let mut reader = Reader { file, sections, table, symbols: Vec::new() };

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{SETTINGS, default_config};
+use crate::elf::{bytes_of, words_of};
 use crate::gcn::object::{
     Abi, Argument, ArgumentKind, Data, Entry, EntryKind, LdsVariable, MAX_IMAGE_BYTES, Object,
     Relocation, RelocationKind, UserSgprs, Variable,
@@ -255,7 +256,7 @@ impl<'a> FunctionParser<'a> {
         })?;
         let words = self.codec.encode(&parsed.inst).map_err(|error| at.error(error))?;
         let offset = self.code.bytes.len();
-        self.code.bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        self.code.bytes.extend(bytes_of(&words));
         match parsed.symbol {
             Some(label) if parsed.inst.op.row().has(Flags::TARGET) => {
                 self.branches.push(Branch { offset, inst: parsed.inst, label, line: at });
@@ -274,8 +275,7 @@ impl<'a> FunctionParser<'a> {
     }
 
     fn finish(mut self, name: &str, heading: Cursor<'_>, object: &mut Object) -> Parsed<()> {
-        let (words, _) = self.code.bytes.as_chunks();
-        let mut code: Vec<_> = words.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let mut code = words_of(&self.code.bytes);
         for Branch { offset, inst, label, line } in self.branches {
             let known = self.labels.keys().copied();
             let to =
