@@ -49,6 +49,9 @@ pub enum ListingCause {
     /// A directive or an instruction is not allowed where it is.
     #[error("{0}")]
     Misplaced(&'static str),
+    /// There is nothing to run.
+    #[error("the listing has no kernel")]
+    NoKernel,
     /// The literals of a group do not fit.
     #[error("the group has no room for this literal")]
     NoLiteral,

@@ -34,9 +34,8 @@ impl GcnGeneration {
 
     /// What all chips of the generation share.
     pub fn traits(self) -> &'static GenerationTraits {
-        static TRAITS: LazyLock<Vec<GenerationTraits>> = LazyLock::new(|| {
-            ron::from_str(include_str!("../../data/gcn-generations.ron")).expect("a built-in table")
-        });
+        static TRAITS: LazyLock<Vec<GenerationTraits>> =
+            LazyLock::new(|| super::table(include_str!("../../data/gcn-generations.ron")));
         &TRAITS[self as usize]
     }
 }
@@ -65,7 +64,7 @@ pub struct GenerationTraits {
     /// The bytes that one unit of a scalar load's constant offset stands for.
     pub scalar_offset_unit: i32,
     /// Where the immediate of `s_waitcnt` holds each counter.
-    pub wait_fields: WaitFields,
+    pub(crate) wait_fields: WaitFields,
     /// Whether a 16-bit result leaves the high half of its register as it was, instead
     /// of clearing it.
     pub keeps_high_half: bool,
@@ -78,12 +77,12 @@ pub struct GenerationTraits {
 }
 
 /// A run of bits: the first, and how many.
-pub type BitRun = (u32, u32);
+pub(crate) type BitRun = (u32, u32);
 
 /// The bits of each counter in the immediate of `s_waitcnt`, the low ones first.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct WaitFields {
+pub(crate) struct WaitFields {
     /// `vmcnt`.
     pub vm: Vec<BitRun>,
     /// `expcnt`.

@@ -68,7 +68,7 @@ impl Inst {
     }
 
     /// The registers in the vector part of the address, as the table of [`Address`] gives them.
-    pub fn address_dwords(&self) -> u32 {
+    pub(super) fn address_dwords(&self) -> u32 {
         let has_base = self.address.base != Operand::Off;
         match (self.op, &self.controls) {
             (Op::Memory(Space::Buffer, _), _) => match self.form {

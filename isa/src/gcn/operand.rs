@@ -102,7 +102,7 @@ impl Operand {
     }
 
     /// Whether this is a register with one value for the wavefront.
-    pub fn is_scalar_register(self) -> bool {
+    pub(crate) fn is_scalar_register(self) -> bool {
         matches!(self, Self::Sgpr(_) | Self::Ttmp(_) | Self::Special(_))
     }
 
@@ -192,7 +192,7 @@ impl Type {
 
     /// The bits that a literal word reads as: it is the high half of a double, and is
     /// extended to a 64-bit integer.
-    pub fn literal_value(self, word: u32) -> u64 {
+    pub(crate) fn literal_value(self, word: u32) -> u64 {
         match self {
             Self::F64 => u64::from(word) << 32,
             Self::I64 => i64::from(word as i32) as u64,
@@ -201,7 +201,7 @@ impl Type {
     }
 
     /// The literal word that reads as these bits, if there is one.
-    pub fn literal_word(self, bits: u64) -> Option<u32> {
+    pub(crate) fn literal_word(self, bits: u64) -> Option<u32> {
         let word = if self == Self::F64 { bits >> 32 } else { bits } as u32;
         (self.literal_value(word) == bits).then_some(word)
     }
@@ -278,12 +278,7 @@ pub struct Source {
     pub modifiers: Modifiers,
 }
 
-impl Source {
-    /// Whether the operand is read as it is.
-    pub fn is_plain(&self) -> bool {
-        self.select == Select::Dword && self.modifiers.is_empty()
-    }
-}
+impl Source {}
 
 impl From<Operand> for Source {
     fn from(operand: Operand) -> Self {

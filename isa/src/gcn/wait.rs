@@ -76,7 +76,7 @@ pub struct WaitCounts([Option<u8>; Counter::ALL.len()]);
 
 impl WaitCounts {
     /// Reads the immediate of `s_waitcnt`.
-    pub fn unpack(immediate: u16, generation: GcnGeneration) -> Self {
+    pub(super) fn unpack(immediate: u16, generation: GcnGeneration) -> Self {
         Self(Counter::ALL.map(|counter| {
             let fields = counter.fields(generation);
             let count = fields.iter().rev().fold(0, |high, &(first, width)| {

@@ -194,19 +194,8 @@ pub struct AluGroup {
 }
 
 impl AluGroup {
-    /// An operand that reads `bits` as a literal, which is added if the group lacks it.
-    /// `None` if the group has four other literals.
-    pub fn literal(&mut self, bits: u32) -> Option<Source> {
-        let known = self.literals.iter().position(|&literal| literal == bits);
-        let chan = *Chan::ALL.get(known.unwrap_or(self.literals.len()))?;
-        if known.is_none() {
-            self.literals.push(bits);
-        }
-        Some(Source::new(Select::Literal, chan))
-    }
-
     /// The number of literals up to the last one that an operand reads.
-    pub fn literals_read(&self) -> usize {
+    pub(super) fn literals_read(&self) -> usize {
         let sources = self.insts.iter().flat_map(AluInst::sources);
         let literals = sources.filter(|source| source.select == Select::Literal);
         literals.map(|source| source.chan.index() + 1).max().unwrap_or(0)

@@ -330,7 +330,7 @@ impl CfInst {
     }
 
     /// Where its clause is, if it has one that has been placed.
-    pub fn clause_address(&self) -> Option<Address> {
+    pub(super) fn clause_address(&self) -> Option<Address> {
         match &self.operands {
             CfOperands::Alu(clause) => clause.address,
             CfOperands::Fetch(clause) => clause.address,

@@ -243,7 +243,7 @@ impl FetchInst {
     }
 
     /// Whether it reads this channel of its source register.
-    pub fn reads(&self, chan: Chan) -> bool {
+    pub(super) fn reads(&self, chan: Chan) -> bool {
         match self.operands {
             FetchOperands::Vertex(vertex) => vertex.src_chan == chan,
             FetchOperands::Texture(texture) => texture.src_swizzle.contains(&Component::Chan(chan)),
@@ -252,7 +252,7 @@ impl FetchInst {
     }
 
     /// Whether it writes this channel of its destination register.
-    pub fn writes(&self, chan: Chan) -> bool {
+    pub(super) fn writes(&self, chan: Chan) -> bool {
         self.operands != FetchOperands::Memory
             && self.dest_swizzle[chan.index()] != Component::Masked
     }

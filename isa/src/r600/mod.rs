@@ -22,7 +22,6 @@ pub use cf::*;
 pub use code::*;
 pub use codec::{DecodeError, EncodeError, InstError};
 pub use fetch::*;
-pub use listing::{Line, Position};
 pub use object::{Config, Data, Image, Kernel, Object, ObjectError, Relocation};
 pub use operand::*;
 pub use rules::*;

@@ -186,7 +186,7 @@ impl Select {
     pub const LOOP_INDEX: Self = Self::Special(238);
 
     /// Whether it is a constant read through a constant port.
-    pub fn is_buffer_constant(self) -> bool {
+    pub(super) fn is_buffer_constant(self) -> bool {
         matches!(self, Self::Kcache { .. } | Self::Constant { .. } | Self::ConstantFile(_))
     }
 
@@ -231,7 +231,7 @@ impl Source {
     }
 
     /// An inline constant.
-    pub const fn inline(constant: Inline) -> Self {
+    pub(super) const fn inline(constant: Inline) -> Self {
         Self::new(Select::Inline(constant), Chan::X)
     }
 }

@@ -1,6 +1,6 @@
 //! The fields of the scalar formats.
 
-use super::coder::{Accepts, Coder, Result, bit, bits};
+use super::coder::{Accepts, Coder, Place, Result, bit, bits};
 use super::registers;
 use crate::gcn::{CachePolicy, Flags, Format, Inst, Op, Operand, Space, Special, Type};
 
@@ -57,7 +57,7 @@ pub(super) fn sopk(c: &mut Coder, inst: &mut Inst) -> Result {
 }
 
 /// The registers of a scalar load: where its data goes, and its pointer or descriptor.
-fn load_registers(c: &mut Coder, inst: &mut Inst, dst: u64, base: u64) -> Result {
+fn load_registers(c: &mut Coder, inst: &mut Inst, dst: Place, base: Place) -> Result {
     if let Some(ty) = c.row.dst {
         let dst = c.operand("destination", dst, &mut inst.dst, ty, Accepts::Scalar)?;
         let steers = [Operand::M0, Operand::EXEC, Operand::Special(Special::ExecHi)];
@@ -103,7 +103,7 @@ pub(super) fn smem(c: &mut Coder, inst: &mut Inst) -> Result {
 pub(super) fn optional(
     c: &mut Coder,
     name: &'static str,
-    place: u64,
+    place: Place,
     operand: &mut Operand,
     ty: Type,
     off: u32,

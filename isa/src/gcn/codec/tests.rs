@@ -198,7 +198,7 @@ fn has_llvm_spelling(codec: Codec, inst: &Inst) -> bool {
     let odd_source = inst.src.iter().enumerate().any(|(index, source)| {
         match (source.operand, inst.source_type(index)) {
             (Operand::Literal(bits), Some(ty)) if ty.is_16_bit() || mixed => bits > 0xffff,
-            (Operand::Literal(_), Some(Type::F64)) => !source.is_plain(),
+            (Operand::Literal(_), Some(Type::F64)) => *source != source.operand.into(),
             (Operand::Constant(_), Some(Type::F16)) => codec.column == Column::Gfx6,
             (Operand::EXEC | Operand::Special(Special::ExecHi), Some(Type::Mask)) => true,
             _ => false,

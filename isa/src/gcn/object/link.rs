@@ -108,8 +108,6 @@ pub struct Placement {
 pub struct Image {
     /// Code, constants and writable data, from [`Placement::base`] on.
     pub bytes: Vec<u8>,
-    /// The offset at which writable data starts.
-    pub writable_from: u32,
     /// The first free byte of local memory after the object's variables.
     pub lds_end: u32,
     base: u64,
@@ -182,7 +180,6 @@ impl Object {
     pub fn link(&self, placement: Placement) -> Result<Image, ObjectError> {
         let mut image = Image {
             bytes: Vec::new(),
-            writable_from: 0,
             lds_end: placement.lds_start,
             base: placement.base,
             symbols: FxHashMap::default(),
@@ -203,13 +200,10 @@ impl Object {
             image.define(&function.name, function.offset);
         }
         let constants = image.place_data(RODATA, &self.constants)?;
-        image.writable_from = image.place_data(DATA, &self.globals)?;
+        let globals = image.place_data(DATA, &self.globals)?;
 
         let code = self.functions.iter().map(|function| (function.offset, &function.relocations));
-        let data = [
-            (constants, &self.constants.relocations),
-            (image.writable_from, &self.globals.relocations),
-        ];
+        let data = [(constants, &self.constants.relocations), (globals, &self.globals.relocations)];
         for (start, relocations) in code.chain(data) {
             relocations.iter().try_for_each(|relocation| image.relocate(start, relocation))?;
         }

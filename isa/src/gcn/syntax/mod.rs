@@ -104,7 +104,7 @@ impl Codec {
     }
 
     /// As [`display`](Self::display), with `symbol` in place of the branch target or literal.
-    pub fn display_with(&self, inst: &Inst, symbol: &str) -> String {
+    pub(crate) fn display_with(&self, inst: &Inst, symbol: &str) -> String {
         self.print(inst, Some(symbol))
     }
 

@@ -75,7 +75,7 @@ impl Cond {
     }
 
     /// The condition that means the same once the operands are exchanged.
-    pub fn swapped(self) -> Self {
+    pub(super) fn swapped(self) -> Self {
         let bits = self as usize;
         let one_sided = (bits & LESS == 0) != (bits & GREATER == 0);
         Self::ALL[if one_sided { bits ^ (LESS | GREATER) } else { bits }]

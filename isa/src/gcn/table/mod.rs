@@ -118,7 +118,7 @@ impl Op {
     }
 
     /// The forms in which a generation encodes the operation, the shortest first.
-    pub fn forms(self, generation: GcnGeneration) -> &'static [Form] {
+    pub(crate) fn forms(self, generation: GcnGeneration) -> &'static [Form] {
         use Form::*;
         let Some(Encoding { format, .. }) = self.encoding(generation) else { return &[] };
         let row = self.row();
@@ -145,7 +145,7 @@ impl Op {
     }
 
     /// The assembler's name on a generation, without the suffix of a form.
-    pub fn mnemonic(self, generation: GcnGeneration) -> String {
+    pub(crate) fn mnemonic(self, generation: GcnGeneration) -> String {
         let name = match self.origin() {
             Origin::Listed(entry) => {
                 let cell = Column::of(generation).and_then(|column| entry.cells[column as usize]);

@@ -11,8 +11,6 @@ mod parse_inst;
 mod print;
 mod print_inst;
 
-pub use print::{Line, Position};
-
 use super::{CfInst, CfOp, CfOperands, Chan, Component, Queue, Select};
 
 /// A word of zeros in the CF program.

@@ -46,9 +46,7 @@ impl Object {
             }
         }
         if object.kernels.is_empty() {
-            return Err(ListingError::at_start(ListingCause::Misplaced(
-                "the listing has no kernel",
-            )));
+            return Err(ListingError::at_start(ListingCause::NoKernel));
         }
         Ok(object)
     }

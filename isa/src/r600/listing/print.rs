@@ -1,7 +1,7 @@
 //! The text of whole programs and objects.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Formatter};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Formatter, Write};
 
 use super::literals::Word;
 use super::print_inst::GroupPrinter;
@@ -10,106 +10,18 @@ use crate::elf::bytes_of;
 use crate::listing::Symbol;
 use crate::r600::{
     Address, AluClause, CfInst, CfOperands, Code, Data, Kernel, Object, ObjectError, Relocation,
-    Slot,
+    Slot, StrayBits,
 };
 
 /// The column of the comments that give addresses.
 const COMMENT_COLUMN: usize = 72;
 const WORDS_PER_LINE: usize = 4;
 
-/// Which instruction of a [`Code`] is meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Position {
-    /// The index of the CF instruction.
-    pub cf: usize,
-    /// The index of the group or the fetch in its clause; `None` for the CF instruction itself.
-    pub group: Option<usize>,
-    /// The index of the instruction in its group; otherwise 0.
-    pub inst: usize,
-}
-
-/// The text of one instruction of a program.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Line {
-    /// Where it is encoded.
-    pub address: Address,
-    /// Where it is in the program.
-    pub position: Position,
-    /// The slot of an ALU instruction, unless its group is illegal.
-    pub slot: Option<Slot>,
-    /// Its text, without indentation.
-    pub text: String,
-}
-
 /// The symbol of each relocated word, by its offset in bytes.
 type Symbols<'a> = BTreeMap<usize, &'a str>;
 
 fn symbols(relocations: &[Relocation]) -> Symbols<'_> {
     relocations.iter().map(|r| (r.offset as usize, r.symbol.as_str())).collect()
-}
-
-impl Code {
-    /// Every instruction, each CF instruction followed by those of its clause.
-    pub fn lines(&self, generation: R600Generation) -> Vec<Line> {
-        self.lines_with(&mut Symbols::new(), generation)
-    }
-
-    /// Removes from `symbols` those that it shows in literals.
-    fn lines_with(&self, symbols: &mut Symbols<'_>, generation: R600Generation) -> Vec<Line> {
-        let mut lines = Vec::new();
-        for (cf, (inst, start)) in self.cf.iter().zip(self.clause_addresses()).enumerate() {
-            let line = |address: usize, group, text| Line {
-                address: Address(address as u32),
-                position: Position { cf, group, inst: 0 },
-                slot: None,
-                text,
-            };
-            lines.push(line(cf, None, inst.text(generation)));
-            let start = start.unwrap_or_default().index();
-            match &inst.operands {
-                CfOperands::Fetch(clause) => {
-                    lines.extend((clause.insts.iter().enumerate()).map(|(index, fetch)| {
-                        line(start + 2 * index, Some(index), fetch.text(generation))
-                    }))
-                }
-                CfOperands::Alu(clause) => {
-                    lines.extend(alu_lines(clause, cf, start, symbols, generation))
-                }
-                _ => {}
-            }
-        }
-        lines
-    }
-}
-
-fn alu_lines(
-    clause: &AluClause,
-    cf: usize,
-    mut at: usize,
-    symbols: &mut Symbols<'_>,
-    generation: R600Generation,
-) -> Vec<Line> {
-    let checked = clause.check(generation).ok();
-    let mut lines = Vec::new();
-    for (index, group) in clause.groups.iter().enumerate() {
-        let slots = match &checked {
-            Some(checked) => checked.groups[index].clone(),
-            None => group.slots(generation).unwrap_or_default(),
-        };
-        let offsets = (8 * (at + group.insts.len())..).step_by(4);
-        let word =
-            |(&bits, offset)| Word { bits, symbol: symbols.remove(&offset).map(str::to_owned) };
-        let words: Vec<_> = group.literals.iter().zip(offsets).map(word).collect();
-        let texts = GroupPrinter::new(&words, generation).texts(group);
-        lines.extend(texts.into_iter().enumerate().map(|(inst, text)| Line {
-            address: Address((at + inst) as u32),
-            position: Position { cf, group: Some(index), inst },
-            slot: slots.get(inst).copied(),
-            text,
-        }));
-        at += group.size();
-    }
-    lines
 }
 
 impl Object {
@@ -141,9 +53,10 @@ fn print_kernel(f: &mut Formatter<'_>, kernel: &Kernel, generation: R600Generati
     let mut unshown = symbols(relocations);
     match Code::decode(words, generation) {
         Ok(code) => {
-            let lines = code.lines_with(&mut unshown, generation);
+            let mut text = String::new();
+            print_code(&mut text, &code, &mut unshown, generation)?;
             if unshown.is_empty() {
-                return print_code(f, &code, lines, generation);
+                return f.write_str(&text);
             }
             writeln!(f, "; not disassembled: a relocation changes more than a literal")?;
         }
@@ -152,47 +65,77 @@ fn print_kernel(f: &mut Formatter<'_>, kernel: &Kernel, generation: R600Generati
     print_bytes(f, &bytes_of(words), &symbols(relocations))
 }
 
+/// Removes from `symbols` those that it shows in literals.
 fn print_code(
-    f: &mut Formatter<'_>,
+    out: &mut String,
     code: &Code,
-    lines: Vec<Line>,
+    symbols: &mut Symbols<'_>,
     generation: R600Generation,
 ) -> fmt::Result {
-    let mut labelled = vec![false; code.cf.len()];
-    for target in code.cf.iter().filter_map(CfInst::shown_target) {
-        labelled.get_mut(target).into_iter().for_each(|label| *label = true);
-    }
+    let labelled: BTreeSet<_> = code.cf.iter().filter_map(CfInst::shown_target).collect();
     let show_addresses = !has_default_layout(code);
-    for lines in lines.chunk_by(|a, b| a.position.cf == b.position.cf) {
-        let [head, clause @ ..] = lines else { continue };
-        let inst = &code.cf[head.position.cf];
-        if labelled[head.position.cf] {
-            writeln!(f, "L{}:", head.address)?;
+    for (address, inst) in code.cf.iter().enumerate() {
+        if labelled.contains(&address) {
+            writeln!(out, "L{address}:")?;
         }
         let text = match inst.shown_target() {
             Some(target) if target < code.cf.len() => inst.clone().into_text("L", generation),
             _ if show_addresses => inst.without_clause().into_text("", generation),
-            _ => head.text.clone(),
+            _ => inst.text(generation),
         };
-        let brace = if clause.is_empty() { "" } else { " {" };
-        print_line(f, format!("    {text}{brace}"), head)?;
-        for line in clause {
-            let bars = if line.position.inst == 0 { "  " } else { "||" };
-            print_line(f, format!("     {bars} {}", line.text), line)?;
+        let Some(start) = inst.clause_address().map(Address::index) else {
+            print_line(out, format!("    {text}"), address, None)?;
+            continue;
+        };
+        print_line(out, format!("    {text} {{"), address, None)?;
+        match &inst.operands {
+            CfOperands::Alu(clause) => print_groups(out, clause, start, symbols, generation)?,
+            CfOperands::Fetch(clause) => {
+                for (fetch, address) in clause.insts.iter().zip((start..).step_by(2)) {
+                    print_line(out, format!("        {}", fetch.text(generation)), address, None)?;
+                }
+            }
+            _ => {}
         }
-        if !clause.is_empty() {
-            writeln!(f, "    }}")?;
-        }
+        writeln!(out, "    }}")?;
     }
-    code.stray
-        .iter()
-        .try_for_each(|stray| writeln!(f, ".bits {}, {:#010x}", stray.word, stray.bits))
+    for StrayBits { word, bits } in &code.stray {
+        writeln!(out, ".bits {word}, {bits:#010x}")?;
+    }
+    Ok(())
 }
 
-fn print_line(f: &mut Formatter<'_>, text: String, line: &Line) -> fmt::Result {
-    write!(f, "{text:COMMENT_COLUMN$} ; {}", line.address)?;
-    line.slot.map_or(Ok(()), |slot| write!(f, " {}", slot.letter()))?;
-    writeln!(f)
+fn print_groups(
+    out: &mut String,
+    clause: &AluClause,
+    mut at: usize,
+    symbols: &mut Symbols<'_>,
+    generation: R600Generation,
+) -> fmt::Result {
+    let checked = clause.check(generation).ok();
+    for (index, group) in clause.groups.iter().enumerate() {
+        let slots = match &checked {
+            Some(checked) => checked.groups[index].clone(),
+            None => group.slots(generation).unwrap_or_default(),
+        };
+        let offsets = (8 * (at + group.insts.len())..).step_by(4);
+        let word =
+            |(&bits, offset)| Word { bits, symbol: symbols.remove(&offset).map(str::to_owned) };
+        let words: Vec<_> = group.literals.iter().zip(offsets).map(word).collect();
+        for (inst, text) in GroupPrinter::new(&words, generation).texts(group).iter().enumerate() {
+            let bars = if inst == 0 { "  " } else { "||" };
+            print_line(out, format!("     {bars} {text}"), at + inst, slots.get(inst))?;
+        }
+        at += group.size();
+    }
+    Ok(())
+}
+
+/// An instruction, with its address and its ALU slot in a comment.
+fn print_line(out: &mut String, text: String, address: usize, slot: Option<&Slot>) -> fmt::Result {
+    write!(out, "{text:COMMENT_COLUMN$} ; {address}")?;
+    slot.map_or(Ok(()), |slot| write!(out, " {}", slot.letter()))?;
+    writeln!(out)
 }
 
 /// Whether the clauses are where the encoder would put them by itself.

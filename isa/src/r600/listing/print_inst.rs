@@ -85,12 +85,8 @@ impl<'a> GroupPrinter<'a> {
         operands.extend(inst.sources().iter().map(|source| self.source(*source)));
         let mut text = format!("{:NAME_WIDTH$} {}", inst.op, operands.join(", "));
         text.truncate(text.trim_end().len());
-        options::print(
-            &mut text,
-            inst,
-            AluInst::new(inst.op, inst.dest, &inst.src),
-            self.generation,
-        );
+        let bare = AluInst::new(inst.op, inst.dest, &inst.src);
+        options::print(&mut text, inst, bare, self.generation);
         text
     }
 
@@ -146,11 +142,6 @@ impl AluGroup {
     pub fn texts(&self, generation: R600Generation) -> Vec<String> {
         let words: Vec<_> = self.literals.iter().map(|&bits| Word { bits, symbol: None }).collect();
         GroupPrinter::new(&words, generation).texts(self)
-    }
-
-    /// The text of one instruction, as in a listing. Empty if the group has no such instruction.
-    pub fn text(&self, index: usize, generation: R600Generation) -> String {
-        self.texts(generation).into_iter().nth(index).unwrap_or_default()
     }
 }
 

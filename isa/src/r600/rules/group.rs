@@ -55,11 +55,6 @@ impl AluGroup {
         self.slots_by(Account::Mesa, generation)
     }
 
-    /// The slot of each instruction, if the group keeps every rule with its bank swizzles.
-    pub fn check(&self, generation: R600Generation) -> Result<Slots, GroupError> {
-        self.check_by(Account::Mesa, generation)
-    }
-
     /// Gives the instructions the first bank swizzles with which the group keeps every rule.
     /// If there are none, the group is left as it was.
     pub fn choose_bank_swizzles(&mut self, generation: R600Generation) -> Result<(), GroupError> {
@@ -69,6 +64,7 @@ impl AluGroup {
         ports::choose_bank_swizzles(&mut self.insts, &slots)
     }
 
+    /// The slot of each instruction, if the group keeps every rule with its bank swizzles.
     pub(super) fn check_by(
         &self,
         account: Account,

@@ -104,10 +104,6 @@ macro_rules! table {
                 self.row().name
             }
 
-            /// The operation with this name, in any letter case.
-            pub fn from_name(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|op| op.name().eq_ignore_ascii_case(name))
-            }
 
             /// The opcodes of LLVM's MIR that stand for this operation, if LLVM has any.
             pub fn mir_names(self) -> &'static [&'static str] {

@@ -2,7 +2,7 @@
 
 use wavesim_isa::r600::*;
 
-use super::{assemble, first_code, relist};
+use super::{assemble, relist};
 
 const LOOP: &str = "\
 .chip cypress
@@ -27,22 +27,23 @@ done:   TEX {
 fn defaults_are_filled_in() {
     let object = Object::from_listing(LOOP, None).unwrap();
     assert_eq!(object.kernels[0].config, Config { gprs: 8, ..Config::default() });
-    let lines = first_code(&object).lines(object.generation().unwrap());
+    let listing = relist(&object);
+    let commented = listing.lines().filter_map(|line| line.split_once(" ; "));
     let lines: Vec<_> =
-        lines.iter().map(|line| format!("{} {}", line.address, line.text)).collect();
+        commented.map(|(text, place)| format!("{place}: {}", text.trim())).collect();
     let expected = [
-        "0 LOOP_START_DX10 6",
-        "1 ALU_PUSH_BEFORE KC0=CB1[32:63]",
-        "10 ADD_INT        R2.x, R2.x, 1",
-        "11 MUL_IEEE       R2.y, -|R3.y|, 2.5 omod=mul2 clamp",
-        "13 PRED_SETGT_INT _.x, PV.x, KC0[8].z update_exec",
-        "2 JUMP 5 pop_count=1",
-        "3 LOOP_BREAK 5",
-        "4 POP",
-        "5 LOOP_END 1",
-        "6 TEX",
-        "8 VFETCH R7.xy, R2.x buffer=1 offset=16 format=i32x2",
-        "7 END",
+        "0: LOOP_START_DX10 L6",
+        "1: ALU_PUSH_BEFORE KC0=CB1[32:63] {",
+        "10 x: ADD_INT        R2.x, R2.x, 1",
+        "11 y: || MUL_IEEE       R2.y, -|R3.y|, 2.5 omod=mul2 clamp",
+        "13 x: PRED_SETGT_INT _.x, PV.x, KC0[8].z update_exec",
+        "2: JUMP L5 pop_count=1",
+        "3: LOOP_BREAK L5",
+        "4: POP",
+        "5: LOOP_END L1",
+        "6: TEX {",
+        "8: VFETCH R7.xy, R2.x buffer=1 offset=16 format=i32x2",
+        "7: END",
     ];
     assert_eq!(lines, expected);
 }

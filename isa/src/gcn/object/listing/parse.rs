@@ -58,9 +58,7 @@ impl Object {
             }
         }
         if object.entries().next().is_none() {
-            return Err(ListingError::at_start(ListingCause::Misplaced(
-                "the listing has no kernel",
-            )));
+            return Err(ListingError::at_start(ListingCause::NoKernel));
         }
         Ok(object)
     }

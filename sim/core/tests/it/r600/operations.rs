@@ -33,7 +33,8 @@ fn applying(op: AluOp, chips: &[&str]) -> Option<Case> {
 #[track_caller]
 fn assert_values(chips: &[&str], rows: &[(&str, &[u32], u32)]) {
     for &(name, operands, expected) in rows {
-        let case = applying(AluOp::from_name(name).unwrap(), chips).unwrap();
+        let op = *AluOp::ALL.iter().find(|op| op.name() == name).unwrap();
+        let case = applying(op, chips).unwrap();
         let inputs = [operands, &[0; 3][operands.len()..]].concat();
         let result = case.grid(1, 1).input("t3_xyz", &inputs).result("t2_x")[0];
         assert_eq!(result, expected, "{name} of {operands:x?} gave {result:#x}");
