@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::fault::RunError;
-use crate::memory::{BufferId, Memory};
+use crate::memory::{BufferId, Memory, bytes_of};
 use crate::row::LaneMask;
 
 /// The most work-items in a work-group.
@@ -39,11 +39,6 @@ pub enum Argument {
 }
 
 impl Argument {
-    /// A 32-bit value.
-    pub fn u32(value: u32) -> Argument {
-        Argument::Value { bytes: value.to_le_bytes().to_vec(), align: 4 }
-    }
-
     /// A pointer to the start of a buffer.
     pub fn buffer(id: BufferId) -> Argument {
         Argument::Buffer { id, offset: 0 }
@@ -118,6 +113,12 @@ impl Dispatch {
     /// The number of work-groups in each dimension.
     pub fn group_counts(&self) -> [u32; 3] {
         std::array::from_fn(|axis| self.grid[axis].div_ceil(self.group[axis].max(1)))
+    }
+
+    /// What LLVM puts before a kernel's arguments on a triple with no operating system: the number
+    /// of work-groups, the size of the grid and the size of a work-group.
+    pub(crate) fn size_header(&self) -> Vec<u8> {
+        bytes_of([self.group_counts(), self.grid, self.group].as_flattened())
     }
 
     /// Lays the arguments out at their natural alignment. Global pointers take `pointer_bytes`;

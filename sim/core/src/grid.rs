@@ -16,7 +16,7 @@ use crate::options::{Options, Sanitize};
 use crate::outcome::{Export, LiveOut, Outcome, StackUse, Tally};
 use crate::program::{Level, OpId, Program, Register};
 use crate::race::LocalShadow;
-use crate::row::{LaneMask, Row, first_lanes, lanes};
+use crate::row::{LaneMask, Row, first_lanes, lanes, lanes_where};
 
 /// The most host memory that the wavefronts of one work-group may take.
 const MAX_GROUP_STATE_BYTES: u64 = 2 << 30;
@@ -118,18 +118,12 @@ impl Grid {
         if state_bytes > MAX_GROUP_STATE_BYTES {
             return Err(RunError::StateTooLarge(state_bytes >> 20));
         }
+        let returns = program.returned.as_ref().unwrap_or(&needs.returns);
         Ok(Grid {
             program: program.clone(),
             options: options.clone(),
             dispatch: dispatch.clone(),
-            live_outs: program
-                .returned
-                .as_ref()
-                .unwrap_or(&needs.returns)
-                .iter()
-                .copied()
-                .chain(asked_for.concat())
-                .collect(),
+            live_outs: returns.iter().copied().chain(asked_for.concat()).collect(),
             needs,
             group_count: volume(dispatch.group_counts()) as u64,
             launch,
@@ -162,8 +156,8 @@ impl Grid {
         let hardware = (0..).zip(&self.local_ids).filter_map(move |(position, ids)| {
             let mut present = first_lanes(wave_size.min(self.group_size - position * wave_size));
             if extent != size {
-                let inside = |&lane: &usize| (0..3).all(|axis| ids[axis][lane] < extent[axis]);
-                present = lanes(present).filter(inside).fold(0, |mask, lane| mask | 1 << lane);
+                present =
+                    lanes_where(present, |lane| (0..3).all(|axis| ids[axis][lane] < extent[axis]));
             }
             (present != 0 && (present & exec != 0 || exec == 0))
                 .then_some((position, present & exec))

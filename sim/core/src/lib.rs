@@ -7,6 +7,7 @@
 //! Everything outside the `r600` and `gcn` modules is shared by both families, which plug in
 //! through the traits of `family.rs`.
 
+mod arithmetic;
 mod context;
 mod dispatch;
 mod event;
@@ -32,9 +33,9 @@ pub use family::{LaneState, Pause, WaveState};
 pub use fault::{Fault, FaultKind, Place, RunError, Stop, WaveId};
 pub use machine::{Checkpoint, GroupSlot, Machine, WaveSlot, WaveStatus};
 pub use memory::{BufferId, MAX_BUFFER_BYTES, Memory, MemoryError, StrayAccess, undeclared_word};
-pub use options::{DEFAULT_MAX_STEPS, Options, OutOfBounds, Progress, Sanitize};
+pub use options::{Options, OutOfBounds, Progress, Sanitize};
 pub use outcome::{Counts, Export, ExportTarget, LiveOut, Outcome, StackUse, Word};
 pub use program::{Level, OpId, Program, Register, Source};
-pub use row::{LaneMask, MAX_LANES, Row, Value, first_lanes, lanes};
+pub use row::{LaneMask, MAX_LANES, Row, Value, lanes};
 pub use runner::run;
 pub use simd::Simd;

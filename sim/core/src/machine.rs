@@ -211,19 +211,6 @@ impl Machine {
         (0..self.state.groups[group].waves.len() as u32).map(move |index| WaveSlot { group, index })
     }
 
-    /// Every resident wavefront.
-    pub fn resident_waves(&self) -> impl Iterator<Item = WaveSlot> {
-        self.state.groups.keys().flat_map(|group| self.waves(group))
-    }
-
-    /// The slot of a wavefront, if it is resident.
-    pub fn slot_of(&self, id: WaveId) -> Option<WaveSlot> {
-        let holds = |(_, group): &(_, &Group)| {
-            group.waves.get(id.index as usize).is_some_and(|wave| wave.resident.seat.id == id)
-        };
-        self.state.groups.iter().find(holds).map(|(group, _)| WaveSlot { group, index: id.index })
-    }
-
     fn entry(&self, slot: WaveSlot) -> &Wave {
         &self.state.groups[slot.group].waves[slot.index as usize]
     }

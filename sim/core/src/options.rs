@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::simd::Simd;
 
 /// The instructions after which a wavefront counts as endless, unless told otherwise.
-pub const DEFAULT_MAX_STEPS: u64 = 100_000_000;
+const DEFAULT_MAX_STEPS: u64 = 100_000_000;
 
 /// What an access outside every buffer does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

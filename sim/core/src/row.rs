@@ -11,7 +11,7 @@ pub const MAX_LANES: usize = 64;
 pub type LaneMask = u64;
 
 /// The mask of the first `count` lanes.
-pub const fn first_lanes(count: u32) -> LaneMask {
+pub(crate) const fn first_lanes(count: u32) -> LaneMask {
     if count >= LaneMask::BITS { LaneMask::MAX } else { (1 << count) - 1 }
 }
 
@@ -25,6 +25,17 @@ pub fn lanes(mut mask: LaneMask) -> impl Iterator<Item = usize> + Clone {
     })
 }
 
+/// The lanes of `mask` that pass `test`.
+#[inline]
+pub(crate) fn lanes_where(mask: LaneMask, test: impl Fn(usize) -> bool) -> LaneMask {
+    lanes(mask).filter(|&lane| test(lane)).fold(0, |found, lane| found | 1 << lane)
+}
+
+/// Whether `mask` has `lane`, which may lie beyond any wavefront.
+pub(crate) fn has_lane(mask: LaneMask, lane: u32) -> bool {
+    mask.unbounded_shr(lane) & 1 != 0
+}
+
 /// A dword for each lane, aligned for the host's widest vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C, align(64))]
@@ -36,7 +47,7 @@ impl Row {
 
     /// The same value in every lane.
     #[inline(always)]
-    pub const fn splat(value: u32) -> Row {
+    pub(crate) const fn splat(value: u32) -> Row {
         Row([value; MAX_LANES])
     }
 

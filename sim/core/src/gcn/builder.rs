@@ -163,13 +163,9 @@ impl Builder {
         interface: Interface,
         image: Image,
     ) -> Program {
-        if self
-            .labels
-            .values()
-            .chain(self.addresses.iter().map(|(_, op)| op))
-            .any(|&op| !self.sources.is_valid(op))
-            || self.drafts.is_empty()
-        {
+        let mut targets = self.labels.values().chain(self.addresses.iter().map(|(_, op)| op));
+        let jumps_past_end = targets.any(|&op| !self.sources.is_valid(op));
+        if jumps_past_end || self.drafts.is_empty() {
             self.push(Source::default(), Cost::Free, [Action::Return]);
         }
         let mut lowering =

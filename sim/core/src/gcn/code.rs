@@ -71,7 +71,7 @@ impl Code {
     }
 
     /// The resources that the program declares. MIR declares no registers.
-    pub fn config(&self) -> &Config {
+    pub(crate) fn config(&self) -> &Config {
         &self.interface.config
     }
 

@@ -20,8 +20,15 @@ mod micro;
 mod resource;
 mod wave;
 
+use wavesim_isa::Target;
+use wavesim_isa::chip::GcnGeneration;
+
 pub use abi::{HiddenLayout, Interface, Preload, link};
 pub use builder::{Action, Builder, Cost, Label};
 pub use code::Code;
 pub use load::{LoadError, program};
 pub use wave::Wave;
+
+fn generation(target: &Target) -> GcnGeneration {
+    target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation)
+}

@@ -2,10 +2,17 @@
 
 use wavesim_isa::chip::GcnGeneration;
 
+use super::layout::Slot;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Resource(pub(super) [u32; 4]);
 
 impl Resource {
+    /// The one in four slots of a scalar file.
+    pub(super) fn at(scalars: &[u32], first: Slot) -> Resource {
+        Resource(std::array::from_fn(|dword| scalars[first as usize + dword]))
+    }
+
     pub(super) fn base(self) -> u64 {
         u64::from(self.0[0]) | u64::from(self.0[1] & 0xffff) << 32
     }

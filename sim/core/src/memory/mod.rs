@@ -14,6 +14,7 @@ use thiserror::Error;
 
 pub(crate) use access::{Addresses, Transfer};
 use buffer::Buffer;
+pub(crate) use buffer::byte_mask;
 pub(crate) use direct::RowAccess;
 use location::{Location, Undeclared};
 pub use location::{StrayAccess, undeclared_word};
@@ -87,11 +88,6 @@ impl Memory {
             return Err(MemoryError::TooMany(name.to_owned()));
         }
         Ok(self.buffers.push(Buffer::new(name, base, bytes)))
-    }
-
-    /// Adds a buffer that holds these dwords.
-    pub fn add_dwords(&mut self, name: &str, dwords: &[u32]) -> Result<BufferId, MemoryError> {
-        self.add(name, &dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect::<Vec<_>>())
     }
 
     /// The buffers, in the order in which they were added.
@@ -189,6 +185,11 @@ impl Memory {
             if address < BUFFERS_END { self.buffers.as_values_slice() } else { &self.segments };
         Location::find(regions, self.undeclared.as_ref(), address, bytes)
     }
+}
+
+/// Dwords as they lie in memory.
+pub(crate) fn bytes_of(dwords: &[u32]) -> Vec<u8> {
+    dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect()
 }
 
 /// The local memory of one work-group.

@@ -290,7 +290,7 @@ pub struct Code {
 
 impl Code {
     /// The registers, stack and local memory that machine code declares.
-    pub fn config(&self) -> Option<&Config> {
+    pub(crate) fn config(&self) -> Option<&Config> {
         self.config.as_ref()
     }
 

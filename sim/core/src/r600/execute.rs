@@ -8,14 +8,9 @@ use super::rows::{self, Channel};
 use super::wave::Wave;
 use crate::context::Context;
 use crate::fault::{FaultKind, Stop};
-use crate::memory::{Addresses, Transfer};
-use crate::row::{LaneMask, Row, lanes};
+use crate::memory::{Addresses, Transfer, byte_mask};
+use crate::row::{LaneMask, Row, lanes, lanes_where};
 use crate::simd::RowIndex;
-
-/// The mask of the low `bytes` bytes of a dword, or of all of it.
-fn low_bytes(bytes: u32) -> u32 {
-    u32::MAX >> (32 - 8 * bytes.clamp(1, 4))
-}
 
 impl Wave {
     /// Arithmetic is tested for first, to spare it the indirect branch of a full `match`.
@@ -208,7 +203,7 @@ impl Wave {
     ) -> Result<(), Stop> {
         let transfer = self.transfer(place, self.row(place.address), mask);
         let defined =
-            data.map(|row| self.shadow.defined_bits(row, mask, |_| low_bytes(place.bytes)));
+            data.map(|row| self.shadow.defined_bits(row, mask, |_| byte_mask(place.bytes.min(4))));
         match place.bytes.div_ceil(4) as usize {
             1 => cx.store(&transfer, std::slice::from_ref(self.row(data[0])), &defined[..1]),
             count => {
@@ -236,11 +231,11 @@ impl Wave {
         cx.require_defined(mask, self.shadow.defined(bits), "an address")?;
         let mut others = mask;
         for bytes in [1, 2, 4] {
-            let is_store = |&lane: &usize| {
-                masks[lane] >> (8 * skipped_bytes(lane)) == low_bytes(bytes)
+            let is_store = |lane: usize| {
+                masks[lane] >> (8 * skipped_bytes(lane)) == byte_mask(bytes)
                     && values[lane] & !masks[lane] == 0
             };
-            let storing = lanes(others).filter(is_store).fold(0, |all, lane| all | 1 << lane);
+            let storing = lanes_where(others, is_store);
             let transfer = self.transfer(&Place { bytes, ..*place }, &address, storing);
             cx.store(&transfer, &[data], &[defined])?;
             others &= !storing;

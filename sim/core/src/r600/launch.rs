@@ -11,7 +11,7 @@ use super::wave::Wave;
 use crate::dispatch::Dispatch;
 use crate::family::{self, Needs, Wavefront};
 use crate::fault::RunError;
-use crate::memory::{Memory, undeclared_word};
+use crate::memory::{Memory, bytes_of, undeclared_word};
 use crate::options::{Options, Sanitize};
 use crate::outcome::StackUse;
 use crate::program::OpId;
@@ -58,12 +58,11 @@ fn segment_address(number: u32, by_byte: bool) -> u64 {
 
 /// Constant buffer 0 of a kernel: the sizes of the grid, the arguments, then the implicit ones.
 fn kernel_constants(dispatch: &Dispatch, arguments: &[u8]) -> Vec<u8> {
-    let sizes = [dispatch.group_counts(), dispatch.grid, dispatch.group];
-    let mut bytes: Vec<u8> = sizes.as_flattened().iter().flat_map(|n| n.to_le_bytes()).collect();
+    let mut bytes = dispatch.size_header();
     bytes.extend(arguments);
     bytes.resize(bytes.len().next_multiple_of(4), 0);
-    bytes
-        .extend([dispatch.dimensions].iter().chain(&dispatch.offset).flat_map(|n| n.to_le_bytes()));
+    bytes.extend(dispatch.dimensions.to_le_bytes());
+    bytes.extend(bytes_of(&dispatch.offset));
     bytes
 }
 

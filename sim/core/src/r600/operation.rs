@@ -8,6 +8,7 @@ use half::f16;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan, RatOp};
 
+use crate::arithmetic::{cube, extract_signed, found, funnel_right};
 use crate::row::{LaneMask, Row};
 use crate::simd::{Dword, Kernel, Operands, Selection, Simd, kernel, kernel_set, specialise};
 
@@ -87,23 +88,6 @@ pub(super) fn extract_unsigned(value: u32, offset: u32, width: u32) -> u32 {
     value.wrapping_shr(offset) & low_bits(width)
 }
 
-#[inline(always)]
-pub(super) fn extract_signed(value: i32, offset: u32, width: u32) -> i32 {
-    let above = 32 - width % 32;
-    select(above == 32, 0, value.wrapping_shr(offset).wrapping_shl(above).wrapping_shr(above))
-}
-
-/// The low dword of `high:low` shifted right.
-#[inline(always)]
-pub(super) fn align(high: u32, low: u32, shift: u32) -> u32 {
-    low.wrapping_shr(shift) | (high << 1).wrapping_shl(!shift)
-}
-
-/// A bit's position, or all ones for the count of a value that has no such bit.
-fn position(count: u32) -> u32 {
-    select(count == 32, u32::MAX, count)
-}
-
 fn lighting_product(a: Float, b: Float, c: Float) -> Float {
     Float(if b.0 > f32::MIN && c.0 > 0.0 { legacy_mul(a, b) } else { f32::MIN })
 }
@@ -124,7 +108,7 @@ kernel_set! {
         Lshr = |a: u32, b: u32| a.wrapping_shr(b),
         Ashr = |a: i32, b: u32| a.wrapping_shr(b),
         MulloInt = |a: u32, b: u32| a.wrapping_mul(b),
-        BitAlignInt = |high: u32, low: u32, shift: u32| align(high, low, shift),
+        BitAlignInt = |high: u32, low: u32, shift: u32| funnel_right(high, low, shift),
         BfeUint = |a: u32, offset: u32, width: u32| extract_unsigned(a, offset, width),
         BfiInt = |mask: u32, a: u32, b: u32| mask & a | !mask & b,
         SeteInt = |a: i32, b: i32| a == b,
@@ -252,11 +236,13 @@ fn integer(op: AluOp) -> Option<Kernel> {
         BfrevInt => kernel!(scalar |a: u32| a.reverse_bits()),
         BfmInt => kernel!(|width: u32, offset: u32| low_bits(width).wrapping_shl(offset)),
         BcntInt => kernel!(|a: u32| a.count_ones()),
-        FfbhUint => kernel!(scalar |a: u32| position(a.leading_zeros())),
-        FfblInt => kernel!(scalar |a: u32| position(a.trailing_zeros())),
-        FfbhInt => kernel!(scalar |a: i32| position((a ^ a >> 31).leading_zeros())),
+        FfbhUint => kernel!(scalar |a: u32| found(a.leading_zeros(), 32)),
+        FfblInt => kernel!(scalar |a: u32| found(a.trailing_zeros(), 32)),
+        FfbhInt => kernel!(scalar |a: i32| found((a ^ a >> 31).leading_zeros(), 32)),
         BfeInt => kernel!(|a: i32, offset: u32, width: u32| extract_signed(a, offset, width)),
-        ByteAlignInt => kernel!(|high: u32, low: u32, bytes: u32| align(high, low, bytes << 3)),
+        ByteAlignInt => {
+            kernel!(|high: u32, low: u32, bytes: u32| funnel_right(high, low, bytes << 3))
+        }
         _ => return None,
     })
 }
@@ -338,26 +324,13 @@ fn transcendental(op: AluOp, generation: R600Generation) -> Option<Kernel> {
     })
 }
 
-/// Where a direction meets the cube: t, s, twice the major axis, and the number of the face.
-fn cube([x, y, z]: [f32; 3]) -> [f32; 4] {
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        if z < 0.0 { [-y, -x, 2.0 * z, 5.0] } else { [-y, x, 2.0 * z, 4.0] }
-    } else if y.abs() >= x.abs() {
-        if y < 0.0 { [-z, x, 2.0 * y, 3.0] } else { [z, x, 2.0 * y, 2.0] }
-    } else if x < 0.0 {
-        [-y, z, 2.0 * x, 1.0]
-    } else {
-        [-y, -z, 2.0 * x, 0.0]
-    }
-}
-
 /// What CUBE gives in one slot, from the x, y and z of the direction.
 pub(super) fn cube_kernel(slot: Chan) -> Kernel {
     match slot {
-        Chan::X => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube([x.0, y.0, z.0])[0])),
-        Chan::Y => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube([x.0, y.0, z.0])[1])),
-        Chan::Z => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube([x.0, y.0, z.0])[2])),
-        Chan::W => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube([x.0, y.0, z.0])[3])),
+        Chan::X => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube(x.0, y.0, z.0).t)),
+        Chan::Y => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube(x.0, y.0, z.0).s)),
+        Chan::Z => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube(x.0, y.0, z.0).major)),
+        Chan::W => kernel!(scalar |x: Float, y: Float, z: Float| Float(cube(x.0, y.0, z.0).face)),
     }
 }
 

@@ -7,8 +7,9 @@
 use rustc_hash::FxHashMap;
 use wavesim_isa::r600::AluOp;
 
-use super::operation::{align, extract_signed, extract_unsigned};
-use crate::row::{LaneMask, Row, lanes};
+use super::operation::extract_unsigned;
+use crate::arithmetic::{extract_signed, funnel_right};
+use crate::row::{LaneMask, Row, lanes, lanes_where};
 use crate::simd::{Input, Operands, RowIndex};
 
 /// How undefined bits of a kernel's inputs spread to its output.
@@ -77,7 +78,7 @@ impl Rule {
             Rule::ShiftRightSigned if in_b == 0 => (in_a as i32).wrapping_shr(b) as u32,
             Rule::ExtractUnsigned if in_b | in_c == 0 => extract_unsigned(in_a, b, c),
             Rule::ExtractSigned if in_b | in_c == 0 => extract_signed(in_a as i32, b, c) as u32,
-            Rule::Align if in_c == 0 => align(in_a, in_b, c),
+            Rule::Align if in_c == 0 => funnel_right(in_a, in_b, c),
             _ => u32::MAX,
         }
     }
@@ -119,9 +120,8 @@ impl Shadow {
         mask: LaneMask,
         wanted: impl Fn(usize) -> u32,
     ) -> LaneMask {
-        let doubtful = lanes(mask & !self.defined(row));
-        let undefined = doubtful.filter(|&lane| self.undefined_bits(row, lane) & wanted(lane) != 0);
-        undefined.fold(LaneMask::MAX, |defined, lane| defined & !(1 << lane))
+        let doubtful = mask & !self.defined(row);
+        !lanes_where(doubtful, |lane| self.undefined_bits(row, lane) & wanted(lane) != 0)
     }
 
     pub(super) fn undefined_bits(&self, row: RowIndex, lane: usize) -> u32 {

@@ -188,7 +188,7 @@ impl Stack {
     }
 
     /// The STACK_SIZE that the present frames need by the strict rule.
-    pub fn needed(&self) -> u32 {
+    pub(super) fn needed(&self) -> u32 {
         self.elements().div_ceil(ELEMENTS_PER_UNIT)
     }
 

@@ -16,14 +16,14 @@ use crate::event::Event;
 use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::{FaultKind, Stop};
 use crate::program::{OpId, Register};
-use crate::row::{self, LaneMask, Row, Value};
+use crate::row::{self, LaneMask, Row, Value, has_lane};
 use crate::simd::{Input, Operands, Simd, specialise};
 
 /// An R600-family wavefront. Downcast a [`WaveState`] to this to see its stack.
 #[derive(Clone)]
 pub struct Wave {
     pub(super) launch: Arc<Launch>,
-    /// A second handle to the same.
+    /// A second handle to the launch, for [`Wave::with_launch`].
     lendable: Option<Arc<Launch>>,
     /// The code's own rows, which the runner follows with constants.
     pub(super) rows: Vec<Row>,
@@ -251,7 +251,7 @@ impl WaveState for Wave {
     }
 
     fn lane_state(&self, lane: usize) -> LaneState {
-        let has = |mask: LaneMask| mask.checked_shr(lane as u32).unwrap_or(0) & 1 != 0;
+        let has = |mask: LaneMask| has_lane(mask, lane as u32);
         // A lane that sits a loop out counts as broken, so ask how it stood when the loop began.
         let sat_out = self.stack.loops().map(|frame| frame.saved).take_while(|s| !has(s.active));
         let lanes = sat_out.last().unwrap_or(self.lanes);

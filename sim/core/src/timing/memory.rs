@@ -191,8 +191,7 @@ pub(super) struct MemorySystem {
 impl MemorySystem {
     /// The host memory that the caches' tags take.
     pub(super) fn tag_bytes(&self) -> usize {
-        let levels = [&self.constant, &self.vector].into_iter().chain(&self.outer);
-        levels.map(|level| level.tags.bytes()).sum()
+        self.levels().map(|level| level.tags.bytes()).sum()
     }
 
     pub(super) fn new(timing: &Timing) -> MemorySystem {

@@ -113,8 +113,8 @@ impl Model {
         })
     }
 
-    /// Gives up after about this many more instructions. Wavefronts
-    /// that end when run one by one may still wait for each other for ever.
+    /// Gives up after about this many more instructions. Wavefronts that end when run one by one
+    /// may still wait for each other for ever.
     pub fn limit_instructions(&mut self, limit: u64) {
         self.instructions_left = limit;
     }

@@ -79,34 +79,22 @@ impl Occupancy {
         };
         let stack_size = grid.needs.stack.and_then(|stack| stack.declared).unwrap_or(0);
         let vector_rows = costs.vector_registers.saturating_mul(widening);
+        let by_vgprs =
+            share(timing.registers.get(), vector_rows, architecture.register_granule.get());
+        let by_sgprs =
+            scalar_registers.map(|file| share(file.get(), costs.scalar_registers, SGPR_GRANULE));
         let by_simd = [
             (Limit::WavefrontSlots, Some(timing.wave_slots.get())),
-            (
-                Limit::VectorRegisters,
-                Some(share(
-                    timing.registers.get(),
-                    vector_rows,
-                    architecture.register_granule.get(),
-                )),
-            ),
-            (
-                Limit::ScalarRegisters,
-                scalar_registers
-                    .map(|file| share(file.get(), costs.scalar_registers, SGPR_GRANULE)),
-            ),
+            (Limit::VectorRegisters, Some(by_vgprs)),
+            (Limit::ScalarRegisters, by_sgprs),
             (Limit::Stack, timing.stack_entries.map(|pool| share(pool.get(), stack_size, 1))),
         ];
         let lds = architecture.lds;
+        let by_lds =
+            share(lds.kibibytes.get() * 1024, machine.local_bytes(), lds.granule_bytes.get());
         let by_unit = [
             (Limit::GroupSlots, needs_group_slot.then(|| architecture.group_slots.get())),
-            (
-                Limit::LocalMemory,
-                Some(share(
-                    lds.kibibytes.get() * 1024,
-                    machine.local_bytes(),
-                    lds.granule_bytes.get(),
-                )),
-            ),
+            (Limit::LocalMemory, Some(by_lds)),
         ];
         let (wave_limit, waves) = tightest(by_simd);
         let (group_limit, most_groups) = tightest(by_unit);

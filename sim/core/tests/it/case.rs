@@ -36,7 +36,7 @@ impl Case {
 
     pub fn add_buffer(&mut self, dwords: &[u32]) -> BufferId {
         let name = format!("buffer{}", self.memory.buffers().count());
-        self.memory.add_dwords(&name, dwords).unwrap()
+        self.memory.add(&name, &bytes_of(dwords)).unwrap()
     }
 
     pub fn buffer(mut self, dwords: &[u32]) -> Case {
@@ -116,6 +116,10 @@ impl Case {
 }
 
 pub const CLEAN: (Option<FaultKind>, Vec<FaultKind>) = (None, Vec::new());
+
+pub fn bytes_of(dwords: &[u32]) -> Vec<u8> {
+    dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect()
+}
 
 pub fn bits<const N: usize>(floats: [f32; N]) -> [u32; N] {
     floats.map(f32::to_bits)

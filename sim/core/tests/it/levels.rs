@@ -13,6 +13,8 @@ use wavesim_isa::gcn::object::{EntryKind, FloatMode, Object};
 use wavesim_isa::gcn::{Codec, Operand};
 use wavesim_isa::{Target, WaveSize};
 
+use crate::case::bytes_of;
+
 const PROGRAMS: u64 = 150;
 const STATEMENTS: usize = 24;
 
@@ -81,7 +83,7 @@ impl Writer {
     /// Runs `program` on random `registers`, and compares those, memory, warnings and counts.
     fn compare(&mut self, program: &Program, registers: &[String], listing: &str) {
         let mut memory = Memory::new();
-        let buffer = memory.add_dwords("buffer", &self.values(BYTES / 4)).unwrap();
+        let buffer = memory.add("buffer", &bytes_of(&self.values(BYTES / 4))).unwrap();
         let items = *[64, 128, 100].choose(&mut self.random).unwrap();
         let mut dispatch = Dispatch::linear(items, items, vec![Argument::buffer(buffer)]);
         // With no register asked for, the runner may drop more results.

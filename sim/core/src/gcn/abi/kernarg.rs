@@ -5,7 +5,7 @@ use wavesim_isa::gcn::object::{self, Abi, ArgumentKind, Hidden};
 use super::{HiddenLayout, Interface, KERNARG, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
 use crate::dispatch::{Argument, ArgumentBlock, Dispatch};
 use crate::fault::RunError;
-use crate::memory::Memory;
+use crate::memory::{Memory, bytes_of};
 
 const POINTER_BYTES: usize = 8;
 /// The room for hidden arguments, whichever layout they have.
@@ -73,8 +73,7 @@ impl Segment {
         let lds_bytes = block.local_bytes(lds_limit)?;
         let mut segment = Segment { bytes: Vec::new(), hidden: 0, lds_bytes };
         if interface.abi == Abi::Bare {
-            let header = [dispatch.group_counts(), dispatch.grid, dispatch.group];
-            segment.bytes.extend(header.as_flattened().iter().flat_map(|n| n.to_le_bytes()));
+            segment.bytes = dispatch.size_header();
         }
         if interface.arguments.is_some() {
             segment.place_declared(&explicit, dispatch, &block)?;
@@ -205,39 +204,22 @@ fn hidden_value(value: Hidden, dispatch: &Dispatch, dynamic_lds: u32) -> u64 {
     })
 }
 
-/// The dwords of an `hsa_kernel_dispatch_packet_t`.
-pub(super) fn dispatch_packet(
-    dispatch: &Dispatch,
-    scratch_bytes: u32,
-    lds_bytes: u32,
-) -> [u32; 16] {
+/// An `hsa_kernel_dispatch_packet_t`.
+pub(super) fn dispatch_packet(dispatch: &Dispatch, scratch_bytes: u32, lds_bytes: u32) -> Vec<u8> {
     const KERNEL_DISPATCH: u32 = 2;
-    let ([x, y, z], [width, height, depth]) = (dispatch.group, dispatch.grid);
-    let header = KERNEL_DISPATCH | dispatch.dimensions << 16;
-    let [low, high] = [KERNARG as u32, (KERNARG >> 32) as u32];
-    [
-        header,
-        x | y << 16,
-        z,
-        width,
-        height,
-        depth,
-        scratch_bytes,
-        lds_bytes,
-        0,
-        0,
-        low,
-        high,
-        0,
-        0,
-        0,
-        0,
-    ]
+    const NO_CODE_OBJECT: u64 = 0;
+    const PACKET_BYTES: usize = 64;
+    let [x, y, z] = dispatch.group;
+    let mut packet = bytes_of(&[KERNEL_DISPATCH | dispatch.dimensions << 16, x | y << 16, z]);
+    packet.extend(bytes_of(&dispatch.grid));
+    packet.extend(bytes_of(&[scratch_bytes, lds_bytes]));
+    packet.extend([NO_CODE_OBJECT, KERNARG].into_iter().flat_map(u64::to_le_bytes));
+    packet.resize(PACKET_BYTES, 0);
+    packet
 }
 
 /// The start of an `amd_queue_t`, where chips before gfx9 look up the apertures.
-pub(super) fn queue() -> [u32; 18] {
-    let mut queue = [0; 18];
-    queue[16..].copy_from_slice(&[SHARED_APERTURE, PRIVATE_APERTURE]);
-    queue
+pub(super) fn queue() -> Vec<u8> {
+    const APERTURES_AT: usize = 64;
+    [vec![0; APERTURES_AT], bytes_of(&[SHARED_APERTURE, PRIVATE_APERTURE])].concat()
 }

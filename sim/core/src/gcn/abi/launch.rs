@@ -15,7 +15,7 @@ use crate::gcn::code::Code;
 use crate::gcn::layout::{EXEC, MODE};
 use crate::gcn::micro::after;
 use crate::gcn::wave::Wave;
-use crate::memory::Memory;
+use crate::memory::{Memory, bytes_of};
 use crate::options::{Options, Sanitize};
 use crate::program::Register;
 use crate::row::Row;
@@ -41,11 +41,6 @@ pub(in crate::gcn) struct Launch {
     waves_in_group: u32,
 }
 
-fn map_dwords(memory: &mut Memory, name: &str, address: u64, dwords: &[u32]) {
-    let bytes: Vec<u8> = dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect();
-    memory.map_segment(name, address, &bytes);
-}
-
 impl Launch {
     pub(in crate::gcn) fn new(
         code: Arc<Code>,
@@ -60,25 +55,20 @@ impl Launch {
         let unbounded = memory.is_unbounded();
         let dynamic = config.dynamic_stack || code.interface.kind.is_none();
         let extra_scratch = if dynamic { DYNAMIC_STACK_BYTES } else { 0 };
+        let scratch_bytes = config.scratch_bytes.saturating_add(extra_scratch);
+        let group_size: u32 = dispatch.group.iter().product();
         let mut launch = Launch {
             shows_scalars: !(code.bound.returns.is_empty() && dispatch.live_outs.is_empty()),
             scalars: vec![0; code.layout.first_constant() as usize],
             undefined: None,
-            scratch_bytes: config
-                .scratch_bytes
-                .saturating_add(extra_scratch)
-                .min(MAX_SCRATCH_BYTES),
+            scratch_bytes: scratch_bytes.min(MAX_SCRATCH_BYTES),
             unbounded,
             // Only a kernel says how much local memory it has.
             lds_bytes: match code.interface.kind {
                 Some(EntryKind::Kernel) => segment.lds_bytes,
                 _ => lds_limit,
             },
-            waves_in_group: dispatch
-                .group
-                .iter()
-                .product::<u32>()
-                .div_ceil(code.target.wave().lanes()),
+            waves_in_group: group_size.div_ceil(code.target.wave().lanes()),
             code,
         };
         launch.set_scalars(&segment, options);
@@ -112,15 +102,11 @@ impl Launch {
         if self.code.interface.kind.is_some() || !dispatch.arguments.is_empty() || !self.unbounded {
             memory.map_segment("the kernel's arguments", KERNARG, &segment.bytes);
         }
-        map_dwords(memory, "the dispatch packet", DISPATCH_PACKET, &packet);
+        memory.map_segment("the dispatch packet", DISPATCH_PACKET, &packet);
         memory.map_segment("the program's code and data", IMAGE, &self.code.image.bytes);
-        map_dwords(memory, "the queue", QUEUE, &kernarg::queue());
-        map_dwords(
-            memory,
-            "the resource table",
-            RESOURCE_TABLE,
-            [SCRATCH_RESOURCE; 2].as_flattened(),
-        );
+        memory.map_segment("the queue", QUEUE, &kernarg::queue());
+        let resources = bytes_of([SCRATCH_RESOURCE; 2].as_flattened());
+        memory.map_segment("the resource table", RESOURCE_TABLE, &resources);
     }
 
     /// Calls `write` for each initial register that differs between wavefronts.

@@ -8,7 +8,7 @@ use crate::gcn::layout::{M0, Slot, VGPRS};
 use crate::gcn::meaning::basic;
 use crate::gcn::micro::{Addressing, Direction, LaneChoice, Lanes, Move, after};
 use crate::program::Register;
-use crate::row::{LaneMask, MAX_LANES, Row};
+use crate::row::{LaneMask, MAX_LANES, Row, lanes_where};
 use crate::simd::RowIndex;
 
 const ROW_LANES: usize = 16;
@@ -44,11 +44,10 @@ fn quad_source(selects: usize, lane: usize) -> usize {
 
 /// The lanes that DPP's row and bank masks let write.
 fn dpp_enabled(dpp: &Dpp) -> LaneMask {
-    let enabled = |&lane: &usize| {
-        dpp.row_mask >> (lane / ROW_LANES) & dpp.bank_mask >> (lane % ROW_LANES / BANK_LANES) & 1
-            != 0
-    };
-    (0..MAX_LANES).filter(enabled).map(|lane| 1 << lane).sum()
+    lanes_where(LaneMask::MAX, |lane| {
+        let (row, bank) = (lane / ROW_LANES, lane % ROW_LANES / BANK_LANES);
+        dpp.row_mask >> row & dpp.bank_mask >> bank & 1 != 0
+    })
 }
 
 impl Lowering<'_> {
@@ -201,12 +200,8 @@ impl Lowering<'_> {
         let (row, output) = (self.temporary_rows(1)?, self.temporary_slots(1)?);
         let op = if inst.op == DS_APPEND { AtomicOp::Add } else { AtomicOp::Sub };
         let direction = Direction::Atomic { op, operands: [one; 2], output: Some(row) };
-        self.transfer(
-            Addressing::Local { address, limited: false },
-            inst.address.offset,
-            4,
-            direction,
-        );
+        let addressing = Addressing::Local { address, limited: false };
+        self.transfer(addressing, inst.address.offset, 4, direction);
         self.lane_move(Move::ReadLane { output, row, lane: LaneChoice::FirstActive });
         Ok(Register::Scalar(output))
     }

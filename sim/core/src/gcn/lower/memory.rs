@@ -4,7 +4,7 @@ use wavesim_isa::gcn::{
     Access, Address, Atomic, AtomicOp, Form, Inst, Op, Operand, Part, Select, Space, Unused, Width,
 };
 
-use super::{Lowering, Result, meaning_of, not_modelled, scalar_only};
+use super::{Lowering, Result, meaning_of, not_modelled, previous_value, scalar_only};
 use crate::gcn::meaning::basic;
 use crate::gcn::micro::{Addressing, Buffer, Direction, Lanes, Micro, Transfer};
 use crate::program::Register;
@@ -29,14 +29,12 @@ impl Lowering<'_> {
         let formatted = matches!(access, Access::LoadFormat(_) | Access::StoreFormat(_));
         let mut addressing = self.addressing(&inst.address, space, inst.form, formatted)?;
         if inst.address.scaled {
-            addressing = self.scale(
-                addressing,
-                match access {
-                    Access::Load(width, _) | Access::Store(width, _) => width.bytes(),
-                    Access::Atomic(atomic) => 4 * u32::from(atomic.dwords),
-                    _ => return not_modelled(inst.op),
-                },
-            )?;
+            let bytes = match access {
+                Access::Load(width, _) | Access::Store(width, _) => width.bytes(),
+                Access::Atomic(atomic) => 4 * u32::from(atomic.dwords),
+                _ => return not_modelled(inst.op),
+            };
+            addressing = self.scale(addressing, bytes)?;
         }
         let offsets = [inst.address.offset, inst.address.second_offset];
         match access {
@@ -53,13 +51,8 @@ impl Lowering<'_> {
             Access::LoadPair(dwords, _) => self.load_pair(inst, addressing, dwords.into())?,
             Access::StorePair(dwords, _) => {
                 for (source, offset) in inst.src.iter().zip(offsets) {
-                    let data = self.rows(source.operand, dwords.into())?;
-                    self.transfer(
-                        addressing,
-                        offset,
-                        4 * u32::from(dwords),
-                        Direction::Store(data),
-                    );
+                    let store = Direction::Store(self.rows(source.operand, dwords.into())?);
+                    self.transfer(addressing, offset, 4 * u32::from(dwords), store);
                 }
             }
             Access::Atomic(atomic) => {
@@ -172,7 +165,7 @@ impl Lowering<'_> {
             value = self.field(value, 0, 8 * bytes, true)?;
         }
         if part != Part::Whole {
-            let old = self.input(if inst.old == Operand::Off { inst.dst } else { inst.old }, 1)?;
+            let old = self.input(previous_value(inst), 1)?;
             let select = if part == Part::High { Select::Word1 } else { Select::Word0 };
             value = self.merge(value, old, select, Unused::Preserve)?;
         }
@@ -190,12 +183,8 @@ impl Lowering<'_> {
             halves.reverse();
         }
         for (output, offset) in halves {
-            self.transfer(
-                addressing,
-                offset,
-                4 * dwords,
-                Direction::Load(Register::Vector(output)),
-            );
+            let load = Direction::Load(Register::Vector(output));
+            self.transfer(addressing, offset, 4 * dwords, load);
         }
         Ok(())
     }

@@ -87,7 +87,7 @@ impl<'a> Lowering<'a> {
         Lowering {
             layout,
             labels,
-            generation: target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation),
+            generation: super::generation(target),
             wave: target.wave(),
             mode,
             lowered: Lowered { rows: layout.first_vgpr(), ..Lowered::default() },
@@ -223,8 +223,7 @@ impl<'a> Lowering<'a> {
 
     /// Two slots that hold a constant.
     fn constant(&mut self, value: impl Into<u64>) -> Register {
-        let value = value.into();
-        Register::Scalar(self.constant_slot(value))
+        Register::Scalar(self.constant_slot(value.into()))
     }
 
     fn constant_slot(&mut self, value: u64) -> Slot {
@@ -410,6 +409,11 @@ impl<'a> Lowering<'a> {
     fn control(&mut self, control: Control) {
         self.lowered.micros.push(Micro::Control(Box::new(control)));
     }
+}
+
+/// Where the bits and lanes that an instruction does not write come from.
+fn previous_value(inst: &Inst) -> Operand {
+    if inst.old == Operand::Off { inst.dst } else { inst.old }
 }
 
 fn meaning_of(op: Op) -> Result<Meaning> {

@@ -1,9 +1,9 @@
 //! Scalar arithmetic.
 
 use smallvec::SmallVec;
-use wavesim_isa::gcn::{Cond, Flags, Inst, Op, Operand, Type};
+use wavesim_isa::gcn::{Cond, Flags, Inst, Op, Type};
 
-use super::{Lowering, Result, meaning_of};
+use super::{Lowering, Result, meaning_of, previous_value};
 use crate::gcn::layout::{EXEC, SCC, Slot};
 use crate::gcn::meaning::scalar::{condition, nonzero, unequal};
 use crate::gcn::meaning::{basic, compare};
@@ -14,8 +14,7 @@ impl Lowering<'_> {
         let row = inst.op.row();
         let mut inputs = SmallVec::<[Slot; 4]>::new();
         if let Some(ty) = row.dst.filter(|_| row.has(Flags::MERGES)) {
-            let old = if inst.old == Operand::Off { inst.dst } else { inst.old };
-            inputs.push(self.slots(old, ty.dwords(self.wave))?);
+            inputs.push(self.slots(previous_value(inst), ty.dwords(self.wave))?);
         }
         for (source, ty) in inst.src.iter().zip(row.sources()) {
             inputs.push(self.slots(source.operand, ty.dwords(self.wave))?);

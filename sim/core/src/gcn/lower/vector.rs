@@ -8,7 +8,7 @@ use wavesim_isa::gcn::{
     Flags, Form, Inst, Modifiers, Operand, Scale, Select, Source, Type, Unused,
 };
 
-use super::{Lowering, Result, meaning_of, not_modelled, scalar_only};
+use super::{Lowering, Result, meaning_of, not_modelled, previous_value, scalar_only};
 use crate::gcn::layout::{EXEC, Slot};
 use crate::gcn::meaning::{self, Denormals, basic, bits_of, compare, element};
 use crate::gcn::micro::{Lanes, Micro, after};
@@ -323,7 +323,7 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let dwords = ty.dwords(self.wave);
         let destination = self.vector_result(inst.dst, dwords)?;
-        let old = self.input(if inst.old == Operand::Off { inst.dst } else { inst.old }, dwords)?;
+        let old = self.input(previous_value(inst), dwords)?;
         let (select, unused) = self.placement(inst, ty);
         if select != Select::Dword {
             value = self.merge(value, old, select, unused)?;

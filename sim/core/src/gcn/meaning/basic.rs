@@ -1,6 +1,7 @@
 //! The moves and bit operations that other instructions are lowered to.
 
 use super::{Meaning, common};
+use crate::arithmetic;
 
 pub(in crate::gcn) fn copy() -> Meaning {
     Meaning::vectorised::<common::Move<u32>>().bitwise()
@@ -43,9 +44,7 @@ pub(in crate::gcn) fn extract() -> Meaning {
 /// `width` bits from `offset` on, sign-extended.
 pub(in crate::gcn) fn extract_signed() -> Meaning {
     vectorised!(|a: i32, offset: u32, width: u32| -> i32 {
-        let unused = width.wrapping_neg();
-        let field = a.wrapping_shr(offset).wrapping_shl(unused).wrapping_shr(unused);
-        if width.is_multiple_of(32) { 0 } else { field }
+        arithmetic::extract_signed(a, offset, width)
     })
     .bitwise()
 }

@@ -8,6 +8,7 @@ use wavesim_isa::gcn::Type;
 
 use super::float::intermediate;
 use super::{Format, Function, Half};
+use crate::arithmetic::funnel_right;
 
 /// Defines a [`Function`] for each of the formats in brackets, which its signature calls `T`.
 macro_rules! functions {
@@ -47,10 +48,7 @@ functions! {
 
     ShiftLeft[u32, u64](a: T, count: u32) -> T { a.wrapping_shl(count) }
     ShiftRight[u32, i32, u64, i64](a: T, count: u32) -> T { a.wrapping_shr(count) }
-    /// The low half of `high:low` shifted right.
-    FunnelRight[u32](high: T, low: T, count: u32) -> T {
-        low.wrapping_shr(count) | (high << 1).wrapping_shl(!count)
-    }
+    FunnelRight[u32](high: T, low: T, count: u32) -> T { funnel_right(high, low, count) }
     /// The high half of `high:low` shifted left.
     FunnelLeft[u32](high: T, low: T, count: u32) -> T {
         high.wrapping_shl(count) | (low >> 1).wrapping_shr(!count)

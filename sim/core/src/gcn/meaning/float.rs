@@ -11,6 +11,7 @@ use wavesim_isa::gcn::{Scale, Type};
 
 use super::format::{Format, Half, Single, flush};
 use super::{Denormals, Meaning, common};
+use crate::arithmetic::cube;
 
 /// The same body at the width `$ty`, in that width's own arithmetic and vectorised.
 macro_rules! arithmetic {
@@ -50,7 +51,7 @@ pub(super) fn of(op: Op, ty: Type) -> Option<Meaning> {
     (sums_and_products(op, ty).or_else(|| extremes(op, ty)))
         .or_else(|| parts(op, ty))
         .or_else(transcendental)
-        .or_else(|| cube(op))
+        .or_else(|| cube_map(op))
 }
 
 /// The product of the old Direct3D, in which zero times anything is zero.
@@ -282,26 +283,12 @@ fn transcendental(op: Op, ty: Type) -> Option<Meaning> {
     })
 }
 
-/// The face of a cube map that a direction points at, the two coordinates on that face, and
-/// twice the major axis.
-fn cube_face(x: f32, y: f32, z: f32) -> [f32; 4] {
-    let face = |first: f32, axis: f32| if axis < 0.0 { first + 1.0 } else { first };
-    let towards = |axis: f32, value: f32| if axis < 0.0 { -value } else { value };
-    if z.abs() >= x.abs() && z.abs() >= y.abs() {
-        [face(4.0, z), towards(z, x), -y, 2.0 * z]
-    } else if y.abs() >= x.abs() {
-        [face(2.0, y), x, towards(y, z), 2.0 * y]
-    } else {
-        [face(0.0, x), towards(x, -z), -y, 2.0 * x]
-    }
-}
-
-fn cube(op: Op) -> Option<Meaning> {
+fn cube_map(op: Op) -> Option<Meaning> {
     Some(match op {
-        V_CUBEID_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube_face(x, y, z)[0] }),
-        V_CUBESC_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube_face(x, y, z)[1] }),
-        V_CUBETC_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube_face(x, y, z)[2] }),
-        V_CUBEMA_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube_face(x, y, z)[3] }),
+        V_CUBEID_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube(x, y, z).face }),
+        V_CUBESC_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube(x, y, z).s }),
+        V_CUBETC_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube(x, y, z).t }),
+        V_CUBEMA_F32 => by_lane!(|x: f32, y: f32, z: f32| -> f32 { cube(x, y, z).major }),
         _ => return None,
     })
 }

@@ -3,6 +3,7 @@
 use wavesim_isa::gcn::Op::{self, *};
 
 use super::{Meaning, basic, common};
+use crate::arithmetic::found;
 
 /// The same body for whichever of four integer types comes in the same place as `$op`.
 macro_rules! by_sign_and_width {
@@ -189,11 +190,6 @@ fn extremes(op: Op) -> Option<Meaning> {
         V_ADD_MAX_I32, V_ADD_MAX_U32, V_PK_ADD_MAX_I16, V_PK_ADD_MAX_U16
             => |a, b, c| { a.saturating_add(b).max(c) },
     ]))
-}
-
-/// The position that a bit search gives: `count` bits were skipped, and all means none was found.
-pub(super) fn found(count: u32, width: u32) -> u32 {
-    if count == width { u32::MAX } else { count }
 }
 
 /// The `width`-bit fields of a dword, lowest first, zero- or sign-extended.

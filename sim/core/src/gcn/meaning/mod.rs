@@ -136,8 +136,14 @@ pub(super) const KEEP_DENORMALS: u16 =
 pub(super) const KEEP_F32_DENORMALS: u16 =
     FloatMode::F32_DENORMAL_INPUTS | FloatMode::F32_DENORMAL_OUTPUTS;
 
-/// Whether an operand of `F` is a float, and whether one has 64 bits.
-pub(super) const fn survey<F: Function>() -> (bool, bool) {
+/// What kinds of operand a [`Function`] has, its result included.
+pub(super) struct Survey {
+    pub(super) float: bool,
+    /// One of 64 bits.
+    pub(super) wide: bool,
+}
+
+pub(super) const fn survey<F: Function>() -> Survey {
     let (mut float, mut wide, mut index) = (false, false, 0);
     while index <= F::INPUTS.len() {
         let ty = if index < F::INPUTS.len() { F::INPUTS[index] } else { F::OUTPUT };
@@ -145,12 +151,12 @@ pub(super) const fn survey<F: Function>() -> (bool, bool) {
         wide |= matches!(ty, Type::I64 | Type::U64 | Type::F64);
         index += 1;
     }
-    (float, wide)
+    Survey { float, wide }
 }
 
 impl Meaning {
     fn by_lane<F: Function>() -> Meaning {
-        let (float, wide) = const { survey::<F>() };
+        let Survey { float, wide } = const { survey::<F>() };
         Meaning {
             function: |a, b, c| F::apply([a, b, c]),
             identity: TypeId::of::<F>(),
@@ -164,9 +170,9 @@ impl Meaning {
     }
 
     fn vectorised<F: Function>() -> Meaning {
-        let rows = if const { survey::<F>().1 } {
+        let rows = if const { survey::<F>().wide } {
             Rows::Wide(wide_kernel::<F>)
-        } else if const { survey::<F>().0 } {
+        } else if const { survey::<F>().float } {
             Rows::Float { keeping: kernel::<F, false>, flushing: kernel::<F, true> }
         } else {
             Rows::Integer(kernel::<F, false>)
@@ -192,16 +198,10 @@ impl Meaning {
         [0, 1, 2].map(|index| self.inputs.get(index).map_or(0, |&ty| bits_of(ty)))
     }
 
-    /// The denormal bits that apply to this operation while MODE holds `mode`.
-    #[inline(always)]
-    pub(super) fn denormal_bits(&self, mode: FloatMode) -> u16 {
-        self.denormals.bits(mode)
-    }
-
     /// The result for one lane.
     #[inline]
     pub(super) fn evaluate(&self, mut inputs: [u64; 3], mode: FloatMode) -> u64 {
-        let kept = self.denormal_bits(mode);
+        let kept = self.denormals.bits(mode);
         if kept == KEEP_DENORMALS {
             return (self.function)(inputs[0], inputs[1], inputs[2]);
         }

@@ -3,8 +3,9 @@
 use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::Type;
 
-use super::integer::{carry, found};
+use super::integer::carry;
 use super::{Meaning, basic, common};
+use crate::arithmetic::found;
 
 /// The same body at 32 and at 64 bits. Operands after the `;` have 32 bits at either.
 macro_rules! at_both_widths {

@@ -1,19 +1,14 @@
 //! Moves between lanes, and of registers that M0 chooses. Undefined bits move as values do.
 
 use super::State;
-use super::registers::Registers;
-use super::registers::Slots;
+use super::registers::{Registers, Slots};
 use crate::gcn::abi::{Identity, Launch};
 use crate::gcn::code::Code;
 use crate::gcn::layout::M0;
 use crate::gcn::micro::{LaneChoice, Move};
 use crate::program::Register;
-use crate::row::{LaneMask, MAX_LANES, Row, lanes};
+use crate::row::{LaneMask, MAX_LANES, Row, has_lane, lanes, lanes_where};
 use crate::simd::RowIndex;
-
-fn has_lane(mask: LaneMask, lane: u32) -> bool {
-    mask.unbounded_shr(lane) & 1 != 0
-}
 
 impl State {
     /// Does the same to the registers and to their shadow.
@@ -59,9 +54,7 @@ impl State {
                     file.scalars.set_pair(found, 0);
                 });
                 self.inherit(output, indices);
-                self.registers
-                    .scalars
-                    .set_pair(found, (0..MAX_LANES).filter(|&n| readable(n)).map(|n| 1 << n).sum());
+                self.registers.scalars.set_pair(found, lanes_where(LaneMask::MAX, readable));
             }
             Move::Scatter { output, data, indices } => {
                 let destinations = *self.registers.row(indices);

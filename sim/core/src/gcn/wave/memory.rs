@@ -1,6 +1,5 @@
 //! Turns each kind of address into accesses to global, local and private memory.
 
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::AtomicOp;
 
 use super::State;
@@ -10,13 +9,14 @@ use crate::context::Context;
 use crate::event::{AccessKind, Space};
 use crate::fault::Stop;
 use crate::gcn::abi::{Launch, PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE};
+use crate::gcn::generation;
 use crate::gcn::layout::{M0, Slot};
 use crate::gcn::meaning::atomic;
 use crate::gcn::micro::{Addressing, Buffer, Direction, Transfer, Use};
 use crate::gcn::resource::Resource;
 use crate::memory::{self, Addresses};
 use crate::program::Register;
-use crate::row::{LaneMask, Row, lanes};
+use crate::row::{LaneMask, Row, lanes, lanes_where};
 use crate::simd::RowIndex;
 
 /// More local memory than any chip has: an M0 from here on limits nothing.
@@ -40,10 +40,6 @@ struct Port<'a, 'cx> {
 fn is_data(undefined: u32, bytes: u32) -> bool {
     let stored = &undefined.to_le_bytes()[..bytes.min(4) as usize];
     stored.contains(&0) && stored.iter().all(|&byte| byte == 0 || byte == u8::MAX)
-}
-
-fn lanes_where(mask: LaneMask, test: impl Fn(usize) -> bool) -> LaneMask {
-    lanes(mask).filter(|&lane| test(lane)).fold(0, |found, lane| found | 1 << lane)
 }
 
 impl Port<'_, '_> {
@@ -260,8 +256,7 @@ impl Port<'_, '_> {
             return self
                 .access(&memory::Transfer { space: Space::Private, addresses, ..*whole }, 0);
         }
-        let generation =
-            self.launch.code.target.gcn().map_or(GcnGeneration::Gfx6, |chip| chip.generation);
+        let generation = generation(&self.launch.code.target);
         let checked = !self.launch.unbounded;
         if let Some(feature) = resource
             .unsupported(buffer.formatted.then_some(whole.bytes / 4), generation)
@@ -400,7 +395,6 @@ impl State {
             doubts,
         };
         let row = |index: RowIndex| &rows[index as usize];
-        let slot = |slot: Slot| scalars[slot as usize];
         let access = |space, addresses| memory::Transfer {
             space,
             addresses,
@@ -418,7 +412,8 @@ impl State {
         match transfer.addressing {
             Addressing::Local { address, limited } => {
                 let mut access = access(Space::Local, narrow(row(address)));
-                access.lanes = port.below(if limited { slot(M0) } else { u32::MAX }, &access)?;
+                access.lanes =
+                    port.below(if limited { scalars.slot(M0) } else { u32::MAX }, &access)?;
                 port.access(&access, 0)
             }
             Addressing::Private(offset) => {
@@ -426,8 +421,7 @@ impl State {
             }
             Addressing::Global(first) => port.access(&access(Space::Global, pointer(first)), 0),
             Addressing::Based { base, offset } => {
-                let base = u64::from(slot(base)) | u64::from(slot(base + 1)) << 32;
-                port.access(&access(Space::Global, from(base, row(offset))), 0)
+                port.access(&access(Space::Global, from(scalars.pair(base), row(offset))), 0)
             }
             Addressing::Flat(first) => {
                 port.flat(&access(Space::Global, pointer(first)), row(first + 1))
@@ -435,13 +429,9 @@ impl State {
             Addressing::Buffer(buffer) => {
                 let high = buffer.offset.filter(|_| buffer.addr64).map(|first| row(first + 1));
                 let offsets = Addresses { high, ..narrow(buffer.offset.map_or(&Row::ZERO, row)) };
-                let resource = Resource(std::array::from_fn(|n| slot(buffer.resource + n as u32)));
-                port.buffer(
-                    &access(Space::Global, offsets),
-                    buffer,
-                    resource,
-                    slot(buffer.scalar_offset),
-                )
+                let (resource, whole) =
+                    (Resource::at(scalars, buffer.resource), access(Space::Global, offsets));
+                port.buffer(&whole, buffer, resource, scalars.slot(buffer.scalar_offset))
             }
             Addressing::Uniform { .. } | Addressing::UniformBuffer { .. } => Ok(()),
         }
@@ -462,8 +452,7 @@ impl State {
                 (base.wrapping_add_signed(transfer.offset.into()), transfer.bytes)
             }
             Addressing::UniformBuffer { resource, offset } => {
-                let resource =
-                    Resource(std::array::from_fn(|n| registers.slot(resource + n as u32)));
+                let resource = Resource::at(&registers.scalars, resource);
                 let offset = registers.slot(offset).wrapping_add_signed(transfer.offset);
                 let available = if launch.unbounded {
                     u32::MAX

@@ -23,7 +23,7 @@ use crate::context::Context;
 use crate::family::{LaneState, Origin, Pause, WaveState, Wavefront};
 use crate::fault::Stop;
 use crate::program::{OpId, Register};
-use crate::row::{LaneMask, Row, Value};
+use crate::row::{LaneMask, Row, Value, has_lane};
 use registers::{Registers, Slots};
 use waits::Waits;
 
@@ -204,7 +204,7 @@ impl WaveState for Wave {
     }
 
     fn lane_state(&self, lane: usize) -> LaneState {
-        let has = |mask: LaneMask| mask.unbounded_shr(lane as u32) & 1 != 0;
+        let has = |mask: LaneMask| has_lane(mask, lane as u32);
         match &self.state {
             state if has(state.killed) => LaneState::Killed,
             state if has(state.exec) => LaneState::Active,

@@ -96,22 +96,20 @@ impl Registers {
     pub(super) fn set(&mut self, register: Register, value: Identity<'_>) {
         match register {
             Register::Scalar(slot) => {
-                self.scalars.get_mut(slot as usize).into_iter().for_each(|slot| {
-                    *slot = match value {
-                        Identity::Uniform(value) => value,
-                        Identity::ByLane(row) => row[0],
-                    };
-                })
+                let Some(slot) = self.scalars.get_mut(slot as usize) else { return };
+                *slot = match value {
+                    Identity::Uniform(value) => value,
+                    Identity::ByLane(row) => row[0],
+                };
             }
-            Register::Vector(row) => self.rows[..self.own_rows as usize]
-                .get_mut(row as usize)
-                .into_iter()
-                .for_each(|row| {
-                    *row = match value {
-                        Identity::Uniform(value) => Row::splat(value),
-                        Identity::ByLane(row) => *row,
-                    };
-                }),
+            Register::Vector(row) => {
+                let own = &mut self.rows[..self.own_rows as usize];
+                let Some(row) = own.get_mut(row as usize) else { return };
+                *row = match value {
+                    Identity::Uniform(value) => Row::splat(value),
+                    Identity::ByLane(row) => *row,
+                };
+            }
         }
     }
 
@@ -194,7 +192,7 @@ impl Registers {
         let kernel = match meaning.rows {
             Rows::Integer(kernel) => kernel,
             Rows::Float { keeping, flushing } => {
-                match meaning.denormal_bits(self.mode()) & KEEP_F32_DENORMALS {
+                match meaning.denormals.bits(self.mode()) & KEEP_F32_DENORMALS {
                     KEEP_F32_DENORMALS => keeping,
                     0 => flushing,
                     _ => return self.by_lane(meaning, mask, output, inputs),
@@ -236,7 +234,7 @@ impl Registers {
     ) {
         const KEEP_F64_DENORMALS: u16 = KEEP_DENORMALS & !KEEP_F32_DENORMALS;
         if simd.is_plain()
-            || meaning.denormal_bits(self.mode()) & KEEP_F64_DENORMALS != KEEP_F64_DENORMALS
+            || meaning.denormals.bits(self.mode()) & KEEP_F64_DENORMALS != KEEP_F64_DENORMALS
         {
             return self.by_lane(meaning, mask, output, inputs);
         }

@@ -320,7 +320,7 @@ impl<V: Vectors, O: Destination> Task for InLanes<'_, V, O> {
 
     #[inline(always)]
     fn run<F: Function>(self) -> bool {
-        if const { survey::<F>().0 } {
+        if const { survey::<F>().float } {
             let mode = FloatMode(self.slots.slot(MODE) as u16);
             match self.denormals.bits(mode) & KEEP_F32_DENORMALS {
                 0 => O::apply::<F, true>(self),

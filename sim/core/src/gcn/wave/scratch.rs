@@ -1,5 +1,6 @@
 //! The private memory of a wavefront's lanes, kept as the hardware swizzles it: a row for each dword.
 
+use crate::memory::byte_mask;
 use crate::row::Row;
 
 /// Grows as it is written.
@@ -39,7 +40,7 @@ impl Scratch {
         let (index, shift) = (offset / 4, 8 * (offset % 4));
         let window =
             u64::from(self.dword(lane, index)) | u64::from(self.dword(lane, index + 1)) << 32;
-        (window >> shift) as u32 & u32::MAX >> (32 - 8 * bytes)
+        (window >> shift) as u32 & byte_mask(bytes)
     }
 
     /// Writes the low one to four bytes of `value` at any alignment.
@@ -49,7 +50,7 @@ impl Scratch {
         if self.rows.len() < index + 2 {
             self.rows.resize(index + 2, Row::splat(self.fill));
         }
-        let mask = u64::from(u32::MAX >> (32 - 8 * bytes)) << shift;
+        let mask = u64::from(byte_mask(bytes)) << shift;
         let value = u64::from(value) << shift & mask;
         for (row, half) in self.rows[index..].iter_mut().zip([0, 32]) {
             row[lane] = row[lane] & !(mask >> half) as u32 | (value >> half) as u32;

@@ -167,6 +167,7 @@ fn constant_data_and_the_arguments_can_be_fetched() {
         + &clause("TEX", "VFETCH R2.x, R3.y buffer=2; VFETCH R2._x, R3.x buffer=3 offset=36")
         + "END\n.data table\n.words 70, 80";
     let mut case = Case::new("cypress", &listing).grid(2, 2);
-    case.dispatch.arguments = vec![Argument::u32(11), Argument::u32(22)];
+    let dword = |low| Argument::Value { bytes: vec![low, 0, 0, 0], align: 4 };
+    case.dispatch.arguments = vec![dword(11), dword(22)];
     assert_eq!(case.result("t2_xy"), [70, 11, 80, 22]);
 }
