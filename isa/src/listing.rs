@@ -52,6 +52,9 @@ pub enum ListingCause {
     /// There is nothing to run.
     #[error("the listing has no kernel")]
     NoKernel,
+    /// A GCN function is too long, or ends too far into its object.
+    #[error("this function exceeds the limit on the size of code")]
+    TooMuchCode,
     /// The literals of a group do not fit.
     #[error("the group has no room for this literal")]
     NoLiteral,

@@ -1,3 +1,4 @@
 //! Tests of the instruction sets through their public interface.
 
+mod gcn;
 mod r600;

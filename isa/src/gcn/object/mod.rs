@@ -26,6 +26,9 @@ use crate::{Stage, Target, WaveSize};
 /// The most bytes of code and data in one object.
 pub const MAX_IMAGE_BYTES: u32 = 256 << 20;
 
+/// The most bytes in one function that is read: a million instructions of two words. Decoded, code
+/// takes hundreds of times its size, and a few bytes of a file can ask for any number of zeros.
+const MAX_FUNCTION_BYTES: usize = 8 << 20;
 /// Entry points start at a multiple of this many bytes.
 const ENTRY_ALIGNMENT: u32 = 256;
 
@@ -312,6 +315,9 @@ pub enum ObjectError {
     /// The code and data exceed [`MAX_IMAGE_BYTES`].
     #[error("the code and data exceed the limit of {} MiB", MAX_IMAGE_BYTES >> 20)]
     TooLarge,
+    /// A function is too long to decode.
+    #[error("`{0}` exceeds the limit of {limit} MiB for a function", limit = MAX_FUNCTION_BYTES >> 20)]
+    LongFunction(String),
     /// A linked file has lost the relocations that an object needs.
     #[error("a linked code object cannot be written out again")]
     AlreadyLinked,

@@ -14,9 +14,9 @@ use super::link::{DATA, RODATA, TEXT};
 use super::metadata::Metadata;
 use super::registers::{self, Setting};
 use super::{
-    Abi, Data, Entry, EntryKind, Function, LdsVariable, MAX_IMAGE_BYTES, NT_AMDGPU_METADATA,
-    Object, ObjectError, Relocation, RelocationKind, SHN_AMDGPU_LDS, STT_AMDGPU_HSA_KERNEL,
-    Variable,
+    Abi, Data, Entry, EntryKind, Function, LdsVariable, MAX_FUNCTION_BYTES, MAX_IMAGE_BYTES,
+    NT_AMDGPU_METADATA, Object, ObjectError, Relocation, RelocationKind, SHN_AMDGPU_LDS,
+    STT_AMDGPU_HSA_KERNEL, Variable,
 };
 use crate::elf::{CONFIG_SECTION, chip_of, machine_of, words_of};
 use crate::{Family, Target};
@@ -307,6 +307,9 @@ impl Reader<'_> {
                     .or_else(|| registers::read_first(settings.get(index)?, &target))
             };
             entry.iter_mut().for_each(|entry| metadata.complete(name, entry));
+            if bytes.len() > MAX_FUNCTION_BYTES {
+                return Err(ObjectError::LongFunction(name.clone()));
+            }
             let code = words_of(bytes);
             let before = |end: u32| text.relocations.partition_point(|r| r.offset < end);
             let own = &text.relocations[before(offset)..before(offset + bytes.len() as u32)];

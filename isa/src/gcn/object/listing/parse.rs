@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{SETTINGS, default_config};
 use crate::elf::{bytes_of, words_of};
 use crate::gcn::object::{
-    Abi, Argument, ArgumentKind, Data, Entry, EntryKind, LdsVariable, MAX_IMAGE_BYTES, Object,
-    Relocation, RelocationKind, UserSgprs, Variable,
+    Abi, Argument, ArgumentKind, Data, Entry, EntryKind, LdsVariable, MAX_FUNCTION_BYTES,
+    MAX_IMAGE_BYTES, Object, Relocation, RelocationKind, UserSgprs, Variable,
 };
 use crate::gcn::{Codec, Flags, Inst, ParseError};
 use crate::listing::{Cursor, ListingCause, ListingError, Parsed, is_symbol_char, take_chip};
@@ -273,6 +273,11 @@ impl<'a> FunctionParser<'a> {
     }
 
     fn finish(mut self, name: &str, heading: Cursor<'_>, object: &mut Object) -> Parsed<()> {
+        let free = object.functions.last().map_or(0, |last| last.end());
+        let size = self.code.bytes.len();
+        if size > MAX_FUNCTION_BYTES || free as usize + size > MAX_IMAGE_BYTES as usize {
+            return Err(heading.error(ListingCause::TooMuchCode));
+        }
         let mut code = words_of(&self.code.bytes);
         for Branch { offset, inst, label, line } in self.branches {
             let known = self.labels.keys().copied();
@@ -293,7 +298,6 @@ impl<'a> FunctionParser<'a> {
                 }
             }
         }
-        let free = object.functions.last().map_or(0, |last| last.end());
         let header = self.entry.as_ref().map_or(0, |entry| object.header_bytes(entry));
         object.add_function(name, code, self.code.relocations, self.entry);
         if let Some((function, offset)) = object.functions.last_mut().zip(self.code.linked_at) {
