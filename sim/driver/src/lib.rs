@@ -21,7 +21,6 @@
 //! A [`Source`] is a file of any kind, opened for one target. A [`LaunchFile`] describes what to
 //! run it on, and a [`Workload`] is that description turned into memory and dispatches.
 
-mod array_file;
 mod build;
 mod error;
 pub mod files;
@@ -29,13 +28,11 @@ mod input;
 mod interface;
 mod launch;
 mod object;
-mod session;
 mod settings;
 mod source;
 mod stage;
 pub mod suite;
 mod target;
-mod timed;
 mod tools;
 
 pub use build::{PassObserver, mir_program};
@@ -43,12 +40,11 @@ pub use error::Error;
 pub use input::{Input, InputKind};
 pub use launch::{
     Buffer, Element, Expectation, Fill, Launch, LaunchError, LaunchFile, Mismatch, Number, Spec,
-    SpecError, Step, Times, Tolerance, Workload,
+    SpecError, Step, Timed, Times, Tolerance, Workload,
 };
 pub use object::Object;
 pub use settings::{CompileSettings, ModelSettings, Settings, TargetChoice};
 pub use source::{Ir, Source, has_machine_code};
-pub use timed::Timed;
 pub use tools::{Llc, LlcOutput, ToolError, ToolOutput};
 
 /// Fields at their default are left out of the files that we write.

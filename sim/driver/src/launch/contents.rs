@@ -10,8 +10,8 @@ use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 use wavesim_core::MAX_BUFFER_BYTES;
 
-use super::{Element, Fill, LaunchError, Number, Spec};
-use crate::{Error, array_file, files};
+use super::{Element, Fill, LaunchError, Number, Spec, array_file};
+use crate::{Error, files};
 
 /// The most bytes in an argument passed by value.
 const MAX_VALUE_BYTES: u64 = 1 << 16;

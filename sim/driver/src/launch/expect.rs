@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use wavesim_core::Outcome;
 
-use super::{Element, LaunchError, Number, Workload};
-use crate::{Error, array_file, is_default};
+use super::{Element, LaunchError, Number, Workload, array_file};
+use crate::{Error, is_default};
 
 /// The right contents of one buffer or export.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -3,23 +3,30 @@
 //! The command line and launch files say the same things, in the same words: both make a
 //! [`LaunchFile`], and [`Workload::new`] turns that into memory and dispatches.
 
+mod array_file;
 mod contents;
 mod defaults;
 mod element;
 mod expect;
 mod file;
+mod number;
+mod run;
 mod spec;
+mod timed;
 mod workload;
 
 use wavesim_core::MemoryError;
 use wavesim_isa::Suggestion;
 
-pub use element::{Element, Number};
+pub use element::Element;
 pub(crate) use expect::compare;
 pub use expect::{Expectation, Mismatch, Tolerance};
 pub use file::{Launch, LaunchFile, Step, Times};
+pub use number::Number;
 pub use spec::{Fill, Spec, SpecError};
-pub use workload::{Buffer, MAX_STEPS, Workload};
+pub use timed::Timed;
+use workload::MAX_STEPS;
+pub use workload::{Buffer, Workload};
 
 /// Why a launch cannot be made.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -9,11 +9,13 @@ use wavesim_core::{Argument, BufferId, Dispatch, LiveIn, Memory};
 use wavesim_isa::Suggestion;
 
 use super::contents::{Contents, counter};
-use super::{Element, Fill, Launch, LaunchError, LaunchFile, Number, Spec, Step, Times};
-use crate::{Error, Source, array_file};
+use super::{
+    Element, Fill, Launch, LaunchError, LaunchFile, Number, Spec, Step, Times, array_file,
+};
+use crate::{Error, Source};
 
 /// The most steps in a sequence, each repetition counted.
-pub const MAX_STEPS: u32 = 1_000_000;
+pub(super) const MAX_STEPS: u32 = 1_000_000;
 
 /// A register's values repeat after this many work-items.
 const MAX_LIVE_IN_ITEMS: u64 = 1 << 22;

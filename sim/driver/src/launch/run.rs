@@ -26,7 +26,7 @@ impl Workload {
         self.run_programs(&self.programs(source)?, source, options)
     }
 
-    pub(crate) fn run_programs(
+    pub(super) fn run_programs(
         &mut self,
         programs: &BTreeMap<String, Program>,
         source: &Source,

@@ -10,7 +10,7 @@ use crate::files::{self, has_extension};
 use crate::{Element, Error, Number};
 
 /// The elements in a raw or `.npy` file.
-pub(crate) fn read(path: &Path, element: Element) -> Result<Vec<u8>, Error> {
+pub(super) fn read(path: &Path, element: Element) -> Result<Vec<u8>, Error> {
     let bytes = files::read(path, MAX_BUFFER_BYTES)?;
     let elements = if has_extension(path, "npy") {
         read_npy(&bytes, element)
@@ -23,7 +23,7 @@ pub(crate) fn read(path: &Path, element: Element) -> Result<Vec<u8>, Error> {
 }
 
 /// Writes a buffer in the format that the path names. `grid` gives a picture its width.
-pub(crate) fn write(
+pub(super) fn write(
     path: &Path,
     element: Element,
     bytes: &[u8],
