@@ -247,13 +247,9 @@ impl JobArgs {
     pub fn job(&self) -> Result<Job, Failure> {
         let path = self.launch.launch_file.clone().or_else(|| LaunchFile::beside(&self.file));
         let mut file = path.as_deref().map(LaunchFile::open).transpose()?.unwrap_or_default();
-        let mut settings = self.compile.settings(&self.target);
-        self.launch.apply(&mut file);
-        file.target.overlay(&settings.target);
-        file.compile.overlay(&settings.compile);
+        let settings = file.merge_settings(&self.compile.settings(&self.target));
         file.model.overlay(&self.model.settings());
-        settings.target.clone_from(&file.target);
-        settings.compile.clone_from(&file.compile);
+        self.launch.apply(&mut file);
         let mut options = file.model.engine_options()?;
         options.threads = self.model.threads();
         options.simd = self.model.simd.unwrap_or(options.simd);

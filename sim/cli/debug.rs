@@ -1,12 +1,12 @@
 //! `sim debug`
 
+use std::env;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde_json::json;
 use wavesim_core::Stop;
-use wavesim_driver::Source;
+use wavesim_driver::{Source, files};
 use wavesim_tui::{Debugger, Setup, Witness};
 
 use crate::args::{JobArgs, assignment, number};
@@ -115,13 +115,10 @@ fn is_stdin(path: &Path) -> bool {
 }
 
 fn read_script(path: &Path, code: &Path) -> Result<String, Failure> {
-    let text = match is_stdin(path) {
-        true if is_stdin(code) => return Err("the code and the commands cannot both be -".into()),
-        true => io::read_to_string(io::stdin()),
-        false => fs::read_to_string(path),
-    };
-    let text = text.map_err(|error| format!("{}: {error}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    if is_stdin(path) && is_stdin(code) {
+        return Err("the code and the commands cannot both be -".into());
+    }
+    Ok(files::read_text(path)?)
 }
 
 /// Is given each command with the lines of its answer, after where the debugger opened.

@@ -7,7 +7,7 @@ use std::path::Path;
 use crate::Error;
 
 /// The most bytes in a file of code or a launch file.
-pub const MAX_INPUT_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_INPUT_BYTES: u64 = 64 << 20;
 
 /// The contents of a file, or of standard input for `-`.
 pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
@@ -28,6 +28,11 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
     read().map_err(|error| Error::io(path, error))
 }
 
+/// The text of a file, or of standard input for `-`.
+pub fn read_text(path: &Path) -> Result<String, Error> {
+    text(&path.to_string_lossy(), &read(path, MAX_INPUT_BYTES)?)
+}
+
 /// The contents of the file `name` as text, without a byte-order mark.
 pub(crate) fn text(name: &str, bytes: &[u8]) -> Result<String, Error> {
     if bytes.contains(&0) {
@@ -37,7 +42,7 @@ pub(crate) fn text(name: &str, bytes: &[u8]) -> Result<String, Error> {
 }
 
 /// Whether `path` ends in `.extension`, in any letter case.
-pub fn has_extension(path: &Path, extension: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
@@ -47,7 +52,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
 }
 
 /// Like [`write()`], for contents that `fill` streams.
-pub fn write_with(
+pub(crate) fn write_with(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {

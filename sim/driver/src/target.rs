@@ -69,9 +69,8 @@ impl TargetChoice {
         let of_generation = self.generation.as_deref().map(Chip::of_generation).transpose()?;
         let chip = match (&self.chip_file, &self.chip) {
             (Some(path), _) => {
-                let name = path.display().to_string();
-                let text = files::text(&name, &files::read(path, files::MAX_INPUT_BYTES)?)?;
-                Chip::from_ron(&text).map_err(|error| Error::from(error).within(name))?
+                let chip = Chip::from_ron(&files::read_text(path)?);
+                chip.map_err(|error| Error::from(error).within(path.to_string_lossy()))?
             }
             (None, Some(name)) => Chip::named(name)?,
             (None, None) => return Ok(of_generation),
@@ -138,6 +137,11 @@ impl TargetChoice {
         };
         Err(Error::WrongTarget { own: own_name, asked: target.to_string() })
     }
+}
+
+/// Whether `target` has 64 lanes in place of its chip's usual 32, which LLVM has to be told.
+pub(crate) fn is_widened(target: &Target) -> bool {
+    target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64
 }
 
 fn same_instruction_set(a: &Chip, b: &Chip) -> bool {

@@ -9,7 +9,7 @@ use ron::extensions::Extensions;
 use serde::{Deserialize, Serialize};
 
 use super::{Expectation, LaunchError, Spec};
-use crate::{CompileSettings, Error, ModelSettings, TargetChoice, files, is_default};
+use crate::{CompileSettings, Error, ModelSettings, Settings, TargetChoice, files, is_default};
 
 /// The version of the format that this release writes, and the newest that it reads.
 const VERSION: u32 = 1;
@@ -178,7 +178,7 @@ impl LaunchFile {
     /// Reads a launch file. The paths in it are taken from its own folder.
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let text = files::text(&name, &files::read(path, files::MAX_INPUT_BYTES)?)?;
+        let text = files::read_text(path)?;
         let mut file: Self = ron_options().from_str(&text).map_err(|error| {
             let at = error.span.start;
             Error::syntax(&name, &text, at.line as u32, at.col as u32, error.code.to_string())
@@ -210,6 +210,14 @@ impl LaunchFile {
         let text = ron_options().to_string_pretty(&file, style);
         let text = text.map_err(|error| Error::io(path, std::io::Error::other(error)))?;
         files::write(path, (text + "\n").as_bytes())
+    }
+
+    /// Lets `over` override the file's target and how it compiles, and returns the settings that
+    /// result, with which to open the code.
+    pub fn merge_settings(&mut self, over: &Settings) -> Settings {
+        self.target.overlay(&over.target);
+        self.compile.overlay(&over.compile);
+        Settings { target: self.target.clone(), compile: self.compile.clone(), ..over.clone() }
     }
 
     /// Calls `visit` on the one launch and on that of every step.

@@ -111,8 +111,7 @@ impl Suite {
 
     fn run_launch_file(&self, path: &Path) -> Result<Vec<CaseResult>, Error> {
         let mut file = LaunchFile::open(path)?;
-        file.target.overlay(&self.settings.target);
-        file.compile.overlay(&self.settings.compile);
+        let settings = file.merge_settings(&self.settings);
         file.model.overlay(&self.model);
         let beside =
             || InputKind::extensions().map(|e| path.with_extension(e)).find(|p| p.is_file());
@@ -120,11 +119,7 @@ impl Suite {
         let options = file.model.engine_options()?;
 
         let run = |target: &TargetChoice| {
-            let settings = Settings {
-                target: target.clone(),
-                compile: file.compile.clone(),
-                ..self.settings.clone()
-            };
+            let settings = Settings { target: target.clone(), ..settings.clone() };
             let source = Source::load(&input, &settings)?;
             let mut workload = Workload::new(&file, &source)?;
             let outcome = workload.run(&source, &options)?;

@@ -45,8 +45,7 @@ pub(super) struct Data {
 
 /// Whether a file found in a folder is one of piglit's tests.
 pub(super) fn is_test(path: &Path) -> bool {
-    let has_header =
-        || Input::open(path).and_then(|input| input.text()).is_ok_and(|t| header(&t).is_some());
+    let has_header = || files::read_text(path).is_ok_and(|text| header(&text).is_some());
     has_extension(path, "program_test") || (has_extension(path, "cl") && has_header())
 }
 
@@ -101,7 +100,7 @@ impl Section {
 impl TestFile {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let text = files::text(&name, &files::read(path, files::MAX_INPUT_BYTES)?)?;
+        let text = files::read_text(path)?;
         let (settings, first_line, mut code) = if has_extension(path, "program_test") {
             let (settings, code) = text.split_once("[program source]").unwrap_or((&text, ""));
             (settings, 0, code.to_owned())
@@ -122,8 +121,7 @@ impl TestFile {
             }
         }
         if let Some(file) = config.get("program_source_file") {
-            let path = path.with_file_name(file);
-            code = files::text(&name, &files::read(&path, files::MAX_INPUT_BYTES)?)?;
+            code = files::read_text(&path.with_file_name(file))?;
         }
         Ok(Self {
             config,

@@ -4,10 +4,11 @@ use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
+use wavesim_isa::Target;
 use wavesim_isa::chip::{Isa, R600Generation};
-use wavesim_isa::{Target, WaveSize};
 
 use super::{TIME_LIMIT, ToolError};
+use crate::target::is_widened;
 use crate::{CompileSettings, Error, Input};
 
 /// Functions of OpenCL C 1.2 that do not link: libclc has no `mad_hi`, lacks some forms of
@@ -61,7 +62,7 @@ pub(crate) fn opencl_to_ir(
         clang.args(R600_FENCES.map(|name| format!("-D{name}(f)=((void)(f),__sync_synchronize())")));
     }
     clang.args(["-target", triple]).arg(format!("-mcpu={}", target.name));
-    if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
+    if is_widened(target) {
         clang.arg("-mwavefrontsize64");
     }
     clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);

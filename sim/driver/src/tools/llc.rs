@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use wavesim_isa::{Family, Target, WaveSize};
+use wavesim_isa::{Family, Target};
 
 use super::{ToolError, ToolOutput};
 use crate::CompileSettings;
+use crate::target::is_widened;
 
 /// What to ask `llc` for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,7 +70,7 @@ impl Llc {
             });
         }
         words.push(format!("-mcpu={}", target.name));
-        if target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64 {
+        if is_widened(target) {
             words.push("-mattr=+wavefrontsize64".into());
         }
         match output {

@@ -70,7 +70,7 @@ impl Translation<'_, '_> {
             return;
         }
         let [arguments, locals, is_active, return_address] =
-            [1, 1, 1, 2].map(|dwords| self.allocate(String::new(), Bank::Scalar, dwords));
+            [1, 1, 1, 2].map(|dwords| self.hidden(Bank::Scalar, dwords));
         let (text, entered) = (format!("; prologue of {name}"), self.shared.builder.label());
         self.shared.preloads.push((is_active, Preload::Constant(0)));
         self.steps.machine(Op::SCmp(Cond::Eq, Type::U32), Operand::Off, &[is_active, ZERO]);
@@ -107,7 +107,7 @@ impl Translation<'_, '_> {
             .collect();
         let save = |reg: PhysReg| {
             let bank = Bank::of(self.function, reg.into());
-            let copy = self.allocate(String::new(), bank, 1);
+            let copy = self.hidden(bank, 1);
             match bank {
                 Bank::Vector => self.steps.copy_lanes(copy, operand(reg), ALL_LANES),
                 _ => self.steps.scalar(Op::S_MOV_B32, copy, &[operand(reg)]),

@@ -194,7 +194,7 @@ impl Translation<'_, '_> {
         }
         let dwords =
             (self.function[object].size / 4).min(mir::SubReg::MAX_DWORDS.into()).max(dwords);
-        let first = self.allocate(String::new(), Bank::Scalar, dwords);
+        let first = self.hidden(Bank::Scalar, dwords);
         let slot = Place { bank: Bank::Scalar, first, dwords, select: Select::Dword };
         Ok(*self.frame.scalars[object].insert(slot))
     }

@@ -74,10 +74,7 @@ impl Translation<'_, '_> {
         }
         if row.has(Flags::TARGET) {
             self.forget_undefined_condition(inst)?;
-            let Some(target) = inst.targets().next() else {
-                return self.invalid("expected a block");
-            };
-            let label = self.label(target);
+            let label = self.target_label(inst)?;
             self.steps.push(Action::Branch(lowered, label));
             return Ok(());
         }

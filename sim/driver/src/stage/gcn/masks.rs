@@ -145,8 +145,7 @@ impl Translation<'_, '_> {
 
     /// Has the step at hand, or a later one of the block, end in the branch `op` of `inst`.
     pub(super) fn branch(&mut self, inst: &Inst, op: Op) -> Result {
-        let Some(target) = inst.targets().next() else { return self.invalid("expected a block") };
-        self.branch = Some((op, self.label(target)));
+        self.branch = Some((op, self.target_label(inst)?));
         Ok(())
     }
 
@@ -201,7 +200,7 @@ impl Translation<'_, '_> {
     fn first_arm(&mut self) -> Operand {
         let dwords = self.steps.mask_dwords();
         let known = self.registers.first_arm;
-        let mask = known.unwrap_or_else(|| self.allocate(String::new(), Bank::Scalar, dwords));
+        let mask = known.unwrap_or_else(|| self.hidden(Bank::Scalar, dwords));
         *self.registers.first_arm.insert(mask)
     }
 

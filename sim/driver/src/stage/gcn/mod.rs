@@ -19,7 +19,7 @@ mod whole_wave;
 
 use cranelift_entity::SecondaryMap;
 use wavesim_backend::gcn::{self, SiInst};
-use wavesim_backend::mir::{Block, CallingConv, Function, Inst, Line, Module};
+use wavesim_backend::mir::{Block, Function, Inst, Line, Module};
 use wavesim_backend::{CompileError, ErrorKind};
 use wavesim_core::gcn::{Action, Builder, Cost, Label, Preload};
 use wavesim_core::{Level, Program, Source};
@@ -27,6 +27,7 @@ use wavesim_isa::chip::GcnChip;
 use wavesim_isa::gcn::{Op, Operand};
 use wavesim_isa::{Target, WaveSize};
 
+use crate::source::is_callable;
 use calls::Prologue;
 use frame::{Frame, Stack};
 use masks::Kills;
@@ -70,10 +71,9 @@ pub(crate) fn program(module: &Module, function: &Function, target: &Target) -> 
 /// The functions that `entry` may reach: with any call, every callable one.
 fn callees<'a>(module: &'a Module, entry: &Function) -> Vec<&'a Function> {
     let has_calls = entry.insts().filter_map(SiInst::si).any(gcn::Opcode::is_call);
-    let is_callable = |function: &&Function| {
-        function.signature.convention == CallingConv::Callable && function.family().is_some()
-    };
-    module.functions.iter().filter(|_| has_calls).filter(is_callable).collect()
+    let is_callee =
+        |function: &&Function| has_calls && is_callable(function) && function.family().is_some();
+    module.functions.iter().filter(is_callee).collect()
 }
 
 /// What the functions of one program have in common.
@@ -220,6 +220,12 @@ impl<'a, 'm> Translation<'a, 'm> {
         let starts_block = std::mem::take(&mut self.starts_block) && block.is_some();
         let source = Source { text, address: None, line: line.number(), block, starts_block };
         self.shared.builder.push(source, cost, self.steps.take());
+    }
+
+    /// Where a branch goes.
+    fn target_label(&mut self, branch: &Inst) -> Result<Label> {
+        let Some(target) = branch.targets().next() else { return self.invalid("expected a block") };
+        Ok(self.label(target))
     }
 
     fn label(&mut self, block: Block) -> Label {

@@ -67,8 +67,7 @@ impl Translation<'_, '_> {
             return Ok((result, result));
         }
         let known = self.phis.waiting.get(&reg.reg).copied();
-        let first =
-            known.unwrap_or_else(|| self.allocate(String::new(), result.bank, result.dwords));
+        let first = known.unwrap_or_else(|| self.hidden(result.bank, result.dwords));
         self.phis.waiting.insert(reg.reg, first);
         Ok((result, Place { first, ..result }))
     }

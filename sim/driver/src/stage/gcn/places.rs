@@ -93,17 +93,21 @@ impl Registers {
 }
 
 impl Translation<'_, '_> {
-    /// A new register. One with no name is hidden from users.
-    pub(super) fn allocate(&mut self, name: String, bank: Bank, dwords: u32) -> Operand {
+    fn allocate(&mut self, name: String, bank: Bank, dwords: u32) -> Operand {
         match bank {
             Bank::Vector => self.shared.builder.vector(name, dwords),
             Bank::Scalar | Bank::LaneBool => self.shared.builder.scalar(name, dwords),
         }
     }
 
+    /// A new register that users do not see, because it has no name.
+    pub(super) fn hidden(&mut self, bank: Bank, dwords: u32) -> Operand {
+        self.allocate(String::new(), bank, dwords)
+    }
+
     pub(super) fn undefined(&mut self, bank: Bank, dwords: u32) -> Operand {
         let known = self.registers.undefined.get(&(bank, dwords)).copied();
-        let first = known.unwrap_or_else(|| self.allocate(String::new(), bank, dwords));
+        let first = known.unwrap_or_else(|| self.hidden(bank, dwords));
         self.registers.undefined.insert((bank, dwords), first);
         first
     }
@@ -128,6 +132,11 @@ impl Translation<'_, '_> {
             Reg::Gcn(special) => special.dwords(),
             _ => 1,
         }
+    }
+
+    /// The size of the part of a register that an operand names.
+    fn operand_dwords(&self, reg: &RegOperand) -> u32 {
+        reg.sub.map_or_else(|| self.dwords(reg.reg), |sub| sub.dwords().into())
     }
 
     /// What an operand stands for that no instruction could encode.
@@ -172,7 +181,7 @@ impl Translation<'_, '_> {
         Ok(Place {
             bank: Bank::of(function, reg.reg),
             first: source.operand,
-            dwords: reg.sub.map_or_else(|| self.dwords(reg.reg), |sub| sub.dwords().into()),
+            dwords: self.operand_dwords(reg),
             select: source.select,
         })
     }
@@ -201,7 +210,7 @@ impl Translation<'_, '_> {
         let Some(reg) = operand.reg().filter(|reg| reg.reg.virtual_reg().is_some()) else {
             return Ok(());
         };
-        let dwords = reg.sub.map_or_else(|| self.dwords(reg.reg), |sub| sub.dwords().into());
+        let dwords = self.operand_dwords(reg);
         if dwords == self.steps.mask_dwords() {
             return Ok(());
         }

@@ -10,36 +10,30 @@ mod placement;
 use wavesim_backend::mir::{Function, Inst, Line, Module};
 use wavesim_backend::r600::{self, Clause, Operation};
 use wavesim_backend::{CompileError, Options};
-use wavesim_core::r600::{Builder, LoadError};
+use wavesim_core::r600::Builder;
 use wavesim_core::{Program, Source};
 use wavesim_isa::Target;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::ObjectError;
 
+use crate::{Error, Object};
 use control::ControlFlow;
 use placement::{Globals, Registers};
 
-/// Why a function cannot be executed.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The MIR is malformed, or cannot be encoded.
-    #[error(transparent)]
-    Mir(#[from] CompileError),
-    /// The target is of the other family.
-    #[error(transparent)]
-    Target(#[from] ObjectError),
-    /// The encoded words cannot be loaded.
-    #[error(transparent)]
-    Load(#[from] LoadError),
-}
-
 /// The program that executes `function`, of `module`, as it stands.
-pub fn program(module: &Module, function: &Function, target: &Target) -> Result<Program, Error> {
+pub(crate) fn program(
+    module: &Module,
+    function: &Function,
+    target: &Target,
+) -> Result<Program, Error> {
     if r600::is_finalized(function) {
         return encoded(module, function, target);
     }
-    let chip = target.r600().ok_or_else(|| ObjectError::WrongFamily(target.name.clone()))?;
-    let mut builder = Builder::new(target, function.signature.convention.stage())?;
+    let chip = target
+        .r600()
+        .ok_or_else(|| Error::object(ObjectError::WrongFamily(target.name.clone())))?;
+    let mut builder =
+        Builder::new(target, function.signature.convention.stage()).map_err(Error::object)?;
     let globals = Globals::of(module, function)?;
     let mut translation = Translation {
         function,
@@ -63,10 +57,7 @@ fn encoded(module: &Module, function: &Function, target: &Target) -> Result<Prog
         globals: module.globals.clone(),
         functions: vec![function.clone()],
     };
-    let emitted = r600::emit(&alone, target, &Options::default())?;
-    let mut program = wavesim_core::r600::load(&emitted.object, 0, target)?;
-    program.set_lines(|address| emitted.lines.first()?.get(address as usize)?.number());
-    Ok(program)
+    Object::emit(&alone, target, &Options::default())?.program(&function.name, target)
 }
 
 struct Translation<'a> {
