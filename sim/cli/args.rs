@@ -1,18 +1,20 @@
 //! The groups of options that several commands share, and how they combine with a launch file.
 
-use std::path::{Path, PathBuf};
+mod words;
+
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use clap::Args;
 use wavesim_backend::Bug;
 use wavesim_core::Simd;
 use wavesim_driver::{
-    CompileSettings, Launch, LaunchFile, ModelSettings, Number, Settings, Source, Spec,
-    TargetChoice, Workload,
+    CompileSettings, Launch, LaunchFile, ModelSettings, Number, Settings, Spec, TargetChoice,
 };
 use wavesim_isa::{Suggestion, WaveSize};
 
 use crate::output::{Failure, Output, Status, note};
+pub use words::Words;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Target")]
@@ -164,7 +166,7 @@ pub struct Job {
 }
 
 impl TargetArgs {
-    pub fn choice(&self) -> TargetChoice {
+    fn choice(&self) -> TargetChoice {
         let mut choice = TargetChoice::default();
         choice.chip.clone_from(&self.chip);
         choice.generation.clone_from(&self.generation);
@@ -255,48 +257,6 @@ impl JobArgs {
         options.simd = self.model.simd.unwrap_or(options.simd);
         Ok(Job { file, settings, options })
     }
-}
-
-impl Job {
-    /// Makes the inputs, and says what was chosen for lack of a word from the user.
-    pub fn workload(&self, source: &Source) -> Result<Workload, Failure> {
-        let workload = Workload::new(&self.file, source)?;
-        let chosen = workload.chosen.to_args();
-        if !chosen.is_empty() {
-            note(format_args!("note: chose {}", command_line(&chosen)));
-        }
-        if workload.assumes_alignment {
-            note(
-                "note: the file does not say how `bytes@` is aligned; 4 is assumed, `bytes:8@` gives 8",
-            );
-        }
-        Ok(workload)
-    }
-
-    /// Saves the options, and what was chosen for `workload`, as a launch file for `source`.
-    pub fn write_launch(
-        &self,
-        source: &Path,
-        workload: &Workload,
-        path: &Path,
-    ) -> Result<(), Failure> {
-        let mut file = self.file.clone();
-        file.source = Some(source.to_owned()).filter(|source| source.is_file());
-        if file.steps.is_empty() {
-            file.launch.overlay(&workload.chosen);
-        }
-        Ok(file.save(path)?)
-    }
-}
-
-/// Words as a POSIX shell would take them back.
-pub fn command_line(words: &[String]) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_=+:,./@%".contains(c);
-    let quoted = words.iter().map(|word| match word {
-        _ if !word.is_empty() && word.chars().all(is_plain) => word.clone(),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    });
-    quoted.collect::<Vec<_>>().join(" ")
 }
 
 pub fn list_bugs(output: Output) -> Result<Status, Failure> {

@@ -8,7 +8,7 @@ use wavesim_core::Source;
 use wavesim_driver::{Input, Settings};
 use wavesim_verify::{Finding, FunctionReport, Replay, Report, Verdict, Witness};
 
-use crate::args::{JobArgs, command_line};
+use crate::args::{JobArgs, Words};
 use crate::output::{Failure, FaultJson, Output, Status, note};
 
 const EXAMPLES: &str = "\
@@ -115,27 +115,25 @@ impl Findings<'_> {
 
     fn replay_command(&self, replay: &Replay) -> String {
         let Replay { file, piped_from, settings, launch, step, lane, expected, actual } = replay;
-        let (model, mut words) =
-            (&launch.model, Words(vec!["sim".into(), "debug".into(), file.clone()]));
+        let mut words = Words(vec!["sim".into(), "debug".into(), file.clone()]);
         words.settings(settings);
         // Named buffers and sequences cannot be put on a command line.
         if launch.buffers.is_empty() && launch.steps.is_empty() {
-            words.0.extend(launch.launch.to_args());
+            words.launch(&launch.launch);
         } else {
             words.each("--launch", self.launch_file.map(Path::display));
         }
         words.each("--seed", Some(launch.seed).filter(|&seed| seed != 0));
-        words.flag("--undeclared-memory", model.undeclared_memory);
-        words.flag("--strict", model.strict);
-        words.each("--oob", &model.oob);
-        words.each("--stack-size", model.stack_size);
-        words.each("--max-steps", model.max_steps);
+        words.model(&launch.model);
         words.each("--break-at", *step);
         words.each("--lane", *lane);
         words.each("--expected", expected.map(|value| format!("{value:#x}")));
         words.each("--actual", expected.and(*actual).map(|value| format!("{value:#x}")));
-        let source = (!piped_from.is_empty()).then(|| command_line(piped_from) + " | ");
-        source.unwrap_or_default() + &command_line(&words.0)
+        if piped_from.is_empty() {
+            words.to_string()
+        } else {
+            format!("{} | {words}", Words(piped_from.clone()))
+        }
     }
 
     fn function(&self, f: &mut fmt::Formatter, function: &FunctionReport) -> fmt::Result {
@@ -242,37 +240,5 @@ impl Display for Findings<'_> {
             (None, Verdict::Inconclusive) => writeln!(f, "inconclusive: nothing could be compared"),
             (None, _) => writeln!(f, "ok: all that could be compared agrees"),
         }
-    }
-}
-
-/// A command line in the making.
-struct Words(Vec<String>);
-
-impl Words {
-    fn flag(&mut self, name: &str, on: bool) {
-        self.0.extend(on.then(|| name.to_owned()));
-    }
-
-    fn each(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
-        self.0.extend(values.into_iter().flat_map(|value| [name.to_owned(), value.to_string()]));
-    }
-
-    fn settings(&mut self, settings: &Settings) {
-        let Settings { target, compile, .. } = settings;
-        self.each("--chip", &target.chip);
-        self.each("--gen", &target.generation);
-        self.each("--chip-file", target.chip_file.as_deref().map(Path::display));
-        self.each("--wave", target.wave);
-        self.each("--stage", &compile.stage);
-        self.each("--compiler", compile.compiler.as_deref().map(Path::display));
-        self.each("-D", &compile.defines);
-        self.each("-I", compile.includes.iter().map(|folder| folder.display()));
-        self.each("--clang-arg", &compile.clang_args);
-        self.each("--llc-arg", &compile.llc_args);
-        self.each("--stack-rule", &compile.stack_rule);
-        self.each("--no-workaround", &compile.no_workaround);
-        self.flag("--sink-into-cycles", compile.sink_into_cycles);
-        self.each("--inject", settings.inject.map(wavesim_backend::Bug::name));
-        self.each("--stop-after", &settings.stop_after);
     }
 }

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use wavesim_core::Stop;
-use wavesim_driver::{Source, files};
+use wavesim_driver::files;
 use wavesim_tui::{Debugger, Setup, Witness};
 
-use crate::args::{JobArgs, assignment, number};
+use crate::args::number;
 use crate::output::{Failure, FaultJson, Output, Status, print};
+use crate::run::CommonArgs;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -24,10 +25,7 @@ Press ? for the keys and commands.";
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    job: JobArgs,
-    /// Debug the MIR as it is after this pass; `input` debugs it as it was read
-    #[arg(long, value_name = "PASS", help_heading = "Executing")]
-    stop_after: Option<String>,
+    common: CommonArgs,
     /// Run the commands in FILE, one a line, and print their answers; - is standard input
     #[arg(long, value_name = "FILE", help_heading = "Debugging")]
     batch: Option<PathBuf>,
@@ -43,41 +41,25 @@ pub struct Args {
     /// The value that it made, which picks one of several results
     #[arg(long, value_name = "BITS", value_parser = number::<u32>, help_heading = "Debugging")]
     actual: Option<u32>,
-    /// On leaving, write the buffer of argument N (from 0), or of that name, as it then stands
-    #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
-    save: Vec<(String, PathBuf)>,
-    /// Print this many values of a buffer
-    #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
-    show: usize,
-    /// Save this command's options as a launch file
-    #[arg(long, value_name = "FILE", help_heading = "Output")]
-    write_launch: Option<PathBuf>,
 }
 
 pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
-    let script = args.batch.as_deref().map(|path| read_script(path, &args.job.file)).transpose()?;
-    let has_keyboard = io::stdin().is_terminal() || is_stdin(&args.job.file);
+    let Args { ref common, break_at: step, lane, expected, actual, .. } = *args;
+    let script =
+        args.batch.as_deref().map(|path| read_script(path, &common.job.file)).transpose()?;
+    let has_keyboard = io::stdin().is_terminal() || is_stdin(&common.job.file);
     if script.is_none() && !(has_keyboard && io::stdout().is_terminal()) {
         return Err(
             "the debugger needs a terminal; without one, give commands with --batch FILE".into()
         );
     }
-    let mut job = args.job.job()?;
-    job.settings.stop_after.clone_from(&args.stop_after);
-    let source = Source::open(&args.job.file, &job.settings)?;
-    let mut workload = job.workload(&source)?;
-    for (buffer, _) in &args.save {
-        workload.buffer(buffer)?;
-    }
-    if let Some(path) = &args.write_launch {
-        job.write_launch(&args.job.file, &workload, path)?;
-    }
-    let Args { break_at: step, lane, expected, actual, .. } = *args;
+    let (job, source, mut workload) = common.open()?;
+    common.save_launch(&job, &workload)?;
     let setup = Setup {
         options: job.options,
-        timing: !args.job.model.no_timing,
+        timing: !common.job.model.no_timing,
         colour: env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-        shown_elements: args.show,
+        shown_elements: common.show,
         witness: Witness { step, lane, expected, actual },
     };
     let mut debugger = Debugger::new(&source, &workload, setup)?;
@@ -100,11 +82,9 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         Some(Stop::Fault(fault)) => Some(FaultJson::from(&**fault)),
         None => None,
     };
-    if fault.is_none() && !args.save.is_empty() {
+    if fault.is_none() && !common.save.is_empty() {
         workload.memory = debugger.memory().clone();
-        for (buffer, path) in &args.save {
-            workload.save(workload.buffer(buffer)?, path)?;
-        }
+        common.save_buffers(&workload)?;
     }
     let status = if fault.is_some() { Status::Fault } else { Status::Ok };
     output.finish(status, "", json!({ "answers": answers, "fault": fault }))

@@ -149,7 +149,7 @@ impl Progress {
     const DELAY: Duration = Duration::from_millis(500);
 
     pub fn new(units: &'static str) -> Self {
-        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {prefix}, {eta} left {msg}");
+        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {prefix}, {eta} left");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::no_length().with_style(style).with_prefix(units);
         Self(bar.with_finish(indicatif::ProgressFinish::AndClear))

@@ -1,4 +1,4 @@
-//! `sim run`
+//! `sim run`, and the options that it shares with `sim debug`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wavesim_core::Outcome;
 use wavesim_driver::{Source, Workload};
 
-use crate::args::{Job, JobArgs, assignment};
+use crate::args::{Job, JobArgs, Words, assignment};
 use crate::output::{Failure, Output, Progress, Status, note};
 use crate::report::{Report, Time};
 
@@ -22,40 +22,83 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    job: JobArgs,
-    /// Execute the MIR as it is after this pass; `input` executes it as it was read
-    #[arg(long, value_name = "PASS", help_heading = "Executing")]
-    stop_after: Option<String>,
+    common: CommonArgs,
     /// Interpret the generic MIR, one work-item at a time, in place of compiling it
     #[arg(long, conflicts_with_all = ["stop_after", "compiler"], help_heading = "Executing")]
     reference: bool,
-    /// Write the buffer of argument N (from 0), or of that name: raw, .npy or .png
-    #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
-    save: Vec<(String, PathBuf)>,
-    /// Show this many values of each buffer
-    #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
-    show: usize,
     /// List the code with each instruction's count, cycles, stalls and active lanes
     #[arg(long, conflicts_with_all = ["no_timing", "reference"], help_heading = "Output")]
     profile: bool,
     /// Write a timeline that Perfetto opens, with a track for each wavefront
     #[arg(long, value_name = "FILE", conflicts_with_all = ["no_timing", "reference"], help_heading = "Output")]
     trace: Option<PathBuf>,
+}
+
+/// The options of `run` that `debug` takes too.
+#[derive(clap::Args)]
+pub struct CommonArgs {
+    #[command(flatten)]
+    pub job: JobArgs,
+    /// Execute the MIR as it is after this pass; `input` executes it as it was read
+    #[arg(long, value_name = "PASS", help_heading = "Executing")]
+    stop_after: Option<String>,
+    /// At the end, write the buffer of argument N (from 0), or of that name: raw, .npy or .png
+    #[arg(long, value_name = "N=FILE", value_parser = assignment::<String, PathBuf>, help_heading = "Output")]
+    pub save: Vec<(String, PathBuf)>,
+    /// Show this many values of a buffer
+    #[arg(long, value_name = "N", default_value_t = 64, help_heading = "Output")]
+    pub show: usize,
     /// Save this command's options as a launch file
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     write_launch: Option<PathBuf>,
 }
 
-pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
-    let mut job = args.job.job()?;
-    job.settings.stop_after.clone_from(&args.stop_after);
-    let source = Source::open(&args.job.file, &job.settings)?;
-    let mut workload = job.workload(&source)?;
-    // A mistyped buffer should not cost a whole run.
-    for (buffer, _) in &args.save {
-        workload.buffer(buffer)?;
+impl CommonArgs {
+    /// Opens the code and makes the inputs. Says what was chosen for lack of a word from the user.
+    pub fn open(&self) -> Result<(Job, Source, Workload), Failure> {
+        let mut job = self.job.job()?;
+        job.settings.stop_after.clone_from(&self.stop_after);
+        let source = Source::open(&self.job.file, &job.settings)?;
+        let workload = Workload::new(&job.file, &source)?;
+        let mut chosen = Words::default();
+        chosen.launch(&workload.chosen);
+        if !chosen.0.is_empty() {
+            note(format_args!("note: chose {chosen}"));
+        }
+        if workload.assumes_alignment {
+            note(
+                "note: the file does not say how `bytes@` is aligned; 4 is assumed, `bytes:8@` gives 8",
+            );
+        }
+        // A mistyped buffer should not cost a whole run.
+        for (buffer, _) in &self.save {
+            workload.buffer(buffer)?;
+        }
+        Ok((job, source, workload))
     }
 
+    /// Writes the buffers that `--save` names.
+    pub fn save_buffers(&self, workload: &Workload) -> Result<(), Failure> {
+        for (buffer, path) in &self.save {
+            workload.save(workload.buffer(buffer)?, path)?;
+        }
+        Ok(())
+    }
+
+    /// Under `--write-launch`, saves the options and what was chosen for `workload`.
+    pub fn save_launch(&self, job: &Job, workload: &Workload) -> Result<(), Failure> {
+        let Some(path) = &self.write_launch else { return Ok(()) };
+        let mut file = job.file.clone();
+        file.source = Some(self.job.file.clone()).filter(|source| source.is_file());
+        if file.steps.is_empty() {
+            file.launch.overlay(&workload.chosen);
+        }
+        Ok(file.save(path)?)
+    }
+}
+
+pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
+    let (job, source, mut workload) = args.common.open()?;
     let (outcome, time) = execute(args, &job, &source, &mut workload)?;
     if let Some(Err(why)) = &time
         && (args.profile || args.trace.is_some())
@@ -72,14 +115,10 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         None => {
             mismatches = workload.mismatches(&job.file.expect, &outcome)?;
             mismatches.iter().for_each(|mismatch| note(format_args!("mismatch: {mismatch}")));
-            for (buffer, path) in &args.save {
-                workload.save(workload.buffer(buffer)?, path)?;
-            }
+            args.common.save_buffers(&workload)?;
         }
     }
-    if let Some(path) = &args.write_launch {
-        job.write_launch(&args.job.file, &workload, path)?;
-    }
+    args.common.save_launch(&job, &workload)?;
 
     let report = Report {
         target: source.target(),
@@ -88,7 +127,7 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         time: time.as_ref(),
         profile: args.profile,
         mismatches: (!job.file.expect.is_empty()).then_some(&mismatches),
-        shown: args.show,
+        shown: args.common.show,
     };
     output.finish(report.status(), &report, report.json())
 }
@@ -107,7 +146,7 @@ fn execute(
     if args.reference {
         return Ok((wavesim_verify::reference::run(source, workload, &options)?, None));
     }
-    if args.job.model.no_timing {
+    if args.common.job.model.no_timing {
         return Ok((workload.run(source, &options)?, None));
     }
     let timed = workload.run_timed(source, &options, args.trace.as_deref())?;

@@ -145,24 +145,6 @@ impl Launch {
         self.strides.extend(&over.strides);
     }
 
-    /// The command-line options that say the same, one word an item.
-    pub fn to_args(&self) -> Vec<String> {
-        let sizes = [("--grid", &self.grid), ("--group", &self.group), ("--offset", &self.offset)];
-        let join = |sizes: &[u32]| sizes.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-        let mut options = Vec::new();
-        options.extend(self.kernel.iter().map(|kernel| ("--kernel", kernel.clone())));
-        options
-            .extend(sizes.iter().filter(|(_, s)| !s.is_empty()).map(|&(flag, s)| (flag, join(s))));
-        options.extend(self.args.iter().map(|spec| ("--arg", spec.to_string())));
-        options.extend(self.regs.iter().map(|(name, spec)| ("--reg", format!("{name}={spec}"))));
-        options.extend(self.exec.map(|mask| ("--exec", format!("{mask:#x}"))));
-        for (flag, bound) in [("--cbuf", &self.cbufs), ("--resource", &self.resources)] {
-            options.extend(bound.iter().map(|(number, spec)| (flag, format!("{number}={spec}"))));
-        }
-        options.extend(self.strides.iter().map(|(n, bytes)| ("--stride", format!("{n}={bytes}"))));
-        options.into_iter().flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
-    }
-
     fn specs_mut(&mut self) -> impl Iterator<Item = &mut Spec> {
         let bound = self.cbufs.values_mut().chain(self.resources.values_mut());
         self.args.iter_mut().chain(self.regs.values_mut()).chain(bound)
