@@ -6,6 +6,7 @@ use wavesim_isa::Suggestion;
 
 /// Why there is nothing to debug.
 #[derive(Debug, Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A kernel could not be compiled or loaded.
     #[error(transparent)]

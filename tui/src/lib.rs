@@ -12,6 +12,8 @@
 //! | `keys`, `input`, `prompt`, `view` | Keys and the mouse, and what they have selected |
 //! | `render` | One module for each pane |
 
+#![warn(missing_docs)]
+
 mod command;
 mod debugger;
 mod error;

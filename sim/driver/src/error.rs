@@ -89,6 +89,7 @@ pub enum Error {
 
 impl Error {
     /// The same error, said of `subject`.
+    #[doc(hidden)]
     pub fn within(self, subject: impl Into<String>) -> Self {
         let subject = subject.into();
         match self {
@@ -97,7 +98,7 @@ impl Error {
         }
     }
 
-    /// The error without what [`Self::within`] has added.
+    /// The error itself, without any [`Self::Within`] around it.
     pub fn cause(&self) -> &Self {
         match self {
             Self::Within { cause, .. } => cause.cause(),

@@ -19,10 +19,15 @@
 //! ```
 //!
 //! A [`Source`] is a file of any kind, opened for one target. A [`LaunchFile`] describes what to
-//! run it on, and a [`Workload`] is that description turned into memory and dispatches.
+//! run it on, and a [`Workload`] is that description turned into memory and dispatches. The
+//! engine's own types, such as `Options`, `Outcome` and `Memory`, are in [`wavesim_core`]. A
+//! [`suite::Suite`] runs files of tests.
+
+#![warn(missing_docs)]
 
 mod build;
 mod error;
+#[doc(hidden)]
 pub mod files;
 mod input;
 mod interface;
@@ -35,7 +40,7 @@ pub mod suite;
 mod target;
 mod tools;
 
-pub use build::{PassObserver, mir_program};
+pub use build::PassObserver;
 pub use error::Error;
 pub use input::{Input, InputKind};
 pub use launch::{
@@ -44,8 +49,16 @@ pub use launch::{
 };
 pub use object::Object;
 pub use settings::{CompileSettings, ModelSettings, Settings, TargetChoice};
-pub use source::{Ir, Source, has_machine_code};
-pub use tools::{Llc, LlcOutput, ToolError, ToolOutput};
+pub use source::Source;
+pub use tools::ToolError;
+
+// What is hidden, here and elsewhere, serves wavesim's other crates and may change in any release.
+#[doc(hidden)]
+pub use {
+    build::mir_program,
+    source::{Ir, has_machine_code},
+    tools::{Llc, LlcOutput, ToolOutput},
+};
 
 /// Fields at their default are left out of the files that we write.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

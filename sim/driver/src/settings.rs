@@ -44,6 +44,7 @@ impl Settings {
     }
 
     /// The backend's switches.
+    #[doc(hidden)]
     pub fn backend_options(&self) -> Result<wavesim_backend::Options, Error> {
         let compile = &self.compile;
         let rules: Vec<_> = StackRule::ALL.iter().map(|&rule| (rule.name(), rule)).collect();
@@ -161,11 +162,13 @@ pub struct ModelSettings {
 
 impl TargetChoice {
     /// Whether it names a chip in any way.
+    #[doc(hidden)]
     pub fn names_chip(&self) -> bool {
         self.chip.is_some() || self.generation.is_some() || self.chip_file.is_some()
     }
 
     /// Replaces what `over` has something to say about. Another chip also resets the wave size.
+    #[doc(hidden)]
     pub fn overlay(&mut self, over: &Self) {
         if over.names_chip() {
             self.clone_from(over);
@@ -176,6 +179,7 @@ impl TargetChoice {
 
 impl CompileSettings {
     /// Replaces single values with those of `over`, and adds its lists to these.
+    #[doc(hidden)]
     pub fn overlay(&mut self, over: &Self) {
         let over = over.clone();
         self.compiler = over.compiler.or(self.compiler.take());
@@ -197,6 +201,7 @@ impl CompileSettings {
 
 impl ModelSettings {
     /// Replaces what `over` has something to say about.
+    #[doc(hidden)]
     pub fn overlay(&mut self, over: &Self) {
         self.strict |= over.strict;
         self.sanitize |= over.sanitize;

@@ -127,7 +127,11 @@ pub(crate) fn compare(
 
 impl Expectation {
     /// Compares with what a run has left in `workload` and `outcome`.
-    pub fn check(&self, workload: &Workload, outcome: &Outcome) -> Result<Option<Mismatch>, Error> {
+    pub(super) fn check(
+        &self,
+        workload: &Workload,
+        outcome: &Outcome,
+    ) -> Result<Option<Mismatch>, Error> {
         let (subject, element, found) = self.subject(workload, outcome)?;
         let expected: Vec<u64> = match (&self.file, self.values.is_empty(), &self.sha256) {
             (Some(path), true, _) => element.encodings(&array_file::read(path, element)?).collect(),

@@ -127,6 +127,7 @@ pub enum Times {
 
 impl Launch {
     /// Replaces what `over` has something to say about. Arguments are replaced as a whole.
+    #[doc(hidden)]
     pub fn overlay(&mut self, over: &Self) {
         fn replace<T: Clone + Default + PartialEq>(value: &mut T, over: &T) {
             if !is_default(over) {
@@ -203,6 +204,7 @@ impl LaunchFile {
     }
 
     /// Calls `visit` on the one launch and on that of every step.
+    #[doc(hidden)]
     pub fn for_each_launch(&mut self, visit: &mut dyn FnMut(&mut Launch)) {
         visit(&mut self.launch);
         let mut pending: Vec<_> = self.steps.iter_mut().collect();

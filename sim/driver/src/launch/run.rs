@@ -22,6 +22,8 @@ impl Workload {
     }
 
     /// Runs the launches on the engine, up to the first fault. The results are left in `memory`.
+    ///
+    /// The outcome has the sum of the counts, the deepest stack, and the last launch's exports.
     pub fn run(&mut self, source: &Source, options: &Options) -> Result<Outcome, Error> {
         self.run_programs(&self.programs(source)?, source, options)
     }
@@ -39,8 +41,7 @@ impl Workload {
     }
 
     /// Like [`Self::run`], with `launch` in place of the engine.
-    ///
-    /// The outcome has the sum of the counts, the deepest stack, and the last launch's exports.
+    #[doc(hidden)]
     pub fn run_with<E>(
         &mut self,
         mut launch: impl FnMut(&str, &Dispatch, &mut Memory) -> Result<Outcome, E>,

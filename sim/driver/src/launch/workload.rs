@@ -34,6 +34,7 @@ pub struct Workload {
     pub chosen: Launch,
     /// Whether a struct from a file may need more alignment than it was given for lack of a
     /// signature.
+    #[doc(hidden)]
     pub assumes_alignment: bool,
 }
 

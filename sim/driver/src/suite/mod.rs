@@ -49,6 +49,7 @@ pub struct CaseResult {
 
 /// The targets for a test that is tied to none, when the user names none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Coverage {
     /// The default chip of each generation, at each of its wavefront sizes.
     #[default]
