@@ -162,6 +162,15 @@ impl Debugger {
         self.set_out(Journey { travel, search: Some((direction, goal)), missed });
     }
 
+    /// Runs to `trigger`, a breakpoint or an alarm, whichever comes first.
+    pub(crate) fn resume(&mut self, direction: Direction, trigger: Option<Trigger>) {
+        let missed = match direction {
+            Direction::Forward => "the run has ended",
+            Direction::Back => "this is the start of the run",
+        };
+        self.search(direction, Goal::First(trigger), missed);
+    }
+
     fn set_out(&mut self, journey: Journey) {
         self.journey = Some(journey);
         self.session.viewed = None;

@@ -12,7 +12,7 @@ use crate::format::Format;
 use crate::keys::{self, Action};
 use crate::region::Region;
 use crate::timeline::Time;
-use crate::travel::{Direction, Goal};
+use crate::travel::Direction;
 use crate::trigger::{Cause, Trigger};
 use crate::view::Pane;
 
@@ -243,7 +243,7 @@ impl Debugger {
                 let cause = Cause::At(vec![self.session.listing().head(self.scene().op())]);
                 let trigger =
                     Trigger { kernel: Some(self.session.kernel().into()), ..cause.into() };
-                self.search(Direction::Forward, Goal::First(Some(trigger)), "the run has ended");
+                self.resume(Direction::Forward, Some(trigger));
             }
             Pane::Lanes => {
                 let change = self.session.wave().trail().history.get(self.view.history_cursor);

@@ -9,8 +9,10 @@ use wavesim_isa::Suggestion;
 use crate::debugger::Mode;
 use crate::render::{self, Sheet};
 use crate::travel::Direction::{Back, Forward};
+use crate::trigger::Cause::{Boundary, MaskChange};
 use crate::{CommandError, Debugger};
 pub(crate) use motion::go_to_origin;
+use motion::run_until;
 
 /// What a command has to say.
 pub(crate) enum Reply {
@@ -74,12 +76,12 @@ const fn command(
 pub(crate) const COMMANDS: &[Command] = &[
     command("step [N]", &["s", "si", "stepi"], "run an instruction or ALU group", motion::step),
     command("reverse-step [N]", &["S", "rs", "rsi", "back"], "undo one", motion::step_back),
-    command("next", &["n", "ni"], "run to the next clause or block", |d, a| motion::next(d, a, Forward)),
-    command("reverse-next", &["N", "rn"], "go back to the one before", |d, a| motion::next(d, a, Back)),
-    command("mask", &["m"], "run until the mask changes", |d, a| motion::mask(d, a, Forward)),
-    command("reverse-mask", &["M", "rm"], "go back to the change before", |d, a| motion::mask(d, a, Back)),
-    command("continue", &["c", "run", "r"], "run to a breakpoint or a report", |d, a| motion::resume(d, a, Forward)),
-    command("reverse-continue", &["C", "rc"], "the same, backwards", |d, a| motion::resume(d, a, Back)),
+    command("next", &["n", "ni"], "run to the next clause or block", |d, a| run_until(d, a, Forward, Some(Boundary))),
+    command("reverse-next", &["N", "rn"], "go back to the one before", |d, a| run_until(d, a, Back, Some(Boundary))),
+    command("mask", &["m"], "run until the mask changes", |d, a| run_until(d, a, Forward, Some(MaskChange))),
+    command("reverse-mask", &["M", "rm"], "go back to the change before", |d, a| run_until(d, a, Back, Some(MaskChange))),
+    command("continue", &["c", "run", "r"], "run to a breakpoint or a report", |d, a| run_until(d, a, Forward, None)),
+    command("reverse-continue", &["C", "rc"], "the same, backwards", |d, a| run_until(d, a, Back, None)),
     command("goto STEP", &[], "go to a step; 0 is the start", motion::go_to),
     command("origin PLACE", &["last"], "go back to what last wrote PLACE", motion::origin),
     command("break [WHERE] [if EXPR]", &["b"], "WHERE: LINE, *ADDRESS, bb.N, opcode, kernel", stops::set_breakpoint),

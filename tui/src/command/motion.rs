@@ -8,15 +8,6 @@ use crate::travel::{Direction, Goal};
 use crate::trigger::{Cause, Trigger};
 use crate::{CommandError, Debugger};
 
-fn search(debugger: &mut Debugger, direction: Direction, trigger: Option<Trigger>) -> Answer {
-    let missed = match direction {
-        Direction::Forward => "the run has ended",
-        Direction::Back => "this is the start of the run",
-    };
-    debugger.search(direction, Goal::First(trigger), missed);
-    Ok(Reply::Moved)
-}
-
 /// Searches for `cause` in the wavefront being looked at, if it is not the running one, and else
 /// in whichever runs.
 fn search_for(debugger: &mut Debugger, direction: Direction, cause: Cause) -> Answer {
@@ -25,7 +16,8 @@ fn search_for(debugger: &mut Debugger, direction: Direction, cause: Cause) -> An
     if key.is_some() && direction == Direction::Forward && wave.status() == WaveStatus::Ended {
         return Err(CommandError::Ended(wave.name()));
     }
-    search(debugger, direction, Some(Trigger { wave: key, ..cause.into() }))
+    debugger.resume(direction, Some(Trigger { wave: key, ..cause.into() }));
+    Ok(Reply::Moved)
 }
 
 pub(super) fn step(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer {
@@ -36,7 +28,7 @@ pub(super) fn step(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer 
         }
         Some(count @ 2..) => {
             let cause = Cause::Tick(now.saturating_add(count));
-            return search(debugger, Direction::Forward, Some(cause.into()));
+            debugger.resume(Direction::Forward, Some(cause.into()));
         }
         count => debugger.seek(Time::Tick(now + count.unwrap_or(1))),
     }
@@ -54,31 +46,19 @@ pub(super) fn step_back(debugger: &mut Debugger, arguments: Arguments<'_>) -> An
     Ok(Reply::Moved)
 }
 
-pub(super) fn next(
+/// A command that takes nothing, and runs until `cause` if there is one.
+pub(super) fn run_until(
     debugger: &mut Debugger,
     arguments: Arguments<'_>,
     direction: Direction,
+    cause: Option<Cause>,
 ) -> Answer {
     arguments.none()?;
-    search_for(debugger, direction, Cause::Boundary)
-}
-
-pub(super) fn mask(
-    debugger: &mut Debugger,
-    arguments: Arguments<'_>,
-    direction: Direction,
-) -> Answer {
-    arguments.none()?;
-    search_for(debugger, direction, Cause::MaskChange)
-}
-
-pub(super) fn resume(
-    debugger: &mut Debugger,
-    arguments: Arguments<'_>,
-    direction: Direction,
-) -> Answer {
-    arguments.none()?;
-    search(debugger, direction, None)
+    if let Some(cause) = cause {
+        return search_for(debugger, direction, cause);
+    }
+    debugger.resume(direction, None);
+    Ok(Reply::Moved)
 }
 
 pub(super) fn go_to(debugger: &mut Debugger, arguments: Arguments<'_>) -> Answer {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use wavesim_core::LaneState;
+use wavesim_core::{LaneState, MAX_LANES};
 
 use super::theme::{ACCENT, FAINT, LANE_STATES, PLAIN, SELECTED, STRONG, lane_state};
 use super::{Sheet, page_start};
@@ -13,6 +13,8 @@ use crate::view::Scene;
 /// The columns before the lanes, for the step, and after them, for the count.
 const MARGIN: usize = 9;
 const COUNT: usize = 3;
+/// The least width that shows every lane of the widest wavefront.
+pub(super) const FULL_WIDTH: u16 = (MARGIN + MAX_LANES + COUNT) as u16;
 
 /// The lanes that fit, and the columns that each takes.
 struct Grid {

@@ -102,7 +102,8 @@ fn arrange(scene: &Scene<'_>, screen: Size, body: Rect) -> Vec<(Rect, Pane)> {
         let waves = scene.session.timeline.waves_per_group().saturating_add(1);
         let waves = Length(waves.min(u32::from(top.height / 2)) as u16);
         let [waves, memory] = Layout::vertical([waves, Fill(1)]).areas(side);
-        beside(middle, (screen.width - 77).min(screen.width / 2 + 2), [Pane::Lanes, Pane::Stack])
+        let stack = (screen.width - lanes::FULL_WIDTH - 1).min(screen.width / 2 + 2);
+        beside(middle, stack, [Pane::Lanes, Pane::Stack])
             .chain([(code, Pane::Code), (waves, Pane::Wavefronts), (memory, Pane::Memory)])
             .chain([(bottom, Pane::Registers)])
             .collect()
@@ -138,13 +139,12 @@ impl Canvas<'_> {
 
     fn panes(&mut self, scene: &Scene<'_>, body: Rect) {
         let panes = arrange(scene, self.buffer.area.as_size(), body);
+        let has_tabs = (2..Pane::ALL.len()).contains(&panes.len());
         for &(area, shown) in &panes {
             let [rule, inside] = Layout::vertical([Length(1), Fill(1)]).areas(area);
             let sheet = pane(shown, scene, inside.as_size());
-            let tabs = match panes.len() {
-                4 if Pane::TABS.contains(&shown) => &Pane::TABS[..],
-                _ => &[shown],
-            };
+            let tabs =
+                if has_tabs && Pane::TABS.contains(&shown) { &Pane::TABS[..] } else { &[shown] };
             let is_focused = shown == scene.view.focus();
             self.paint(&bars::title(shown, tabs, is_focused, &sheet, area.width.into()), 0, rule);
             self.paint(&sheet, 0, inside);

@@ -42,18 +42,7 @@ pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.note().put(format.name(), PLAIN);
     sheet.line().put(" lane", FAINT).pad_to(margin);
-    for each in first..first + columns {
-        let look = lane_state(wave.trail().mask().lanes[each]);
-        let number = if each == lane { format!("▼{each}") } else { each.to_string() };
-        let start = sheet.column();
-        sheet.put(
-            &format!("{number:>0$}", cell - 1),
-            if each == lane { ACCENT.bold() } else { FAINT },
-        );
-        sheet
-            .put(look.glyph, look.style)
-            .link_columns(start..start + cell, Action::SelectLane(each));
-    }
+    (first..first + columns).for_each(|each| heading(&mut sheet, scene, each, cell));
     for (index, (register, name)) in (top..).zip(shown) {
         let (register, is_selected) = (*register, index == selected);
         sheet.line().link_columns(0..width, Action::SelectRegister(register, None));
@@ -82,6 +71,18 @@ pub(super) fn sheet(scene: &Scene<'_>, width: usize, height: usize) -> Sheet {
         }
     }
     sheet
+}
+
+/// The number and the state of a lane, over its column of `cell` characters.
+fn heading(sheet: &mut Sheet, scene: &Scene<'_>, lane: usize, cell: usize) {
+    let look = lane_state(scene.session.wave().trail().mask().lanes[lane]);
+    let (number, style) = match lane == scene.session.lane() {
+        true => (format!("▼{lane}"), ACCENT.bold()),
+        false => (lane.to_string(), FAINT),
+    };
+    let start = sheet.column();
+    sheet.put(&format!("{number:>0$}", cell - 1), style).put(look.glyph, look.style);
+    sheet.link_columns(start..start + cell, Action::SelectLane(lane));
 }
 
 /// The mark after a value, and the value's style.

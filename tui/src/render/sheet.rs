@@ -127,9 +127,8 @@ impl Sheet {
 
     pub(super) fn link(&mut self, text: &str, style: Style, action: Action) -> &mut Self {
         let start = self.column;
-        self.put(text, style).link_columns(start..usize::MAX, action);
-        self.links.last_mut().into_iter().for_each(|link| link.columns.end = self.column);
-        self
+        let end = self.put(text, style).column;
+        self.link_columns(start..end, action)
     }
 
     /// Makes columns of the last line a link. Where links overlap, the later one counts.
