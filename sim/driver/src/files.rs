@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use tempfile::{Builder, TempPath};
+
 use crate::Error;
 
 /// The most bytes in a file of code or a launch file.
@@ -70,11 +72,52 @@ pub(crate) fn write_with(
             };
         }
         let path = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-        let create = |path: &Path| File::create_new(path);
-        let new = tempfile::Builder::new().make_in(path.with_file_name(""), create)?;
-        buffered(new.as_file())?;
-        old.map_or(Ok(()), |old| new.as_file().set_permissions(old.permissions()))?;
-        new.persist(path).map(drop).map_err(|error| error.error)
+        let new = temporary(&path.with_file_name(""), buffered)?;
+        old.map_or(Ok(()), |old| fs::set_permissions(&new, old.permissions()))?;
+        Ok(new.persist(path)?)
     };
     write().map_err(|error| Error::io(path, error))
+}
+
+/// A new file in `folder`, with what `fill` writes. Where the system allows, it has no name until
+/// it is complete, so that a process that is killed leaves nothing behind.
+fn temporary(folder: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> io::Result<TempPath> {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat, open};
+        use std::os::fd::AsRawFd;
+
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        if let Ok(file) = open(folder, flags, Mode::from_raw_mode(0o666)).map(File::from)
+            && let handle = format!("/proc/self/fd/{}", file.as_raw_fd())
+            && Path::new(&handle).exists()
+        {
+            fill(&file)?;
+            let link = |name: &Path| Ok(linkat(CWD, &handle, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+            return Ok(Builder::new().make_in(folder, link)?.into_temp_path());
+        }
+    }
+    let new = Builder::new().make_in(folder, |name| File::create_new(name))?;
+    fill(new.as_file())?;
+    Ok(new.into_temp_path())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_stands_beside_a_file_while_it_is_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, count) = (folder.path().join("out"), || fs::read_dir(&folder).unwrap().count());
+        write(&path, b"old").unwrap();
+        let fill = |file: &mut dyn Write| {
+            file.write_all(b"new")?;
+            file.flush()?;
+            assert_eq!((count(), fs::read(&path)?), (1, b"old".to_vec()));
+            Ok(())
+        };
+        write_with(&path, fill).unwrap();
+        assert_eq!((count(), fs::read(&path).unwrap()), (1, b"new".to_vec()));
+    }
 }
