@@ -222,3 +222,15 @@ fn mir_from_before_instruction_selection_is_refused() {
     let sandbox = Sandbox::new(&[("early.mir", "---\nname: k\nbody: |\n...\n")]);
     assert!(sandbox.sim("run early.mir").exits(2).stderr.contains("no machine instructions"));
 }
+
+#[test]
+fn a_stray_atomic_of_the_r600_family_hints_at_llc() {
+    // The index is the buffer's byte address, as llc gives it.
+    let faults = |write: &str| {
+        let listing = format!("ALU {{\nMOV R2.x, 1\nMOV R3.x, CB0[2].y\n}}\n{write} R2.x, R3\nEND");
+        let run = Sandbox::new(&[("k.s", &listing)]).sim("run k.s --chip cypress --arg u32:1");
+        run.exits(1).stderr
+    };
+    assert!(faults("MEM_RAT ADD").contains("a byte address in place of a dword index"));
+    assert!(!faults("MEM_RAT_CACHELESS STORE_RAW").contains("llc"));
+}
