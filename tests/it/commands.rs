@@ -234,3 +234,21 @@ fn a_stray_atomic_of_the_r600_family_hints_at_llc() {
     assert!(faults("MEM_RAT ADD").contains("a byte address in place of a dword index"));
     assert!(!faults("MEM_RAT_CACHELESS STORE_RAW").contains("llc"));
 }
+
+#[test]
+fn a_test_that_no_default_chip_can_run_runs_on_its_own() {
+    let code = r#"--- |
+  define amdgpu_kernel void @k(ptr addrspace(1) %out) #0 { ret void }
+  attributes #0 = { "target-cpu"="gfx900" }
+...
+---
+name: k
+body: |
+  bb.0:
+    S_ENDPGM 0
+...
+"#;
+    let launch = r#"(launch: (args: ["u32:1=7"]), expect: [(arg: 0, values: [8])])"#;
+    let run = Sandbox::new(&[("k.mir", code), ("k.ron", launch)]).sim("test .").exits(1);
+    assert!(run.stdout.contains("on gfx900: element 0 of argument 0 is 7"), "{}", run.stdout);
+}

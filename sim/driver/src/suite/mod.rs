@@ -119,9 +119,8 @@ impl Suite {
         let input = Input::open(file.source.clone().or_else(beside).ok_or(Error::NoSource)?)?;
         let options = file.model.engine_options()?;
 
-        let run = |target: &TargetChoice| {
-            let settings = Settings { target: target.clone(), ..settings.clone() };
-            let source = Source::load(&input, &settings)?;
+        let open = |target| Source::load(&input, &Settings { target, ..settings.clone() });
+        let verdict = |source: Source| {
             let mut workload = Workload::new(&file, &source)?;
             let outcome = workload.run(&source, &options)?;
             Ok(match judge(&outcome, || workload.mismatches(&file.expect, &outcome))? {
@@ -131,17 +130,25 @@ impl Suite {
                 verdict => verdict,
             })
         };
-        let targets = self.targets(&file.target);
-        let verdicts = targets.iter().map(|target| (target, run(target)));
-        // Among targets that nobody named, those that cannot run this code are no news.
-        let is_news = |verdict: &Result<_, Error>| {
-            targets.len() == 1
-                || !matches!(verdict.as_ref().map_err(Error::cause), Err(Error::WrongTarget { .. }))
+        let run = |target: String, source: Result<Source, Error>| {
+            result(path, "", &target, source.and_then(verdict).unwrap_or_else(|e| verdict_of(&e)))
         };
-        let results = verdicts.filter(|(_, verdict)| is_news(verdict)).map(|(target, verdict)| {
-            result(path, "", &label(target), verdict.unwrap_or_else(|error| verdict_of(&error)))
-        });
-        Ok(results.collect())
+        // Among targets that nobody named, those that cannot run this code are no news.
+        let is_news = |source: &Result<Source, Error>| {
+            file.target.names_chip()
+                || !matches!(source.as_ref().map_err(Error::cause), Err(Error::WrongTarget { .. }))
+        };
+        let mut results = Vec::new();
+        for target in self.targets(&file.target) {
+            let (label, source) = (label(&target), open(target));
+            results.extend(is_news(&source).then(|| run(label, source)));
+        }
+        // Code for a chip that is no generation's default runs on its own.
+        if results.is_empty() {
+            let own = open(file.target.clone())?;
+            results.push(run(own.target().to_string(), Ok(own)));
+        }
+        Ok(results)
     }
 
     fn targets(&self, asked: &TargetChoice) -> Vec<TargetChoice> {
