@@ -118,10 +118,11 @@ impl Findings<'_> {
         let mut words = Words(vec!["sim".into(), "debug".into(), file.clone()]);
         words.settings(settings);
         // Named buffers and sequences cannot be put on a command line.
-        if launch.buffers.is_empty() && launch.steps.is_empty() {
-            words.launch(&launch.launch);
-        } else {
+        if !launch.buffers.is_empty() || !launch.steps.is_empty() {
             words.each("--launch", self.launch_file.map(Path::display));
+        }
+        if launch.steps.is_empty() {
+            words.launch(&launch.launch);
         }
         words.each("--seed", Some(launch.seed).filter(|&seed| seed != 0));
         words.model(&launch.model);

@@ -55,6 +55,16 @@ fn the_replay_of_a_failed_check_opens_at_the_wrong_value() {
 }
 
 #[test]
+fn a_replay_keeps_the_options_that_override_a_file_with_named_buffers() {
+    let launch =
+        r#"(buffers: {"out": "u32:256"}, launch: (grid: [256], args: ["@out", "u32=100"]))"#;
+    let check = format!("check {COLLATZ} --gen si --inject sink-out-of-divergent-loop --json");
+    let run = Sandbox::new(&[("k.ron", launch)]).sim(&format!("{check} --launch k.ron --grid 64"));
+    let replay = run.exits(1).json()["witness"]["replay"].to_string();
+    assert!(replay.contains("--launch k.ron") && replay.contains("--grid 64"), "{replay}");
+}
+
+#[test]
 fn without_a_terminal_it_asks_for_a_batch() {
     let finished = Sandbox::new(&[]).sim(&format!("debug {COLLATZ} --gen si")).exits(2);
     assert!(finished.stderr.contains("--batch") && finished.stdout.is_empty());
