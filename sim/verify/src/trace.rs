@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use rustc_hash::FxHashMap;
-use wavesim_core::{AccessKind, ExportTarget, Memory, OpId, Outcome};
+use wavesim_core::{AccessKind, ExportTarget, Fault, FaultKind, Memory, OpId, Outcome};
 
 use crate::value::Scalar;
 
@@ -47,6 +47,8 @@ pub(crate) struct Log {
     pub kills: BTreeMap<Item, Origin>,
     /// The last instruction of each lane that was active at the end.
     pub ends: FxHashMap<Item, Origin>,
+    /// When each warning, and then the fault, was raised; on the engine only.
+    pub raised: Vec<(FaultKind, Origin)>,
     /// Which instructions ran; on the engine only.
     pub executed: Vec<bool>,
     /// The most steps that one wavefront, or one work-item of the reference interpreter, took.
@@ -63,6 +65,12 @@ impl Log {
         if !self.truncated {
             self.accesses.push(access);
         }
+    }
+
+    /// When a fault or a warning of this run was raised.
+    pub fn origin_of(&self, fault: &Fault) -> Option<Origin> {
+        let mut of_its_kind = self.raised.iter().filter(|(kind, _)| *kind == fault.kind);
+        of_its_kind.find_map(|&(_, origin)| (origin.op == fault.place.op).then_some(origin))
     }
 
     /// The stores and atomics.

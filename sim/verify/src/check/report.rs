@@ -79,7 +79,7 @@ pub struct Witness {
     pub values: [Option<u64>; 2],
     /// The fault, where the later form has one.
     pub fault: Option<Fault>,
-    /// The instruction that shows the difference.
+    /// The instruction that shows the difference, unless `fault` names it.
     pub shown_by: Option<Source>,
     /// The instruction that computed the wrong value.
     pub produced_by: Option<Source>,
@@ -102,7 +102,7 @@ pub struct Replay {
     pub settings: Settings,
     /// The inputs and the model's switches.
     pub launch: LaunchFile,
-    /// The steps before the instruction to stop at. A fault stops the debugger by itself.
+    /// The steps before the instruction to stop at; for a fault, those up to and including its own.
     pub step: Option<u64>,
     /// The lane within its wavefront.
     pub lane: Option<u32>,

@@ -26,20 +26,19 @@ pub(super) fn of(trial: &Trial, form: &Form, difference: &Difference) -> Witness
         _ => None,
     };
     let produced = actual.and_then(|value| trace_back(trial, form, difference, value));
+    // The debugger opens with a fault raised. A wrong value's own step it takes by itself.
+    let step = produced.or(*origin).map(|origin| origin.step + u64::from(fault.is_some()));
+    let group_size = u64::from(trial.dispatch.group.iter().product::<u32>());
+    let lane = item.map(|item| (item % group_size) as u32 % form.target.wave().lanes());
     let replay = form.program.as_ref().map(|_| {
-        let (mut launch, group_size) =
-            (trial.launch.clone(), trial.dispatch.group.iter().product::<u32>());
+        let mut launch = trial.launch.clone();
         launch.model.strict |= form.strict;
         Replay {
             file: form.file.clone(),
             piped_from: form.piped_from.clone(),
             settings: form.settings.clone(),
-            step: produced
-                .or(*origin)
-                .filter(|_| launch.steps.is_empty())
-                .map(|origin| origin.step),
-            lane: item
-                .map(|item| (item % u64::from(group_size)) as u32 % form.target.wave().lanes()),
+            step: step.filter(|_| launch.steps.is_empty()),
+            lane: lane.or(fault.as_ref().and_then(|fault| fault.place.lane)),
             expected: expected.map(|value| value.bits as u32),
             actual: actual.map(|value| value.bits as u32),
             launch,
@@ -51,7 +50,7 @@ pub(super) fn of(trial: &Trial, form: &Form, difference: &Difference) -> Witness
         item: *item,
         inputs: inputs(trial, *item),
         values: [expected, actual].map(|value| value.map(|value| value.bits)),
-        shown_by: origin.and_then(|origin| form.instruction(origin)),
+        shown_by: origin.filter(|_| fault.is_none()).and_then(|origin| form.instruction(origin)),
         produced_by: produced.and_then(|origin| form.instruction(origin)),
         fault,
         replay,

@@ -101,12 +101,6 @@ pub(crate) enum Subject {
     },
 }
 
-impl Difference {
-    fn of_run(subject: Subject) -> Self {
-        Self { item: None, subject, origin: None }
-    }
-}
-
 /// Whether a fault is one that no input excuses.
 pub(crate) fn is_hardware_fault(kind: FaultKind) -> bool {
     use FaultKind::*;
@@ -122,7 +116,9 @@ pub(crate) fn compare(
     terms: &Terms,
     buffers: &[Buffer],
 ) -> Comparison {
-    let differ = |subject| Comparison::Differ(Box::new(Difference::of_run(subject)));
+    let differ =
+        |subject, origin| Comparison::Differ(Box::new(Difference { item: None, subject, origin }));
+    let raises = |fault: &Fault| differ(Subject::Fault(fault.clone()), actual.log.origin_of(fault));
     let alone = terms.baseline == Baseline::LanesAlone;
     if alone
         && (expected.log.crossed_lanes
@@ -140,13 +136,13 @@ pub(crate) fn compare(
     };
     if let Some(fault) = &expected.outcome.fault {
         return match pair.only_the_baseline_hangs(fault) {
-            true => differ(Subject::Ends),
+            true => differ(Subject::Ends, None),
             false => Comparison::Unknown(Doubt::BaselineFaults(Box::new(fault.clone()))),
         };
     }
     if let Some(fault) = &actual.outcome.fault {
         return match is_hardware_fault(fault.kind) || pair.excused.is_empty() {
-            true => differ(Subject::Fault(fault.clone())),
+            true => raises(fault),
             false => Comparison::Unknown(Doubt::Undefined),
         };
     }
@@ -154,7 +150,7 @@ pub(crate) fn compare(
         Err(_) if expected.log.truncated => Comparison::Unknown(Doubt::TooLarge),
         Err(difference) => Comparison::Differ(difference),
         Ok(compared) => match pair.new_report() {
-            Some(report) => differ(Subject::Fault(report.clone())),
+            Some(report) => raises(report),
             None if compared > 0 => Comparison::Agree,
             None if pair.excused.is_empty() => Comparison::Unknown(Doubt::NothingObservable),
             None => Comparison::Unknown(Doubt::Undefined),

@@ -6,7 +6,7 @@ mod producer;
 use rustc_hash::FxHashMap;
 use wavesim_core::{
     AccessKind, Dispatch, Event, LaneMask, MAX_LANES, Machine, Memory, Options, Pause, Program,
-    RunError, Space, WaveId, WaveState, Word, lanes,
+    RunError, Space, Stop, WaveId, WaveState, Word, lanes,
 };
 
 pub(crate) use producer::producer;
@@ -51,8 +51,13 @@ pub(crate) fn record(
     let mut event = Event::default();
     for step in 0.. {
         let Some(slot) = machine.next_wave() else { break };
+        let stop = machine.advance(&mut event).err();
+        let fault = if let Some(Stop::Fault(fault)) = &stop { Some(&**fault) } else { None };
+        for report in machine.warnings()[recorder.log.raised.len()..].iter().chain(fault) {
+            recorder.log.raised.push((report.kind, Origin { op: report.place.op, step }));
+        }
         // Whatever stops the machine is in its outcome.
-        if machine.advance(&mut event).is_err() {
+        if stop.is_some() {
             break;
         }
         recorder.note(&event, machine.wave(slot), Origin { op: event.op, step });
