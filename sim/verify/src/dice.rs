@@ -29,8 +29,13 @@ impl Dice {
     }
 
     /// One of `choices`, which must not be empty.
+    pub fn choose<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
+        &choices[self.between(0..=choices.len() as u32 - 1) as usize]
+    }
+
+    /// Like [`Self::choose`], by value.
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.between(0..=choices.len() as u32 - 1) as usize]
+        *self.choose(choices)
     }
 
     /// One of `choices`, each as often as its weight says. Some weight must be positive.

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use wavesim_driver::{Error, Input, InputKind, Ir, LaunchFile, Llc, Settings};
 
 use crate::check::{
-    Finding, Form, FunctionReport, Judge, Lanes, MACHINE_CODE, Opened, Report, Verdict, Witness,
+    Finding, Form, FunctionReport, Judge, Lanes, MACHINE_CODE, Opened, Report, Verdict,
     check_lanes_alone, each_function, for_target,
 };
 use steps::{Pipeline, Step, function_text};
@@ -75,13 +75,7 @@ impl Subject {
     /// The last form that the pipeline makes of `kernel`.
     pub fn last_form(&self, kernel: &str) -> Result<Form, Error> {
         let pipeline = self.pipeline(kernel)?;
-        Ok(self
-            .probe(
-                &pipeline,
-                (!pipeline.reaches_machine_code()).then(|| pipeline.last_step()).as_ref(),
-                kernel,
-            )?
-            .0)
+        Ok(self.probe(&pipeline, pipeline.last_step().as_ref(), kernel)?.0)
     }
 
     /// The form after `step`, or the machine code, with the function's text.
@@ -116,6 +110,7 @@ impl Subject {
         Ok((form, text))
     }
 
+    /// Reports on the first step after which `kernel` differs, or else on the last.
     pub fn bisect(
         &self,
         kernel: &str,
@@ -129,10 +124,9 @@ impl Subject {
         let pipeline = self.pipeline(kernel)?;
         let judge = self.judge(&pipeline, kernel, launch, report)?;
         judge.describe(report);
-        let last = (!pipeline.reaches_machine_code()).then(|| pipeline.last_step());
         let mut search =
             Search { subject: self, pipeline: &pipeline, judge: &judge, kernel, report };
-        let last = search.look(last)?;
+        let last = search.look(pipeline.last_step())?;
         if matches!(last.finding, Finding::Agrees) {
             search.report.add(last.name(), Finding::Agrees);
             return Ok(());
@@ -235,7 +229,7 @@ impl Search<'_> {
         let before = last_seen
             .map_or_else(|| function_text(text, *kind, self.kernel), |look| look.code.clone());
         // The debugger cannot step IR, so a difference there is replayed on later code.
-        let replay = bad.iter().filter_map(|look| witness(&look.finding)?.replay.clone()).next();
+        let replay = bad.iter().find_map(|look| look.finding.witness()?.replay.clone());
         let mut first_bad = bad.into_iter().next();
         if let Some(Look { finding: Finding::Differs(witness), code, .. }) = &mut first_bad {
             witness.code = Some([before, std::mem::take(code)]).filter(|code| !code[1].is_empty());
@@ -251,12 +245,5 @@ impl Search<'_> {
         for look in good.into_iter().chain(open).chain(first_bad) {
             self.report.add(look.name(), look.finding.clone());
         }
-    }
-}
-
-fn witness(finding: &Finding) -> Option<&Witness> {
-    match finding {
-        Finding::Differs(witness) => Some(witness),
-        _ => None,
     }
 }

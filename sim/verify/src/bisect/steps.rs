@@ -113,24 +113,19 @@ impl<'a> Pipeline<'a> {
         Self { llc, text, target, only }
     }
 
-    /// Whether the pipeline goes on to machine code that can be run.
-    pub fn reaches_machine_code(&self) -> bool {
-        self.only.is_empty() && has_machine_code(self.target)
-    }
-
     pub fn object(&self) -> Result<Vec<u8>, Error> {
         Ok(self.llc.run(self.text, self.target, LlcOutput::Object)?.stdout)
     }
 
-    /// The last step, where the pipeline does not [reach](Self::reaches_machine_code) machine code.
-    pub fn last_step(&self) -> Step {
-        let pass = self.only.last().map_or(Llc::LAST_MIR_PASS, String::as_str).to_owned();
-        Step {
-            instance: self.only.iter().filter(|other| **other == pass).count().saturating_sub(1),
-            pass,
-            kind: InputKind::Mir,
-            next: None,
-        }
+    /// The last step; none if the pipeline goes on to machine code that can be run.
+    pub fn last_step(&self) -> Option<Step> {
+        let pass = match self.only.last() {
+            Some(pass) => pass.as_str(),
+            None if has_machine_code(self.target) => return None,
+            None => Llc::LAST_MIR_PASS,
+        };
+        let instance = self.only.iter().filter(|other| *other == pass).count().saturating_sub(1);
+        Some(Step { pass: pass.to_owned(), instance, kind: InputKind::Mir, next: None })
     }
 
     /// The steps before the last that may change function `name`.

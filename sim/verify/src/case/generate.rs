@@ -15,6 +15,7 @@ use crate::dice::Dice;
 
 /// The most times that the innermost body of a loop nest may run.
 const MAX_NEST_TRIPS: u32 = 16;
+/// How deep constructs nest, outside a [`Shape::DeepNest`].
 const MAX_DEPTH: u32 = 4;
 
 /// Makes a random case that the target can run.
@@ -116,6 +117,10 @@ impl<'a> Generator<'a> {
         write(&mut self.values, &mut self.blocks[current].statements);
     }
 
+    fn side_effect(&mut self) {
+        self.fill(|values, out| out.push(values.side_effect()));
+    }
+
     /// Ends the current block with `exit` and starts `next`.
     fn end(&mut self, exit: Exit, next: BlockId) {
         let current = self.current();
@@ -141,7 +146,7 @@ impl<'a> Generator<'a> {
         self.may_return = !self.has(Shape::PixelShader);
         self.phase(|this| {
             if this.has(Shape::DeepNest) {
-                let depth = this.nest_depth(abilities.stack_entry);
+                let depth = this.nest_depth(abilities.stack_entry.unwrap_or(MAX_DEPTH));
                 this.budget = 2;
                 this.deep_nest(depth);
             } else {
@@ -267,7 +272,7 @@ impl<'a> Generator<'a> {
             1 => self.if_then(condition, |this| this.fill(write)),
             _ => {
                 self.fill(write);
-                self.if_then(condition, |this| this.fill(|v, out| out.push(v.side_effect())));
+                self.if_then(condition, Self::side_effect);
             }
         }
     }
@@ -397,7 +402,7 @@ impl<'a> Generator<'a> {
                 self.side_exit(condition, next);
                 self.statements(1);
                 if exit == Exit::Return {
-                    self.fill(|values, out| out.push(values.side_effect()));
+                    self.side_effect();
                 }
                 self.end(exit, next);
             }
@@ -420,7 +425,7 @@ impl<'a> Generator<'a> {
 
     fn deep_nest(&mut self, depth: u32) {
         let Some(depth) = depth.checked_sub(1) else {
-            self.fill(|values, out| out.push(values.side_effect()));
+            self.side_effect();
             return self.sequence(MAX_DEPTH - 1);
         };
         let condition = self.values.likely();
@@ -428,7 +433,7 @@ impl<'a> Generator<'a> {
         let inner = |this: &mut Self| {
             this.deep_nest(depth);
             if this.dice().chance(75) {
-                this.fill(|values, out| out.push(values.side_effect()));
+                this.side_effect();
             }
         };
         match self.dice().between(0..=9) {

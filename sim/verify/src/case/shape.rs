@@ -11,10 +11,9 @@ pub(crate) struct Abilities {
     /// The chip has local memory and atomics.
     pub shared_memory: bool,
     pub wave_size: u32,
-    /// Pushes in one entry of the hardware stack, whose boundaries deep nests aim at.
-    pub stack_entry: u32,
-    /// Whether there is such a stack. Without one, deep nests are rarer, as they cost the most.
-    pub has_stack: bool,
+    /// Pushes in one entry of the hardware stack, whose boundaries deep nests aim at. Without such
+    /// a stack, deep nests are rarer, as they cost the most.
+    pub stack_entry: Option<u32>,
     /// The shapes that the user wants left out.
     pub without: Shapes,
 }
@@ -91,7 +90,8 @@ impl Shapes {
         let mut shapes = Self::default();
         for &shape in Shape::ALL {
             let shader = shapes.has(Shape::PixelShader);
-            let rarity = if shape == Shape::DeepNest && !abilities.has_stack { 5 } else { 1 };
+            let rarity =
+                if shape == Shape::DeepNest && abilities.stack_entry.is_none() { 5 } else { 1 };
             let wanted = dice.chance(shape.percent() / rarity) && !abilities.without.has(shape);
             let on = match shape {
                 Shape::PixelShader => wanted || !abilities.kernels,

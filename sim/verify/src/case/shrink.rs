@@ -216,11 +216,11 @@ fn merge_blocks(case: &mut Case, site: usize) -> Option<()> {
 }
 
 fn simplify_expression(case: &mut Case, site: usize) -> Option<()> {
-    let assigned = statements(case).rev().filter_map(|statement| match statement {
+    let mut assigned = statements(case).rev().filter_map(|statement| match statement {
         Statement::Assign(_, expression) => Some(expression),
         _ => None,
     });
-    let expression = { assigned }.nth(site / 3)?;
+    let expression = assigned.nth(site / 3)?;
     let operands = expression.operands_mut();
     let pair = [**operands.first()?, **operands.get(1).or(operands.first())?];
     drop(operands);
@@ -233,14 +233,14 @@ fn simplify_expression(case: &mut Case, site: usize) -> Option<()> {
 }
 
 fn simplify_condition(case: &mut Case, site: usize) -> Option<()> {
-    let conditions = case.blocks.values_mut().flat_map(|block| {
+    let mut conditions = case.blocks.values_mut().flat_map(|block| {
         let branch = match &mut block.exit {
             Exit::Branch(condition, _) => Some(condition),
             _ => None,
         };
         block.statements.iter_mut().filter_map(Statement::condition_mut).chain(branch)
     });
-    let condition = { conditions }.nth(site / 4)?;
+    let condition = conditions.nth(site / 4)?;
     let tested = condition.operands_mut().first().map_or(Operand::Id, |operand| **operand);
     *condition = match site % 4 {
         0 => Condition::Compare(Predicate::Ne, [Operand::Id, Operand::Constant(1)]),

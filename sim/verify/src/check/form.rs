@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use wavesim_backend::mir::{self, Function, Module, RegFile};
 use wavesim_core::{Dispatch, Memory, Options, Program, RunError};
-use wavesim_driver::{Error, Settings, Source, mir_program};
+use wavesim_driver::{Error, Input, Settings, Source, mir_program};
 use wavesim_isa::Target;
 
 use crate::record::{Detail, record};
@@ -20,6 +20,7 @@ pub(crate) struct Opened {
     pub settings: Settings,
 }
 
+/// A function at one stage of its compilation.
 pub(crate) struct Form {
     /// The function, then any that it calls. None for machine code.
     mir: Option<Module>,
@@ -28,13 +29,28 @@ pub(crate) struct Form {
     pub target: Target,
     /// Whether a hazard on which the sources disagree counts against it.
     pub strict: bool,
-    /// How the debugger can make the same form.
+    /// With the next two, how the debugger can make the same form; see [`Replay`](super::Replay).
     pub file: String,
     pub piped_from: Vec<String>,
     pub settings: Settings,
 }
 
+/// `settings`, for exactly `target`.
+pub(crate) fn for_target(settings: &Settings, target: &Target) -> Settings {
+    let mut settings = settings.clone();
+    if settings.target.chip_file.is_none() {
+        (settings.target.chip, settings.target.generation) = (Some(target.name.clone()), None);
+    }
+    settings.target.wave = Some(target.wave());
+    settings
+}
+
 impl Opened {
+    pub fn load(input: &Input, settings: &Settings) -> Result<Self, Error> {
+        let source = Source::load(input, settings)?;
+        Ok(Self { source, file: input.name().to_owned(), settings: settings.clone() })
+    }
+
     /// Function `kernel` as it stands in the file.
     pub fn as_written(&self, kernel: &str) -> Result<Form, Error> {
         let Some(module) = self.source.module() else { return self.machine_code(kernel) };
@@ -137,7 +153,10 @@ impl Form {
         if self.program.is_none() {
             return reference::returned_registers(function, &self.target);
         }
-        let is_return = |inst: &&mir::Inst| matches!(inst.opcode, mir::Opcode::Gcn(opcode) if opcode.is_return());
+        let is_return = |inst: &&mir::Inst| match inst.opcode {
+            mir::Opcode::Gcn(opcode) => opcode.is_return(),
+            _ => false,
+        };
         let returned = |inst: &mir::Inst| -> BTreeSet<u16> {
             let registers = inst
                 .uses()

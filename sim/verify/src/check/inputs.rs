@@ -5,9 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use wavesim_backend::generic;
+use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{CallingConv, Function, Operand, PhysReg, RegFile};
-use wavesim_driver::{Element, Error, Fill, LaunchFile, Number, Source, Spec, Workload};
+use wavesim_driver::{Element, Error, Fill, Launch, LaunchFile, Number, Source, Spec, Workload};
 use wavesim_isa::{Family, Target};
 
 use super::form::Form;
@@ -40,7 +40,7 @@ const PALETTES: [Palette; 9] = {
 pub(super) struct Chooser<'a> {
     launch: &'a LaunchFile,
     /// What `sim run` would choose.
-    defaults: wavesim_driver::Launch,
+    defaults: Launch,
     target: &'a Target,
     convention: CallingConv,
     constants: Vec<u32>,
@@ -49,13 +49,8 @@ pub(super) struct Chooser<'a> {
 
 /// Whether `launch` gives the function any input.
 pub(super) fn has_inputs(launch: &LaunchFile) -> bool {
-    let first = &launch.launch;
-    first.args.len()
-        + first.regs.len()
-        + first.cbufs.len()
-        + first.resources.len()
-        + launch.steps.len()
-        > 0
+    let Launch { args, regs, cbufs, resources, .. } = &launch.launch;
+    args.len() + regs.len() + cbufs.len() + resources.len() + launch.steps.len() > 0
 }
 
 impl<'a> Chooser<'a> {
@@ -222,14 +217,13 @@ fn live_ins(function: &Function, target: &Target) -> Vec<PhysReg> {
         .collect();
     for inst in function.insts() {
         let number = inst.inputs().first().and_then(Operand::imm).map(|number| number as u32);
-        registers.extend(
-            number.filter(|_| inst.is(generic::Opcode::Input)).map(|n| reference::input(target, n)),
-        );
-        registers.extend(
-            number
-                .filter(|_| inst.is(generic::Opcode::UniformInput))
-                .map(|n| reference::uniform_input(target, n)),
-        );
+        match number {
+            Some(n) if inst.is(Opcode::Input) => registers.push(reference::input(target, n)),
+            Some(n) if inst.is(Opcode::UniformInput) => {
+                registers.push(reference::uniform_input(target, n))
+            }
+            _ => {}
+        }
         let read = inst
             .uses()
             .filter(|operand| !operand.is_undef())

@@ -12,13 +12,12 @@ mod report;
 mod witness;
 
 use wavesim_core::{FaultKind, Level};
-use wavesim_driver::{Error, Input, LaunchFile, Settings, Source, Workload};
+use wavesim_driver::{Error, Input, LaunchFile, Settings, Workload};
 
 use crate::reference::is_generic;
-pub(crate) use form::{Form, Opened};
+pub(crate) use form::{Form, Opened, for_target};
 pub(crate) use judge::{Judge, Lanes, Patience};
 pub use pair::check_pair;
-pub(crate) use pair::for_target;
 pub(crate) use passes::{Stages, compiler_failure};
 pub use report::{
     Finding, FunctionReport, MACHINE_CODE, Replay, Report, StageReport, Verdict, Witness,
@@ -38,48 +37,33 @@ pub fn check(input: &Input, settings: &Settings, launch: &LaunchFile) -> Result<
     })
 }
 
-impl Opened {
-    pub(crate) fn load(input: &Input, settings: &Settings) -> Result<Self, Error> {
-        Ok(Self {
-            source: Source::load(input, settings)?,
-            file: input.name().to_owned(),
-            settings: settings.clone(),
-        })
-    }
-}
-
 /// Gives `check` each function that `launch` asks for, with a launch that names it.
 pub(crate) fn each_function(
     file: &Opened,
     launch: &LaunchFile,
     mut check: impl FnMut(&str, &LaunchFile, &mut FunctionReport) -> Result<(), Error>,
 ) -> Result<Report, Error> {
-    let (source, given) = (&file.source, inputs::has_inputs(launch));
-    let mut launch = launch.clone();
-    let kernels: Vec<String> = if given {
+    let (source, mut launch) = (&file.source, launch.clone());
+    let (named, mut kernels) = (launch.launch.kernel.clone(), source.kernels());
+    if inputs::has_inputs(&launch) {
         // This also refuses a launch that does not suit the file.
         let launched = Workload::new(&launch, source)?.launches;
-        let default = launch.launch.kernel.clone();
-        launch.for_each_launch(&mut |step| step.kernel = step.kernel.take().or(default.clone()));
-        let all = source.kernels().into_iter().map(str::to_owned).chain(default);
-        let used: std::collections::BTreeSet<_> =
-            all.filter(|name| launched.iter().any(|step| step.0 == *name)).collect();
-        used.into_iter().collect()
-    } else if launch.launch.kernel.is_some() || source.kernels().is_empty() {
-        vec![source.pick_kernel(launch.launch.kernel.as_deref())?.to_owned()]
-    } else {
-        source.kernels().into_iter().map(str::to_owned).collect()
-    };
+        launch.for_each_launch(&mut |step| step.kernel = step.kernel.take().or(named.clone()));
+        kernels.extend(named.as_deref().filter(|name| !kernels.contains(name)));
+        kernels.retain(|name| launched.iter().any(|(kernel, _)| kernel == name));
+    } else if named.is_some() || kernels.is_empty() {
+        kernels = vec![source.pick_kernel(named.as_deref())?];
+    }
 
     let mut report = Report::default();
     for name in kernels {
-        launch.launch.kernel = Some(name.clone());
+        launch.launch.kernel = Some(name.to_owned());
         let mut function = FunctionReport {
-            name: name.clone(),
+            name: name.to_owned(),
             target: source.target().to_string(),
             ..Default::default()
         };
-        match check(&name, &launch, &mut function) {
+        match check(name, &launch, &mut function) {
             Err(error) if matches!(error.cause(), Error::Tool(_)) => return Err(error),
             Err(error) => function.add(Settings::INPUT, Finding::inconclusive(error)),
             Ok(()) => {}
@@ -89,6 +73,7 @@ pub(crate) fn each_function(
     Ok(report)
 }
 
+/// Checks one function through our own backend.
 pub(crate) fn check_function(
     file: &Opened,
     kernel: &str,

@@ -1,9 +1,8 @@
 //! Checks one file against another.
 
 use wavesim_driver::{Error, Input, InputKind, LaunchFile, Settings, Source};
-use wavesim_isa::Target;
 
-use super::form::Opened;
+use super::form::{Opened, for_target};
 use super::judge::{Judge, Lanes};
 use super::report::{Finding, FunctionReport, Report, Verdict};
 use super::{check_lanes_alone, each_function};
@@ -95,16 +94,6 @@ fn certainty(source: &Source) -> TargetCertainty {
         Some(_) if module.hint.cpu.is_some() => TargetCertainty::RunLine,
         Some(_) => TargetCertainty::Family,
     }
-}
-
-/// `settings`, for exactly `target`.
-pub(crate) fn for_target(settings: &Settings, target: &Target) -> Settings {
-    let mut settings = settings.clone();
-    if settings.target.chip_file.is_none() {
-        (settings.target.chip, settings.target.generation) = (Some(target.name.clone()), None);
-    }
-    settings.target.wave = Some(target.wave());
-    settings
 }
 
 /// Opens both files. The one that is less sure of its target takes the other's.

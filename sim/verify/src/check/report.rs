@@ -115,10 +115,7 @@ pub struct Replay {
 impl FunctionReport {
     /// The first stage that differs.
     pub fn difference(&self) -> Option<(&str, &Witness)> {
-        self.stages.iter().find_map(|stage| match &stage.finding {
-            Finding::Differs(witness) => Some((stage.name.as_str(), &**witness)),
-            _ => None,
-        })
+        self.stages.iter().find_map(|stage| Some((stage.name.as_str(), stage.finding.witness()?)))
     }
 
     /// The answer for this function.
@@ -160,6 +157,13 @@ impl Report {
 }
 
 impl Finding {
+    pub(crate) fn witness(&self) -> Option<&Witness> {
+        match self {
+            Self::Differs(witness) => Some(witness),
+            _ => None,
+        }
+    }
+
     pub(crate) fn inconclusive(reason: impl ToString) -> Self {
         Self::Inconclusive(reason.to_string().replace('\n', " "))
     }

@@ -6,6 +6,7 @@
 //! merged with another or copied into a predecessor.
 
 use std::collections::BTreeSet;
+use std::hash::Hash;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -13,22 +14,23 @@ use wavesim_backend::mir::{Block, Function, Inst, Opcode, Reg, RegFile};
 
 type Pairs = Vec<[Block; 2]>;
 
+/// Something by which a block may be known on both sides.
+type Key<K> = fn(&Side, Block) -> Option<K>;
+
 /// The numbers of the corresponding blocks of `earlier` and `later`. The entry is left out, as
 /// that it ran says nothing.
 pub(crate) fn matching_blocks(earlier: &Function, later: &Function) -> Vec<[u32; 2]> {
     let sides = [Side::new(earlier), Side::new(later)];
-    let number = |function: &Function, block: Block| Some(function[block].number);
-    let position = |function: &Function, block: Block| {
-        Some(sides[usize::from(!std::ptr::eq(function, earlier))].positions[block])
-    };
-    let name = |function: &'_ Function, block: Block| {
+    let number = |side: &Side, block: Block| Some(side.function[block].number);
+    let position = |side: &Side, block: Block| Some(side.positions[block]);
+    let name = |&Side { function, .. }: &Side, block: Block| {
         function[block].name.map(|name| function[name].to_owned())
     };
     let candidates = [
-        pair_up(earlier, later, name, name),
-        pair_up(earlier, later, position, position),
-        pair_up(earlier, later, position, number),
-        pair_up(earlier, later, number, number),
+        pair_up(&sides, [name, name]),
+        pair_up(&sides, [position, position]),
+        pair_up(&sides, [position, number]),
+        pair_up(&sides, [number, number]),
     ];
     let confirmed = candidates.map(|pairs| confirm(&sides, pairs));
     let evidence =
@@ -40,18 +42,13 @@ pub(crate) fn matching_blocks(earlier: &Function, later: &Function) -> Vec<[u32;
 }
 
 /// The blocks whose keys are equal, and unique on both sides.
-fn pair_up<K: Eq + std::hash::Hash>(
-    earlier: &Function,
-    later: &Function,
-    earlier_key: impl Fn(&Function, Block) -> Option<K>,
-    later_key: impl Fn(&Function, Block) -> Option<K>,
-) -> Pairs {
+fn pair_up<K: Eq + Hash>(sides: &[Side; 2], keys: [Key<K>; 2]) -> Pairs {
     let mut holders = FxHashMap::<K, [Vec<Block>; 2]>::default();
-    let keyed = earlier.layout.iter().map(|&block| (0, block, earlier_key(earlier, block)));
-    let keyed = keyed.chain(later.layout.iter().map(|&block| (1, block, later_key(later, block))));
-    for (side, block, key) in keyed {
-        if let Some(key) = key {
-            holders.entry(key).or_default()[side].push(block);
+    for (index, (side, key)) in sides.iter().zip(keys).enumerate() {
+        for &block in &side.function.layout {
+            if let Some(key) = key(side, block) {
+                holders.entry(key).or_default()[index].push(block);
+            }
         }
     }
     let unique = |[a, b]: [Vec<Block>; 2]| (a.len() == 1 && b.len() == 1).then(|| [a[0], b[0]]);

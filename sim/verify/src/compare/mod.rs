@@ -20,7 +20,6 @@ use crate::trace::{Item, Observable, Origin, Shared, Trace, Visits};
 use crate::value::Scalar;
 
 /// What two forms have in common, and so what can be compared.
-#[derive(Clone, Debug, Default)]
 pub(crate) struct Terms {
     pub baseline: Baseline,
     /// Whether both forms are MIR, and so still have their observation points.
@@ -30,10 +29,9 @@ pub(crate) struct Terms {
 }
 
 /// What the expected run is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Baseline {
     /// The reference interpreter, which knows how much of each value is fixed.
-    #[default]
     Reference,
     /// The same program as the actual run, with each lane alone.
     LanesAlone,
@@ -110,6 +108,7 @@ pub(crate) fn is_hardware_fault(kind: FaultKind) -> bool {
     )
 }
 
+/// Sets `actual` against `expected`. The types of the `buffers` tell which hold floats.
 pub(crate) fn compare(
     expected: &Trace,
     actual: &Trace,

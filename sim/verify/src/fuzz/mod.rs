@@ -142,8 +142,8 @@ pub fn fuzz(campaign: &Campaign, mut progress: impl FnMut(&Summary)) -> Result<S
         }
         let run = |&number: &u64| {
             let mut dice = Dice::new(campaign.seed, number);
-            let family = &targets[dice.between(1..=targets.len() as u32) as usize - 1];
-            let target = &family[dice.between(1..=family.len() as u32) as usize - 1];
+            let family = dice.choose(&targets);
+            let target = dice.choose(family);
             let trial = Trial::generate(campaign, number, target, &mut dice);
             trial.run().map(|(ending, reach)| (trial, ending, reach))
         };

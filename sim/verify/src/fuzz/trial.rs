@@ -86,8 +86,7 @@ fn abilities(target: &Target, campaign: &Campaign) -> Abilities {
         kernels: has_rat || campaign.settings.compile.compiler.is_none(),
         shared_memory: has_rat,
         wave_size: target.wave().lanes(),
-        stack_entry: target.r600().map_or(4, |chip| chip.stack_entry_elements),
-        has_stack: target.r600().is_some(),
+        stack_entry: target.r600().map(|chip| chip.stack_entry_elements),
         without: campaign.without.iter().copied().collect(),
     }
 }

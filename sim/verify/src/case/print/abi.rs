@@ -193,15 +193,10 @@ impl Printer<'_> {
             if matches!(array, Array::Input | Array::Linked) { INPUT_WORDS } else { ARRAY_WORDS };
         let index = self.masked(index, words - 1);
         match array {
-            Array::Input => {
-                format!(
-                    "{GLOBAL} {}",
-                    compute!(self, "getelementptr i32, {GLOBAL} %in, i32 {index}")
-                )
-            }
-            Array::Linked => {
-                let target = compute!(self, "getelementptr i32, {GLOBAL} %in, i32 {index}");
-                format!("{GLOBAL} {}", self.through_memory(target))
+            Array::Input | Array::Linked => {
+                let at = compute!(self, "getelementptr i32, {GLOBAL} %in, i32 {index}");
+                let at = if array == Array::Linked { self.through_memory(at) } else { at };
+                format!("{GLOBAL} {at}")
             }
             Array::Private => {
                 self.need(Need::PrivateArray);

@@ -28,8 +28,7 @@ impl Printer<'_> {
         if let Condition::Flag(flag) = condition {
             return self.read(self.state.get(flag));
         }
-        let result = Value::Temporary(self.temporaries);
-        self.temporaries += 1;
+        let result = self.fresh_value();
         self.condition_into(condition, result);
         result
     }

@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use wavesim_isa::Family;
 
 use super::ssa::{Definition, Slot, Ssa, State};
-use super::{BlockId, Case, Condition, Exit, Expression, Operand, Statement};
+use super::{BlockId, Case, Exit, Operand, Statement};
 use abi::Need;
 
 /// A case as IR text.
@@ -110,9 +110,13 @@ impl Printer<'_> {
         writeln!(self.out, "  {text}").expect("writing to a string cannot fail");
     }
 
-    fn temporary(&mut self, text: fmt::Arguments) -> Value {
-        let value = Value::Temporary(self.temporaries);
+    fn fresh_value(&mut self) -> Value {
         self.temporaries += 1;
+        Value::Temporary(self.temporaries - 1)
+    }
+
+    fn temporary(&mut self, text: fmt::Arguments) -> Value {
+        let value = self.fresh_value();
         emit!(self, "{value} = {text}");
         value
     }
@@ -153,7 +157,6 @@ impl Printer<'_> {
 
     fn statement(&mut self, statement: &Statement, result: Value) {
         match *statement {
-            Statement::Assign(_, Expression::Copy(_)) | Statement::Set(_, Condition::Flag(_)) => {}
             Statement::Assign(_, expression) => self.expression(expression, result),
             Statement::Set(_, condition) => self.condition_into(condition, result),
             Statement::Output { slot, value } => self.output(slot, value),
