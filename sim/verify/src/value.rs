@@ -69,6 +69,17 @@ impl Scalar {
         Self::partly(self.width, self.bits, u64::MAX)
     }
 
+    /// The same bits, as reliable as the least reliable of the `sources` that they came from.
+    pub fn depending_on(self, sources: &[Self]) -> Self {
+        if sources.iter().any(|source| source.is_poison()) {
+            self.with(Certainty::Poison)
+        } else if sources.iter().any(|source| source.undefined_bits() != 0) {
+            self.unreliable()
+        } else {
+            self
+        }
+    }
+
     pub fn is_exact(self) -> bool {
         matches!(self.certainty, Certainty::Exact)
     }

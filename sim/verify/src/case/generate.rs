@@ -17,6 +17,8 @@ use crate::dice::Dice;
 const MAX_NEST_TRIPS: u32 = 16;
 /// How deep constructs nest, outside a [`Shape::DeepNest`].
 const MAX_DEPTH: u32 = 4;
+/// Stands in for the pushes of one entry on a chip with no hardware stack.
+const USUAL_STACK_ENTRY: u32 = 4;
 
 /// Makes a random case that the target can run.
 pub(crate) fn generate(dice: &mut Dice, abilities: Abilities) -> (Case, Shapes) {
@@ -146,7 +148,7 @@ impl<'a> Generator<'a> {
         self.may_return = !self.has(Shape::PixelShader);
         self.phase(|this| {
             if this.has(Shape::DeepNest) {
-                let depth = this.nest_depth(abilities.stack_entry.unwrap_or(MAX_DEPTH));
+                let depth = this.nest_depth(abilities.stack_entry.unwrap_or(USUAL_STACK_ENTRY));
                 this.budget = 2;
                 this.deep_nest(depth);
             } else {

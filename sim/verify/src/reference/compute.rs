@@ -4,7 +4,8 @@
 use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{InstFlags, Operand};
 
-use super::item::{Expected, Parts, Trouble, WorkItem};
+use super::item::{Expected, Trouble, WorkItem};
+use super::registers::Parts;
 use super::{Floats, float, integer};
 use crate::value::{Certainty, Scalar, slice};
 
@@ -132,7 +133,7 @@ impl WorkItem<'_> {
                 let (elements, index) = (self.register(vector)?, self.scalar(index)?);
                 let chosen =
                     elements.get(index.bits as usize).copied().unwrap_or(poison(place.width));
-                Parts::from_elem(integer::depending_on(chosen, &[index]), 1)
+                Parts::from_elem(chosen.depending_on(&[index]), 1)
             }
             (InsertVectorElt, [vector, element, index]) => {
                 let (mut elements, index) =
@@ -141,7 +142,7 @@ impl WorkItem<'_> {
                     Some(chosen) => *chosen = self.scalar(element)?,
                     None => elements.fill(poison(place.width)),
                 }
-                elements.iter().map(|&element| integer::depending_on(element, &[index])).collect()
+                elements.iter().map(|&element| element.depending_on(&[index])).collect()
             }
             (ShuffleVector, [vectors @ .., Operand::ShuffleMask(mask)]) => {
                 let elements = self.gather(vectors)?;

@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{FloatPredicate, InstFlags};
 
-use super::integer::depending_on;
 use crate::value::{Certainty, Scalar, low_bits};
 
 /// The error of an approximate function, in units in the last place: OpenCL's 2.5 or 3, and the
@@ -19,7 +18,7 @@ const APPROXIMATION_ULPS: f64 = 4.0;
 /// OpenCL's bound on the absolute error of a fast sine or cosine.
 const SINE_ERROR: f64 = 1.0 / 2048.0;
 
-type Floats = SmallVec<[f64; 3]>;
+type Inputs = SmallVec<[f64; 3]>;
 
 /// The result, `width` bits wide, of an operation with one result. `None` if `op` is not a float
 /// operation on that many sources.
@@ -34,15 +33,15 @@ pub(super) fn evaluate(
         (FNeg, &[a]) => Scalar { bits: a.bits ^ a.sign_bit(), ..a },
         (FAbs, &[a]) => Scalar { bits: a.bits & !a.sign_bit(), ..a },
         (FCopySign, &[a, b]) => copy_sign(a, b),
-        (SiToFp, &[a]) => depending_on(from_integer(width, a.signed().into()), sources),
-        (UiToFp, &[a]) => depending_on(from_integer(width, a.bits.into()), sources),
+        (SiToFp, &[a]) => from_integer(width, a.signed().into()).depending_on(sources),
+        (UiToFp, &[a]) => from_integer(width, a.bits.into()).depending_on(sources),
         (FpToSi | FpToUi | FpToSiSat | FpToUiSat, &[a]) => to_integer(op, width, a),
         (IsFpClass, &[a, classes]) => is_class(a, classes.bits),
         (HalfToFloat, &[a]) => evaluate(FpExt, flags, width, &[a.field(0, 16)])?,
         (FloatToHalf, &[a]) => evaluate(FpTrunc, flags, 16, &[a])?.below(Scalar::exact(16, 0)),
         (FLdexp, &[a, exponent]) => {
             let power = Scalar::from_float(64, exponent.signed() as f64);
-            arithmetic(op, flags, width, &[a, depending_on(power, &[exponent])])?
+            arithmetic(op, flags, width, &[a, power.depending_on(&[exponent])])?
         }
         _ => arithmetic(op, flags, width, sources)?,
     })
@@ -71,27 +70,18 @@ fn slack(source: Scalar) -> Option<f64> {
 }
 
 /// Every combination of the ends of the sources' ranges, but none if all are exact.
-fn corners(sources: &[Scalar]) -> Option<Vec<Floats>> {
-    let slacks = sources.iter().map(|&source| slack(source)).collect::<Option<Floats>>()?;
+fn corners(sources: &[Scalar]) -> Option<Vec<Inputs>> {
+    let slacks = sources.iter().map(|&source| slack(source)).collect::<Option<Inputs>>()?;
     if sources.iter().all(|&source| source.is_exact() && !is_denormal(source)) {
         return Some(Vec::new());
     }
-    let end = |source: Scalar, slack: f64, upper: bool| match source.float() {
-        // Either zero may stand for the other.
-        0.0 if !source.is_exact() => {
-            if upper {
-                slack
-            } else {
-                -slack
-            }
-        }
-        value if slack == 0.0 => value,
-        value => {
-            if upper {
-                value + slack
-            } else {
-                value - slack
-            }
+    let end = |source: Scalar, slack: f64, upper: bool| {
+        let offset = if upper { slack } else { -slack };
+        match source.float() {
+            // Either zero may stand for the other.
+            0.0 if !source.is_exact() => offset,
+            value if slack == 0.0 => value,
+            value => value + offset,
         }
     };
     let corner = |choice: usize| {
@@ -101,7 +91,7 @@ fn corners(sources: &[Scalar]) -> Option<Vec<Floats>> {
 }
 
 fn arithmetic(op: Opcode, flags: InstFlags, width: u32, sources: &[Scalar]) -> Option<Scalar> {
-    let inputs: Floats = sources.iter().map(|source| source.float()).collect();
+    let inputs: Inputs = sources.iter().map(|source| source.float()).collect();
     let result = Scalar::from_float(width, function(op, width, &inputs)?);
     let value = result.float();
     let any = |test: fn(f64) -> bool| test(value) || inputs.iter().any(|&input| test(input));
@@ -110,7 +100,7 @@ fn arithmetic(op: Opcode, flags: InstFlags, width: u32, sources: &[Scalar]) -> O
     {
         return Some(result.with(Certainty::Poison));
     }
-    let Some(corners) = corners(sources) else { return Some(depending_on(result, sources)) };
+    let Some(corners) = corners(sources) else { return Some(result.depending_on(sources)) };
 
     let mut error = own_error(op, flags, result, &inputs);
     for corner in &corners {
@@ -251,9 +241,9 @@ fn own_error(op: Opcode, flags: InstFlags, result: Scalar, inputs: &[f64]) -> f6
 
 /// `decide` of the sources, undefined if it could come out otherwise within their slack.
 fn decision(sources: &[Scalar], decide: impl Fn(&[f64]) -> Scalar) -> Scalar {
-    let result = decide(&sources.iter().map(|source| source.float()).collect::<Floats>());
+    let result = decide(&sources.iter().map(|source| source.float()).collect::<Inputs>());
     match corners(sources) {
-        None => depending_on(result, sources),
+        None => result.depending_on(sources),
         Some(corners) if corners.iter().all(|corner| decide(corner) == result) => result,
         Some(_) if result.is_poison() => result,
         Some(_) => result.unreliable(),
@@ -279,7 +269,7 @@ pub(super) fn compare(predicate: FloatPredicate, flags: InstFlags, a: Scalar, b:
     // It is the order that must be sure: two ranges can differ at every corner and still overlap.
     let rank = |pair: &[f64]| pair[0].partial_cmp(&pair[1]).map_or(2, |order| order as i64);
     let sure = decision(&[a, b], |pair| Scalar::exact(2, rank(pair).cast_unsigned()));
-    depending_on(Scalar::flag(holds), &[sure])
+    Scalar::flag(holds).depending_on(&[sure])
 }
 
 fn to_integer(op: Opcode, width: u32, source: Scalar) -> Scalar {
@@ -303,7 +293,7 @@ fn from_integer(width: u32, value: i128) -> Scalar {
 fn copy_sign(magnitude: Scalar, sign: Scalar) -> Scalar {
     let negative = sign.field(sign.width - 1, 1);
     let bits = (magnitude.bits & !magnitude.sign_bit()) | (negative.bits * magnitude.sign_bit());
-    depending_on(Scalar { bits, ..magnitude }, &[negative])
+    Scalar { bits, ..magnitude }.depending_on(&[negative])
 }
 
 fn is_class(source: Scalar, classes: u64) -> Scalar {
@@ -314,7 +304,7 @@ fn is_class(source: Scalar, classes: u64) -> Scalar {
         let result = Scalar::flag(classes >> quiet & 1 == 1);
         let either_nan =
             matches!(source.certainty, Certainty::Near(_)) && matches!(classes & NANS, 0 | NANS);
-        return if either_nan { result } else { depending_on(result, &[source]) };
+        return if either_nan { result } else { result.depending_on(&[source]) };
     }
     decision(&[source], |input| {
         // Distances from the pair of zeros, which are bits 5 and 6.
@@ -343,7 +333,7 @@ pub(super) fn frexp(source: Scalar, width: u32) -> [Scalar; 2] {
     });
     let mantissa =
         Scalar::from_float(source.width, scale(source.float(), -exponent_of(source.float())));
-    [depending_on(mantissa, &[source, exponent]), exponent]
+    [mantissa.depending_on(&[source, exponent]), exponent]
 }
 
 #[cfg(test)]

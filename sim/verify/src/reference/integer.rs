@@ -29,17 +29,6 @@ pub(super) fn evaluate(
     })
 }
 
-/// `result`, as reliable as the least reliable of the `sources` that it was computed from.
-pub(super) fn depending_on(result: Scalar, sources: &[Scalar]) -> Scalar {
-    if sources.iter().any(|source| source.is_poison()) {
-        result.with(Certainty::Poison)
-    } else if sources.iter().any(|source| source.undefined_bits() != 0) {
-        result.unreliable()
-    } else {
-        result
-    }
-}
-
 /// The bits that stand in for a result that is poison.
 #[derive(Clone, Copy)]
 struct Poison(u64);
@@ -270,7 +259,7 @@ pub(super) fn with_overflow(op: Opcode, sources: &[Scalar]) -> Option<[Scalar; 2
     let signed = matches!(op, Opcode::SAddO | Opcode::SSubO | Opcode::SMulO);
     let overflow = if signed { result.wraps_signed() } else { result.wraps_unsigned() };
     let results = [Scalar::exact(result.width, result.unsigned as u64), Scalar::flag(overflow)];
-    Some(results.map(|result| depending_on(result, sources)))
+    Some(results.map(|result| result.depending_on(sources)))
 }
 
 pub(super) fn compare(predicate: IntPredicate, flags: InstFlags, a: Scalar, b: Scalar) -> Scalar {
@@ -289,7 +278,7 @@ pub(super) fn compare(predicate: IntPredicate, flags: InstFlags, a: Scalar, b: S
     if flags.contains(InstFlags::SAMESIGN) && (a.signed() < 0) != (b.signed() < 0) {
         return Scalar::flag(holds).with(Certainty::Poison);
     }
-    depending_on(Scalar::flag(holds), &[a, b])
+    Scalar::flag(holds).depending_on(&[a, b])
 }
 
 pub(super) fn select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar {

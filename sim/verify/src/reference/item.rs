@@ -1,22 +1,19 @@
-//! One work-item of the reference interpreter: its registers, its control flow, and the
-//! instructions that read the launch or show values to it.
+//! One work-item of the reference interpreter: its control flow, and the instructions that read
+//! the launch or show values to it.
 
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
-use wavesim_backend::generic::{self, Opcode};
-use wavesim_backend::mir::{self, Block, Common, Inst, Operand, PhysReg, RegFile};
-use wavesim_core::{ExportTarget, Fault, FaultKind, OpId, RunError, Source, Stop, WaveId};
-use wavesim_isa::{Family, Target};
+use wavesim_backend::generic::Opcode;
+use wavesim_backend::mir::{self, Block, Common, Inst, Operand, PhysReg};
+use wavesim_core::{Fault, FaultKind, OpId, RunError, Source, Stop, WaveId};
 
-use super::layout::Place;
+use super::abi::{export_target, input, uniform_input};
+use super::registers::Parts;
 use super::shortcut::Shortcut;
 use super::storage::Storage;
 use super::{Launch, Run};
 use crate::trace::{Item, Observable, Observation, Origin};
-use crate::value::{Scalar, low_bits, slice};
-
-/// The parts of one or more operands.
-pub(super) type Parts = SmallVec<[Scalar; 4]>;
+use crate::value::{Scalar, low_bits};
 
 /// Why a work-item stopped running.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +64,7 @@ pub(super) struct WorkItem<'a> {
     steps: u64,
     group_id: [u32; 3],
     local_id: [u32; 3],
-    registers: Vec<Scalar>,
+    pub registers: Vec<Scalar>,
     pub private: Storage,
 }
 
@@ -75,31 +72,6 @@ pub(super) struct WorkItem<'a> {
 fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
     let [width, height, _] = sizes.map(u64::from);
     [index % width, index / width % height, index / width / height].map(|n| n as u32)
-}
-
-/// The register that holds a lane's input `index`.
-pub(crate) fn input(target: &Target, index: u32) -> PhysReg {
-    let file = if target.family() == Family::Gcn { RegFile::Vgpr } else { RegFile::Gpr };
-    PhysReg::new(file, index as u16, 1)
-}
-
-/// The register that holds a wavefront's input `index`.
-pub(crate) fn uniform_input(target: &Target, index: u32) -> PhysReg {
-    match target.family() {
-        Family::Gcn => PhysReg::new(RegFile::Sgpr, index as u16, 1),
-        Family::R600 => input(target, generic::r600_uniform_input(index)),
-    }
-}
-
-/// The target that GCN's export instruction numbers `number`.
-fn export_target(number: u32) -> Option<ExportTarget> {
-    match number {
-        0..=7 => Some(ExportTarget::Pixel(number)),
-        8 => Some(ExportTarget::Depth),
-        12..=15 => Some(ExportTarget::Position(number - 12)),
-        32..=63 => Some(ExportTarget::Parameter(number - 32)),
-        _ => None,
-    }
 }
 
 impl<'a> WorkItem<'a> {
@@ -336,77 +308,7 @@ impl<'a> WorkItem<'a> {
         let sources = [self.scalar(mask).ok()?, self.scalar(addend).ok()?];
         let below = low_bits(self.lane()) >> if op == Opcode::MbcntHi { 32 } else { 0 };
         let sum = sources[1].bits.wrapping_add((sources[0].bits & below).count_ones().into());
-        Some(Parts::from_elem(super::integer::depending_on(Scalar::exact(32, sum), &sources), 1))
-    }
-
-    pub fn place(&self, operand: Option<&Operand>) -> Result<Place, Trouble> {
-        Ok(self.launch.layout.places[operand.and_then(Operand::vreg).expected()?])
-    }
-
-    pub fn register(&self, operand: &Operand) -> Result<&[Scalar], Trouble> {
-        let place = self.place(Some(operand))?;
-        Ok(&self.registers[place.start..][..place.parts])
-    }
-
-    /// Part `part` of a register, or the whole of a scalar or an immediate.
-    pub fn part(&self, operand: &Operand, part: usize) -> Result<Scalar, Trouble> {
-        match *operand {
-            Operand::Imm(value) | Operand::Int { value, .. } => {
-                Ok(Scalar::exact(64, value.cast_unsigned()))
-            }
-            _ => match self.register(operand)? {
-                &[only] => Ok(only),
-                parts => parts.get(part).copied().expected(),
-            },
-        }
-    }
-
-    /// An operand that must have only one part.
-    pub fn scalar(&self, operand: &Operand) -> Result<Scalar, Trouble> {
-        self.part(operand, usize::MAX)
-    }
-
-    /// The parts of `operands`, side by side.
-    pub fn gather(&self, operands: &[Operand]) -> Result<Parts, Trouble> {
-        let mut parts = Parts::new();
-        for operand in operands {
-            match operand.imm() {
-                Some(_) => parts.push(self.scalar(operand)?),
-                None => parts.extend_from_slice(self.register(operand)?),
-            }
-        }
-        Ok(parts)
-    }
-
-    pub fn set(&mut self, place: Place, part: usize, value: Scalar) -> Result<(), Trouble> {
-        (part < place.parts).then_some(()).expected()?;
-        self.registers[place.start + part] = value.field(0, place.part_width(part));
-        Ok(())
-    }
-
-    /// Fills `result` with the bits of `parts` from `offset` on. Bits past their end are undefined.
-    pub fn write(
-        &mut self,
-        result: Option<&Operand>,
-        parts: &[Scalar],
-        offset: u32,
-    ) -> Result<(), Trouble> {
-        let place = self.place(result)?;
-        for part in 0..place.parts {
-            let start = offset.saturating_add(part as u32 * place.width);
-            self.registers[place.start + part] = slice(parts, start, place.part_width(part));
-        }
-        Ok(())
-    }
-
-    /// Fills `result` with `parts` and then zeros.
-    pub fn write_widened(
-        &mut self,
-        result: Option<&Operand>,
-        mut parts: Parts,
-    ) -> Result<(), Trouble> {
-        parts.extend(std::iter::repeat_n(Scalar::exact(64, 0), self.place(result)?.parts));
-        self.write(result, &parts, 0)
+        Some(Parts::from_elem(Scalar::exact(32, sum).depending_on(&sources), 1))
     }
 
     pub fn origin(&self) -> Origin {

@@ -119,10 +119,9 @@ impl Layout {
 
     fn place_registers(&mut self, function: &Function) {
         for (vreg, data) in &function.vregs {
-            let (element, bits) = data.ty.map_or_else(
-                || (u32::from(data.class.dwords()) * 32, u32::from(data.class.dwords()) * 32),
-                |ty| (ty.element_bits(), ty.bits()),
-            );
+            let of_class = u32::from(data.class.dwords()) * 32;
+            let (element, bits) =
+                data.ty.map_or((of_class, of_class), |ty| (ty.element_bits(), ty.bits()));
             let width = element.clamp(1, u64::BITS);
             let (start, parts) = (self.registers.len(), bits.div_ceil(width) as usize);
             let place = Place { start, parts, width, bits, is_wide: element > width };

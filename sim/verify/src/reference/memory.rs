@@ -2,9 +2,10 @@
 
 use wavesim_backend::generic::Opcode;
 use wavesim_backend::mir::{AddressSpace, Inst, InstFlags, IntPredicate, MemOperand, Operand};
-use wavesim_core::{AccessKind, FaultKind};
+use wavesim_core::{AccessKind, FaultKind, Stop};
 
-use super::item::{Expected, Parts, Trouble, WorkItem};
+use super::item::{Expected, Trouble, WorkItem};
+use super::registers::Parts;
 use super::storage::Storage;
 use super::{Accesses, Run, float, integer};
 use crate::trace::{Access, Shared};
@@ -179,17 +180,14 @@ impl WorkItem<'_> {
         operands: &[Scalar],
         run: &mut Run,
     ) -> Result<(), Trouble> {
+        use Opcode::*;
         let bytes = operands.first().expected()?.width.div_ceil(8);
         let old =
             self.storage(at, run).read(at.address, bytes).unwrap_or(Scalar::exact(8 * bytes, 0));
         let mut new = updated(op, old, operands).expected()?;
-        let (family, commutes) = match op {
-            Opcode::AtomicAdd | Opcode::AtomicSub => (Opcode::AtomicAdd, true),
-            _ => (
-                op,
-                (Opcode::AtomicAnd..=Opcode::AtomicUMin).contains(&op) && op != Opcode::AtomicNand,
-            ),
-        };
+        let family = if op == AtomicSub { AtomicAdd } else { op };
+        let commutes = matches!(family, AtomicAdd | AtomicAnd | AtomicOr | AtomicXor)
+            || matches!(family, AtomicMax | AtomicMin | AtomicUMax | AtomicUMin);
         if let Some(space) = shared(at.space, run)
             && let Some((earlier, item)) =
                 run.atomics.insert((space, at.address), (family, self.number))
@@ -224,10 +222,12 @@ impl WorkItem<'_> {
                 _ => return Ok(Scalar::undefined(8 * bytes)),
             }
         }
-        let value = self.storage(from, run).read(from.address, bytes);
-        let stand_in = Scalar::exact(8 * bytes, 0);
-        self.conclude(AccessKind::Load, from, value.ok_or(stand_in), run)?;
-        Ok(value.unwrap_or(stand_in))
+        let Some(value) = self.storage(from, run).read(from.address, bytes) else {
+            self.report_out_of_bounds(from, bytes, run)?;
+            return Ok(Scalar::exact(8 * bytes, 0));
+        };
+        self.log(AccessKind::Load, from, value, run);
+        Ok(value)
     }
 
     fn store(
@@ -245,39 +245,25 @@ impl WorkItem<'_> {
             let message = "a value that the program does not fix reaches a store".into();
             run.report(self.fault(FaultKind::Uninitialised, message))?;
         }
-        let written = self.storage(to, run).write(to.address, value);
-        self.conclude(kind, to, written.map(|()| value).ok_or(value), run)
-    }
-
-    /// Logs an access that succeeded, or reports one that was out of bounds.
-    fn conclude(
-        &mut self,
-        kind: AccessKind,
-        at: Pointer,
-        value: Result<Scalar, Scalar>,
-        run: &mut Run,
-    ) -> Result<(), Trouble> {
-        match (value, shared(at.space, run)) {
-            (Ok(value), Some(space)) if run.accesses == Accesses::Log => {
-                let (item, interval, origin) = (self.number, run.interval, self.origin());
-                run.log.access(Access {
-                    item,
-                    interval,
-                    kind,
-                    space,
-                    address: at.address,
-                    value,
-                    origin,
-                });
-            }
-            (Ok(_), _) => {}
-            (Err(value), _) => {
-                let place = self.storage(at, run).describe(at.address);
-                let message = format!("an access of {} bytes at {place}", value.width / 8);
-                run.report(self.fault(FaultKind::OutOfBounds, message))?;
-            }
+        match self.storage(to, run).write(to.address, value) {
+            Some(()) => self.log(kind, to, value, run),
+            None => self.report_out_of_bounds(to, value.width / 8, run)?,
         }
         Ok(())
+    }
+
+    fn log(&self, kind: AccessKind, at: Pointer, value: Scalar, run: &mut Run) {
+        if let Some(space) = shared(at.space, run).filter(|_| run.accesses == Accesses::Log) {
+            let (item, interval, address) = (self.number, run.interval, at.address);
+            let origin = self.origin();
+            run.log.access(Access { item, interval, kind, space, address, value, origin });
+        }
+    }
+
+    fn report_out_of_bounds(&mut self, at: Pointer, bytes: u32, run: &mut Run) -> Result<(), Stop> {
+        let place = self.storage(at, run).describe(at.address);
+        let message = format!("an access of {bytes} bytes at {place}");
+        run.report(self.fault(FaultKind::OutOfBounds, message))
     }
 }
 

@@ -4,12 +4,14 @@
 //! are undefined, poison or only approximately fixed. It shares no operation with the engine or
 //! with the compiler's constant folding, so a mistake in either shows as a difference.
 
+mod abi;
 mod compute;
 mod float;
 mod integer;
 mod item;
 mod layout;
 mod memory;
+mod registers;
 mod shortcut;
 mod storage;
 
@@ -26,8 +28,8 @@ use wavesim_driver::{Error, Source, Workload};
 use wavesim_isa::Target;
 
 use crate::trace::{Interval, Item, Log, Observable, Shared, Trace};
+pub(crate) use abi::{input, returned_registers, uniform_input};
 use item::{Halt, WorkItem};
-pub(crate) use item::{input, uniform_input};
 use layout::Layout;
 use storage::Storage;
 
@@ -286,16 +288,4 @@ impl<'a> Run<'a> {
         self.outcome.exports =
             exports.into_iter().map(|(target, values)| Export { target, values }).collect();
     }
-}
-
-/// The registers in which compiled code leaves what generic `function` returns.
-pub(crate) fn returned_registers(function: &Function, target: &Target) -> Vec<String> {
-    let operands = function.insts().find(|inst| inst.is(Opcode::Return)).map(|inst| inst.inputs());
-    let Some((uniform, values)) = operands.and_then(<[_]>::split_first) else { return Vec::new() };
-    let uniform = uniform.imm().unwrap_or(0) as u32;
-    let register = |index: u32| match index.checked_sub(uniform) {
-        None => uniform_input(target, index),
-        Some(index) => input(target, index),
-    };
-    (0..values.len() as u32).map(|index| register(index).to_string()).collect()
 }
