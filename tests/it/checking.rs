@@ -27,6 +27,15 @@ fn edited(text: &str, old: &str, new: &str) -> String {
     text.replace(old, new)
 }
 
+/// The line of `sink-temporal.mir` that reads the result, after the loop.
+const COPY: &str = "    $vgpr0 = COPY %res\n";
+
+/// That file, with its use of the scalar counter moved out of the loop to just before `reader`.
+fn sunk(text: &str, reader: &str) -> String {
+    let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
+    edited(&edited(text, xor, ""), reader, &format!("{xor}{reader}"))
+}
+
 /// A kernel that stores `%result`, which `body` makes of the input `%x`, in the lane's slot.
 fn kernel(body: &str) -> String {
     format!(
@@ -59,15 +68,6 @@ body: |
     SI_END_CF %rest, implicit-def $exec, implicit-def $scc, implicit $exec
     S_ENDPGM 0
 ";
-
-#[test]
-fn the_reference_gives_every_program_its_expected_results() {
-    let small =
-        ["collatz", "crc", "digits", "histogram", "irreducible", "reduction", "saxpy", "sort"];
-    for name in small {
-        Sandbox::new(&[]).sim(&format!("run --reference $ROOT/programs/{name}.mir")).exits(0);
-    }
-}
 
 #[test]
 fn the_reference_refuses_target_code() {
@@ -197,8 +197,6 @@ fn lanes_meet_before_a_barrier_although_two_loops_share_their_header() {
 
 #[test]
 fn a_lane_that_goes_wrong_is_not_excused_by_what_it_then_reads() {
-    let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
-    let copy = "    $vgpr0 = COPY %res\n";
     let branch_on_junk_if_wrong = "    %trips:vgpr_32 = V_MAX_U32_e64 %limit, 1, implicit $exec
     %due:vgpr_32 = V_XOR_B32_e64 %trips, %salt, implicit $exec
     %junk:vgpr_32 = IMPLICIT_DEF
@@ -210,9 +208,9 @@ fn a_lane_that_goes_wrong_is_not_excused_by_what_it_then_reads() {
   bb.4:
     SI_END_CF %rest, implicit-def $exec, implicit-def $scc, implicit $exec
 ";
-    let ending = format!("{branch_on_junk_if_wrong}{copy}");
-    let right = edited(&miscompile("sink-temporal.mir"), copy, &ending);
-    let wrong = edited(&edited(&right, xor, ""), &ending, &format!("{xor}{ending}"));
+    let ending = format!("{branch_on_junk_if_wrong}{COPY}");
+    let right = edited(&miscompile("sink-temporal.mir"), COPY, &ending);
+    let wrong = sunk(&right, &ending);
     let lanes = "--grid 2 --reg vgpr0=u32=2,5 --reg vgpr1=u32=11,0";
     let report = check_pair("mir", &wrong, &right, lanes);
     let note = report["witness"]["notes"][0].as_str();
@@ -222,9 +220,7 @@ fn a_lane_that_goes_wrong_is_not_excused_by_what_it_then_reads() {
 #[test]
 fn a_scalar_read_after_a_divergent_loop_is_caught_by_lanes_run_alone() {
     let right = miscompile("sink-temporal.mir");
-    let xor = "    %res:vgpr_32 = V_XOR_B32_e64 %n1, %salt, implicit $exec\n";
-    let copy = "    $vgpr0 = COPY %res\n";
-    let wrong = edited(&edited(&right, xor, ""), copy, &format!("{xor}{copy}"));
+    let wrong = sunk(&right, COPY);
     let sandbox = Sandbox::new(&[("right.mir", &right), ("wrong.mir", &wrong)]);
     sandbox.sim("check right.mir").exits(0);
     assert_eq!(sandbox.sim("check wrong.mir --json").exits(1).json()["pass"], "input");
@@ -275,6 +271,15 @@ body: |
 ";
     let report = Sandbox::new(&[("f.mir", ballot)]).sim("check f.mir --json").exits(0).json();
     assert_eq!(report["functions"][0]["stages"][0]["status"], "inconclusive", "{report}");
+}
+
+#[test]
+fn a_load_through_a_chosen_pointer_is_no_miscompile() {
+    let shader = "define amdgpu_ps float @f(ptr addrspace(1) %p) {
+          %v = load float, ptr addrspace(1) %p
+          ret float %v
+        }";
+    Sandbox::new(&[("ps.ll", shader)]).sim("check ps.ll --chip gfx1030").exits(0);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Runs the `sim` binary in a directory of its own.
+//! Runs the `sim` binary in a directory of its own, and reads the variables that size a run.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -10,6 +10,11 @@ use tempfile::TempDir;
 /// The binary under test: the one just built, unless `WAVESIM_BINARY` names another.
 pub fn binary() -> String {
     env::var("WAVESIM_BINARY").unwrap_or_else(|_| env!("CARGO_BIN_EXE_sim").to_owned())
+}
+
+/// The number in an environment variable, if it is set.
+pub fn setting(name: &str) -> Option<u64> {
+    env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} is no number")))
 }
 
 /// A temporary directory in which `sim` runs.

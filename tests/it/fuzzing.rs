@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 use wavesim_backend::Bug;
 
-use crate::common::Sandbox;
+use crate::common::{Sandbox, setting};
 
 fn fuzz(sandbox: &Sandbox, options: &str, status: i32) -> Value {
     sandbox.sim(&format!("fuzz --json --out . {options}")).exits(status).json()
@@ -13,7 +13,7 @@ fn fuzz(sandbox: &Sandbox, options: &str, status: i32) -> Value {
 
 #[test]
 fn our_backend_compiles_random_cases_rightly() {
-    let cases: u64 = std::env::var("WAVESIM_CASES").map_or(200, |cases| cases.parse().unwrap());
+    let cases = setting("WAVESIM_CASES").unwrap_or(200);
     let report = fuzz(&Sandbox::new(&[]), &format!("--seed 1 --cases {cases}"), 0);
     assert_eq!(report["cases"], cases);
     assert_eq!(report["agreed"], cases, "{report}");

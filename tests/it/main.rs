@@ -13,6 +13,7 @@ mod mutation;
 mod operations;
 mod passes;
 mod piglit;
+mod programs;
 mod r600_backend;
 mod shaders;
 mod timing;

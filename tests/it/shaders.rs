@@ -84,15 +84,6 @@ fn compiled_code_reports_every_value_that_a_shader_returns() {
 }
 
 #[test]
-fn a_load_through_a_chosen_pointer_is_no_miscompile() {
-    let shader = "define amdgpu_ps float @f(ptr addrspace(1) %p) {
-          %v = load float, ptr addrspace(1) %p
-          ret float %v
-        }";
-    Sandbox::new(&[("ps.ll", shader)]).sim("check ps.ll --chip gfx1030").exits(0);
-}
-
-#[test]
 fn a_fragment_may_end_like_a_function() {
     let fragment = "name: f\nbody: |\n  bb.0:\n    $vgpr0 = V_MOV_B32_e32 7, implicit $exec\n    \
                     SI_RETURN implicit $vgpr0\n";

@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::form::{Form, Target, Variant};
 use super::matrix::{fresh_directory, is_selected};
-use super::tools::{Failure, Invocation, setting};
+use super::tools::{Failure, Invocation};
+use crate::common::setting;
 
 const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/kernels");
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use rand::RngExt;
 use serde_json::Value;
+use wavesim_isa::Stage::{self, Compute, Pixel, Vertex};
 
 use super::generate::{Feature, Generator, INPUT_WORDS, OUTPUT_WORDS};
 
@@ -25,8 +26,7 @@ pub type Results = Vec<Option<u32>>;
 pub struct Case {
     /// The function's name, which holds its seed.
     pub name: String,
-    /// The stage, as `--stage` takes it.
-    pub stage: &'static str,
+    pub stage: Stage,
     pub source: String,
     grid: u32,
     group: u32,
@@ -41,10 +41,10 @@ impl Case {
         let odd = seed % 2 == 1;
         // llc has no memory access and no indexed registers for R600 and R700.
         let (stage, features): (_, &[_]) = match population {
-            Population::Shaders if odd => ("vs", &[Narrow, Floats, Division, Switch]),
-            Population::Shaders => ("ps", &[Narrow, Floats, Division, Switch, Kill]),
+            Population::Shaders if odd => (Vertex, &[Narrow, Floats, Division, Switch]),
+            Population::Shaders => (Pixel, &[Narrow, Floats, Division, Switch, Kill]),
             _ => (
-                "cs",
+                Compute,
                 &[
                     Narrow,
                     Wide,
@@ -63,15 +63,18 @@ impl Case {
         let tangled = population == Population::HalfTangles && odd;
         let body = if tangled { generator.tangle() } else { generator.structured() };
         let name = format!("{stage}{seed}");
-        let source = if stage == "cs" { kernel(&name, &body) } else { shader(&name, stage, &body) };
+        let source =
+            if stage == Compute { kernel(&name, &body) } else { shader(&name, stage, &body) };
 
         let rng = &mut generator.rng;
         let (group, groups) = match stage {
-            "cs" => ([64, 128, 7, 33, 50, 65, 100][rng.random_range(0..7)], rng.random_range(1..3)),
+            Compute => {
+                ([64, 128, 7, 33, 50, 65, 100][rng.random_range(0..7)], rng.random_range(1..3))
+            }
             _ => (rng.random_range(9..=INPUT_WORDS), 1),
         };
         // A shader's inputs pass through floats.
-        let mask = if stage == "cs" { u32::MAX } else { (1 << f32::MANTISSA_DIGITS) - 1 };
+        let mask = if stage == Compute { u32::MAX } else { (1 << f32::MANTISSA_DIGITS) - 1 };
         let uniforms = [rng.random::<u32>() & mask, [3, 7][rng.random_range(0..2)]];
         let input = (0..INPUT_WORDS).map(|_| rng.random::<u32>() & mask).collect();
         Self { name, stage, source, grid: group * groups, group, uniforms, input }
@@ -80,7 +83,7 @@ impl Case {
     /// Writes the file that [`launch`](Self::launch) names.
     pub fn write_input(&self, directory: &Path) {
         let bytes = |&word: &u32| {
-            if self.stage == "cs" { word.to_le_bytes() } else { (word as f32).to_le_bytes() }
+            if self.stage == Compute { word.to_le_bytes() } else { (word as f32).to_le_bytes() }
         };
         let input: Vec<u8> = self.input.iter().flat_map(bytes).collect();
         fs::write(directory.join(format!("{}.in", self.name)), input).unwrap();
@@ -90,7 +93,7 @@ impl Case {
     pub fn launch(&self) -> String {
         let Self { name, grid, group, uniforms: [n, m], .. } = self;
         let inputs = match self.stage {
-            "cs" => format!(
+            Compute => format!(
                 "--arg u32:{} --arg u32@{name}.in --arg u32={n} --arg u32={m}",
                 grid * OUTPUT_WORDS
             ),
@@ -118,7 +121,7 @@ impl Case {
         let Self { name, grid, uniforms: [n, m], .. } = self;
         let input: String = self.input.iter().map(|word| format!("{word}u,")).collect();
         match self.stage {
-            "cs" => format!(
+            Compute => format!(
                 "run_kernel({name}, {grid}, {OUTPUT_WORDS}, (uint[]){{{input}}}, {n}u, {m}u);"
             ),
             _ => format!("run_shader({name}, {grid}, (uint[]){{{input}}}, {n}u, {m}u);"),
@@ -130,7 +133,7 @@ impl Case {
         let items = |value: &Value| value.as_array().cloned().unwrap_or_default();
         let word =
             |value: &Value| value.as_f64().filter(|x| *x == f64::from(*x as u32)).map(|x| x as u32);
-        if self.stage == "cs" {
+        if self.stage == Compute {
             return items(&report["buffers"][0]["values"]).iter().map(word).collect();
         }
         let lanes =
@@ -153,9 +156,9 @@ fn kernel(name: &str, body: &str) -> String {
 }
 
 /// Exports hold halves of words, which floats carry exactly.
-fn shader(name: &str, stage: &str, body: &str) -> String {
+fn shader(name: &str, stage: Stage, body: &str) -> String {
     let [first, second] =
-        if stage == "ps" { ["0, PIXEL", "1, PIXEL"] } else { ["60, POSITION", "0, PARAMETER"] };
+        if stage == Pixel { ["0, PIXEL", "1, PIXEL"] } else { ["60, POSITION", "0, PARAMETER"] };
     format!(
         "void {name}(float4 varying, float4 flat) {{
   uint id = varying[0], key = varying[1], n = flat[2], m = flat[3];

@@ -12,7 +12,8 @@ use serde_json::Value;
 use super::case::{Case, Population, Results};
 use super::form::{Form, Target, Variant};
 use super::llc_faults;
-use super::tools::{Failure, Invocation, setting};
+use super::tools::{Failure, Invocation};
+use crate::common::setting;
 
 const BATCH_SIZE: usize = 10;
 const PRELUDE: &str = include_str!("prelude.h");
@@ -45,6 +46,26 @@ pub enum Verdict {
     Fails(Failure),
 }
 
+/// How many runs had each verdict.
+#[derive(Default)]
+struct Tally {
+    agree: usize,
+    not_compiled: usize,
+    miscompiled: usize,
+    fail: usize,
+}
+
+impl Tally {
+    fn count(&mut self, verdict: &Verdict) {
+        *match verdict {
+            Verdict::Agrees(_) => &mut self.agree,
+            Verdict::NotCompiled(_) => &mut self.not_compiled,
+            Verdict::Miscompiled(_) => &mut self.miscompiled,
+            Verdict::Fails(_) => &mut self.fail,
+        } += 1;
+    }
+}
+
 /// An empty directory that outlives the test.
 pub fn fresh_directory(name: &str) -> PathBuf {
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("differential").join(name);
@@ -69,26 +90,21 @@ impl Matrix {
         let runs: Vec<_> =
             seeds.par_chunks(BATCH_SIZE).flat_map(|seeds| self.run_batch(seeds)).collect();
 
-        let mut counts = BTreeMap::<String, [usize; 4]>::new();
+        let (mut by_form, mut total) = (BTreeMap::<String, Tally>::new(), Tally::default());
         for Run { variant, verdict, .. } in &runs {
-            let column = match verdict {
-                Verdict::Agrees(_) => 0,
-                Verdict::NotCompiled(_) => 1,
-                Verdict::Fails(_) => 2,
-                Verdict::Miscompiled(_) => 3,
-            };
-            counts.entry(variant.form.to_string()).or_default()[column] += 1;
+            by_form.entry(variant.form.to_string()).or_default().count(verdict);
+            total.count(verdict);
         }
-        for (form, [agree, not_compiled, fail, miscompiled]) in &counts {
+        for (form, Tally { agree, not_compiled, miscompiled, fail }) in &by_form {
             println!(
                 "{}: {form}: {agree} agree, {not_compiled} not compiled by llc, \
                  {miscompiled} miscompiled by llc, {fail} fail",
                 self.name
             );
         }
-        let total = |column: usize| counts.values().map(|row| row[column]).sum::<usize>();
-        assert_eq!(total(2), 0, "some runs fail");
-        assert!(total(0) > 4 * (total(1) + total(3)), "llc compiles too few of the cases");
+        assert_eq!(total.fail, 0, "some runs fail");
+        let lost = total.not_compiled + total.miscompiled;
+        assert!(total.agree > 4 * lost, "llc compiles too few of the cases");
         runs
     }
 
@@ -159,9 +175,10 @@ impl<'a> Batch<'a> {
             };
             return self.cases.iter().map(run).collect();
         }
+        let file_of =
+            |case: &str| shared.clone().map_or_else(|| variant.make(self.directory, case), Ok);
         let run = |(case, expected): &(Case, Results)| {
-            let file = shared.clone().map_or_else(|| variant.make(self.directory, &case.name), Ok);
-            let verdict = match file {
+            let verdict = match file_of(&case.name) {
                 Ok(file) => (variant.ways().iter())
                     .try_fold(None, |_, way| {
                         self.judge(&file, case, expected, variant, way).map(Some)
@@ -179,8 +196,7 @@ impl<'a> Batch<'a> {
         for run in runs.iter_mut().take(objects).filter(|_| matches!(variant.form, Form::Object(_)))
         {
             if !matches!(run.verdict, Verdict::NotCompiled(_))
-                && let Ok(file) =
-                    shared.clone().map_or_else(|| variant.make(self.directory, &run.case), Ok)
+                && let Ok(file) = file_of(&run.case)
                 && let Err(failure) = super::round_trip::check(self.directory, &file)
             {
                 run.verdict = Verdict::Fails(failure);
@@ -197,14 +213,15 @@ impl<'a> Batch<'a> {
             [0, 1, 2].map(|part| entries.iter().map(|each| &*each[part]).collect::<String>());
         let launch = format!("(buffers: {{{buffers}}}, steps: [{steps}], expect: [{expect}])");
         fs::write(self.directory.join("batch.ron"), launch).unwrap();
-        let (target, extra) =
-            (variant.target_options(), env::var("WAVESIM_OPTIONS").unwrap_or_default());
-        variant.ways().iter().all(|way| {
-            let line = format!(
-                "sim run {file} {target} --launch batch.ron --no-timing --threads 1 {way} {extra}"
-            );
-            Invocation { directory: self.directory, line }.run().is_ok()
-        })
+        let agrees = |way| self.sim_run(file, variant, &format!("--launch batch.ron {way}")).run();
+        variant.ways().iter().all(|way| agrees(way).is_ok())
+    }
+
+    fn sim_run(&self, file: &str, variant: Variant, options: &str) -> Invocation<'a> {
+        let target = variant.target_options();
+        let extra = env::var("WAVESIM_OPTIONS").unwrap_or_default();
+        let line = format!("sim run {file} {target} --no-timing --threads 1 {options} {extra}");
+        Invocation { directory: self.directory, line }
     }
 
     fn blame(&self, case: &Case, variant: Variant, failure: Failure) -> Verdict {
@@ -227,12 +244,8 @@ impl<'a> Batch<'a> {
             _ => format!("--kernel {}", case.name),
         };
         let strict = if variant.form.is_ours() { "--strict" } else { "" };
-        let extra = env::var("WAVESIM_OPTIONS").unwrap_or_default();
-        let (target, launch) = (variant.target_options(), case.launch());
-        let line = format!(
-            "sim run {file} {function} {target} {launch} --no-timing --threads 1 --json {strict} {way} {extra}"
-        );
-        let invocation = Invocation { directory: self.directory, line };
+        let options = format!("{function} {} --json {strict} {way}", case.launch());
+        let invocation = self.sim_run(file, variant, &options);
         let output = invocation.output();
         let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
         if let Some(message) = report["fault"]["message"].as_str() {

@@ -1,16 +1,11 @@
-//! Runs `sim` and the compilers, and reads the environment variables that size a run.
+//! Runs `sim` and the compilers.
 
+use std::fmt;
 use std::path::Path;
 use std::process::{Command, Output};
-use std::{env, fmt};
 
 /// llc never ends on some inputs.
 const TIME_LIMIT_SECONDS: &str = "120";
-
-/// The number in an environment variable, if it is set.
-pub fn setting(name: &str) -> Option<u64> {
-    env::var(name).ok().map(|value| value.parse().unwrap_or_else(|_| panic!("{name} is no number")))
-}
 
 /// A command line whose words have no spaces. The first may be `sim`, for the binary under test.
 pub struct Invocation<'a> {

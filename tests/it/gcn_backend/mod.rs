@@ -1,4 +1,4 @@
-//! The GCN backend, on MIR written for each case and run through the binary.
+//! The GCN backend, on MIR and IR written for each case and run through the binary.
 
 mod limits;
 mod loops;

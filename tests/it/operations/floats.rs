@@ -181,7 +181,7 @@ fn check(chip: &str, &(instruction, from, to, apply): &Case, seed: u64) {
 
 #[test]
 fn expansions_are_exact() {
-    for seed in 0..cases(100).div_ceil(100) {
+    for seed in 0..cases().div_ceil(100) {
         for chip in chips() {
             let more = if matches!(chip, "tahiti" | "gfx1031") { ON_GCN } else { &[] };
             ON_EVERY_CHIP.iter().chain(more).for_each(|case| check(chip, case, seed));

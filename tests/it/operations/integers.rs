@@ -249,7 +249,7 @@ impl Generator {
 
 #[test]
 fn random_expressions_agree_with_rust() {
-    for (seed, chip) in (0..cases(100)).zip(chips().into_iter().cycle()) {
+    for (seed, chip) in (0..cases()).zip(chips().into_iter().cycle()) {
         let mut rng = Rng::seed_from_u64(seed);
         let inputs: Vec<[u64; 3]> =
             (0..LANES).map(|_| [(); 3].map(|()| interesting(&mut rng))).collect();

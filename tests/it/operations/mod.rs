@@ -1,4 +1,6 @@
 //! LLVM IR's operations through the whole backend, against Rust's own arithmetic.
+//!
+//! `WAVESIM_CASES` asks for more cases, and `WAVESIM_ONLY` for one chip.
 
 mod floats;
 mod integers;
@@ -17,8 +19,8 @@ fn chips() -> Vec<&'static str> {
         .collect()
 }
 
-fn cases(default: u64) -> u64 {
-    std::env::var("WAVESIM_CASES").map_or(default, |cases| cases.parse().unwrap())
+fn cases() -> u64 {
+    crate::common::setting("WAVESIM_CASES").unwrap_or(100)
 }
 
 /// A kernel in which each work-item gets three i64 inputs, `%in0` to `%in2`.
