@@ -136,7 +136,7 @@ fn the_outcome_of_a_race_is_not_held_against_the_compiler() {
     let racy =
         kernel("store i32 %id, ptr addrspace(1) %in\n%result = load i32, ptr addrspace(1) %in");
     let report = Sandbox::new(&[("k.ll", &racy)]).sim("check k.ll --gen evergreen --json").json();
-    assert_ne!(report["status"], "mismatch", "{report}");
+    assert_eq!(report["status"], "ok", "{report}");
 }
 
 #[test]
@@ -290,10 +290,58 @@ fn nothing_compared_is_never_called_equal() {
 }
 
 #[test]
-fn a_missing_workaround_is_a_difference_with_its_fault() {
-    let command =
-        "check $ROOT/programs/cf-alu-bug.mir --chip redwood --no-workaround cf-alu --json";
-    assert_eq!(Sandbox::new(&[]).sim(command).exits(1).json()["fault"]["kind"], "cf-alu-bug");
+fn a_wrong_value_is_traced_to_its_own_slot_of_an_alu_group() {
+    let right = ".chip cypress\n.stage ps
+        ALU {
+            ADD_INT R1.x, R0.x, 1
+            || ADD_INT R1.y, R0.x, 2
+            || ADD_INT R1.z, R0.x, 3
+        }
+        EXPORT_DONE pixel0, R1.xyz0 end_of_program";
+    let wrong = edited(right, "ADD_INT R1.y", "SUB_INT R1.y");
+    let witness = &check_pair("s", right, &wrong, "--grid 1 --reg t0_x=u32=10")["witness"];
+    assert_eq!([&witness["expected"], &witness["actual"]], [12, 8]);
+    assert!(witness["produced_by"]["text"].as_str().unwrap().starts_with("SUB_INT"), "{witness}");
+}
+
+/// The fault that `command` finds, which its replay must have met when the debugger opens.
+#[track_caller]
+fn replayed_fault(files: &[(&str, &str)], command: &str) -> Value {
+    let sandbox = Sandbox::new(&[files, &[("nothing", "")]].concat());
+    let mut report = sandbox.sim(&format!("{command} --json")).exits(1).json();
+    let replay = report["witness"]["replay"].as_str().unwrap().strip_prefix("sim ").unwrap();
+    let opened = sandbox.sim(&format!("{replay} --batch nothing")).exits(1).stdout;
+    let kind = report["fault"]["kind"].as_str().unwrap();
+    assert!(opened.lines().next().is_some_and(|alarm| alarm.contains(kind)), "{opened}");
+    report["fault"]["kind"].take()
+}
+
+#[test]
+fn a_missing_workaround_is_a_difference_that_replays_to_its_fault() {
+    let command = "check $ROOT/programs/cf-alu-bug.mir --chip redwood --no-workaround cf-alu";
+    assert_eq!(replayed_fault(&[], command), "cf-alu-bug");
+}
+
+#[test]
+fn a_missing_wait_is_a_difference_that_replays_to_its_report() {
+    let waits = ".chip gfx1031
+        s_load_dwordx2 s[0:1], s[0:1], 0
+        v_lshlrev_b32 v1, 2, v0
+        s_waitcnt lgkmcnt(0)
+        global_store_dword v1, v0, s[0:1]
+        s_endpgm";
+    let files = [("a.s", waits), ("b.s", &edited(waits, "s_waitcnt lgkmcnt(0)", ""))];
+    assert_eq!(replayed_fault(&files, "check a.s b.s --grid 2 --arg u32:2"), "missing-waitcnt");
+}
+
+#[test]
+fn the_kernels_of_a_sequence_are_reported_in_the_order_of_the_file() {
+    let mir = "name: z\nbody: |\n  bb.0:\n    S_ENDPGM 0\n";
+    let mir = format!("---\n{mir}...\n---\n{}...\n", edited(mir, "name: z", "name: a"));
+    let launch = r#"(steps: [Launch(kernel: "a", grid: [1]), Launch(kernel: "z", grid: [1])])"#;
+    let report =
+        Sandbox::new(&[("k.mir", &mir), ("k.ron", launch)]).sim("check k.mir --json").json();
+    assert_eq!([&report["functions"][0]["name"], &report["functions"][1]["name"]], ["z", "a"]);
 }
 
 /// What each release does with each file: the first wrong pass, or nothing.

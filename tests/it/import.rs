@@ -77,6 +77,55 @@ fn an_argument_can_be_indexed_at_run_time() {
     );
 }
 
+/// An HSA kernel with a struct as a value and another by reference, which is how clang passes one.
+/// A byte before each and one after them show their padding: the structs lie at 16 and 48.
+fn struct_kernel() -> String {
+    let ty = "{ i8, i64, i16, float }";
+    let body = format!(
+        "%second = load {ty}, ptr addrspace(4) %reference
+         %a = extractvalue {ty} %first, 0
+         %b = extractvalue {ty} %first, 1
+         %c = extractvalue {ty} %second, 2
+         %d = extractvalue {ty} %second, 3
+         %r0 = sext i8 %a to i64
+         %r1 = add i64 %b, 1
+         %r2 = sext i16 %c to i64
+         %r3 = fptosi float %d to i64
+         %r4 = zext i8 %last to i64"
+    );
+    let store = |n| {
+        format!(
+            "\n%to{n} = getelementptr i64, ptr addrspace(1) %out, i32 {n}
+             store i64 %r{n}, ptr addrspace(1) %to{n}"
+        )
+    };
+    let parameters = format!(
+        ", i8 %pad, {ty} %first, i8 %gap, ptr addrspace(4) byref({ty}) align 8 %reference, i8 %last"
+    );
+    kernel("amdgcn-amd-amdhsa", &parameters, &(body + &(0..5).map(store).collect::<String>()))
+}
+
+const STRUCT_LAUNCH: &str = "--grid 1 --arg i64:5 --arg u8=1 --arg {i8=-2,i64=5000000000,i16=3,f32=4} \
+                             --arg u8=5 --arg {i8=6,i64=7,i16=-800,f32=9.5} --arg u8=200";
+const STRUCT_RESULTS: [i64; 5] = [-2, 5_000_000_001, -800, 9, 200];
+
+#[test]
+fn structs_are_passed_by_value_on_hsa() {
+    assert_eq!(results("k.ll", &struct_kernel(), STRUCT_LAUNCH), json!(STRUCT_RESULTS));
+}
+
+/// The object's metadata is all that says where the arguments lie.
+#[test]
+#[ignore = "needs LLVM"]
+fn structs_are_passed_by_value_to_an_hsa_object_of_llc() {
+    let sandbox = Sandbox::new(&[("k.ll", &struct_kernel())]);
+    for llc in ["llc-19", "llc-22"] {
+        sandbox.sim(&format!("build k.ll --chip gfx1031 --compiler {llc} -o k.o")).exits(0);
+        let report = sandbox.sim(&format!("run k.o {STRUCT_LAUNCH} --json")).exits(0).json();
+        assert_eq!(report["buffers"][0]["values"], json!(STRUCT_RESULTS), "{llc}");
+    }
+}
+
 #[test]
 fn typed_pointers_calls_and_switches() {
     let text = r#"
