@@ -283,6 +283,26 @@ fn a_load_through_a_chosen_pointer_is_no_miscompile() {
 }
 
 #[test]
+fn what_r600_mir_returns_is_followed_into_its_machine_code() {
+    let sum = "
+name: f
+body: |
+  bb.0:
+    $t1_y = ADD_INT 0, 0, 1, 0, 0, 0, $t0_x, 0, 0, 0, -1, $t0_y, 0, 0, 0, -1, 1, $pred_sel_off, 0, 0
+    RETURN implicit $t1_y
+";
+    let sandbox = Sandbox::new(&[("sum.mir", sum), ("sub.mir", &edited(sum, "ADD_", "SUB_"))]);
+    let report = sandbox.sim("check sum.mir --chip cypress --json").exits(0).json();
+    let last = report["functions"][0]["stages"].as_array().unwrap().last().unwrap();
+    assert_eq!([&last["name"], &last["status"]], ["machine-code", "ok"]);
+
+    sandbox.sim("build sub.mir --chip cypress -o sub.o").exits(0);
+    let command = "check sum.mir sub.o --grid 1 --reg t0_x=7 --reg t0_y=4 --json";
+    let witness = &sandbox.sim(command).exits(1).json()["witness"];
+    assert_eq!([&witness["expected"], &witness["actual"]], [11, 3]);
+}
+
+#[test]
 fn nothing_compared_is_never_called_equal() {
     let empty = "name: f\nbody: |\n  bb.0:\n    S_ENDPGM 0\n";
     let run = Sandbox::new(&[("f.mir", empty)]).sim("check f.mir --json").exits(2);

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use wavesim_backend::mir::{self, Function, Module, RegFile};
+use wavesim_backend::mir::{self, Function, Module, PhysReg, RegFile};
+use wavesim_backend::r600;
 use wavesim_core::{Dispatch, Memory, Options, Program, RunError};
 use wavesim_driver::{Error, Input, Settings, Source, mir_program};
 use wavesim_isa::Target;
@@ -110,6 +111,12 @@ impl Form {
         self.mir.as_ref().map(|module| &module.functions[0])
     }
 
+    /// The function, if the engine runs it as MIR, with its blocks and observation points.
+    /// Finalized R600 MIR is encoded first, and so has neither.
+    pub fn function_on_engine(&self) -> Option<&Function> {
+        self.function().filter(|function| self.program.is_some() && !r600::is_finalized(function))
+    }
+
     pub fn trace(
         &self,
         dispatch: &Dispatch,
@@ -155,23 +162,20 @@ impl Form {
         }
         let is_return = |inst: &&mir::Inst| match inst.opcode {
             mir::Opcode::Gcn(opcode) => opcode.is_return(),
-            _ => false,
+            _ => inst.is(r600::Pseudo::Return),
         };
-        let returned = |inst: &mir::Inst| -> BTreeSet<u16> {
-            let registers = inst
-                .uses()
-                .filter(|operand| !operand.is_undef())
-                .filter_map(|operand| operand.reg.physical());
-            registers
-                .filter(|register| register.file == RegFile::Vgpr)
-                .flat_map(mir::PhysReg::units)
-                .collect()
+        let returned = |inst: &mir::Inst| -> BTreeSet<PhysReg> {
+            let used = inst.uses().filter(|operand| !operand.is_undef());
+            let registers = used.filter_map(|operand| operand.reg.physical());
+            let by_lane = registers.filter(|reg| matches!(reg.file, RegFile::Vgpr | RegFile::Gpr));
+            by_lane.flat_map(dwords).collect()
         };
         let everywhere = function.insts().filter(is_return).map(returned).reduce(|a, b| &a & &b);
-        everywhere
-            .into_iter()
-            .flatten()
-            .map(|unit| mir::PhysReg::new(RegFile::Vgpr, unit, 1).to_string())
-            .collect()
+        everywhere.iter().flatten().map(PhysReg::to_string).collect()
     }
+}
+
+/// Each dword of `register`, as a register of its own.
+pub(super) fn dwords(register: PhysReg) -> impl Iterator<Item = PhysReg> {
+    register.units().map(move |unit| PhysReg::new(register.file, unit, 1))
 }

@@ -10,7 +10,7 @@ use wavesim_backend::mir::{CallingConv, Function, Operand, PhysReg, RegFile};
 use wavesim_driver::{Element, Error, Fill, Launch, LaunchFile, Number, Source, Spec, Workload};
 use wavesim_isa::{Family, Target};
 
-use super::form::Form;
+use super::form::{Form, dwords};
 use crate::dice::Dice;
 use crate::reference;
 
@@ -60,9 +60,6 @@ impl<'a> Chooser<'a> {
         let listed = defaults.regs.keys().filter_map(|name| PhysReg::from_name(name));
         let registers =
             listed.chain(function.into_iter().flat_map(|function| live_ins(function, target)));
-        let dwords = |register: PhysReg| {
-            register.units().map(move |unit| PhysReg::new(register.file, unit, 1))
-        };
         let guessed =
             if defaults.args.is_empty() { CallingConv::Fragment } else { CallingConv::Kernel };
         Ok(Self {
@@ -122,8 +119,8 @@ impl<'a> Chooser<'a> {
         let trial = |(trial, &palette): (u64, &Palette)| {
             let (mut launch, mut dice) = (self.base(trial), Dice::new(self.launch.seed, trial));
             launch.model.undeclared_memory = true;
-            let lanes =
-                launch.launch.grid.iter().product::<u32>().min(wavesim_core::MAX_GROUP_SIZE);
+            let items = launch.launch.grid.iter().copied().fold(1, u32::saturating_mul);
+            let lanes = items.min(wavesim_core::MAX_GROUP_SIZE);
             let value = |&register: &PhysReg| {
                 (register.to_string(), self.register(register, lanes, palette, &mut dice))
             };

@@ -228,8 +228,7 @@ impl<'a> Judge<'a> {
     }
 
     fn terms(&self, form: &Form) -> Terms {
-        let both = self.baseline.function().zip(form.function());
-        let both = both.filter(|_| self.manner != Baseline::Reference && form.program.is_some());
+        let both = self.baseline.function_on_engine().zip(form.function_on_engine());
         let blocks =
             both.map(|(earlier, later)| matching_blocks(earlier, later)).unwrap_or_default();
         Terms { baseline: self.manner, points: both.is_some(), blocks }
