@@ -6,9 +6,11 @@
 mod cfg;
 mod cycles;
 mod dominators;
+mod groups;
 #[cfg(test)]
 mod tests;
 
 pub use cfg::Cfg;
 pub use cycles::{Cycle, Cycles};
 pub use dominators::{Dominators, PostDominators};
+pub(crate) use groups::Groups;

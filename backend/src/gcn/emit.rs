@@ -203,7 +203,9 @@ impl<'a> Encoder<'a> {
             CompileError::not_modelled(line, format!("encoding `{}`", self.function.show(operand)))
         };
         let (symbol, offset, flags) = match *operand {
-            Operand::Global { name, offset, flags } => (Some(&self.function[name]), offset, flags),
+            Operand::Global { name, offset, flags } => {
+                (Some(&self.function[name]), offset, flags.expand())
+            }
             Operand::Other(text) => (self.function[text].strip_prefix('&'), 0, None),
             _ => (None, 0, None),
         };

@@ -14,7 +14,7 @@ use crate::{CompileError, Context};
 
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
     let is_marked = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
-    function.insts().any(is_marked) && !super::has_phis(function)
+    function.insts().any(is_marked) && !function.has_phis()
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {

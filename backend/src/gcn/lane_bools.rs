@@ -17,7 +17,7 @@ use crate::{CompileError, Context};
 
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
     let is_bool = |vreg: VReg| function[vreg].class == RegClass::LaneBool;
-    function.vregs.keys().any(is_bool) && !super::has_phis(function)
+    function.vregs.keys().any(is_bool) && !function.has_phis()
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {

@@ -2,9 +2,10 @@
 //!
 //! Calls are taken to preserve every register. Exec is not followed: it always matters.
 
+use std::iter::successors;
+use std::num::NonZeroU64;
 use std::ops::Range;
 
-use bitvec::BitArr;
 use cranelift_entity::SecondaryMap;
 
 use super::query::Site;
@@ -22,32 +23,48 @@ const FILES: [(RegFile, usize); 7] = [
     (RegFile::Vgpr, 128),
 ];
 
+/// The bits of each file, by its number; none for those that a set cannot hold.
+const FILE_BITS: [(usize, usize); RegFile::COUNT] = {
+    let (mut bits, mut index) = ([(0, 0); RegFile::COUNT], 0);
+    while index < FILES.len() {
+        let (file, start) = FILES[index];
+        bits[file as usize] = (start, start + file.dwords() as usize);
+        index += 1;
+    }
+    bits
+};
+
 /// A set of physical dwords.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct RegSet(BitArr!(for 384, in u64));
+pub(super) struct RegSet([u64; 6]);
 
 impl RegSet {
     fn bits(reg: PhysReg) -> Range<usize> {
-        let clamp = |dword: u16| usize::from(dword.min(reg.file.dwords()));
-        let start = FILES.iter().find(|(file, _)| *file == reg.file);
-        start.map_or(0..0, |(_, start)| start + clamp(reg.first)..start + clamp(reg.units().end))
+        let (start, end) = FILE_BITS[reg.file as usize];
+        let bit = |dword: u16| end.min(start + usize::from(dword));
+        bit(reg.first)..bit(reg.units().end)
     }
 
     pub fn insert(&mut self, reg: PhysReg) {
-        Self::bits(reg).for_each(|bit| self.0.data[bit / 64] |= 1 << (bit % 64));
+        Self::bits(reg).for_each(|bit| self.0[bit / 64] |= 1 << (bit % 64));
     }
 
     fn remove(&mut self, reg: PhysReg) {
-        Self::bits(reg).for_each(|bit| self.0.data[bit / 64] &= !(1 << (bit % 64)));
+        Self::bits(reg).for_each(|bit| self.0[bit / 64] &= !(1 << (bit % 64)));
     }
 
     pub fn overlaps(&self, reg: PhysReg) -> bool {
-        Self::bits(reg).any(|bit| self.0.data[bit / 64] >> (bit % 64) & 1 == 1)
+        Self::bits(reg).any(|bit| self.0[bit / 64] >> (bit % 64) & 1 == 1)
     }
 
     /// Every dword in the set, by file and in order.
     pub fn iter(&self) -> impl Iterator<Item = PhysReg> {
-        self.0.iter_ones().filter_map(|bit| {
+        let ones = self.0.into_iter().enumerate().flat_map(|(index, word)| {
+            let rests =
+                successors(NonZeroU64::new(word), |w| NonZeroU64::new(w.get() & (w.get() - 1)));
+            rests.map(move |rest| 64 * index + rest.trailing_zeros() as usize)
+        });
+        ones.filter_map(|bit| {
             let &(file, start) = FILES.iter().rfind(|(_, start)| *start <= bit)?;
             Some(PhysReg::new(file, (bit - start) as u16, 1))
         })
@@ -61,6 +78,11 @@ impl RegSet {
     /// One past the last dword of `file` in the set.
     pub fn end(&self, file: RegFile) -> u16 {
         self.dwords(file).last().map_or(0, |reg| reg.first + 1)
+    }
+
+    /// Adds the dwords of `other` that are not in `except`.
+    fn insert_all(&mut self, other: &Self, except: &Self) {
+        (0..self.0.len()).for_each(|word| self.0[word] |= other.0[word] & !except.0[word]);
     }
 
     /// Turns the registers that are live after `inst` into those before it.
@@ -107,8 +129,10 @@ impl Liveness {
         while std::mem::take(&mut changed) {
             for &block in cfg.reverse_post_order().iter().rev() {
                 let before = on_entry[block];
-                cfg.successors(block).iter().for_each(|&next| on_exit[block].0 |= on_entry[next].0);
-                on_entry[block].0 |= on_exit[block].0 & !written[block].0;
+                cfg.successors(block).iter().for_each(|&next| {
+                    on_exit[block].insert_all(&on_entry[next], &RegSet::default())
+                });
+                on_entry[block].insert_all(&on_exit[block], &written[block]);
                 changed |= on_entry[block] != before;
             }
         }

@@ -33,7 +33,7 @@ pub use config::{float_mode, kernel_arguments, module_abi};
 pub use emit::{Emitted, add_global, emit};
 pub use vocabulary::*;
 
-use crate::mir::{Function, Inst, Properties};
+use crate::mir::{Function, Inst};
 use crate::{CompileError, Context, Pass};
 
 /// The passes, in order. Those that LLVM also has go by its names.
@@ -41,13 +41,13 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "fix-irreducible",
         summary: "Give every loop one entry, through the structurizer",
-        needed: |function, _| is_generic(function) && select::is_irreducible(function),
+        needed: |function, _| function.is_generic() && select::is_irreducible(function),
         run: select::structurize,
     },
     Pass {
         name: "amdgpu-isel",
         summary: "Select scalar and vector instructions, and SI_IF and its relatives for branches",
-        needed: |function, _| is_generic(function) && !select::is_irreducible(function),
+        needed: |function, _| function.is_generic() && !select::is_irreducible(function),
         run: select::run,
     },
     Pass {
@@ -59,7 +59,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "dead-mi-elimination",
         summary: "Remove instructions whose results nothing needs",
-        needed: |function, _| has_vregs(function) && !is_generic(function),
+        needed: |function, _| function.has_vregs() && !function.is_generic(),
         run: dead_code::run,
     },
     Pass {
@@ -71,7 +71,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "phi-node-elimination",
         summary: "Replace PHIs by copies",
-        needed: |function, _| has_phis(function) && !is_generic(function),
+        needed: |function, _| function.has_phis() && !function.is_generic(),
         run: phis::eliminate,
     },
     Pass {
@@ -182,26 +182,13 @@ pub const PASSES: &[Pass] = &[
     },
 ];
 
-fn is_generic(function: &Function) -> bool {
-    function.insts().any(|inst| inst.generic().is_some())
-}
-
-fn has_phis(function: &Function) -> bool {
-    function.layout.iter().any(|&block| !function[block].phis().is_empty())
-}
-
-fn has_vregs(function: &Function) -> bool {
-    let mut operands = function.insts().flat_map(Inst::regs);
-    !function.vregs.is_empty() && operands.any(|operand| operand.reg.virtual_reg().is_some())
-}
-
 /// Whether a function has virtual registers, and its changes of exec are still pseudo-instructions.
 fn is_before_lowering(function: &Function, context: &Context<'_>) -> bool {
     let is_lowered = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
-    has_vregs(function)
-        && !is_generic(function)
+    function.has_vregs()
+        && !function.is_generic()
         && (control_flow::needed(function, context)
-            || function.properties().contains(Properties::SSA)
+            || function.is_ssa()
             || !function.insts().any(is_lowered))
 }
 
@@ -211,14 +198,14 @@ fn has_machine_code(context: &Context<'_>) -> bool {
 
 fn awaits_registers(function: &Function, context: &Context<'_>) -> bool {
     has_machine_code(context)
-        && has_vregs(function)
-        && !has_phis(function)
-        && !is_generic(function)
+        && function.has_vregs()
+        && !function.has_phis()
+        && !function.is_generic()
         && !control_flow::needed(function, context)
 }
 
 fn is_late(function: &Function, context: &Context<'_>) -> bool {
-    has_machine_code(context) && !has_vregs(function)
+    has_machine_code(context) && !function.has_vregs()
 }
 
 fn with_live_ins(

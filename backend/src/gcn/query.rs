@@ -1,10 +1,9 @@
 //! What several passes ask about SI instructions and their registers.
 
-use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 use wavesim_isa::gcn::{Cond, Flags};
 
 use super::{Pseudo, SiInst};
+use crate::analysis::Groups;
 use crate::mir::{
     Block, Common, Function, Inst, MemFlags, Opcode, Operand, PhysReg, Reg, RegClass, RegFile,
     RegOperand, SubReg, VReg,
@@ -139,32 +138,30 @@ impl std::ops::Index<Site> for Function {
     }
 }
 
-type Sites = SecondaryMap<VReg, SmallVec<[Site; 1]>>;
-
 /// Where each virtual register is written and read, once for each operand.
 pub(super) struct Usage {
-    pub defs: Sites,
-    pub uses: Sites,
+    pub defs: Groups<VReg, Site>,
+    pub uses: Groups<VReg, Site>,
 }
 
 impl Usage {
     pub fn new(function: &Function) -> Self {
-        let table = || Sites::with_capacity(function.vregs.len());
-        let mut usage = Self { defs: table(), uses: table() };
+        let count = function.vregs.len();
+        let (mut defs, mut uses) = (Vec::with_capacity(count), Vec::with_capacity(2 * count));
         for (site, inst) in sites(function) {
             for operand in inst.regs() {
                 let Reg::Virtual(vreg) = operand.reg else { continue };
-                (if operand.is_def() { &mut usage.defs } else { &mut usage.uses })[vreg].push(site);
+                (if operand.is_def() { &mut defs } else { &mut uses }).push((vreg, site));
             }
         }
-        usage
+        Self { defs: Groups::new(&defs), uses: Groups::new(&uses) }
     }
 
     pub fn only_def(&self, vreg: VReg) -> Option<Site> {
-        <[Site; 1]>::try_from(&self.defs[vreg][..]).ok().map(|[site]| site)
+        <[Site; 1]>::try_from(&self.defs[vreg]).ok().map(|[site]| site)
     }
 
     pub fn only_use(&self, vreg: VReg) -> Option<Site> {
-        <[Site; 1]>::try_from(&self.uses[vreg][..]).ok().map(|[site]| site)
+        <[Site; 1]>::try_from(&self.uses[vreg]).ok().map(|[site]| site)
     }
 }

@@ -40,8 +40,6 @@ pub(super) fn allocate(function: &mut Function, context: &Context<'_>) -> Result
         }
     }
     regalloc::allocate(function, &mut files)?;
-    function.take_vregs();
-    function.liveins.iter_mut().for_each(|(_, receiver)| *receiver = None);
     if context.options.injects(Bug::CopyBeforeExecRestore) {
         function.blocks.values_mut().for_each(|block| misplace_copy(&mut block.insts));
     }

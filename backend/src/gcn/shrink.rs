@@ -19,7 +19,8 @@ fn shrunk(function: &Function, asm: &Asm, inst: &Inst) -> Option<Inst> {
     let (row, opcode) = (machine.op.row(), Opcode::from(machine));
     let uses_mask =
         row.sources().chain(row.dst).any(|ty| ty == Type::Mask) || row.has(Flags::CARRY);
-    let fields = opcode.layout().into_iter().zip(&inst.operands);
+    let layout = opcode.layout();
+    let fields = layout.iter().zip(&inst.operands);
     let is_plain =
         fields.clone().all(|(field, operand)| !field.is_setting() || operand.imm() == Some(0));
     let has_extras =

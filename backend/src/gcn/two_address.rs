@@ -22,8 +22,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
             query::is_vector(function, def.reg)
                 && !def.is_undef()
                 && !inst.is(Common::ImplicitDef)
-                && defs
-                    .is_some_and(|(usage, vreg)| usage.defs.get(vreg).is_some_and(|d| d.len() > 1))
+                && defs.is_some_and(|(usage, vreg)| usage.defs[vreg].len() > 1)
         };
         let is_conditional =
             query::has(&inst, Flags::MERGES) && query::has(&inst, Flags::READS_SCC);
@@ -60,7 +59,7 @@ fn narrows_without_edge(inst: &Inst) -> bool {
 fn tied_input(inst: &Inst) -> Option<usize> {
     let by_opcode = inst.si().and_then(|opcode| opcode.position(opcode.tied_field()?));
     by_opcode.or_else(|| {
-        inst.operands.iter().position(|op| op.reg().is_some_and(|r| r.tied_def == Some(0)))
+        inst.operands.iter().position(|op| op.reg().is_some_and(|r| r.tied_to() == Some(0)))
     })
 }
 

@@ -20,7 +20,8 @@ pub(super) fn is_removable(inst: &Inst) -> bool {
 
 /// The instruction that defines each register.
 pub(super) fn definitions(function: &Function) -> SecondaryMap<VReg, Option<&Inst>> {
-    let mut definitions = SecondaryMap::with_capacity(function.vregs.len());
+    let mut definitions = SecondaryMap::new();
+    definitions.resize(function.vregs.len());
     for inst in function.insts() {
         inst.values().for_each(|value| definitions[value] = Some(inst));
     }

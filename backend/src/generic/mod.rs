@@ -51,17 +51,13 @@ use self::capabilities::{Capabilities, Features};
 use crate::mir::{self, Function};
 use crate::{Context, Pass};
 
-fn is_generic(function: &Function, _: &Context<'_>) -> bool {
-    function.insts().any(|inst| inst.generic().is_some())
-}
-
 /// Whether it is generic code that has been imported.
-fn is_imported(function: &Function, context: &Context<'_>) -> bool {
+fn is_imported(function: &Function, _: &Context<'_>) -> bool {
     let is_neutral = |inst: &mir::Inst| {
         (inst.generic().is_some() || matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI))
             && inst.regs().all(|operand| operand.reg.virtual_reg().is_some())
     };
-    is_generic(function, context) && function.insts().all(is_neutral)
+    function.is_generic() && function.insts().all(is_neutral)
 }
 
 /// The passes that take generic MIR to the legal form that both families select from.
@@ -69,7 +65,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "import",
         summary: "Inline calls and raise the triple's ABI to neutral operations",
-        needed: is_generic,
+        needed: |function, _| function.is_generic(),
         run: |function, context| import(function, context.module),
     },
     Pass {

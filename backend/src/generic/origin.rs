@@ -1,9 +1,9 @@
 //! Follows pointers back to where they came from.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 
 use super::Opcode;
+use crate::analysis::Groups;
 use crate::mir::{self, AddressSpace, Function, Inst, VReg};
 
 /// What is known of all the pointers that a pointer may have been derived from.
@@ -36,19 +36,19 @@ pub(super) fn trace<T: Copy + PartialEq>(
     merge: impl Fn(T, T) -> Option<T>,
 ) -> SecondaryMap<VReg, Origin<T>> {
     let mut origins = SecondaryMap::with_default(Origin::None);
-    let mut derived: SecondaryMap<VReg, SmallVec<[VReg; 2]>> = SecondaryMap::new();
-    let mut pending = Vec::new();
+    let (mut derived, mut pending) = (Vec::new(), Vec::new());
     for inst in function.insts() {
         for value in inst.values() {
             let Some(space) = function.ty(value).address_space() else { continue };
             if derives(inst) {
-                inst.sources().for_each(|source| derived[source].push(value));
+                derived.extend(inst.sources().map(|source| (source, value)));
             } else {
                 origins[value] = Origin::One(label(value, space));
                 pending.push(value);
             }
         }
     }
+    let derived = Groups::new(&derived);
     while let Some(source) = pending.pop() {
         for &value in &derived[source] {
             let joined = match (origins[value], origins[source]) {

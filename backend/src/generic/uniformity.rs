@@ -12,10 +12,9 @@ use std::collections::btree_map::Entry;
 use std::mem;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use smallvec::SmallVec;
 
 use super::{Class, Opcode};
-use crate::analysis::{Cfg, Cycle, Cycles};
+use crate::analysis::{Cfg, Cycle, Cycles, Groups};
 use crate::mir::{self, AddressSpace, Block, Function, Inst, VReg};
 use crate::{Bug, Options};
 
@@ -86,7 +85,7 @@ enum Path {
 struct Spread<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
-    users: SecondaryMap<VReg, SmallVec<[(Block, &'a Inst); 2]>>,
+    users: Groups<VReg, (Block, &'a Inst)>,
     positions: SecondaryMap<Block, usize>,
     found: Uniformity,
     /// Instructions that have been found divergent, and not followed yet.
@@ -96,15 +95,14 @@ struct Spread<'a> {
 impl<'a> Spread<'a> {
     fn new(function: &'a Function, cfg: &'a Cfg) -> Self {
         let cycles = Cycles::new(cfg);
-        let mut users: SecondaryMap<_, SmallVec<_>> =
-            SecondaryMap::with_capacity(function.vregs.len());
+        let mut users = Vec::with_capacity(2 * function.vregs.len());
         let (mut homes, mut positions) =
             (SecondaryMap::with_capacity(function.vregs.len()), SecondaryMap::new());
         for (position, &block) in cycles.order().iter().enumerate() {
             positions[block] = position;
             for inst in &function[block].insts {
                 inst.values().for_each(|value| homes[value] = Some(block));
-                inst.sources().for_each(|source| users[source].push((block, inst)));
+                inst.sources().for_each(|source| users.push((source, (block, inst))));
             }
         }
         let found = Uniformity {
@@ -114,7 +112,7 @@ impl<'a> Spread<'a> {
             branches: EntitySet::new(),
             exits: EntitySet::new(),
         };
-        Self { function, cfg, users, positions, found, pending: Vec::new() }
+        Self { function, cfg, users: Groups::new(&users), positions, found, pending: Vec::new() }
     }
 
     fn seed(&mut self) {

@@ -112,8 +112,9 @@ pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let mir::Opcode::Generic(opcode) = inst.opcode else { return Ok(()) };
     let invalid =
         |what: &str| CompileError::invalid(inst.line, format!("{} {what}", opcode.name()));
-    let (results, inputs) = shape(opcode).split_once('=').unwrap_or_default();
-    let slots = pair(results, inst.results()).zip(pair(inputs, inst.inputs()));
+    let (results, inputs) =
+        shape(opcode).split_at(shape(opcode).bytes().take_while(|&letter| letter != b'=').count());
+    let slots = pair(results, inst.results()).zip(pair(&inputs[1..], inst.inputs()));
     let (results, inputs) = slots.ok_or_else(|| invalid("has the wrong number of operands"))?;
     let slots = results.chain(inputs);
     let type_of = |operand: &Operand| operand.vreg().map(|value| function.ty(value));

@@ -3,7 +3,6 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use bitflags::bitflags;
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -127,21 +126,6 @@ impl Symbols {
             self.by_text.insert(text, symbol);
             symbol
         })
-    }
-}
-
-bitflags! {
-    /// How far a function has been lowered, as its content shows.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Properties: u8 {
-        /// Every virtual register is written once, and whole.
-        const SSA = 1;
-        /// It has no PHI.
-        const NO_PHIS = 1 << 1;
-        /// It has no virtual register.
-        const ALLOCATED = 1 << 2;
-        /// It has no generic instruction.
-        const SELECTED = 1 << 3;
     }
 }
 
@@ -284,25 +268,28 @@ impl Function {
         written
     }
 
-    /// Reads the function's properties off its instructions.
-    pub fn properties(&self) -> Properties {
-        let mut properties = Properties::all();
+    /// Whether it has a generic instruction.
+    pub fn is_generic(&self) -> bool {
+        self.insts().any(|inst| matches!(inst.opcode, Opcode::Generic(_)))
+    }
+
+    /// Whether it has a PHI.
+    pub fn has_phis(&self) -> bool {
+        self.layout.iter().any(|&block| !self[block].phis().is_empty())
+    }
+
+    /// Whether an instruction names a virtual register.
+    pub fn has_vregs(&self) -> bool {
+        let mut operands = self.insts().flat_map(Inst::regs);
+        !self.vregs.is_empty() && operands.any(|operand| operand.reg.virtual_reg().is_some())
+    }
+
+    /// Whether every virtual register is written once, and whole.
+    pub fn is_ssa(&self) -> bool {
         let mut written = EntitySet::with_capacity(self.vregs.len());
-        for inst in self.insts() {
-            match inst.opcode {
-                Opcode::PHI => properties -= Properties::NO_PHIS,
-                Opcode::Generic(_) => properties -= Properties::SELECTED,
-                _ => {}
-            }
-            for operand in inst.regs() {
-                let Reg::Virtual(vreg) = operand.reg else { continue };
-                properties -= Properties::ALLOCATED;
-                if operand.is_def() && (!written.insert(vreg) || operand.sub.is_some()) {
-                    properties -= Properties::SSA;
-                }
-            }
-        }
-        properties
+        self.insts().flat_map(Inst::defs).all(|def| {
+            def.reg.virtual_reg().is_none_or(|vreg| written.insert(vreg) && def.sub.is_none())
+        })
     }
 
     /// The family that the function is tied to; none while it has generic instructions.

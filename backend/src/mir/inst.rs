@@ -173,16 +173,21 @@ pub struct Inst {
     pub line: Line,
 }
 
+// Passes move every instruction many times, and a larger value is moved by a call to `memcpy`.
+const _: () = assert!(size_of::<Inst>() <= 128);
+
 impl Inst {
     /// An instruction with no flags, memory operand or line.
     pub fn new(opcode: impl Into<Opcode>, operands: impl IntoIterator<Item = Operand>) -> Self {
-        Self {
-            opcode: opcode.into(),
-            operands: operands.into_iter().collect(),
-            flags: InstFlags::empty(),
-            memory: SmallVec::new(),
-            line: Line::NONE,
-        }
+        let mut list = Operands::new();
+        operands.into_iter().for_each(|operand| list.push(operand));
+        Self::with_operands(opcode, list)
+    }
+
+    /// Like [`Self::new`], for a list that is made already.
+    pub fn with_operands(opcode: impl Into<Opcode>, operands: Operands) -> Self {
+        let (flags, memory) = (InstFlags::empty(), SmallVec::new());
+        Self { opcode: opcode.into(), operands, flags, memory, line: Line::NONE }
     }
 
     /// `to = COPY from`
@@ -202,8 +207,17 @@ impl Inst {
     }
 
     /// Whether it has this opcode.
+    #[inline(always)]
     pub fn is(&self, opcode: impl Into<Opcode>) -> bool {
-        self.opcode == opcode.into()
+        // The derived comparison is too large to be inlined, so a constant would not simplify it.
+        match (self.opcode, opcode.into()) {
+            (Opcode::Common(own), Opcode::Common(other)) => own == other,
+            (Opcode::Generic(own), Opcode::Generic(other)) => own == other,
+            (Opcode::R600(own), Opcode::R600(other)) => own == other,
+            (Opcode::Gcn(own), Opcode::Gcn(other)) => own == other,
+            (Opcode::Unknown(own), Opcode::Unknown(other)) => own == other,
+            _ => false,
+        }
     }
 
     /// Whether it is in one bundle with the instruction before it.

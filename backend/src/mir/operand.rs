@@ -2,6 +2,8 @@
 
 use bitflags::bitflags;
 use cranelift_entity::entity_impl;
+use cranelift_entity::packed_option::PackedOption;
+use nonmax::NonMaxU8;
 
 use super::{AddressSpace, Block, FrameIndex, PhysReg, Reg, SubReg, VReg};
 
@@ -42,7 +44,7 @@ pub enum Operand {
         /// Bytes to add to its address.
         offset: i32,
         /// What `target-flags(...)` held: which part of the address is meant.
-        flags: Option<Symbol>,
+        flags: PackedOption<Symbol>,
     },
     /// `%subreg.sub1`
     SubReg(SubReg),
@@ -78,6 +80,11 @@ impl Operand {
     /// `implicit-def reg`
     pub fn implicit_def(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::IMPLICIT | RegFlags::DEF))
+    }
+
+    /// `@name + offset`, with no target flags.
+    pub fn global(name: Symbol, offset: i32) -> Self {
+        Self::Global { name, offset, flags: None.into() }
     }
 
     /// The constant of this width that has the low bits of `value`.
@@ -181,7 +188,7 @@ pub struct RegOperand {
     /// How it is used.
     pub flags: RegFlags,
     /// `(tied-def N)`, where written: this read shares its register with operand `N`.
-    pub tied_def: Option<u8>,
+    pub tied_def: Option<NonMaxU8>,
 }
 
 impl RegOperand {
@@ -207,6 +214,11 @@ impl RegOperand {
     /// Whether it is outside the instruction's encoding.
     pub fn is_implicit(&self) -> bool {
         self.flags.contains(RegFlags::IMPLICIT)
+    }
+
+    /// The index of the result whose register it shares, where that is written.
+    pub fn tied_to(&self) -> Option<usize> {
+        self.tied_def.map(|index| index.get().into())
     }
 
     /// Whether it is marked `undef`.

@@ -242,7 +242,9 @@ impl Display for Shown<'_, &Operand> {
             Operand::Block(block) => function.show(block).fmt(f),
             Operand::Frame(index) => function.show(index).fmt(f),
             Operand::Global { name, offset, flags } => {
-                flags.map_or(Ok(()), |flags| write!(f, "target-flags({}) ", &function[flags]))?;
+                flags
+                    .expand()
+                    .map_or(Ok(()), |flags| write!(f, "target-flags({}) ", &function[flags]))?;
                 let quote = if is_plain(&function[name]) { "" } else { "\"" };
                 write!(f, "@{quote}{}{quote}", &function[name])?;
                 match offset {

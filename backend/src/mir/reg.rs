@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use cranelift_entity::entity_impl;
+use nonmax::NonMaxU8;
 
 use super::Symbol;
 use crate::{gcn, r600};
@@ -94,6 +95,9 @@ pub enum RegFile {
 }
 
 impl RegFile {
+    /// How many files there are.
+    pub(crate) const COUNT: usize = Self::Scc as usize + 1;
+
     /// How many dwords MIR can name in it.
     pub const fn dwords(self) -> u16 {
         match self {
@@ -245,20 +249,21 @@ impl fmt::Display for PhysReg {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SubReg {
     first_half: u8,
-    halves: u8,
+    /// The missing value keeps an `Option` of this in two bytes, and an operand in sixteen.
+    halves: NonMaxU8,
 }
 
 impl SubReg {
     /// The most dwords in a register.
     pub const MAX_DWORDS: u8 = 32;
     /// `lo16`
-    pub const LO16: Self = Self { first_half: 0, halves: 1 };
+    pub const LO16: Self = Self { first_half: 0, halves: NonMaxU8::ONE };
     /// `hi16`
-    pub const HI16: Self = Self { first_half: 1, halves: 1 };
+    pub const HI16: Self = Self { first_half: 1, halves: NonMaxU8::ONE };
 
     /// `dwords` whole dwords from `first`.
     pub const fn new(first: u8, dwords: u8) -> Self {
-        Self { first_half: 2 * first, halves: 2 * dwords }
+        Self { first_half: 2 * first, halves: NonMaxU8::new(2 * dwords).expect("an even number") }
     }
 
     /// The one dword `index`.
@@ -273,12 +278,13 @@ impl SubReg {
 
     /// How many dwords it touches.
     pub const fn dwords(self) -> u8 {
-        self.halves.div_ceil(2)
+        self.halves.get().div_ceil(2)
     }
 
     /// [`Self::LO16`] or [`Self::HI16`], if it covers only that half of its dword.
     pub fn half(self) -> Option<Self> {
-        (self.halves == 1).then_some(Self { first_half: self.first_half % 2, halves: 1 })
+        (self.halves == NonMaxU8::ONE)
+            .then_some(Self { first_half: self.first_half % 2, halves: NonMaxU8::ONE })
     }
 
     /// The part `inner` of this part, as a part of the whole register.

@@ -5,7 +5,7 @@
 //! outlive a clause. The first two are used at once, so no cut falls before their reader; a
 //! predicate that is needed after a cut is carried over it in a spare register.
 
-use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluClause, AluKind, CfOp, Kcache, KcacheMode, PredicateSelect};
 
@@ -28,18 +28,25 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         predicate: None,
     };
     let mut insts = std::mem::take(&mut function[entry].insts).into_iter().peekable();
+    let mut run = Vec::new();
     while let Some(inst) = insts.next() {
         if !progress::is_alu(&inst) {
             cutter.other(inst)?;
             continue;
         }
-        let mut run = vec![inst];
-        run.extend(std::iter::from_fn(|| insts.next_if(progress::is_alu)));
+        let read = |inst: Inst| Some((Alu::of(&inst)?, inst.line));
+        run.clear();
+        run.extend(read(inst));
+        run.extend(std::iter::from_fn(|| insts.next_if(progress::is_alu)).filter_map(read));
         let next_if = insts.next_if(|inst| inst.is(Pseudo::If));
         if next_if.is_some() && context.options.injects(Bug::CodeAfterPredSet) {
-            run.extend(insts.next_if(|inst| Alu::of(inst).is_some_and(|alu| is_plain(&alu))));
+            run.extend(
+                insts
+                    .next_if(|inst| Alu::of(inst).is_some_and(|alu| is_plain(&alu)))
+                    .and_then(read),
+            );
         }
-        cutter.run(run, next_if)?;
+        cutter.run(&mut run, next_if)?;
     }
     function[entry].insts = cutter.out;
     Ok(())
@@ -58,12 +65,12 @@ fn clings(alu: &Alu) -> bool {
 }
 
 /// The clause being filled.
-#[derive(Clone, Default)]
+#[derive(Clone, Copy, Default)]
 struct Open {
     /// Where its marker is in the output.
     marker: usize,
     size: usize,
-    kcache: SmallVec<[Kcache; 4]>,
+    kcache: ArrayVec<[Kcache; 4]>,
 }
 
 struct Cutter<'a> {
@@ -85,9 +92,7 @@ impl Cutter<'_> {
         Ok(())
     }
 
-    fn run(&mut self, insts: Vec<Inst>, next_if: Option<Inst>) -> Result<(), CompileError> {
-        let mut alus: Vec<(Alu, Line)> =
-            insts.iter().filter_map(|inst| Some((Alu::of(inst)?, inst.line))).collect();
+    fn run(&mut self, alus: &mut [(Alu, Line)], next_if: Option<Inst>) -> Result<(), CompileError> {
         // The one test that may change the mask is the last before an `if`.
         let test = next_if.as_ref().map(|inst| {
             alus.iter()
@@ -117,10 +122,9 @@ impl Cutter<'_> {
     fn place(&mut self, alus: &[(Alu, Line)]) -> Result<(), CompileError> {
         let line = alus[0].1;
         // Like LLVM, end the clause after a kill or a barrier.
-        let last = self.out.last().filter(|_| self.open.is_some()).and_then(Alu::of);
-        let must_end =
-            last.is_some_and(|alu| matches!(alu.op.kind(), AluKind::Kill | AluKind::Barrier));
-        let grown = self.open.clone().filter(|_| !must_end).and_then(|open| self.grow(open, alus));
+        let last = self.out.last().and_then(Inst::alu_op);
+        let must_end = last.is_some_and(|op| matches!(op.kind(), AluKind::Kill | AluKind::Barrier));
+        let grown = self.open.filter(|_| !must_end).and_then(|open| self.grow(open, alus));
         self.open = Some(match grown {
             Some(open) => open,
             None => {
@@ -137,7 +141,7 @@ impl Cutter<'_> {
         if let Some(offset) = alus.iter().rposition(|(alu, _)| alu.update_pred) {
             self.predicate = Some(self.out.len() + offset);
         }
-        append(&mut self.out, alus.iter().cloned());
+        append(&mut self.out, alus.iter().copied());
         Ok(())
     }
 
@@ -149,12 +153,15 @@ impl Cutter<'_> {
                 if let Value::Constant(constant) = value
                     && !open.kcache.contains(&lines_of(constant))
                 {
+                    if open.kcache.len() == self.kcache_sets {
+                        return None;
+                    }
                     open.kcache.push(lines_of(constant));
                 }
             }
         }
         // One slot stays free for restoring the predicate.
-        (open.size < AluClause::MAX_SIZE && open.kcache.len() <= self.kcache_sets).then_some(open)
+        (open.size < AluClause::MAX_SIZE).then_some(open)
     }
 
     /// Sets the predicate again if it was last set in an earlier clause.

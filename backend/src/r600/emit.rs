@@ -164,7 +164,9 @@ impl<'a> Emitter<'a> {
     fn new(function: &'a Function, generation: R600Generation) -> Result<Self, CompileError> {
         let is_virtual =
             |inst: &&Inst| inst.regs().any(|operand| matches!(operand.reg, Reg::Virtual(_)));
-        if let Some(inst) = function.insts().find(is_virtual) {
+        if function.has_vregs()
+            && let Some(inst) = function.insts().find(is_virtual)
+        {
             let message =
                 format!("`{}` has a register of a class that is not modelled", function.show(inst));
             return Err(CompileError::invalid(inst.line, message));
@@ -275,8 +277,9 @@ impl<'a> Emitter<'a> {
         let mut address = clause.address as usize;
         let mut encoded: Vec<AluGroup> = Vec::new();
         for insts in groups(self.body(clause.address, head)?) {
-            match (operation(self.function, &insts[0])?, encoded.last_mut()) {
-                (Operation::Literals(pair), Some(group)) => {
+            let other = insts[0].alu_op().is_none().then(|| operation(self.function, &insts[0]));
+            match (other.transpose()?, encoded.last_mut()) {
+                (Some(Operation::Literals(pair)), Some(group)) => {
                     self.relocate(address, pair);
                     group.literals.extend(pair.map(|literal| literal.bits(&mut Allocated)));
                 }

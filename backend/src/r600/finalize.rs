@@ -106,8 +106,10 @@ impl Program<'_> {
 
     fn add(&mut self, function: &Function, group: &[Inst]) -> Result<(), CompileError> {
         let (inst, line) = (&group[0], group[0].line);
+        if inst.alu_op().is_some() {
+            return self.add_group(function, group);
+        }
         match operation(function, inst)? {
-            Operation::Alu(_) => return self.add_group(function, group),
             _ if group.len() > 1 => return Err(unexpected(function, &group[1])),
             Operation::Clause(clause @ Clause { op: CfOp::Alu | CfOp::AluPushBefore, .. }) => {
                 self.begin_clause(clause, line);
@@ -162,11 +164,13 @@ impl Program<'_> {
                 "this ALU instruction follows no CF_ALU marker",
             ));
         };
-        let alus = group.iter().map(|inst| Alu::of(inst).ok_or_else(|| unexpected(function, inst)));
-        let mut alus = alus.collect::<Result<SmallVec<[Alu; Slot::COUNT]>, _>>()?;
+        let mut alus = SmallVec::<[Alu; Slot::COUNT]>::new();
+        for inst in group {
+            alus.push(Alu::of(inst).ok_or_else(|| unexpected(function, inst))?);
+        }
         let literals = Alu::place_literals(&mut alus)
             .ok_or_else(|| CompileError::invalid(line, "this group has more than four literals"))?;
-        for (nth, (alu, inst)) in (1..).zip(alus.into_iter().zip(group)) {
+        for (nth, (&alu, inst)) in (1..).zip(alus.iter().zip(group)) {
             body.push(Alu { last: nth == group.len(), ..alu }.to_inst().at(inst.line));
         }
         for pair in literals.chunks(2) {

@@ -11,7 +11,7 @@ use super::edit::{Provisional, channel};
 use super::{Alu, Dest, Value};
 use crate::mir::{Function, Line, RegOperand};
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Member {
     alu: Alu,
     line: Line,
@@ -55,20 +55,21 @@ impl Group {
         {
             return false;
         }
-        let mut members = self.members.clone();
-        let new =
-            alus.iter().map(|alu| Member { alu: self.forwarded(alu), line, slot: Slot::Trans });
-        members.extend(new);
+        let mut members = Members::from_slice(&self.members);
+        for alu in alus {
+            members.push(Member { alu: self.forwarded(alu), line, slot: Slot::Trans });
+        }
         let fits =
             self.assign_slots(function, &mut members) && self.swizzle(function, &mut members);
         if fits {
-            self.members = members;
+            self.members.clear();
+            members.iter().for_each(|&member| self.members.push(member));
         }
         fits
     }
 
     /// Ends the group and starts the next, which may read its results as PV and PS.
-    pub fn finish(&mut self) -> impl Iterator<Item = (Alu, Line)> + use<> {
+    pub fn finish(&mut self) -> impl Iterator<Item = (Alu, Line)> {
         let forwardable = |member: &Member| match member.alu.dest {
             _ if member.alu.op.unit(self.generation) == Unit::Reduction => None,
             // Lanes that sit an instruction out have no result to forward.
@@ -81,7 +82,7 @@ impl Group {
             self.previous = self.members.iter().filter_map(forwardable).collect();
         }
         let count = self.members.len();
-        let members = std::mem::take(&mut self.members).into_iter().enumerate();
+        let members = self.members.drain(..).enumerate();
         members.map(move |(index, member)| {
             (Alu { last: index + 1 == count, ..member.alu }, member.line)
         })
@@ -106,7 +107,7 @@ impl Group {
     }
 
     fn forwarded(&self, alu: &Alu) -> Alu {
-        let mut alu = alu.clone();
+        let mut alu = *alu;
         for source in &mut alu.sources {
             if let Value::Reg(read) = source.value
                 && let Some(&(_, slot)) = self
@@ -147,8 +148,8 @@ impl Group {
     }
 
     fn swizzle(&self, function: &Function, members: &mut Members) -> bool {
-        let mut alus: SmallVec<[Alu; Slot::COUNT]> =
-            members.iter().map(|m| m.alu.clone()).collect();
+        let mut alus = SmallVec::<[Alu; Slot::COUNT]>::new();
+        members.iter().for_each(|member| alus.push(member.alu));
         let Some(mut group) = Alu::group_to_isa(&mut alus, &mut Provisional(function)) else {
             return false;
         };

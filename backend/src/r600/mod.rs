@@ -30,7 +30,7 @@ pub use vocabulary::*;
 use wavesim_isa::Target;
 use wavesim_isa::chip::R600Chip;
 
-use crate::mir::{Line, Properties};
+use crate::mir::Line;
 use crate::{CompileError, Context, Pass};
 
 /// The passes, in order.
@@ -38,7 +38,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "r600-isel",
         summary: "Select R600 instructions",
-        needed: |function, _| !function.properties().contains(Properties::SELECTED),
+        needed: |function, _| function.is_generic(),
         run: select::run,
     },
     Pass {

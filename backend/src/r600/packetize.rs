@@ -3,7 +3,6 @@
 //! A group ends at the first instruction that needs one of its results or does not fit. The
 //! scheduler has ordered the code so that this finds its groups again.
 
-use smallvec::SmallVec;
 use wavesim_isa::r600::{AluKind, PredicateSelect};
 
 use super::edit::append;
@@ -23,8 +22,10 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let entry = function.entry();
     let mut group = Group::new(generation);
     let mut out = Vec::with_capacity(function[entry].insts.len());
+    let mut alus = Vec::new();
     for insts in groups(&function[entry].insts) {
-        let alus: SmallVec<[Alu; 1]> = insts.iter().filter_map(Alu::of).collect();
+        alus.clear();
+        alus.extend(insts.iter().filter_map(Alu::of));
         if alus.is_empty() {
             append(&mut out, group.finish());
             if !context.options.injects(Bug::StalePv) {

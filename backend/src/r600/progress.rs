@@ -4,7 +4,7 @@ use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{CfFormat, Unit};
 
 use super::{Opcode, Pseudo, Special};
-use crate::mir::{self, Function, Inst, Properties, Reg};
+use crate::mir::{self, Function, Inst, Reg};
 
 /// Whether the function is a CF program followed by its clauses, ready to be emitted.
 pub fn is_finalized(function: &Function) -> bool {
@@ -12,19 +12,16 @@ pub fn is_finalized(function: &Function) -> bool {
 }
 
 pub(super) fn has_virtual_registers(function: &Function) -> bool {
-    let properties = function.properties();
-    properties.contains(Properties::SELECTED) && !properties.contains(Properties::ALLOCATED)
+    function.has_vregs() && !function.is_generic()
 }
 
 pub(super) fn awaits_allocation(function: &Function) -> bool {
-    let wanted = Properties::SELECTED | Properties::NO_PHIS;
-    function.properties() & (wanted | Properties::ALLOCATED) == wanted
+    has_virtual_registers(function) && !function.has_phis()
 }
 
 /// Whether it is allocated, but not finalized.
 pub(super) fn is_late(function: &Function) -> bool {
-    function.properties().contains(Properties::SELECTED | Properties::ALLOCATED)
-        && !is_finalized(function)
+    !function.has_vregs() && !function.is_generic() && !is_finalized(function)
 }
 
 /// Whether it is one block that ends in its only terminator, a `RETURN`.
@@ -55,13 +52,13 @@ pub(super) fn has_markers(function: &Function) -> bool {
 }
 
 pub(super) fn is_alu(inst: &Inst) -> bool {
-    matches!(inst.opcode, mir::Opcode::R600(Opcode::Alu(_)))
+    inst.alu_op().is_some()
 }
 
 /// Whether `inst` is one slot of an operation that takes several.
 pub(super) fn is_wide(inst: &Inst, generation: R600Generation) -> bool {
-    matches!(inst.opcode, mir::Opcode::R600(Opcode::Alu(op))
-        if matches!(op.unit(generation), Unit::Reduction | Unit::Replicated(_)))
+    inst.alu_op()
+        .is_some_and(|op| matches!(op.unit(generation), Unit::Reduction | Unit::Replicated(_)))
 }
 
 /// Whether a packetizer has been at work: some result is forwarded, or some group is more than

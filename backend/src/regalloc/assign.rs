@@ -8,13 +8,12 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use smallvec::SmallVec;
 
 use super::liveness::{Liveness, Point};
 use super::units::{self, PHYSICAL_UNITS};
 use super::{Assignment, Placement, Registers};
-use crate::analysis::Cycles;
-use crate::mir::{Function, PhysReg, Reg, RegOperand, SubReg, VReg};
+use crate::analysis::{Cycles, Groups};
+use crate::mir::{Function, Inst, PhysReg, Reg, RegOperand, SubReg, VReg};
 
 /// How many times more often code is taken to run inside a cycle than around it.
 const CYCLE_WEIGHT: f32 = 8.0;
@@ -56,6 +55,34 @@ struct Hint {
     shift: i16,
 }
 
+fn hints(function: &Function, liveness: &Liveness) -> Groups<VReg, Hint> {
+    let dword = |side: &RegOperand| i16::from(side.sub.map_or(0, SubReg::first_dword));
+    let hint = |(this, other): (&RegOperand, &RegOperand)| {
+        Some((
+            this.reg.virtual_reg()?,
+            Hint { partner: other.reg, shift: dword(other) - dword(this) },
+        ))
+    };
+    let copies = function.insts().filter_map(|inst| liveness.units.plain_copy(inst));
+    let hints: Vec<_> =
+        copies.flat_map(|(to, from)| [(to, from), (from, to)]).filter_map(hint).collect();
+    Groups::new(&hints)
+}
+
+/// How often each register is taken to be named by an instruction that runs.
+fn frequencies(function: &Function, cycles: &Cycles) -> SecondaryMap<VReg, f32> {
+    let mut frequencies = SecondaryMap::new();
+    frequencies.resize(function.vregs.len());
+    for &block in &function.layout {
+        let frequency = CYCLE_WEIGHT.powi(cycles.depth(block).min(MAX_WEIGHED_DEPTH) as i32);
+        let operands = function[block].insts.iter().flat_map(Inst::regs);
+        operands
+            .filter_map(|r| r.reg.virtual_reg())
+            .for_each(|vreg| frequencies[vreg] += frequency);
+    }
+    frequencies
+}
+
 /// A span for which a physical unit is taken; by no virtual register if the code names the unit.
 #[derive(Clone)]
 struct Tenancy {
@@ -67,7 +94,7 @@ struct Assigner<'a> {
     liveness: &'a Liveness,
     /// The tenancies of each physical unit, in order.
     tenancies: Vec<Vec<Tenancy>>,
-    hints: SecondaryMap<VReg, SmallVec<[Hint; 2]>>,
+    hints: Groups<VReg, Hint>,
     /// What spilling would cost for each point that it frees; zero for an unused register.
     weights: SecondaryMap<VReg, f32>,
     assignment: Assignment,
@@ -92,12 +119,11 @@ impl<'a> Assigner<'a> {
         let mut this = Self {
             liveness,
             tenancies,
-            hints: SecondaryMap::new(),
-            weights: SecondaryMap::new(),
+            hints: hints(function, liveness),
+            weights: frequencies(function, cycles),
             assignment: Assignment::new(),
             victims: Vec::new(),
         };
-        this.survey(function, cycles);
         for vreg in function.vregs.keys() {
             let length: usize = this.spans(vreg).map(|(_, span)| span.len()).sum();
             match &mut this.weights[vreg] {
@@ -107,26 +133,6 @@ impl<'a> Assigner<'a> {
             }
         }
         this
-    }
-
-    /// Collects the hints, and counts each register's operands by how often they run.
-    fn survey(&mut self, function: &Function, cycles: &Cycles) {
-        for &block in &function.layout {
-            let frequency = CYCLE_WEIGHT.powi(cycles.depth(block).min(MAX_WEIGHED_DEPTH) as i32);
-            for inst in &function[block].insts {
-                for vreg in inst.regs().filter_map(|operand| operand.reg.virtual_reg()) {
-                    self.weights[vreg] += frequency;
-                }
-                let Some((to, from)) = self.liveness.units.plain_copy(inst) else { continue };
-                let dword = |side: &RegOperand| i16::from(side.sub.map_or(0, SubReg::first_dword));
-                for (this, other) in [(to, from), (from, to)] {
-                    if let Reg::Virtual(vreg) = this.reg {
-                        let shift = dword(other) - dword(this);
-                        self.hints[vreg].push(Hint { partner: other.reg, shift });
-                    }
-                }
-            }
-        }
     }
 
     /// The spans of each of a register's dwords.

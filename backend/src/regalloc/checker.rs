@@ -14,7 +14,6 @@
 //! It also confirms that each register lies where its class may.
 
 use cranelift_entity::SecondaryMap;
-use smallvec::SmallVec;
 
 use super::{Assignment, Registers};
 use crate::CompileError;
@@ -99,7 +98,7 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     /// What an operand names, dword by dword.
-    fn named(&self, reg: Reg, sub: Option<SubReg>) -> SmallVec<[Expectation; 4]> {
+    fn named(&self, reg: Reg, sub: Option<SubReg>) -> impl Iterator<Item = Expectation> + use<> {
         let (place, value) = match reg {
             Reg::Physical(reg) => (Some(reg), None),
             Reg::Virtual(vreg) => {
@@ -107,43 +106,43 @@ impl Checker<'_> {
             }
             _ => (None, None),
         };
-        let dwords = place.into_iter().flat_map(|reg| reg.units().map(move |n| (reg.file, n)));
-        dwords.map(|dword| Expectation { dword, value }).collect()
+        let (file, dwords) = place.map_or((RegFile::Gpr, 0..0), |reg| (reg.file, reg.units()));
+        dwords.map(move |dword| Expectation { dword: (file, dword), value })
     }
 
     /// Turns the expectations after `inst` into those before it.
     fn step_back(&self, inst: &Inst, expected: &mut Expectations) -> Result<(), CompileError> {
-        let named = |operand: &RegOperand| self.named(operand.reg, operand.sub);
-        let clobbered =
-            || self.registers.clobbers(inst).iter().flat_map(|&r| self.named(r.into(), None));
-        let ended =
-            inst.defs().flat_map(|def| self.named(def.reg, def.sub.filter(|_| !def.is_undef())));
-        let mut written: SmallVec<[Expectation; 4]> = inst.defs().flat_map(named).collect();
-        if inst.is(Common::ImplicitDef) || self.is_idle_copy(inst) {
-            written.clear();
-        }
-        for write in written.into_iter().chain(clobbered()) {
-            self.check_write(inst, write, expected)?;
-        }
-        for met in ended.chain(clobbered()) {
-            if let Ok(position) = expected.binary_search(&met) {
-                expected.remove(position);
+        let check = |reg, sub, expected: &Expectations| {
+            self.named(reg, sub).try_for_each(|write| self.check_write(inst, write, expected))
+        };
+        let end = |reg, sub, expected: &mut Expectations| {
+            for met in self.named(reg, sub) {
+                if let Ok(position) = expected.binary_search(&met) {
+                    expected.remove(position);
+                }
             }
+        };
+        if !inst.is(Common::ImplicitDef) && !self.is_idle_copy(inst) {
+            inst.defs().try_for_each(|def| check(def.reg, def.sub, expected))?;
         }
+        let clobbers = self.registers.clobbers(inst);
+        clobbers.iter().try_for_each(|&reg| check(reg.into(), None, expected))?;
+        inst.defs().for_each(|def| end(def.reg, def.sub.filter(|_| !def.is_undef()), expected));
+        clobbers.iter().for_each(|&reg| end(reg.into(), None, expected));
         let keeps_other_half = |def: &RegOperand| def.sub.and_then(SubReg::half).is_some();
-        let reads = inst.regs().filter(|r| !r.is_undef() && (!r.is_def() || keeps_other_half(r)));
-        for read in reads.flat_map(named) {
-            if let Err(position) = expected.binary_search(&read) {
-                expected.insert(position, read);
+        for read in inst.regs().filter(|r| !r.is_undef() && (!r.is_def() || keeps_other_half(r))) {
+            for read in self.named(read.reg, read.sub) {
+                if let Err(position) = expected.binary_search(&read) {
+                    expected.insert(position, read);
+                }
             }
         }
-        let early = inst.defs().filter(|def| def.flags.contains(RegFlags::EARLY_CLOBBER));
-        early.flat_map(named).try_for_each(|write| self.check_write(inst, write, expected))
+        let mut early = inst.defs().filter(|def| def.flags.contains(RegFlags::EARLY_CLOBBER));
+        early.try_for_each(|def| check(def.reg, def.sub, expected))
     }
 
     fn is_idle_copy(&self, inst: &Inst) -> bool {
-        let dwords =
-            |side: &RegOperand| self.named(side.reg, side.sub).into_iter().map(|e| e.dword);
+        let dwords = |side: &RegOperand| self.named(side.reg, side.sub).map(|e| e.dword);
         inst.is(Common::Copy)
             && (inst.defs().next().zip(inst.uses().next()))
                 .is_some_and(|(to, from)| dwords(to).eq(dwords(from)))

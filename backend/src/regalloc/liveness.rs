@@ -79,7 +79,7 @@ impl Liveness {
     /// Follows every register of a function that has no `PHI`.
     pub fn new(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Self {
         let units = Units::new(function);
-        let events = vec![SmallVec::new(); units.count()];
+        let events = (0..units.count()).map(|_| SmallVec::new()).collect();
         let mut this = Self { units, lifetimes: Vec::new(), events, blocks: SecondaryMap::new() };
         let mut point = 0;
         for &block in &function.layout {
@@ -159,7 +159,7 @@ impl Walk<'_> {
             return Lifetime::default();
         }
         let by_block = || events.chunk_by(|a, b| a.block == b.block);
-        let mut live_in = Vec::new();
+        let mut live_in = SmallVec::<[Block; 8]>::new();
         for local in by_block() {
             let marks = &mut self.marks[local[0].block];
             marks.touches = Some(unit);

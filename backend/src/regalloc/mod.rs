@@ -135,8 +135,12 @@ fn rewrite(function: &mut Function, liveness: &Liveness, assignment: &Assignment
             !is_idle_copy(inst)
         });
     }
+    let is_done = !function.has_vregs();
     for (_, receiver) in &mut function.liveins {
-        receiver.take_if(|vreg| assignment[*vreg].is_some());
+        receiver.take_if(|vreg| is_done || assignment[*vreg].is_some());
+    }
+    if is_done {
+        function.take_vregs();
     }
 }
 

@@ -10,7 +10,7 @@ use crate::mir::{Function, Inst, PhysReg, Reg, RegFile, RegOperand, VReg};
 /// One dword of a register. The physical ones come first.
 pub(super) type Unit = usize;
 
-const FILES: [RegFile; 10] = {
+const FILES: [RegFile; RegFile::COUNT] = {
     use RegFile::*;
     [Gpr, Sgpr, Vgpr, Agpr, Ttmp, Vcc, Exec, FlatScratch, M0, Scc]
 };

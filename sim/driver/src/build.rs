@@ -163,9 +163,8 @@ fn returned_registers(function: &Function) -> Option<Vec<String>> {
 /// Executes a function of target MIR as it stands.
 pub fn mir_program(module: &Module, kernel: &str, target: &Target) -> Result<Program, Error> {
     let function = module.function(kernel).ok_or(Error::NoKernel)?;
-    let is_generic = !function.properties().contains(wavesim_backend::mir::Properties::SELECTED);
     match target.family() {
-        _ if is_generic => Err(Error::StillGeneric),
+        _ if function.is_generic() => Err(Error::StillGeneric),
         Family::R600 => stage::r600::program(module, function, target).map_err(Error::object),
         Family::Gcn => stage::gcn::program(module, function, target).map_err(Error::object),
     }

@@ -43,7 +43,7 @@ pub(super) fn start_entry_point(function: &mut Function, context: &Context<'_>, 
             let base = ["SCRATCH_RSRC_DWORD0", "SCRATCH_RSRC_DWORD1"].map(|name| Operand::Global {
                 name: function.symbols.intern(name),
                 offset: 0,
-                flags: None,
+                flags: None.into(),
             });
             let format =
                 if asm.generation == GcnGeneration::Gfx6 { RESOURCE_GFX6 } else { RESOURCE_GFX10 };

@@ -210,7 +210,7 @@ impl<'a> Selector<'a> {
                     Some(Operand::Global {
                         name,
                         offset,
-                        flags: Some(self.out.symbols.intern(part)),
+                        flags: self.out.symbols.intern(part).into(),
                     })
                 });
                 let address = self

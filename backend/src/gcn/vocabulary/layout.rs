@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Row, Space, Type, Unit};
 
 use super::{Machine, Opcode, Pseudo, Tags};
@@ -11,9 +11,10 @@ use Field::*;
 
 /// The name of an explicit operand. Those from [`Src0Mods`] on are settings: plain numbers
 /// that are seldom anything but their default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Field {
     /// The result, or the data of a load.
+    #[default]
     Dst,
     /// The second result: a lane mask, or the other register of a swap.
     Carry,
@@ -118,7 +119,7 @@ impl Field {
 }
 
 /// The explicit operands of an opcode, in order.
-pub type Layout = SmallVec<[Field; 16]>;
+pub type Layout = ArrayVec<[Field; 24]>;
 
 /// The gfx8 operations whose successors with `op_sel` have a tag or an alias in their name.
 const WITHOUT_OP_SEL: [Op; 7] = [
@@ -136,9 +137,7 @@ impl Opcode {
     pub fn layout(self) -> Layout {
         // Every access to an operand by name comes here, and a function has few distinct opcodes.
         thread_local!(static KNOWN: RefCell<FxHashMap<Opcode, Layout>> = RefCell::default());
-        KNOWN.with_borrow_mut(|known| {
-            known.entry(self).or_insert_with(|| self.derive_layout()).clone()
-        })
+        KNOWN.with_borrow_mut(|known| *known.entry(self).or_insert_with(|| self.derive_layout()))
     }
 
     fn derive_layout(self) -> Layout {
@@ -146,7 +145,7 @@ impl Opcode {
             Self::Machine(machine) => machine.layout(),
             Self::Pseudo(pseudo) => {
                 let row = pseudo.row();
-                row.equivalent.map_or_else(|| row.fields.into(), Machine::layout)
+                row.equivalent.map_or_else(|| row.fields.iter().copied().collect(), Machine::layout)
             }
         }
     }
@@ -193,7 +192,9 @@ impl Machine {
             (Op::Memory(space, access), _) => self.memory_layout(space, access, &row),
             (_, Unit::Lds) => self.lds_layout(&row),
             (_, Unit::Export) => {
-                [ExportTarget, Src0, Src1, Src2, Src3, ValidMask, Compressed, Enabled][..].into()
+                [ExportTarget, Src0, Src1, Src2, Src3, ValidMask, Compressed, Enabled]
+                    .into_iter()
+                    .collect()
             }
             (_, Unit::Valu) if row.class == Class::Interp => present([
                 (Dst, true),

@@ -174,7 +174,7 @@ impl<'a> Lowering<'a> {
         // An SDWA result that keeps its other bits names them in a tied implicit operand.
         let tied = |operand: &&Operand| {
             self.machine.form == Form::Sdwa
-                && operand.reg().is_some_and(|reg| reg.is_implicit() && reg.tied_def == Some(0))
+                && operand.reg().is_some_and(|reg| reg.is_implicit() && reg.tied_to() == Some(0))
         };
         let old = self.field(Field::Old).or(self.inst.operands.iter().find(tied));
         out.old =

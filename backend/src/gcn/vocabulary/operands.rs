@@ -108,7 +108,7 @@ impl Opcode {
             let operand = if field.is_setting() { None } else { given.next() };
             inst.operands.push(operand.unwrap_or_else(|| self.default_operand(field)));
         }
-        inst.operands.extend(given.chain(self.implicit_operands(wave)));
+        given.chain(self.implicit_operands(wave)).for_each(|operand| inst.operands.push(operand));
         inst
     }
 

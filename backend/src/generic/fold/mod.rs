@@ -35,6 +35,9 @@ const MAX_GROUP_SIZE: u64 = 1024;
 /// No chip gives a work-item more private memory than this many bits can address.
 const PRIVATE_ADDRESS_BITS: u32 = 30;
 
+/// The most registers that a [`Node`] reads.
+const MAX_SOURCES: usize = 3;
+
 /// The operand of a [`Node`] that is not a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Detail {
@@ -51,7 +54,7 @@ struct Node {
     opcode: Opcode,
     ty: Ty,
     /// The unused ones are the reserved value.
-    sources: [VReg; 3],
+    sources: [VReg; MAX_SOURCES],
     detail: Detail,
     flags: InstFlags,
 }
@@ -74,7 +77,7 @@ impl Node {
             Detail::Float(predicate) => operands.push(Operand::FloatPredicate(predicate)),
             Detail::None | Detail::Number(_) => {}
         }
-        operands.extend(self.sources().map(Operand::from));
+        self.sources().for_each(|source| operands.push(source.into()));
         match (self.opcode, self.detail) {
             (Opcode::Constant, Detail::Number(bits)) => {
                 operands.push(Operand::int(self.ty.bits() as u16, bits as i64))
@@ -82,7 +85,7 @@ impl Node {
             (_, Detail::Number(number)) => operands.push(Operand::Imm(number as i64)),
             _ => {}
         }
-        Inst { operands, flags: self.flags, ..Inst::new(self.opcode, []) }
+        Inst { flags: self.flags, ..Inst::with_operands(self.opcode, operands) }
     }
 }
 
@@ -188,22 +191,24 @@ impl Folder {
         sources: &[Val<'f>],
         detail: Detail,
     ) -> Val<'f> {
-        let mut sources = SmallVec::<[Val<'f>; 3]>::from_slice(sources);
-        if !matches!(opcode, Opcode::Select | Opcode::MergeValues) {
-            sources.iter_mut().for_each(|source| *source = source.defined());
+        let keeps_undefined = matches!(opcode, Opcode::Select | Opcode::MergeValues);
+        let mut all = [self.val(VReg::reserved_value()); MAX_SOURCES];
+        for (own, &source) in all.iter_mut().zip(sources) {
+            *own = if keeps_undefined { source } else { source.defined() };
         }
+        let sources = &mut all[..sources.len().min(MAX_SOURCES)];
         if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
             sources.swap(0, 1);
         }
         let is_small = |ty: Ty| ty.bits() <= u64::BITS;
         if is_small(ty) && sources.iter().all(|source| is_small(source.ty())) {
-            let folded = evaluate::constant(opcode, ty, &sources, detail)
-                .map(|bits| self.constant(ty, bits));
-            if let Some(simpler) = folded.or_else(|| simplify::simplify(opcode, &sources, detail)) {
+            let folded =
+                evaluate::constant(opcode, ty, sources, detail).map(|bits| self.constant(ty, bits));
+            if let Some(simpler) = folded.or_else(|| simplify::simplify(opcode, sources, detail)) {
                 return simpler;
             }
         }
-        self.exact(opcode, ty, &sources, detail)
+        self.exact(opcode, ty, sources, detail)
     }
 
     /// The result of this very operation, unless all its bits are known.

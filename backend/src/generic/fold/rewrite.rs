@@ -33,6 +33,12 @@ struct Renaming {
 }
 
 impl Renaming {
+    fn new(old: PrimaryMap<VReg, VRegData>) -> Self {
+        let mut ranges = SecondaryMap::new();
+        ranges.resize(old.len());
+        Self { parts: Vec::with_capacity(old.len()), old, ranges }
+    }
+
     fn ty(&self, old: VReg) -> Ty {
         self.old[old].ty.unwrap_or(Ty::S32)
     }
@@ -41,6 +47,13 @@ impl Renaming {
     fn parts(&self, old: VReg) -> &[VReg] {
         let range = &self.ranges[old];
         &self.parts[range.start as usize..range.end as usize]
+    }
+
+    fn values<'f>(&self, folder: &'f Folder, old: VReg) -> Vals<'f> {
+        match *self.parts(old) {
+            [only] => folder.val(only).into(),
+            ref parts => parts.iter().map(|&reg| folder.val(reg)).collect(),
+        }
     }
 
     fn define(&mut self, folder: &Folder, old: VReg, parts: &[Val<'_>]) {
@@ -72,16 +85,18 @@ impl<'f> Old<'f, '_> {
     }
 
     pub fn parts(&self, operand: usize) -> Vals<'f> {
-        self.renaming
-            .parts(self.inst.value(operand))
-            .iter()
-            .map(|&reg| self.folder.val(reg))
-            .collect()
+        self.renaming.values(self.folder, self.inst.value(operand))
     }
 
     /// The first part of a source.
     pub fn get(&self, operand: usize) -> Val<'f> {
         self.folder.val(self.renaming.parts(self.inst.value(operand))[0])
+    }
+
+    /// A part of a source, or its last if it has fewer: a scalar goes to every element.
+    pub fn part(&self, operand: usize, index: usize) -> Val<'f> {
+        let parts = self.renaming.parts(self.inst.value(operand));
+        self.folder.val(parts[index.min(parts.len() - 1)])
     }
 
     /// The positions of its register sources.
@@ -91,7 +106,9 @@ impl<'f> Old<'f, '_> {
     }
 
     pub fn result_types(&self) -> SmallVec<[Ty; 4]> {
-        self.inst.values().map(|value| self.renaming.ty(value)).collect()
+        let mut types = SmallVec::new();
+        self.inst.values().for_each(|value| types.push(self.renaming.ty(value)));
+        types
     }
 
     /// Its predicate or immediate.
@@ -136,7 +153,8 @@ impl<'f> Old<'f, '_> {
             (Constant | FConstant, &[ty], Detail::Number(bits)) => folder.constant(ty, bits),
             (UnmergeValues, [Ty::S32, Ty::S32], _) => return folder.halves(source(2))[..].into(),
             (opcode, &[ty], detail) if is_regular => {
-                let sources: Vals<'f> = self.sources().map(source).collect();
+                let mut sources = Vals::new();
+                self.sources().for_each(|operand| sources.push(source(operand)));
                 folder.with_flags(self.inst.flags, || folder.op(opcode, ty, &sources, detail))
             }
             (opcode, ..) => {
@@ -156,7 +174,7 @@ impl<'f> Old<'f, '_> {
                 );
             }
         };
-        Vals::from_slice(&[value])
+        Vals::from(value)
     }
 }
 
@@ -183,8 +201,7 @@ pub(in crate::generic) fn rewrite(
         .layout
         .iter()
         .for_each(|&block| old[block] = mem::take(&mut function.blocks[block].insts));
-    let renaming =
-        Renaming { old: function.take_vregs(), ranges: SecondaryMap::new(), parts: Vec::new() };
+    let renaming = Renaming::new(function.take_vregs());
     let folder = Folder::new(mem::take(function), Dominators::new(&cfg), renaming.old.len());
     let mut rewriter =
         Rewriter { folder: &folder, renaming, parts, done: EntitySet::new(), phis: Vec::new() };
@@ -242,9 +259,7 @@ impl<'f> Rewriter<'f> {
             let results = match inst.opcode {
                 _ if !inst.regs().all(is_ready) => return Err(not_ssa(inst)),
                 mir::Opcode::PHI => self.phi(inst, index),
-                mir::Opcode::COPY => {
-                    self.renaming.parts(inst.value(1)).iter().map(|&reg| folder.val(reg)).collect()
-                }
+                mir::Opcode::COPY => self.renaming.values(folder, inst.value(1)),
                 mir::Opcode::Generic(opcode) => {
                     visit(Old { folder, opcode, inst, renaming: &self.renaming })?
                 }

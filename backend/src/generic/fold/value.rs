@@ -18,6 +18,13 @@ pub(in crate::generic) struct Val<'f> {
 
 pub(in crate::generic) type Vals<'f> = SmallVec<[Val<'f>; 4]>;
 
+/// One value, as the results of an instruction.
+impl<'f> From<Val<'f>> for Vals<'f> {
+    fn from(value: Val<'f>) -> Self {
+        Self::from_buf_and_len([value; 4], 1)
+    }
+}
+
 /// What fills the new bits of a widened value.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::generic) enum Extension {

@@ -180,7 +180,9 @@ impl<'a> Copier<'a> {
                     *object = FrameIndex::new(self.first_object + object.index())
                 }
                 Operand::Global { name, flags, .. } => {
-                    flags.iter_mut().chain([name]).for_each(&mut intern)
+                    let mut own = flags.expand();
+                    own.iter_mut().chain([name]).for_each(&mut intern);
+                    *flags = own.into();
                 }
                 Operand::Intrinsic(text) | Operand::ShuffleMask(text) | Operand::Other(text) => {
                     intern(text)

@@ -30,6 +30,7 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
         function[block].liveins.clear();
         let insts = mem::take(&mut function[block].insts);
         let (mut build, mut written) = (Builder::new(function), Written::default());
+        build.insts.reserve(insts.len());
         for inst in insts {
             verify(build.function, &inst)?;
             build.line = inst.line;

@@ -47,7 +47,7 @@ fn roots(function: &Function) -> SecondaryMap<VReg, Origin<Option<Root>>> {
         let (inst, ty) = (definitions[pointer]?, function.ty(pointer));
         match (inst.generic()?, inst.operands[..].get(1)?) {
             (Opcode::GlobalValue, &Operand::Global { name, .. }) => {
-                Some(Root::Variable(Operand::Global { name, offset: 0, flags: None }))
+                Some(Root::Variable(Operand::global(name, 0)))
             }
             (Opcode::Argument, _) if !ty.is_vector() => {
                 let param = &function.signature.params[inst.number(1) as usize];

@@ -3,6 +3,8 @@
 //! Whatever only rearranges bits becomes shifts, masks and changes of width. The flags that make
 //! poison are dropped, and shifts get an s32 amount.
 
+use smallvec::SmallVec;
+
 use crate::CompileError;
 use crate::generic::Opcode::{self, *};
 use crate::generic::fold::{Extension, Old, Val, Vals, rewrite};
@@ -58,7 +60,7 @@ fn instruction<'f>(old: Old<'f, '_>) -> Result<Vals<'f>, CompileError> {
                     index.equals(at).select(element, chosen)
                 }),
             };
-            Vals::from_slice(&[chosen])
+            Vals::from(chosen)
         }
         InsertVectorElt => {
             let (new, index) = (old.get(2), old.get(3).to(32));
@@ -78,10 +80,7 @@ fn instruction<'f>(old: Old<'f, '_>) -> Result<Vals<'f>, CompileError> {
         {
             return Err(old.not_modelled());
         }
-        _ => {
-            let types: Vec<Ty> = old.result_types().into_iter().map(|ty| elements(ty).0).collect();
-            old.rebuild(&types, |source| old.get(source))
-        }
+        _ => old.rebuild(&element_types(old), |source| old.get(source)),
     })
 }
 
@@ -126,22 +125,23 @@ fn insert<'f>(parts: &[Val<'f>], new: &[Val<'f>], start: u32) -> Vals<'f> {
 }
 
 fn elementwise<'f>(old: Old<'f, '_>) -> Vals<'f> {
-    let types: Vec<Ty> = old.result_types().into_iter().map(|ty| elements(ty).0).collect();
-    let sources: Vec<Vals<'f>> = old.sources().map(|source| old.parts(source)).collect();
-    let first_source = old.sources().next().unwrap_or(0);
-    let each: Vec<Vals<'f>> = (0..usize::from(old.ty(0).elements()))
-        .map(|element| {
-            let source = |operand: usize| {
-                let parts = &sources[operand - first_source];
-                parts[element.min(parts.len() - 1)]
-            };
-            match renamed(old, types[0].bits(), source) {
-                Some(value) => Vals::from_slice(&[value]),
-                None => old.rebuild(&types, source),
-            }
-        })
-        .collect();
+    let types = element_types(old);
+    let one = |element: usize| {
+        let source = |operand: usize| old.part(operand, element);
+        renamed(old, types[0].bits(), source)
+            .map_or_else(|| old.rebuild(&types, source), Vals::from)
+    };
+    if !old.ty(0).is_vector() {
+        return one(0);
+    }
+    let each: Vec<Vals<'f>> = (0..old.ty(0).elements().into()).map(one).collect();
     (0..types.len()).flat_map(|result| each.iter().map(move |results| results[result])).collect()
+}
+
+fn element_types(old: Old<'_, '_>) -> SmallVec<[Ty; 4]> {
+    let mut types = old.result_types();
+    types.iter_mut().for_each(|ty| *ty = elements(*ty).0);
+    types
 }
 
 /// One element of the operations that have a plainer name once pointers and poison are gone.

@@ -36,9 +36,6 @@ struct Splitter<'f, 'a> {
 impl<'f> Splitter<'f, '_> {
     fn instruction(&self) -> Result<Vals<'f>, CompileError> {
         let old = self.old;
-        let zipped = |a: usize, combine: &dyn Fn(Val<'f>, Val<'f>) -> Val<'f>| {
-            old.parts(a).into_iter().zip(old.parts(a + 1)).map(|(a, b)| combine(a, b)).collect()
-        };
         let is_truth = || old.ty(0) == Ty::S1;
         Ok(match (old.opcode, old.detail()) {
             (ImplicitDef, _) => {
@@ -51,23 +48,32 @@ impl<'f> Splitter<'f, '_> {
                     .map(|shift| self.folder.word((bits as i64 >> shift.min(63)) as u32))
                     .collect()
             }
-            (Trunc, _) if is_truth() => Vals::from_slice(&[(old.get(1) & 1).differs(0)]),
+            (Trunc, _) if is_truth() => Vals::from((old.get(1) & 1).differs(0)),
             (Trunc, _) => old.parts(1)[..words_of(old.ty(0)).1].into(),
             (ZExt, _) => self.widened(Extension::Zero),
             (SExt, _) => self.widened(Extension::Sign),
-            (Select, _) => zipped(2, &|then, otherwise| old.get(1).select(then, otherwise)),
-            (And | Or | Xor, _) => zipped(1, &|a, b| a.binary(old.opcode, b)),
-            (Add | Sub, _) if is_truth() => zipped(1, &|a, b| a ^ b),
-            (Mul, _) if is_truth() => zipped(1, &|a, b| a & b),
+            (Select, _) => self.zipped(2, |then, otherwise| old.get(1).select(then, otherwise)),
+            (And | Or | Xor, _) => self.zipped(1, |a, b| a.binary(old.opcode, b)),
+            (Add | Sub, _) if is_truth() => self.zipped(1, |a, b| a ^ b),
+            (Mul, _) if is_truth() => self.zipped(1, |a, b| a & b),
             (ShlMod | LShrMod | AShrMod, _) if is_truth() => old.parts(1),
             (Add | Sub, _) => self.sum(old.opcode, &old.parts(1), &old.parts(2)),
             (Mul, _) if old.ty(0).bits() <= MAX_PRODUCT_BITS => {
                 self.product(&old.parts(1), &old.parts(2))
             }
             (ShlMod | LShrMod | AShrMod, _) => self.shift(),
-            (ICmp, Detail::Int(predicate)) => Vals::from_slice(&[self.comparison(predicate)]),
+            (ICmp, Detail::Int(predicate)) => Vals::from(self.comparison(predicate)),
             _ => self.native()?,
         })
+    }
+
+    /// Combines each word of a source with that of the next source.
+    fn zipped(&self, operand: usize, combine: impl Fn(Val<'f>, Val<'f>) -> Val<'f>) -> Vals<'f> {
+        let mut words = self.old.parts(operand);
+        for (index, word) in words.iter_mut().enumerate() {
+            *word = combine(*word, self.old.part(operand + 1, index));
+        }
+        words
     }
 
     /// The words of a source, with its top word filled as if it had been extended.
@@ -101,6 +107,9 @@ impl<'f> Splitter<'f, '_> {
 
     /// A sum or difference.
     fn sum(&self, opcode: Opcode, a: &[Val<'f>], b: &[Val<'f>]) -> Vals<'f> {
+        if let (&[a], &[b]) = (a, b) {
+            return a.binary(opcode, b).into();
+        }
         if let (&[a_low, a_high], &[b_low, b_high]) = (a, b)
             && self.is_wide
             && (opcode == Sub || a_low.known().most + b_low.known().most > u32::MAX.into())
@@ -154,7 +163,7 @@ impl<'f> Splitter<'f, '_> {
         let mut words =
             if opcode == ShlMod { self.old.parts(1) } else { self.extended(1, extension) };
         match words[..] {
-            [word] => return Vals::from_slice(&[word.shift(opcode, amount)]),
+            [word] => return Vals::from(word.shift(opcode, amount)),
             [low, high] if self.is_wide && amount.constant().is_none() => {
                 return self.folder.halves(self.folder.pair([low, high]).shift(opcode, amount))[..]
                     .into();
@@ -252,7 +261,7 @@ impl<'f> Splitter<'f, '_> {
             });
         let words = results.into_iter().flat_map(|result| match result.bits() {
             64 => Vals::from_slice(&self.folder.halves(result)),
-            _ => Vals::from_slice(&[result]),
+            _ => Vals::from(result),
         });
         Ok(words.collect())
     }

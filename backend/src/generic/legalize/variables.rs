@@ -27,7 +27,7 @@ pub(super) fn lower(
                     Some(&address) => build.constant(ty, i64::from(address) + i64::from(offset)),
                     None => {
                         let own = Ty::scalar(chip.address_bits(AddressSpace::GLOBAL) as u16);
-                        let global = Operand::Global { name, offset: 0, flags: None };
+                        let global = Operand::global(name, 0);
                         let start = build.value(Opcode::GlobalValue, own, [global]);
                         let start = build.op(Opcode::IntToPtr, ty, &[start]);
                         build.offset_pointer(start, offset.into())

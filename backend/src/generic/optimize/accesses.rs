@@ -64,7 +64,7 @@ fn access<'f>(old: Old<'f, '_>, chip: Capabilities<'_>) -> Vals<'f> {
         MemOperand { flags: (memory.flags - MemFlags::STORE) | MemFlags::LOAD, ..word },
     )[0];
     match data[..] {
-        [] => Vals::from_slice(&[(loaded >> shift) & mask]),
+        [] => Vals::from((loaded >> shift) & mask),
         _ => emit(
             word_address,
             0,

@@ -117,7 +117,7 @@ impl<'a> Translator<'a, '_, '_> {
         let name = self.build.function.symbols.intern(&name);
         let (opcode, callee) = match stem {
             Some(_) => (Opcode::IntrinsicWithSideEffects, Operand::Intrinsic(name)),
-            None => (Opcode::Call, Operand::Global { name, offset: 0, flags: None }),
+            None => (Opcode::Call, Operand::global(name, 0)),
         };
         let inputs = [callee].into_iter().chain(arguments.into_iter().map(Operand::from));
         self.build.define(opcode, &results, inputs).flags = call.flags;

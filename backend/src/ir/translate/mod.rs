@@ -288,7 +288,7 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
             }
             Value::Global(name) => {
                 let name = self.build.function.symbols.intern(&name.text_of_name());
-                let global = Operand::Global { name, offset: 0, flags: None };
+                let global = Operand::global(name, 0);
                 values.push(self.build.value(Opcode::GlobalValue, self.low_level(ty)?, [global]));
             }
             &Value::Bits(bits) => values.push(self.literal(self.low_level(ty)?, bits)),

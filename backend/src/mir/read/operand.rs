@@ -112,7 +112,7 @@ impl BodyReader {
         } else {
             0
         };
-        Ok(Some(Operand::Global { name, offset, flags }))
+        Ok(Some(Operand::Global { name, offset, flags: flags.into() }))
     }
 
     /// None, with the cursor where it was, if no register operand comes next.

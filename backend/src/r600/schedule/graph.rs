@@ -202,19 +202,19 @@ impl Builder {
 
 /// The dwords of a register. A physical one may lie where private memory will be.
 fn resources(function: &Function, operand: &RegOperand) -> impl Iterator<Item = Resource> + use<> {
-    let mut resources: SmallVec<[Resource; 5]> = SmallVec::new();
-    match operand.reg {
-        Reg::Virtual(vreg) => {
-            let first = operand.sub.map_or(0, |sub| sub.first_dword());
-            let dwords = first..first + dwords(function, operand).unwrap_or(1);
-            resources.extend(dwords.map(|dword| Resource::Virtual(vreg, dword)));
+    let (reg, first) = (operand.reg, operand.sub.map_or(0, |sub| sub.first_dword()));
+    let count = match reg {
+        Reg::Virtual(_) => dwords(function, operand).unwrap_or(1),
+        Reg::Physical(reg) => reg.dwords.saturating_add(1),
+        _ => 0,
+    };
+    (0..count).map(move |index| match reg {
+        Reg::Virtual(vreg) => Resource::Virtual(vreg, first + index),
+        Reg::Physical(reg) if index < reg.dwords => {
+            Resource::Physical(reg.first + u16::from(index))
         }
-        Reg::Physical(reg) => {
-            resources.extend(reg.units().map(Resource::Physical).chain([Resource::Private]))
-        }
-        _ => {}
-    }
-    resources.into_iter()
+        _ => Resource::Private,
+    })
 }
 
 /// The move that a copy of one dword will be, unless a physical register lets allocation drop it.

@@ -4,6 +4,7 @@
 //! instruction, is kept in the selector of its source, which LLVM leaves at -1.
 
 use smallvec::SmallVec;
+use tinyvec::ArrayVec;
 use wavesim_isa::r600::{
     self as isa, AluGroup, AluInst, AluKind, AluOp, BankSwizzle, Chan, Gpr, Inline, OutputModifier,
     PredicateSelect, Queue, Select, Slot,
@@ -75,7 +76,7 @@ impl Literal {
     pub(crate) fn operand(self) -> Operand {
         match self {
             Self::Bits(bits) => Operand::Imm(bits.cast_signed().into()),
-            Self::Address(name, offset) => Operand::Global { name, offset, flags: None },
+            Self::Address(name, offset) => Operand::global(name, offset),
         }
     }
 
@@ -173,6 +174,13 @@ pub struct Source {
     pub abs: bool,
     /// Whether the sign bit is flipped, after `abs`.
     pub neg: bool,
+}
+
+/// The inline constant 0.
+impl Default for Source {
+    fn default() -> Self {
+        Value::Inline(Inline::Zero).into()
+    }
 }
 
 impl From<Value> for Source {
@@ -282,7 +290,7 @@ impl Format {
 }
 
 /// An ALU or local-memory instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Alu {
     /// The operation.
     pub op: AluOp,
@@ -291,7 +299,7 @@ pub struct Alu {
     /// Whether the result is written there.
     pub write: bool,
     /// The operands.
-    pub sources: SmallVec<[Source; 3]>,
+    pub sources: ArrayVec<[Source; 3]>,
     /// The scaling of the result.
     pub omod: OutputModifier,
     /// Whether the result is clamped.
@@ -338,8 +346,8 @@ impl Alu {
 
     /// The instruction, if it is a well-formed ALU instruction.
     pub fn of(inst: &Inst) -> Option<Self> {
-        let mir::Opcode::R600(opcode @ Opcode::Alu(op)) = inst.opcode else { return None };
-        Self::read(&mut Reader::new(inst, opcode), op).ok()
+        let op = inst.alu_op()?;
+        Self::read(&mut Reader::new(inst, Opcode::Alu(op)), op).ok()
     }
 
     /// What its sources read.
@@ -366,8 +374,8 @@ impl Alu {
         alu.predicate = read_predicate(reader)?;
         if format != Format::Lds {
             let literal = Literal::read(reader)?;
-            for index in awaiting.drain(..) {
-                if let Value::Literal(own, _) = &mut alu.sources[index].value {
+            while let Some(index) = awaiting.pop() {
+                if let Value::Literal(own, _) = &mut alu.sources[usize::from(index)].value {
                     *own = literal;
                 }
             }
@@ -383,7 +391,7 @@ impl Alu {
     pub(super) fn read_modifiers_and_sources(
         &mut self,
         reader: &mut Reader<'_>,
-    ) -> Result<SmallVec<[usize; 3]>, CompileError> {
+    ) -> Result<ArrayVec<[u8; 3]>, CompileError> {
         let format = Format::of(self.op);
         if format == Format::Op2 {
             (self.update_exec, self.update_pred) = (reader.flag()?, reader.flag()?);
@@ -398,18 +406,20 @@ impl Alu {
             }
             self.clamp = reader.flag()?;
         }
-        let mut awaiting = SmallVec::new();
+        let mut awaiting = ArrayVec::new();
         for index in 0..self.op.source_count() {
             let (source, awaits) = Source::read(reader, format)?;
             self.sources.push(source);
-            awaiting.extend(awaits.then_some(index));
+            if awaits {
+                awaiting.push(index as u8);
+            }
         }
         Ok(awaiting)
     }
 
     /// The instruction as MIR.
     pub fn to_inst(&self) -> Inst {
-        Inst { operands: self.operands(), ..Inst::new(Opcode::Alu(self.op), []) }
+        Inst::with_operands(Opcode::Alu(self.op), self.operands())
     }
 
     fn operands(&self) -> Operands {
@@ -420,7 +430,7 @@ impl Alu {
         }
         let flag = |set: bool| Operand::Imm(set.into());
         let two_sources_at_most = matches!(format, Format::Op1 | Format::Op2);
-        let mut operands = Operands::with_capacity(MOST_OPERANDS);
+        let mut operands = Vec::with_capacity(MOST_OPERANDS);
         operands.extend(self.result_operand());
         if format == Format::Op2 {
             operands.extend([flag(self.update_exec), flag(self.update_pred)]);
@@ -449,7 +459,7 @@ impl Alu {
             operands.push(shared.map_or(Operand::Imm(0), Literal::operand));
         }
         operands.push(Operand::Imm(self.bank_swizzle as i64));
-        operands
+        operands.into()
     }
 
     fn result_operand(&self) -> Option<Operand> {
@@ -488,7 +498,8 @@ impl Alu {
             Dest::Masked(chan) => (Gpr::new(0), chan),
             Dest::None => (Gpr::new(0), Chan::X),
         };
-        let sources: SmallVec<[_; 3]> = self.sources.iter().map(|s| s.to_isa(placement)).collect();
+        let mut sources = SmallVec::<[_; 3]>::new();
+        self.sources.iter().for_each(|source| sources.push(source.to_isa(placement)));
         AluInst {
             omod: self.omod,
             clamp: self.clamp,
@@ -507,7 +518,9 @@ impl Alu {
             if let Value::Literal(literal, chan) = &mut source.value {
                 let known = literals.iter().position(|known| known == literal);
                 *chan = *Chan::ALL.get(known.unwrap_or(literals.len()))?;
-                literals.extend(known.is_none().then_some(*literal));
+                if known.is_none() {
+                    literals.push(*literal);
+                }
             }
         }
         Some(literals)
@@ -520,6 +533,16 @@ impl Alu {
             insts: group.iter().map(|alu| alu.to_isa(placement)).collect(),
             literals: literals.iter().map(|literal| literal.bits(placement)).collect(),
         })
+    }
+}
+
+impl Inst {
+    /// Its operation, if it is an R600 ALU instruction. That is far cheaper than [`Alu::of`].
+    pub(crate) fn alu_op(&self) -> Option<AluOp> {
+        match self.opcode {
+            mir::Opcode::R600(Opcode::Alu(op)) => Some(op),
+            _ => None,
+        }
     }
 }
 
@@ -541,6 +564,6 @@ fn ends_group(inst: &Inst) -> bool {
     let is_select = |operand: &Operand| {
         operand.reg().is_some_and(|r| matches!(r.reg, Reg::R600(Special::PredicateSelect(_))))
     };
-    let last = inst.operands.windows(2).find(|pair| is_select(&pair[1]));
-    !matches!((inst.opcode, last), (mir::Opcode::R600(Opcode::Alu(_)), Some([Operand::Imm(0), _])))
+    let last = || inst.operands.windows(2).rfind(|pair| is_select(&pair[1]));
+    inst.alu_op().is_none() || !matches!(last(), Some([Operand::Imm(0), _]))
 }

@@ -1,4 +1,8 @@
 //! Takes an instruction's positional operands one at a time, with an error for any that is amiss.
+//!
+//! An ALU instruction has twenty operands and is read by most passes, so the steps are inlined.
+
+use std::fmt::Display;
 
 use wavesim_isa::r600::{Component, Swizzle, XYZW};
 
@@ -18,7 +22,8 @@ impl<'a> Reader<'a> {
     }
 
     /// An error about the operand taken last.
-    pub fn expected(&self, what: &str) -> CompileError {
+    #[cold]
+    pub fn expected(&self, what: impl Display) -> CompileError {
         let message = format!("operand {} of {} must be {what}", self.taken, self.opcode);
         CompileError::invalid(self.inst.line, message)
     }
@@ -30,6 +35,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Takes the next operand and converts it; `what` says what would have been right.
+    #[inline(always)]
     pub fn take<T>(
         &mut self,
         what: &str,
@@ -40,19 +46,22 @@ impl<'a> Reader<'a> {
         value.ok_or_else(|| self.expected(what))
     }
 
+    #[inline(always)]
     pub fn number<T: TryFrom<i64>>(&mut self) -> Result<T, CompileError> {
         self.take("a number that fits its field", |operand| operand.imm()?.try_into().ok())
     }
 
+    #[inline(always)]
     pub fn flag(&mut self) -> Result<bool, CompileError> {
         self.one_of(&[false, true])
     }
 
     /// The choice that the operand numbers.
+    #[inline(always)]
     pub fn one_of<T: Copy>(&mut self, choices: &[T]) -> Result<T, CompileError> {
         let index: usize = self.number()?;
         let choice = choices.get(index).copied();
-        choice.ok_or_else(|| self.expected(&format!("below {}", choices.len())))
+        choice.ok_or_else(|| self.expected(format_args!("below {}", choices.len())))
     }
 
     pub fn swizzle(&mut self) -> Result<Swizzle, CompileError> {

@@ -64,18 +64,11 @@ macro_rules! table {
         impl Op {
             pub(super) const LISTED: &[Self] = &[$(Self::$name),*];
 
-            pub(super) fn origin(self) -> Origin {
-                Origin::Listed(match self {
-                    Self::VCmp(cond, ty) => return compare(Kind::Vector, cond, ty),
-                    Self::VCmpx(cond, ty) => return compare(Kind::VectorToExec, cond, ty),
-                    Self::VCmps(cond, ty) => return compare(Kind::Signalling, cond, ty),
-                    Self::VCmpsx(cond, ty) => return compare(Kind::SignallingToExec, cond, ty),
-                    Self::SCmp(cond, ty) => return compare(Kind::Scalar, cond, ty),
-                    Self::SCmpk(cond, ty) => return compare(Kind::ScalarConstant, cond, ty),
-                    Self::Memory(space, access) => return Origin::Memory(space, access),
-                    Self::Image(image) => return Origin::Image(image),
+            /// Every arm is a constant, so this compiles to one load from a table.
+            fn entry(self) -> Option<&'static Entry> {
+                match self {
                     $(Self::$name => const {
-                        &Entry {
+                        Some(&Entry {
                             name: stringify!($name),
                             alias: option!($(stringify!($alias))?),
                             cells: cells!([$($gfx6)*] [$($gfx10)*]),
@@ -85,12 +78,33 @@ macro_rules! table {
                                 Class::$class,
                                 Flags::empty()$($(.union(Flags::$flag))+)?,
                             ),
-                        }
+                        })
                     },)*
-                })
+                    _ => None,
+                }
             }
         }
     };
+}
+
+impl Op {
+    #[inline]
+    pub(super) fn origin(self) -> Origin {
+        if let Some(entry) = self.entry() {
+            return Origin::Listed(entry);
+        }
+        match self {
+            Self::VCmp(cond, ty) => compare(Kind::Vector, cond, ty),
+            Self::VCmpx(cond, ty) => compare(Kind::VectorToExec, cond, ty),
+            Self::VCmps(cond, ty) => compare(Kind::Signalling, cond, ty),
+            Self::VCmpsx(cond, ty) => compare(Kind::SignallingToExec, cond, ty),
+            Self::SCmp(cond, ty) => compare(Kind::Scalar, cond, ty),
+            Self::SCmpk(cond, ty) => compare(Kind::ScalarConstant, cond, ty),
+            Self::Memory(space, access) => Origin::Memory(space, access),
+            Self::Image(image) => Origin::Image(image),
+            _ => unreachable!("a listed operation has an entry"),
+        }
+    }
 }
 
 fn compare(kind: Kind, cond: Cond, ty: Type) -> Origin {

@@ -4,7 +4,7 @@
 //! Those dumps cannot be read back, so each step that is looked at takes a run with `-stop-after`.
 
 use rustc_hash::FxHashMap;
-use wavesim_backend::mir::{Function, Properties};
+use wavesim_backend::mir::Function;
 use wavesim_driver::{Error, InputKind, Llc, LlcOutput, has_machine_code};
 use wavesim_isa::Target;
 
@@ -210,10 +210,9 @@ fn essence(dump: &str) -> impl Iterator<Item = &str> {
 }
 
 fn last_pass_passed(function: &Function) -> &'static str {
-    let properties = function.properties();
-    if properties.contains(Properties::ALLOCATED) {
+    if !function.has_vregs() {
         "prologepilog"
-    } else if properties.contains(Properties::SSA) {
+    } else if function.is_ssa() {
         "finalize-isel"
     } else {
         "phi-node-elimination"

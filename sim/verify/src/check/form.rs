@@ -10,7 +10,7 @@ use wavesim_driver::{Error, Input, Settings, Source, mir_program};
 use wavesim_isa::Target;
 
 use crate::record::{Detail, record};
-use crate::reference::{self, Floats, is_generic};
+use crate::reference::{self, Floats};
 use crate::trace::{Origin, Trace};
 
 /// A file, with the settings that it was opened with.
@@ -56,7 +56,7 @@ impl Opened {
     pub fn as_written(&self, kernel: &str) -> Result<Form, Error> {
         let Some(module) = self.source.module() else { return self.machine_code(kernel) };
         let function = module.function(kernel).ok_or(Error::NoKernel)?;
-        let function = if is_generic(function) {
+        let function = if function.is_generic() {
             reference::raised(function, module)?
         } else {
             function.clone()
@@ -71,7 +71,7 @@ impl Opened {
         let is_callee = |other: &&Function| {
             other.signature.convention == mir::CallingConv::Callable
                 && other.name != function.name
-                && !is_generic(&function)
+                && !function.is_generic()
         };
         let mut functions: Vec<_> = functions.iter().filter(is_callee).cloned().collect();
         functions.insert(0, function);
@@ -82,7 +82,7 @@ impl Opened {
     pub fn after(&self, pass: &str, function: Function) -> Result<Form, Error> {
         let module = self.module_of(function)?;
         let function = &module.functions[0];
-        let program = (!is_generic(function))
+        let program = (!function.is_generic())
             .then(|| mir_program(&module, &function.name, self.source.target()))
             .transpose()?;
         let mut form = Form { mir: Some(module), ..self.form(program) };

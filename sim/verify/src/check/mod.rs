@@ -14,7 +14,6 @@ mod witness;
 use wavesim_core::{FaultKind, Level};
 use wavesim_driver::{Error, Input, LaunchFile, Settings, Workload};
 
-use crate::reference::is_generic;
 pub(crate) use form::{Form, Opened, for_target};
 pub(crate) use judge::{Judge, Lanes, Patience};
 pub use pair::check_pair;
@@ -103,7 +102,12 @@ pub(crate) fn check_lanes_alone(
     launch: &LaunchFile,
     report: &mut FunctionReport,
 ) -> Result<(), Error> {
-    if file.source.module().and_then(|module| module.function(kernel)).is_some_and(is_generic) {
+    if file
+        .source
+        .module()
+        .and_then(|module| module.function(kernel))
+        .is_some_and(wavesim_backend::mir::Function::is_generic)
+    {
         return Ok(());
     }
     let form = file.as_written(kernel)?;

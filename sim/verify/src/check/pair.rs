@@ -6,7 +6,6 @@ use super::form::{Opened, for_target};
 use super::judge::{Judge, Lanes};
 use super::report::{Finding, FunctionReport, Report, Verdict};
 use super::{check_lanes_alone, each_function};
-use crate::reference::is_generic;
 
 /// Checks that each function of `later` behaves as its namesake in `earlier` does. An `llc` that
 /// `settings` choose compiles `later` only.
@@ -83,7 +82,7 @@ enum TargetCertainty {
 
 fn certainty(source: &Source) -> TargetCertainty {
     let Some(module) = source.module() else { return TargetCertainty::Compiled };
-    match module.functions.iter().find(|function| !is_generic(function)) {
+    match module.functions.iter().find(|function| !function.is_generic()) {
         None => TargetCertainty::None,
         Some(function)
             if function.progress.is_some()

@@ -10,7 +10,6 @@ use wavesim_isa::Family;
 use super::form::{Form, Opened};
 use super::judge::{Judge, Lanes};
 use super::report::{Finding, FunctionReport, MACHINE_CODE, Witness};
-use crate::reference::is_generic;
 
 /// The forms that our backend makes of one function.
 pub(crate) struct Stages<'a> {
@@ -27,7 +26,7 @@ impl<'a> Stages<'a> {
         let function = context.module.function(kernel).ok_or(Error::NoKernel)?.clone();
         // Code that arrives finalized has another compiler's workarounds.
         let is_ours = context.target.family() == Family::R600
-            && (is_generic(&function) || !r600::is_finalized(&function));
+            && (function.is_generic() || !r600::is_finalized(&function));
         let strict = is_ours && context.options.stack_rule == StackRule::Safe;
         let remaining = context.remaining(&function).collect::<Vec<_>>().into_iter();
         Ok(Self { file, function, remaining, strict })
@@ -113,7 +112,7 @@ pub(super) fn check_each(
 ) -> Result<(), Error> {
     let mut stages = Stages::new(file, kernel)?;
     // Target MIR in a test may break rules that our passes rely on, so its errors prove nothing.
-    let is_source = is_generic(&stages.function);
+    let is_source = stages.function.is_generic();
     let failed = |error: Error| match compiler_failure(&error).filter(|_| is_source) {
         Some(witness) => Finding::Differs(Box::new(witness)),
         None => Finding::inconclusive(error.cause()),

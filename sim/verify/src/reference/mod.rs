@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use wavesim_backend::generic::{self, Opcode};
-use wavesim_backend::mir::{Function, Inst, Module, PhysReg, Properties};
+use wavesim_backend::mir::{Function, Inst, Module, PhysReg};
 use wavesim_core::{
     Dispatch, Export, Fault, FaultKind, LiveOut, Memory, Options, OutOfBounds, Outcome, RunError,
     Sanitize, Stop, Word,
@@ -41,7 +41,7 @@ pub fn run(source: &Source, workload: &mut Workload, options: &Options) -> Resul
     workload.run_with(|kernel, dispatch, memory| {
         let function = module
             .function(kernel)
-            .filter(|function| is_generic(function))
+            .filter(|function| function.is_generic())
             .ok_or_else(not_generic)?;
         let mut run = || {
             let function = raised(function, module)?;
@@ -51,10 +51,6 @@ pub fn run(source: &Source, workload: &mut Workload, options: &Options) -> Resul
         };
         run().map_err(|error: Error| error.within(source.name()))
     })
-}
-
-pub(crate) fn is_generic(function: &Function) -> bool {
-    !function.properties().contains(Properties::SELECTED)
 }
 
 /// `function` with its calls inlined and its ABI replaced by neutral operations.

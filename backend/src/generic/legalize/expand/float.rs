@@ -91,7 +91,7 @@ impl Expander<'_> {
                 self.to_float(result.ok_or_else(|| old.not_modelled())?, bits)
             }
         };
-        Ok(Vals::from_slice(&[value]))
+        Ok(Vals::from(value))
     }
 
     /// An operation on singles or doubles of one size.

@@ -34,7 +34,8 @@ impl Expander<'_> {
 
     fn instruction<'f>(self, old: Old<'f, '_>) -> Result<Vals<'f>, CompileError> {
         self.check(old)?;
-        let sources: Vals<'f> = old.sources().map(|source| old.get(source).defined()).collect();
+        let mut sources = Vals::new();
+        old.sources().for_each(|source| sources.push(old.get(source).defined()));
         let single = match old.opcode {
             Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => Some(
                 divide::divide(old.opcode, sources[0], sources[1])
@@ -47,7 +48,7 @@ impl Expander<'_> {
             },
             _ => self.launch(old),
         };
-        Ok(single.map_or_else(|| old.keep(), |value| Vals::from_slice(&[value])))
+        Ok(single.map_or_else(|| old.keep(), |value| Vals::from(value)))
     }
 
     /// Refuses what no expansion can make up for.

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use wavesim_backend::gcn::{Field, Pseudo, SiInst, Tags};
-use wavesim_backend::mir::{self, CallingConv, Inst, Line, PhysReg, Properties, Reg, RegFile};
+use wavesim_backend::mir::{self, CallingConv, Inst, Line, PhysReg, Reg, RegFile};
 use wavesim_backend::mir::{RegFlags, RegOperand, Signature};
 use wavesim_core::gcn::{Action, Cost, Preload};
 use wavesim_isa::gcn::{Cond, Op, Operand, Type};
@@ -57,8 +57,7 @@ impl Translation<'_, '_> {
         let call_frame = self.function.frame_info.get("maxCallFrameSize").parse();
         self.frame.is_abstract
             || self.frame.lowered_bytes == 0
-                && (call_frame == Some(u32::MAX)
-                    || !self.function.properties().contains(Properties::ALLOCATED))
+                && (call_frame == Some(u32::MAX) || self.function.has_vregs())
     }
 
     pub(super) fn enter_callee(&mut self) {

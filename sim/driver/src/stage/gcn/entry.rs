@@ -1,8 +1,8 @@
 //! What a wavefront starts with, as far as the header of a function of MIR says.
 
 use wavesim_backend::gcn::{self, SiInst, Tags};
+use wavesim_backend::mir::RegFile;
 use wavesim_backend::mir::{CallingConv, Function, Header, Inst, Module, PhysReg};
-use wavesim_backend::mir::{Properties, RegFile};
 use wavesim_core::gcn::{HiddenLayout, Interface, Preload};
 use wavesim_isa::chip::{GcnFeature, GcnGeneration};
 use wavesim_isa::gcn::object::{Abi, Config, EntryKind};
@@ -129,7 +129,7 @@ fn has_waits(function: &Function, generation: GcnGeneration) -> bool {
         return later.any(|pass| pass.name == progress.pass);
     }
     let is_soft = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::SOFT));
-    if !function.properties().contains(Properties::ALLOCATED) || function.insts().any(is_soft) {
+    if function.has_vregs() || function.insts().any(is_soft) {
         return false;
     }
     let is_wait = |op| isa::Inst::new(op, Form::Plain).wait_counts(generation).is_some();

@@ -132,8 +132,7 @@ impl Translation<'_, '_> {
         self.observe(inst)?;
         self.undefine_results(inst)?;
         for input in inst.uses() {
-            let tied =
-                input.tied_def.and_then(|index| inst.operands.get(usize::from(index))?.reg());
+            let tied = input.tied_to().and_then(|index| inst.operands.get(index)?.reg());
             if let Some(result) = tied {
                 let (to, from) = (self.place(result)?, self.place(input)?);
                 self.copy(to, from);

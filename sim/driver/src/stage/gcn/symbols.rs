@@ -25,9 +25,11 @@ pub(super) struct Symbols<'a> {
 /// The name and offset of the symbol that an operand names, and its target flag.
 fn parts<'a>(function: &'a Function, operand: &mir::Operand) -> Option<(&'a str, i64, &'a str)> {
     match *operand {
-        mir::Operand::Global { name, offset, flags } => {
-            Some((&function[name], offset.into(), flags.map_or("", |flags| &function[flags])))
-        }
+        mir::Operand::Global { name, offset, flags } => Some((
+            &function[name],
+            offset.into(),
+            flags.expand().map_or("", |flags| &function[flags]),
+        )),
         mir::Operand::Other(text) => Some((function[text].strip_prefix('&')?, 0, "")),
         _ => None,
     }
