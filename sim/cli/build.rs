@@ -78,10 +78,7 @@ enum Product {
 /// Opens `file` for the target and with the compiler options of its launch file, if it has one.
 fn open(file: &Path, mut settings: Settings) -> Result<Source, Failure> {
     if let Some(path) = LaunchFile::beside(file) {
-        let mut launch = LaunchFile::open(&path)?;
-        launch.target.overlay(&settings.target);
-        launch.compile.overlay(&settings.compile);
-        (settings.target, settings.compile) = (launch.target, launch.compile);
+        settings = LaunchFile::open(&path)?.merge_settings(&settings);
     }
     Ok(Source::open(file, &settings)?)
 }

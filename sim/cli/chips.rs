@@ -46,10 +46,7 @@ fn write_line(
 
 impl Row {
     fn waves(&self) -> Vec<WaveSize> {
-        [WaveSize::W16, WaveSize::W32, WaveSize::W64]
-            .into_iter()
-            .filter(|&w| self.0.has_wave(w))
-            .collect()
+        self.0.waves().collect()
     }
 
     fn cells(&self) -> [String; 6] {

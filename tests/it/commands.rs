@@ -158,7 +158,8 @@ fn with_no_launch_it_says_what_it_chose() {
 
 #[test]
 fn bad_usage_is_named() {
-    let sandbox = sandbox(&[("later.ron", "(version: 2)"), ("typo.ron", "(\n  lanch: ())")]);
+    let sandbox =
+        sandbox(&[("later.ron", "(version: 2, queues: 4)"), ("typo.ron", "(\n  lanch: ())")]);
     sandbox.sim("build scale.ll --chip cypress -o scale.o").exits(0);
     for (arguments, cause) in [
         ("run missing.mir", "missing.mir: No such file"),

@@ -13,7 +13,7 @@ pub(crate) type Values = SmallVec<[VReg; 2]>;
 
 /// One value, as the results of an instruction.
 pub(crate) fn one(value: VReg) -> Values {
-    Values::from_slice(&[value])
+    Values::from_buf_and_len([value; 2], 1)
 }
 
 /// Collects new instructions for a function. The caller puts them in a block.

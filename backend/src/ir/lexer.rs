@@ -92,15 +92,16 @@ pub(super) fn unescape(text: &str) -> Cow<'_, [u8]> {
 
 /// Cuts `text`, whose first line has the number `line`, into tokens. The last is [`Kind::End`].
 pub(super) fn tokenize(text: &str, mut line: u32) -> Result<Vec<Token<'_>>, Error> {
+    let text = text.trim_start_matches('\u{feff}');
+    let starts_character = |byte: u8| byte & 0xc0 != 0x80;
     let mut tokens = Vec::with_capacity(text.len() / 4);
     let (mut scanned, mut column) = (0, 1_u32);
     let end = (Ok(Kind::End), text.len()..text.len());
     for (kind, span) in Kind::lexer(text).spanned().chain([end]) {
-        for character in text[scanned..span.start].chars() {
-            match character {
-                '\n' => (line, column) = (line.saturating_add(1), 1),
-                '\u{feff}' => {}
-                _ => column = column.saturating_add(1),
+        for &byte in &text.as_bytes()[scanned..span.start] {
+            match byte {
+                b'\n' => (line, column) = (line.saturating_add(1), 1),
+                _ => column = column.saturating_add(starts_character(byte).into()),
             }
         }
         scanned = span.start;
@@ -111,6 +112,20 @@ pub(super) fn tokenize(text: &str, mut line: u32) -> Result<Vec<Token<'_>>, Erro
         tokens.push(Token { kind, text: &text[span], line, column });
     }
     Ok(tokens)
+}
+
+/// The `target triple` of `text`, which is read no further than that.
+pub fn stated_triple(text: &str) -> Option<String> {
+    let mut lexer = Kind::lexer(text);
+    let mut before = [""; 3];
+    while let Some(kind) = lexer.next() {
+        let text = lexer.slice();
+        if kind == Ok(Kind::String) && before == ["target", "triple", "="] {
+            return Some(Token { kind: Kind::String, text, line: 0, column: 0 }.text_of_name());
+        }
+        before = [before[1], before[2], text];
+    }
+    None
 }
 
 /// A position in the tokens. It never moves past the final [`Kind::End`].

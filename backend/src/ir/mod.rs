@@ -16,6 +16,7 @@ mod types;
 
 use std::collections::BTreeMap;
 
+pub use self::lexer::stated_triple;
 use self::module::Outline;
 use crate::SyntaxError;
 use crate::mir::{Global, Module, Signature, TargetHint};

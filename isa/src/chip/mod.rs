@@ -22,6 +22,9 @@ pub use target::{Target, WaveSize};
 use crate::Suggestion;
 use timing::Timing;
 
+/// The most work-items in a work-group, on any chip.
+pub const MAX_GROUP_SIZE: u32 = 1024;
+
 /// The most local memory that a chip file may give a work-group.
 const MAX_LDS_BYTES: u32 = 512 << 10;
 
@@ -241,6 +244,12 @@ impl Chip {
     pub fn has_wave(&self, wave: WaveSize) -> bool {
         let has_wave64 = self.gcn().is_some_and(|chip| !chip.has(GcnFeature::Wave32Only));
         wave == self.default_wave || (wave == WaveSize::W64 && has_wave64)
+    }
+
+    /// The wavefront sizes that it can run, the smallest first.
+    pub fn waves(&self) -> impl Iterator<Item = WaveSize> {
+        let all = [WaveSize::W16, WaveSize::W32, WaveSize::W64];
+        all.into_iter().filter(|&wave| self.has_wave(wave))
     }
 }
 

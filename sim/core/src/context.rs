@@ -35,12 +35,10 @@ impl Context<'_> {
         self.options.sanitize != Sanitize::Off
     }
 
-    /// Counts `vector` instructions, which work on the lanes of `mask` and take `groups` issue
-    /// slots, and `scalar` ones, which take one each.
+    /// Counts `vector` instructions, which work on the lanes of `mask`, and `scalar` ones.
     #[inline(always)]
-    pub(crate) fn count(&mut self, vector: u32, groups: u32, scalar: u32, mask: LaneMask) {
+    pub(crate) fn count(&mut self, vector: u32, scalar: u32, mask: LaneMask) {
         let counts = &mut self.tally.counts;
-        counts.issue_slots += u64::from(groups + scalar);
         counts.vector_instructions += u64::from(vector);
         counts.active_lanes += u64::from(vector) * u64::from(mask.count_ones());
         self.steps += u64::from(vector + scalar);

@@ -7,7 +7,7 @@ use crate::memory::{BufferId, Memory, bytes_of};
 use crate::row::LaneMask;
 
 /// The most work-items in a work-group.
-pub const MAX_GROUP_SIZE: u32 = 1024;
+pub const MAX_GROUP_SIZE: u32 = wavesim_isa::chip::MAX_GROUP_SIZE;
 
 /// The most work-items in a grid.
 pub const MAX_WORK_ITEMS: u64 = 1 << 32;

@@ -79,8 +79,6 @@ pub struct Counts {
     pub wavefronts: u64,
     /// Instructions executed; each slot of an ALU group is one.
     pub instructions: u64,
-    /// Issue slots used; an ALU group takes one.
-    pub issue_slots: u64,
     /// Those of `instructions` that work on lanes.
     pub vector_instructions: u64,
     /// The active lanes of each vector instruction, summed.
@@ -98,7 +96,6 @@ impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, other: Counts) {
         self.wavefronts += other.wavefronts;
         self.instructions += other.instructions;
-        self.issue_slots += other.issue_slots;
         self.vector_instructions += other.vector_instructions;
         self.active_lanes += other.active_lanes;
     }

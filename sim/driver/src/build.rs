@@ -3,9 +3,10 @@
 use wavesim_backend::mir::{CallingConv, Function, Inst, Module};
 use wavesim_backend::{Context, Pass, gcn, passes, r600};
 use wavesim_core::Program;
-use wavesim_isa::{Family, Suggestion, Target, WaveSize};
+use wavesim_isa::{Family, Suggestion, Target};
 
 use crate::source::{Code, has_machine_code, is_callable};
+use crate::target::is_widened;
 use crate::{Error, Object, Settings, Source, stage};
 
 /// Is shown a function after each pass that it needed.
@@ -13,6 +14,7 @@ pub type PassObserver<'a> = &'a mut dyn FnMut(&Pass, &Function);
 
 impl Source {
     /// What the backend's passes see; none for machine code.
+    #[doc(hidden)]
     pub fn context(&self) -> Option<Context<'_>> {
         Some(Context { target: &self.target, options: &self.options, module: self.module()? })
     }
@@ -165,7 +167,7 @@ pub fn mir_program(module: &Module, kernel: &str, target: &Target) -> Result<Pro
     let function = module.function(kernel).ok_or(Error::NoKernel)?;
     match target.family() {
         _ if function.is_generic() => Err(Error::StillGeneric),
-        Family::R600 => stage::r600::program(module, function, target).map_err(Error::object),
+        Family::R600 => stage::r600::program(module, function, target),
         Family::Gcn => stage::gcn::program(module, function, target).map_err(Error::object),
     }
 }
@@ -174,8 +176,7 @@ pub fn mir_program(module: &Module, kernel: &str, target: &Target) -> Result<Pro
 fn record_target(module: &mut Module, target: &Target) {
     let hint = &mut module.hint;
     hint.cpu = Some(target.name.clone());
-    let is_wide = target.wave() == WaveSize::W64 && target.default_wave != WaveSize::W64;
-    hint.features = is_wide.then(|| "+wavefrontsize64".into());
+    hint.features = is_widened(target).then(|| "+wavefrontsize64".into());
     hint.triple.get_or_insert_with(|| match target.family() {
         Family::R600 => "r600--".into(),
         Family::Gcn => "amdgcn--".into(),

@@ -114,6 +114,11 @@ impl Error {
         Self::Object(Box::new(cause))
     }
 
+    /// The backend could not read `text`, which is MIR or IR.
+    pub(crate) fn reading(file: &str, text: &str, error: SyntaxError) -> Self {
+        Self::syntax(file, text, error.line, error.column, error.message)
+    }
+
     pub(crate) fn syntax(file: &str, text: &str, line: u32, column: u32, message: String) -> Self {
         let excerpt = text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default().into();
         Self::Syntax { file: file.into(), error: SyntaxError { line, column, message }, excerpt }

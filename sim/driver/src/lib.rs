@@ -31,6 +31,7 @@ mod error;
 pub mod files;
 mod input;
 mod interface;
+mod ir;
 mod launch;
 mod object;
 mod settings;
@@ -56,7 +57,8 @@ pub use tools::ToolError;
 #[doc(hidden)]
 pub use {
     build::mir_program,
-    source::{Ir, has_machine_code},
+    ir::Ir,
+    source::has_machine_code,
     tools::{Llc, LlcOutput, ToolOutput},
 };
 

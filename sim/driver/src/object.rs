@@ -75,6 +75,7 @@ impl Object {
     }
 
     /// Encodes functions that have been through every pass.
+    #[doc(hidden)]
     pub fn emit(module: &Module, target: &Target, options: &Options) -> Result<Self, Error> {
         let (contents, lines) = match target.family() {
             Family::R600 => {

@@ -168,8 +168,7 @@ impl TargetChoice {
     }
 
     /// Replaces what `over` has something to say about. Another chip also resets the wave size.
-    #[doc(hidden)]
-    pub fn overlay(&mut self, over: &Self) {
+    pub(crate) fn overlay(&mut self, over: &Self) {
         if over.names_chip() {
             self.clone_from(over);
         }
@@ -179,8 +178,7 @@ impl TargetChoice {
 
 impl CompileSettings {
     /// Replaces single values with those of `over`, and adds its lists to these.
-    #[doc(hidden)]
-    pub fn overlay(&mut self, over: &Self) {
+    pub(crate) fn overlay(&mut self, over: &Self) {
         let over = over.clone();
         self.compiler = over.compiler.or(self.compiler.take());
         self.stack_rule = over.stack_rule.or(self.stack_rule.take());

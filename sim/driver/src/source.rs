@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use wavesim_backend::mir::{self, CallingConv, Function, Module, Signature, TargetHint};
-use wavesim_backend::{Options, SyntaxError, ir};
-use wavesim_isa::{Chip, Family, Suggestion, Target};
+use wavesim_backend::Options;
+use wavesim_backend::mir::{self, CallingConv, Function, Module, Signature};
+use wavesim_isa::{Suggestion, Target};
 
 use crate::target::{OwnTarget, Tie};
-use crate::{Error, Input, InputKind, Llc, LlcOutput, Object, Settings, tools};
+use crate::{Error, Input, InputKind, Ir, Llc, LlcOutput, Object, Settings};
 
 /// The most instructions in one function of MIR or IR.
 pub(crate) const MAX_INSTRUCTIONS: usize = 1_000_000;
@@ -37,82 +37,6 @@ pub(crate) enum Code {
     Machine(Object),
 }
 
-/// LLVM IR for one target: a `.ll` file, or what clang makes of a `.cl` file.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Ir {
-    /// Its name in messages.
-    pub name: String,
-    /// The text.
-    pub text: String,
-    /// The target.
-    pub target: Target,
-    triple: TargetHint,
-    signatures: BTreeMap<String, Signature>,
-}
-
-impl Ir {
-    /// Settles the target and, for OpenCL C, calls clang.
-    pub fn of(input: &Input, settings: &Settings) -> Result<Self, Error> {
-        let (name, text) = match input.kind() {
-            InputKind::Ir => (input.name().to_owned(), input.text()?),
-            InputKind::OpenCl => {
-                let text =
-                    tools::opencl_to_ir(input, &settings.target.target()?, &settings.compile)?;
-                (format!("{} (as LLVM IR)", input.name()), text)
-            }
-            _ => return Err(Error::NeedsIr("an outside compiler").within(input.name())),
-        };
-        let declare = |hint: &TargetHint| {
-            ir::declarations(&text, 1, hint).map_err(|error| syntax(&name, &text, error))
-        };
-        let mut declared = declare(&TargetHint::default())?;
-        let mut triple = TargetHint::of_run_line(&text);
-        match declared.triple.take() {
-            Some(stated) => {
-                let is_other = |cpu: &str| {
-                    let stated = TargetHint { triple: Some(stated.clone()), ..Default::default() };
-                    Chip::named(cpu).is_ok_and(|chip| Some(chip.family()) != stated.family())
-                };
-                triple.cpu = triple.cpu.filter(|cpu| !is_other(cpu));
-                triple.triple = Some(stated);
-            }
-            None => {
-                triple = implied_target(&text, triple, settings.target.chip()?.as_deref());
-                declared = declare(&triple)?;
-            }
-        }
-        let mut own = OwnTarget::stated(&triple, declared.signatures.values().next());
-        if settings.compile.compiler.is_some() {
-            own.tie = Tie::Family;
-            own.wave = own.wave.filter(|_| !settings.target.names_chip());
-        }
-        let target = settings.target.settle(&own).map_err(|error| error.within(&name))?;
-        Ok(Self { name, text, target, triple, signatures: declared.signatures })
-    }
-}
-
-/// The target of IR that states no triple, as most of LLVM's tests do not. Its family is that of
-/// its intrinsics, or else of the chip that was asked for, or else of its `RUN:` line.
-fn implied_target(text: &str, run_line: TargetHint, asked: Option<&Chip>) -> TargetHint {
-    let of_run_line = || {
-        let chip = run_line.cpu.as_deref().and_then(|cpu| Chip::named(cpu).ok());
-        chip.map(|chip| chip.family()).or(run_line.family())
-    };
-    let family = [("@llvm.r600.", Family::R600), ("@llvm.amdgcn.", Family::Gcn)]
-        .into_iter()
-        .find_map(|(prefix, family)| text.contains(prefix).then_some(family))
-        .or(asked.map(Chip::family))
-        .or(of_run_line());
-    let agreeing = if family == of_run_line() { run_line } else { TargetHint::default() };
-    let triple = (family == Some(Family::R600)).then(|| "r600--".to_owned());
-    TargetHint { triple: triple.or(agreeing.triple.clone()), ..agreeing }
-}
-
-fn syntax(name: &str, text: &str, error: SyntaxError) -> Error {
-    Error::syntax(name, text, error.line, error.column, error.message)
-}
-
 impl Source {
     /// Opens a file of any kind, or standard input for `-`.
     pub fn open(path: impl AsRef<Path>, settings: &Settings) -> Result<Self, Error> {
@@ -129,7 +53,8 @@ impl Source {
             }
             InputKind::Mir => {
                 let text = input.text()?;
-                let module = mir::read(&text).map_err(|error| syntax(name, &text, error))?;
+                let module =
+                    mir::read(&text).map_err(|error| Error::reading(name, &text, error))?;
                 if module.functions.iter().all(|function| function.insts().next().is_none()) {
                     return Err(Error::NotSelected.within(name));
                 }
@@ -149,6 +74,7 @@ impl Source {
     }
 
     /// Opens MIR that is in memory, and verifies it.
+    #[doc(hidden)]
     pub fn of_module(name: &str, module: Module, settings: &Settings) -> Result<Self, Error> {
         let target =
             settings.target.settle(&own_target(&module)).map_err(|error| error.within(name))?;
@@ -156,21 +82,22 @@ impl Source {
     }
 
     /// Translates IR to generic MIR, or has the `llc` of `settings` compile it.
-    pub fn of_ir(ir: Ir, settings: &Settings) -> Result<Self, Error> {
-        let Ir { name, text, target, triple, signatures } = ir;
+    fn of_ir(ir: Ir, settings: &Settings) -> Result<Self, Error> {
         let Some(llc) = Llc::of(&settings.compile) else {
-            let hint = TargetHint { triple: triple.triple, ..TargetHint::default() };
-            let module = ir::import(&text, &hint).map_err(|error| syntax(&name, &text, error))?;
-            let source = Self::new(&name, target, Code::Mir(module), settings)?;
-            return Ok(Self { text: Some(text.into()), ..source });
+            let (target, module) = ir.import(settings)?;
+            let source = Self::new(&ir.name, target, Code::Mir(module), settings)?;
+            return Ok(Self { text: Some(ir.text.into()), ..source });
         };
+        let (target, signatures) = ir.declare(settings)?;
+        let Ir { name, text, .. } = ir;
         let name = format!("{name} (compiled by {})", llc.program.display());
         let stop_after = settings.stop_after.as_deref();
         match stop_after.or((!has_machine_code(&target)).then_some(Llc::LAST_MIR_PASS)) {
             Some(pass) => {
                 let output = llc.run(&text, &target, LlcOutput::StopAfter(pass))?;
                 let text = String::from_utf8_lossy(&output.stdout);
-                let module = mir::read(&text).map_err(|error| syntax(&name, &text, error))?;
+                let module =
+                    mir::read(&text).map_err(|error| Error::reading(&name, &text, error))?;
                 let source = Self::new(&name, target, Code::Mir(module), settings)?;
                 Ok(Self {
                     stop_after: Some(Settings::INPUT.into()),

@@ -30,8 +30,7 @@ use crate::mir::{
     Operand, Operands, Ty, VReg,
 };
 
-/// The most work-items in a work-group, on any chip.
-const MAX_GROUP_SIZE: u64 = 1024;
+const MAX_GROUP_SIZE: u64 = wavesim_isa::chip::MAX_GROUP_SIZE as u64;
 /// No chip gives a work-item more private memory than this many bits can address.
 const PRIVATE_ADDRESS_BITS: u32 = 30;
 

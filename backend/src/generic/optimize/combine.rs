@@ -24,7 +24,7 @@ pub(in crate::generic) fn combine(
             FAdd | FSub => multiply_add(old, chip, &products),
             _ => None,
         };
-        let results = fused.map_or_else(|| old.keep(), |value| Vals::from(value));
+        let results = fused.map_or_else(|| old.keep(), Vals::from);
         Ok(match results[..] {
             [value] if old.opcode.is_pure() => Vals::from(improve(value, chip).unwrap_or(value)),
             _ => results,

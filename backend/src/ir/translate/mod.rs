@@ -19,7 +19,7 @@ use super::signature::Head;
 use super::tree::{Typed, Value};
 use super::types::{Type, Types};
 use super::{Error, Problem};
-use crate::generic::{Builder, Opcode, Values};
+use crate::generic::{Builder, Opcode, Values, one};
 use crate::mir::{self, Block, Function, Inst, Line, Operand, Ty, VReg};
 
 pub(super) fn function<'a>(
@@ -54,7 +54,8 @@ enum Name<'a> {
 
 impl<'a> Name<'a> {
     fn of(token: Token<'a>) -> Self {
-        token.name().parse().map_or(Self::Text(token.name()), Self::Number)
+        let name = token.name();
+        name.parse().map_or(Self::Text(name), Self::Number)
     }
 }
 
@@ -313,7 +314,7 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
             Value::Expression(operation) => values = self.operation(operation)?,
         }
         if let (Some(vector), 2..) = (ty.low_level(), values.len()) {
-            values = Values::from_slice(&[self.build.op(Opcode::BuildVector, vector, &values)]);
+            values = one(self.build.op(Opcode::BuildVector, vector, &values));
         }
         if !self.leaf_types(ty)?.eq(values.iter().map(|&value| self.build.ty(value))) {
             return Err(self.invalid("the constant does not match its type"));

@@ -240,7 +240,6 @@ impl Metadata {
 impl Kernel {
     fn new(function: &Function, entry: &Entry, target: &Target) -> Self {
         const KERNARG_ALIGN: u32 = 16;
-        const MAX_GROUP_SIZE: u32 = 1024;
         let slot = |argument: &Argument| Slot {
             name: argument.name.clone(),
             offset: argument.offset,
@@ -257,7 +256,7 @@ impl Kernel {
             lds_bytes: config.lds_bytes,
             kernarg_align: KERNARG_ALIGN,
             kernarg_bytes: config.kernarg_bytes,
-            max_group_size: MAX_GROUP_SIZE,
+            max_group_size: crate::chip::MAX_GROUP_SIZE,
             name: function.name.clone(),
             scratch_bytes: config.scratch_bytes,
             sgprs: config.sgprs,

@@ -64,24 +64,28 @@ macro_rules! table {
         impl Op {
             pub(super) const LISTED: &[Self] = &[$(Self::$name),*];
 
-            /// Every arm is a constant, so this compiles to one load from a table.
             fn entry(self) -> Option<&'static Entry> {
-                match self {
-                    $(Self::$name => const {
-                        Some(&Entry {
-                            name: stringify!($name),
-                            alias: option!($(stringify!($alias))?),
-                            cells: cells!([$($gfx6)*] [$($gfx10)*]),
-                            row: Row::new(
-                                &[$(Type::$src),*],
-                                option!($(Type::$dst)?),
-                                Class::$class,
-                                Flags::empty()$($(.union(Flags::$flag))+)?,
-                            ),
-                        })
-                    },)*
-                    _ => None,
+                // A match that yields consecutive numbers compiles to a subtraction. One that
+                // yields the entries themselves compiles to a jump table.
+                #[expect(non_camel_case_types, clippy::upper_case_acronyms)]
+                enum Index {
+                    $($name,)*
                 }
+                static ENTRIES: &[Entry] = &[$(Entry {
+                    name: stringify!($name),
+                    alias: option!($(stringify!($alias))?),
+                    cells: cells!([$($gfx6)*] [$($gfx10)*]),
+                    row: Row::new(
+                        &[$(Type::$src),*],
+                        option!($(Type::$dst)?),
+                        Class::$class,
+                        Flags::empty()$($(.union(Flags::$flag))+)?,
+                    ),
+                }),*];
+                ENTRIES.get(match self {
+                    $(Self::$name => Index::$name as usize,)*
+                    _ => usize::MAX,
+                })
             }
         }
     };

@@ -232,15 +232,12 @@ pub enum Issue {
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Size {
     pub(super) vector: u32,
-    /// The issue slots of the vector instructions.
-    pub(super) groups: u32,
     pub(super) scalar: u32,
 }
 
 impl std::ops::AddAssign for Size {
     fn add_assign(&mut self, other: Size) {
         self.vector += other.vector;
-        self.groups += other.groups;
         self.scalar += other.scalar;
     }
 }

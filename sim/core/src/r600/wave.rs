@@ -129,7 +129,7 @@ impl Wave {
 
     #[inline(always)]
     pub(super) fn count(&self, size: Size, cx: &mut Context<'_>) {
-        cx.count(size.vector, size.groups, size.scalar, self.lanes.active);
+        cx.count(size.vector, size.scalar, self.lanes.active);
     }
 
     /// Lends the launch to `work`. Threads would contend for its reference count, were it cloned.

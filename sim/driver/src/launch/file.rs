@@ -152,6 +152,13 @@ impl Launch {
     }
 }
 
+/// What a launch file of every format has.
+#[derive(Deserialize)]
+#[serde(rename = "LaunchFile")]
+struct AnyVersion {
+    version: Option<u32>,
+}
+
 fn ron_options() -> ron::Options {
     ron::Options::default()
         .with_default_extension(Extensions::IMPLICIT_SOME | Extensions::UNWRAP_VARIANT_NEWTYPES)
@@ -162,13 +169,20 @@ impl LaunchFile {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         let text = files::read_text(path)?;
-        let mut file: Self = ron_options().from_str(&text).map_err(|error| {
+        let read = ron_options().from_str::<Self>(&text);
+        // A newer format may have fields that this one refuses.
+        let version = match &read {
+            Ok(file) => file.version,
+            Err(_) => ron_options().from_str(&text).ok().and_then(|any: AnyVersion| any.version),
+        };
+        if let Some(version) = version.filter(|&version| version > VERSION) {
+            return Err(Error::from(LaunchError::Version(version)).within(name));
+        }
+        let mut file = read.map_err(|error| {
             let at = error.span.start;
             Error::syntax(&name, &text, at.line as u32, at.col as u32, error.code.to_string())
         })?;
-        if let Some(version) = file.version.take().filter(|&version| version > VERSION) {
-            return Err(Error::from(LaunchError::Version(version)).within(name));
-        }
+        file.version = None;
         let folder = path.parent().unwrap_or(Path::new(""));
         file.for_each_path(&mut |path| *path = folder.join(&path));
         Ok(file)

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use wavesim_backend::ErrorKind;
 use wavesim_core::{Outcome, RunError};
 use wavesim_isa::chip::GENERATIONS;
-use wavesim_isa::{Chip, Family, WaveSize};
+use wavesim_isa::{Chip, Family};
 
 pub use junit::junit;
 
@@ -160,9 +160,7 @@ impl Suite {
                 || (self.coverage == Coverage::Chips && chip.family() == Family::R600)
         };
         let with_waves = Chip::all().iter().filter(is_covered).flat_map(|chip| {
-            let waves = [WaveSize::W16, WaveSize::W32, WaveSize::W64].into_iter();
-            let waves =
-                waves.filter(|&wave| chip.has_wave(wave) && asked.wave.is_none_or(|w| w == wave));
+            let waves = chip.waves().filter(|&wave| asked.wave.is_none_or(|w| w == wave));
             waves.map(|wave| TargetChoice {
                 chip: Some(chip.name.clone()),
                 wave: Some(wave),

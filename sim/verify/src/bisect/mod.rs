@@ -48,7 +48,7 @@ impl Subject {
             let text = Input::new(&ir.name, InputKind::Ir, ir.text.clone());
             let file = Opened {
                 file: input.name().to_owned(),
-                ..Opened::load(&text, &for_target(&own, &ir.target))?
+                ..Opened::load(&text, &for_target(&own, &ir.declare(settings)?.0))?
             };
             (file, ir.text, InputKind::Ir)
         };

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use wavesim_driver::{Error, ModelSettings, Settings};
-use wavesim_isa::{Chip, Family, Target, WaveSize};
+use wavesim_isa::{Chip, Family, Target};
 
 pub use coverage::Coverage;
 pub use reproduce::Reproducer;
@@ -170,15 +170,14 @@ fn targets(settings: &Settings) -> Result<Vec<Vec<Target>>, Error> {
         }
         return Ok(vec![vec![target]]);
     }
-    let sizes = |chip: &std::sync::Arc<Chip>| {
-        [WaveSize::W16, WaveSize::W32, WaveSize::W64]
-            .map(|wave| Target::new(chip.clone()).with_wave(wave).ok())
-    };
     let wanted = |target: &Target| {
         wavesim_driver::has_machine_code(target)
             && settings.target.wave.is_none_or(|wave| wave == target.wave())
     };
-    let all = Chip::all().iter().flat_map(sizes).flatten().filter(wanted);
+    let all = Chip::all()
+        .iter()
+        .flat_map(|chip| chip.waves().flat_map(|wave| Target::new(chip.clone()).with_wave(wave)))
+        .filter(wanted);
     let families: (Vec<_>, Vec<_>) = all.partition(|target| target.family() == Family::R600);
     Ok([families.0, families.1].into_iter().filter(|family| !family.is_empty()).collect())
 }

@@ -48,7 +48,7 @@ impl Expander<'_> {
             },
             _ => self.launch(old),
         };
-        Ok(single.map_or_else(|| old.keep(), |value| Vals::from(value)))
+        Ok(single.map_or_else(|| old.keep(), Vals::from))
     }
 
     /// Refuses what no expansion can make up for.

@@ -90,7 +90,6 @@ impl State {
                 Err(stop) => break Err(stop),
             };
         };
-        cx.tally.counts.issue_slots += meter.instructions;
         cx.tally.counts.vector_instructions += meter.vector_instructions;
         cx.tally.counts.active_lanes += meter.active_lanes;
         result

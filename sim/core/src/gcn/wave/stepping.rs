@@ -58,7 +58,7 @@ impl State {
     fn begin(&self, code: &Code, operation: &Operation, cx: &mut Context<'_>) {
         let has = |traits| operation.traits.contains(traits);
         let vector = u32::from(has(Traits::COUNTED | Traits::PER_LANE));
-        cx.count(vector, vector, u32::from(has(Traits::COUNTED)) - vector, self.exec);
+        cx.count(vector, u32::from(has(Traits::COUNTED)) - vector, self.exec);
         if let Some(event) = &mut cx.event {
             event.per_lane = has(Traits::PER_LANE);
             event.conditional_branch = has(Traits::CONDITIONAL_BRANCH);

@@ -93,7 +93,7 @@ impl Lowering {
         sources.into_iter().for_each(|source| _ = self.sources.push(source));
         let count = (self.sources.len() - first) as u32;
         let size = match per_lane {
-            true => Size { vector: count, groups: 1, scalar: 0 },
+            true => Size { vector: count, scalar: 0 },
             false => Size { scalar: count, ..Size::default() },
         };
         // A step of no instruction is blamed on the last one before it.

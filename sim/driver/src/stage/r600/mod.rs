@@ -97,7 +97,7 @@ impl Translation<'_> {
     fn group(&mut self, insts: &[Inst]) -> Result<(), CompileError> {
         let operations = insts.iter().map(Operation::of).collect::<Result<Vec<_>, _>>()?;
         let as_alu = |operation: &Option<Operation>| match operation {
-            Some(Operation::Alu(alu)) => Some(alu.clone()),
+            Some(Operation::Alu(alu)) => Some(*alu),
             _ => None,
         };
         if insts.len() > 1
