@@ -212,7 +212,7 @@ fn inverse(test: &Alu) -> Option<Alu> {
     ];
     let &(one, other) = PAIRS.iter().find(|&&(one, other)| test.op == one || test.op == other)?;
     let op = if test.op == one { other } else { one };
-    Some(Alu { op, sources: test.sources.iter().rev().copied().collect(), ..test.clone() })
+    Some(Alu { op, sources: test.sources.iter().rev().copied().collect(), ..*test })
 }
 
 struct Emitter<'a> {

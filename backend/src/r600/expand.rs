@@ -64,14 +64,14 @@ impl Operation {
 /// Local memory puts its result in a queue, from which a later group takes it.
 fn through_queue(alu: &Alu) -> Vec<Alu> {
     let take = Alu { predicate: alu.predicate, ..Alu::mov(alu.dest, Value::QueuePop(Queue::A)) };
-    vec![Alu { dest: Dest::None, write: false, ..alu.clone() }, take]
+    vec![Alu { dest: Dest::None, write: false, ..*alu }, take]
 }
 
 /// Puts `slots` in x, y, z and w, and lets only the one in `chan` write.
 fn writing_one<'a>(slots: impl Iterator<Item = &'a Alu>, chan: Chan) -> Vec<Alu> {
     let in_slot = |(alu, slot): (&Alu, Chan)| match slot == chan {
-        true => alu.clone(),
-        false => Alu { dest: Dest::Masked(slot), write: false, ..alu.clone() },
+        true => *alu,
+        false => Alu { dest: Dest::Masked(slot), write: false, ..*alu },
     };
     slots.zip(Chan::ALL).map(in_slot).collect()
 }

@@ -6,22 +6,28 @@
 
 mod alu;
 mod clause;
+mod layout;
 mod memory;
 mod normalize;
 mod opcode;
 mod operation;
 mod reader;
 mod special;
+mod value;
+mod verify;
 
-pub use alu::{Alu, Constant, Dest, Literal, Source, Value, groups};
+pub use alu::Alu;
 pub use clause::Clause;
+pub use layout::groups;
 pub(super) use memory::GLOBAL_BUFFER;
 pub use memory::{Export, Fetch, FetchKind, Write, WriteTarget};
-pub(super) use normalize::dwords;
-pub use normalize::{normalize, verify};
+pub(crate) use normalize::normalize;
 pub use opcode::{Opcode, Pseudo, StorePath, Width};
 pub use operation::{Element, Operation, Structure};
 pub use special::Special;
+pub use value::{Constant, Dest, Literal, Source, Value};
+pub(super) use verify::dwords;
+pub(crate) use verify::verify;
 use wavesim_isa::r600::Chan;
 
 use crate::mir::{PhysReg, RegFile, RegOperand, Symbol};

@@ -1,14 +1,11 @@
-//! What the MIR reader and verifier ask of an R600 instruction.
+//! Replaces the pseudo-instructions that are shorthand for one ALU instruction, as MIR is read.
 
-use smallvec::{SmallVec, smallvec};
 use wavesim_isa::r600::{AluOp, Chan, Inline};
 
 use super::reader::Reader;
-use super::{
-    Alu, Constant, Dest, Literal, Opcode, Operation, Pseudo, Source, Special, Value, WriteTarget,
-};
+use super::{Alu, Constant, Dest, Literal, Opcode, Operation, Pseudo, Source, Special, Value};
 use crate::CompileError;
-use crate::mir::{self, Function, Inst, Reg, RegOperand};
+use crate::mir::{self, Inst};
 
 /// The flag of a `PRED_X` that decides a branch.
 const PUSH_FLAG: u32 = 16;
@@ -29,7 +26,7 @@ const PREDICATE_OPCODES: [AluOp; 8] = [
 
 /// Brings an instruction that was just read to the one form that passes see: a pseudo-instruction
 /// that stands for one ALU instruction becomes that instruction.
-pub fn normalize(inst: &mut Inst) -> Result<(), CompileError> {
+pub(crate) fn normalize(inst: &mut Inst) -> Result<(), CompileError> {
     if matches!(inst.opcode, mir::Opcode::R600(Opcode::Pseudo(_)))
         && let Some(Operation::Alu(alu)) = Operation::of(inst)?
     {
@@ -65,60 +62,4 @@ fn read_predicate_set(reader: &mut Reader<'_>) -> Result<Alu, CompileError> {
     let branches = reader.number::<u32>()? & PUSH_FLAG != 0;
     let test = Alu::branch_test(*op, [value, Value::Inline(Inline::Zero)]);
     Ok(Alu { update_exec: branches, update_pred: !branches, ..test })
-}
-
-/// Checks an instruction's operands against its opcode, for the verifier.
-pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
-    let (mir::Opcode::R600(opcode), Some(operation)) = (inst.opcode, Operation::of(inst)?) else {
-        return Ok(());
-    };
-    let vectors = vector_operands(&operation);
-    for operand in inst.regs().filter(|operand| !operand.is_implicit()) {
-        let Some(found) = dwords(function, operand) else { continue };
-        let vector = vectors.iter().find(|(vector, _)| vector == operand);
-        let expected = vector.map_or(1, |&(_, dwords)| dwords);
-        if found != expected {
-            let message = format!("{opcode} needs a register of {expected} dwords, not {found}");
-            return Err(CompileError::invalid(inst.line, message));
-        }
-    }
-    Ok(())
-}
-
-/// The size of a general register.
-pub(crate) fn dwords(function: &Function, operand: &RegOperand) -> Option<u8> {
-    match (operand.reg, operand.sub) {
-        (_, Some(sub)) => Some(sub.dwords()),
-        (Reg::Virtual(vreg), _) => Some(function[vreg].class.dwords()),
-        (Reg::Physical(reg), _) => Some(reg.dwords),
-        (Reg::R600(Special::Vertical { count, .. }), _) => Some(count),
-        _ => None,
-    }
-}
-
-/// The operands that may be wider than a dword, with their sizes.
-fn vector_operands(operation: &Operation) -> SmallVec<[(RegOperand, u8); 2]> {
-    match *operation {
-        Operation::Cube { dest, source } => smallvec![(dest, 4), (source, 4)],
-        Operation::Extract(_, element) => smallvec![(element.vector, element.count)],
-        Operation::Insert(dest, element, _) => {
-            smallvec![(dest, element.count), (element.vector, element.count)]
-        }
-        Operation::Fetch(fetch) => {
-            smallvec![(fetch.dest, fetch.dwords().0), (fetch.source, fetch.dwords().1)]
-        }
-        Operation::Write(write) => {
-            let dwords = match write.target {
-                WriteTarget::Store(_, width) => width.dwords(),
-                WriteTarget::Rat(..) => 4,
-            };
-            let coordinates =
-                matches!(write.target, WriteTarget::Rat(..)) && write.can_end_program();
-            let vectors = write.result.into_iter().chain([write.data]);
-            let vectors = vectors.chain(coordinates.then_some(write.index));
-            vectors.map(|vector| (vector, dwords)).collect()
-        }
-        Operation::Export(ref export) => smallvec![(export.data, 4)],
-        _ => smallvec![],
-    }
 }

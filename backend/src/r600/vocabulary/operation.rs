@@ -2,7 +2,7 @@
 
 use wavesim_isa::r600::{AluOp, CfFormat, CfOp, Chan};
 
-use super::alu::read_predicate;
+use super::layout::read_predicate;
 use super::reader::{Reader, is_gpr};
 use super::{
     Alu, Channel, Clause, Dest, Export, Fetch, Literal, Opcode, Pseudo, Special, Value, Write,
@@ -227,7 +227,7 @@ fn read_private_address(reader: &mut Reader<'_>) -> Result<(Option<Value>, Chann
 
 fn read_dot4(reader: &mut Reader<'_>) -> Result<Box<[Alu; 4]>, CompileError> {
     let slot = Alu::new(AluOp::Dot4, Dest::Reg(reader.result()?), None::<Value>);
-    let mut slots = Box::new([slot.clone(), slot.clone(), slot.clone(), slot]);
+    let mut slots = Box::new([slot; 4]);
     for slot in slots.iter_mut() {
         if !slot.read_modifiers_and_sources(reader)?.is_empty() {
             return Err(reader.expected("the selector of something other than a literal"));
