@@ -5,10 +5,9 @@
 use cranelift_entity::EntitySet;
 use wavesim_isa::r600::Chan;
 
-use super::control_flow::sink_branch_test;
 use super::edit::{channel, rewrite};
 use super::frame::{Frame, REGISTERS, hidden_channels};
-use super::{Channel, Operation, Write, dwords, progress};
+use super::{Channel, Operation, Write, branch_test, dwords, progress};
 use crate::mir::{Common, Function, Inst, PhysReg, RegClass, RegFile, RegFlags, RegOperand, VReg};
 use crate::regalloc::{self, Placement, Registers};
 use crate::{CompileError, Context, ErrorKind};
@@ -52,7 +51,7 @@ pub(super) fn leave_ssa(
 ) -> Result<(), CompileError> {
     regalloc::leave_ssa(function, context.options);
     for block in function.layout.clone() {
-        sink_branch_test(&mut function[block]);
+        branch_test::sink(&mut function[block]);
     }
     rewrite(function, |function, inst, out| {
         if progress::is_alu(&inst) {

@@ -9,7 +9,7 @@ use tinyvec::ArrayVec;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluClause, AluKind, CfOp, Kcache, KcacheMode, PredicateSelect};
 
-use super::control_flow::save_outcome;
+use super::branch_test::save_outcome;
 use super::edit::append;
 use super::frame::SpareChannels;
 use super::{Alu, Channel, Clause, Constant, Dest, Pseudo, Value, progress};

@@ -4,12 +4,12 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use wavesim_isa::chip::R600Generation;
-use wavesim_isa::r600::{AluKind, AluOp, PredicateSelect};
+use wavesim_isa::r600::AluOp;
 
 use super::edit::{operation, unexpected};
 use super::frame::SpareChannels;
-use super::{Alu, Channel, Dest, Opcode, Operation, Pseudo, Special, Value, progress};
-use crate::mir::{self, Block, BlockData, Function, Inst, Line, Reg};
+use super::{Alu, Channel, Dest, Operation, Pseudo, Special, Value, branch_test, progress};
+use crate::mir::{Block, Function, Inst, Line};
 use crate::structurize::{self, Condition, Exit, Graph, Hooks, Node, Test};
 use crate::{CompileError, Context};
 
@@ -31,7 +31,8 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         let line = function[block].insts.last().map_or(Line::NONE, |inst| inst.line);
         let exit = exit_of(function, position, finish)?;
         if matches!(exit, Exit::Branch { .. }) {
-            tests[block] = Some((take_test(&mut function[block], &saved_test, line)?, line));
+            tests[block] =
+                Some((branch_test::take(&mut function[block], &saved_test, line)?, line));
         }
         let end = function[block].first_terminator();
         let insts = &mut function[block].insts;
@@ -81,68 +82,8 @@ fn exit_of(function: &Function, position: usize, finish: Block) -> Result<Exit, 
     Ok(taken.map_or(Exit::Jump(otherwise), |taken| Exit::Branch { taken, not_taken: otherwise }))
 }
 
-fn sets_predicate(inst: &Inst) -> bool {
-    matches!(inst.opcode, mir::Opcode::R600(Opcode::Alu(op)) if op.kind() == AluKind::Predicate)
-}
-
-/// Moves the test of a block's branch down to the terminators. False if something is in the way.
-pub(super) fn sink_branch_test(block: &mut BlockData) -> bool {
-    let end = block.first_terminator();
-    let Some(position) = block.insts[..end].iter().rposition(sets_predicate) else { return false };
-    let test = &block.insts[position];
-    let is_in_the_way = |inst: &Inst| {
-        inst.regs().any(|operand| match operand.reg {
-            Reg::R600(Special::Indexed(_)) => operand.is_def(),
-            Reg::R600(Special::PredicateSelect(select)) => select != PredicateSelect::Off,
-            Reg::R600(_) => false,
-            reg => {
-                test.regs().any(|own| (own.is_def() || operand.is_def()) && own.reg.overlaps(reg))
-            }
-        })
-    };
-    let is_free = !block.insts[position + 1..end].iter().any(is_in_the_way);
-    if is_free {
-        block.insts[position..end].rotate_left(1);
-    }
-    is_free
-}
-
-/// Takes the test of its branch out of a block, for it must be the last of its clause. A test
-/// that cannot move stays, and leaves its outcome in a register for a second one.
-fn take_test(
-    block: &mut BlockData,
-    saved: &Result<Channel, CompileError>,
-    line: Line,
-) -> Result<Alu, CompileError> {
-    let is_last = sink_branch_test(block);
-    let position = block.insts.iter().rposition(sets_predicate);
-    let (position, mut test) = position
-        .and_then(|position| Some((position, Alu::of(&block.insts[position])?)))
-        .ok_or_else(|| CompileError::invalid(line, "JUMP_COND follows no PRED_X in its block"))?;
-    if is_last && test.dest == Dest::None {
-        block.insts.remove(position);
-    } else {
-        let retest = save_outcome(&mut test, saved.clone()?);
-        let saving = Alu { update_exec: false, update_pred: true, ..test };
-        block.insts[position] = saving.to_inst().at(block.insts[position].line);
-        test = retest;
-    }
-    Ok(Alu { update_exec: true, update_pred: false, ..test })
-}
-
-/// Makes a `PRED_SET*` write its outcome, to `spare` unless it has a register of its own. Returns
-/// the test that recovers it: the value written is zero where the comparison holds.
-pub(super) fn save_outcome(test: &mut Alu, spare: Channel) -> Alu {
-    let saved = match test.dest {
-        Dest::Reg(own) if test.write => own.reg,
-        _ => spare.reg().into(),
-    };
-    (test.dest, test.write) = (Dest::reg(saved), true);
-    Alu::new(AluOp::PredSeteInt, Dest::None, [Value::reg(saved), Value::bits(0)])
-}
-
 fn is_barrier(inst: &Inst) -> bool {
-    inst.opcode == Opcode::Alu(AluOp::GroupBarrier).into()
+    inst.alu_op() == Some(AluOp::GroupBarrier)
 }
 
 /// Points every edge past the blocks that only jump, as those of coalesced copies do.
@@ -201,20 +142,6 @@ fn mark_end_of_program(insts: &mut [Inst], context: &Context<'_>) -> Result<(), 
     Ok(())
 }
 
-/// The test that holds exactly where `test` does not. NaNs leave a float ordering without one.
-fn inverse(test: &Alu) -> Option<Alu> {
-    use AluOp::*;
-    const PAIRS: [(AluOp, AluOp); 4] = [
-        (PredSete, PredSetne),
-        (PredSeteInt, PredSetneInt),
-        (PredSetgtInt, PredSetgeInt),
-        (PredSetgtUint, PredSetgeUint),
-    ];
-    let &(one, other) = PAIRS.iter().find(|&&(one, other)| test.op == one || test.op == other)?;
-    let op = if test.op == one { other } else { one };
-    Some(Alu { op, sources: test.sources.iter().rev().copied().collect(), ..*test })
-}
-
 struct Emitter<'a> {
     function: &'a mut Function,
     tests: SecondaryMap<Block, Option<(Alu, Line)>>,
@@ -260,7 +187,7 @@ impl Hooks for Emitter<'_> {
         match condition {
             Condition::Branch { block, taken } => {
                 let Some((test, _)) = self.tests[block].take() else { return };
-                let inverse = (!taken).then(|| inverse(&test));
+                let inverse = (!taken).then(|| branch_test::inverse(&test));
                 self.enter_if(inverse.as_ref().and_then(Option::as_ref).unwrap_or(&test));
                 if inverse == Some(None) {
                     self.structure(Pseudo::Else);

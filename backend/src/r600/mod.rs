@@ -5,6 +5,7 @@
 //! the graph and ordinary liveness is exact. Only then is the function structurized.
 
 mod allocate;
+mod branch_test;
 mod clauses;
 mod control_flow;
 mod copies;

@@ -124,7 +124,9 @@ impl Unpacker<'_> {
     }
 
     fn resolve(&self, alu: &mut Alu) -> Option<()> {
-        self.clause.inspect(|clause| clause.resolve(alu));
+        if let Some(clause) = self.clause {
+            clause.resolve(alu);
+        }
         alu.bank_swizzle = BankSwizzle::default();
         for source in &mut alu.sources {
             if let Value::Previous(slot) = source.value {
