@@ -11,16 +11,10 @@ use crate::mir::{Function, Inst, Operand, RegClass};
 /// The width of a lane count, placed as `s_bfe_u32` wants it.
 const COUNT_WIDTH: i64 = 7 << 16;
 
-/// Whether [`lower`] removes this pseudo-instruction.
-pub(super) fn lowers(pseudo: Pseudo) -> bool {
-    use Pseudo::{SI_INIT_EXEC, SI_INIT_EXEC_FROM_INPUT, SI_INIT_WHOLE_WAVE};
-    matches!(pseudo, SI_INIT_EXEC | SI_INIT_EXEC_FROM_INPUT | SI_INIT_WHOLE_WAVE)
-}
-
 pub(super) fn lower(function: &mut Function, context: &Context<'_>) {
     let mut asm = Asm::new(context.target);
     for block in function.layout.clone() {
-        let is_init = |inst: &mut Inst| inst.pseudo().is_some_and(lowers);
+        let is_init = |inst: &mut Inst| inst.pseudo().is_some_and(Pseudo::initializes_exec);
         let inits: Vec<Inst> = function[block].insts.extract_if(.., is_init).collect();
         let top = function[block].first_non_phi();
         for init in inits {

@@ -9,29 +9,17 @@ use wavesim_isa::gcn::{Cond, Op, Type};
 
 use crate::gcn::asm::{self, Asm, MaskOp};
 use crate::gcn::{Pseudo, SiInst, query};
-use crate::mir::{Block, Common, Function, Inst, Operand, VReg};
+use crate::mir::{Block, Function, Inst, Operand, VReg};
 use crate::{Bug, CompileError, Context, Options};
-
-fn kills(pseudo: Pseudo) -> bool {
-    use Pseudo::*;
-    matches!(
-        pseudo,
-        SI_KILL_I1_PSEUDO
-            | SI_KILL_I1_TERMINATOR
-            | SI_KILL_F32_COND_IMM_PSEUDO
-            | SI_KILL_F32_COND_IMM_TERMINATOR
-            | SI_DEMOTE_I1
-    )
-}
 
 /// Whether [`lower`] removes this pseudo-instruction.
 pub(super) fn lowers(pseudo: Pseudo) -> bool {
-    kills(pseudo) || matches!(pseudo, Pseudo::SI_LIVE_MASK | Pseudo::SI_PS_LIVE)
+    pseudo.kills() || matches!(pseudo, Pseudo::SI_LIVE_MASK | Pseudo::SI_PS_LIVE)
 }
 
 /// The blocks that kill lanes.
 pub(super) fn blocks(function: &Function) -> EntitySet<Block> {
-    let sites = query::sites(function).filter(|(_, inst)| inst.pseudo().is_some_and(kills));
+    let sites = query::sites(function).filter(|(_, inst)| inst.pseudo().is_some_and(Pseudo::kills));
     let mut blocks = EntitySet::new();
     blocks.extend(sites.map(|(site, _)| site.block));
     blocks
@@ -66,14 +54,14 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         match inst.pseudo() {
             Some(Pseudo::SI_PS_LIVE) => asm.move_mask(inst.operands[0], initial.into()),
             Some(Pseudo::SI_LIVE_MASK) => asm.move_mask(inst.operands[0], live.into()),
-            Some(pseudo) if kills(pseudo) => kill(function, asm, &inst, live, context.options),
+            Some(pseudo) if pseudo.kills() => kill(function, asm, &inst, live, context.options),
             _ => asm.keep(inst),
         }
         Ok(())
     })?;
     let entry = function.entry();
     let copies = [Inst::copy(initial, start.exec()), Inst::copy(live, initial)];
-    let top = function[entry].insts.iter().take_while(|inst| inst.is(Common::Phi)).count();
+    let top = function[entry].first_non_phi();
     function[entry].insts.splice(top..top, copies);
     Ok(())
 }

@@ -34,7 +34,7 @@ pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
     query::has_pseudo(function, |pseudo| {
         matches!(pseudo, SI_IF | SI_ELSE | SI_IF_BREAK | SI_LOOP | SI_END_CF | SI_WATERFALL_LOOP)
             || kill::lowers(pseudo)
-            || init_exec::lowers(pseudo)
+            || pseudo.initializes_exec()
     })
 }
 

@@ -22,6 +22,8 @@ bitflags! {
         const META = 1 << 3;
         const WRITES_VCC = 1 << 4;
         const WRITES_M0 = 1 << 5;
+        const KILLS = 1 << 6;
+        const INITIALIZES_EXEC = 1 << 7;
     }
 }
 
@@ -109,20 +111,22 @@ pseudos! {
     SI_MASKED_UNREACHABLE { [] EFFECT; META }
 
     /// Kills the active lanes whose bit of `Src0` equals `Imm`, which is 0 or -1.
-    SI_KILL_I1_PSEUDO { [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT }
+    SI_KILL_I1_PSEUDO { [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; KILLS }
     /// [`SI_KILL_I1_PSEUDO`](Self::SI_KILL_I1_PSEUDO), at the end of a block.
-    SI_KILL_I1_TERMINATOR { [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; TERMINATOR }
+    SI_KILL_I1_TERMINATOR {
+        [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; KILLS | TERMINATOR
+    }
     /// Kills the active lanes in which the floats `Src0` and `Src1` fail the compare whose
     /// `ISD::CondCode` is `Imm`.
     SI_KILL_F32_COND_IMM_PSEUDO {
-        [Src0, Src1, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; WRITES_VCC
+        [Src0, Src1, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; KILLS | WRITES_VCC
     }
     /// [`SI_KILL_F32_COND_IMM_PSEUDO`](Self::SI_KILL_F32_COND_IMM_PSEUDO), at the end of a block.
     SI_KILL_F32_COND_IMM_TERMINATOR {
-        [Src0, Src1, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; TERMINATOR | WRITES_VCC
+        [Src0, Src1, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; KILLS | TERMINATOR | WRITES_VCC
     }
     /// As a kill, but the lanes go on as helpers while their quad has a live one.
-    SI_DEMOTE_I1 { [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT }
+    SI_DEMOTE_I1 { [Src0, Imm] READS_EXEC | WRITES_EXEC | SCC | EFFECT; KILLS }
     /// Ends the wavefront, with a null export, if SCC is clear.
     SI_EARLY_TERMINATE_SCC0 { [] READS_EXEC | READS_SCC | EFFECT }
     /// `Dst` = the lanes that have been neither killed nor demoted.
@@ -131,12 +135,12 @@ pseudos! {
     SI_PS_LIVE { [Dst] }
 
     /// `exec = Imm`, at the start of its block.
-    SI_INIT_EXEC { [Imm] WRITES_EXEC | EFFECT }
+    SI_INIT_EXEC { [Imm] WRITES_EXEC | EFFECT; INITIALIZES_EXEC }
     /// Enables as many lanes as the seven bits of `Src0` from bit `Imm` say, at the start of
     /// its block.
-    SI_INIT_EXEC_FROM_INPUT { [Src0, Imm] WRITES_EXEC | EFFECT }
+    SI_INIT_EXEC_FROM_INPUT { [Src0, Imm] WRITES_EXEC | EFFECT; INITIALIZES_EXEC }
     /// `Dst = exec`, then enables every lane, at the start of its block.
-    SI_INIT_WHOLE_WAVE { [Dst] READS_EXEC | WRITES_EXEC | EFFECT }
+    SI_INIT_WHOLE_WAVE { [Dst] READS_EXEC | WRITES_EXEC | EFFECT; INITIALIZES_EXEC }
     /// `m0 = Src0`.
     SI_INIT_M0 { [Src0] EFFECT; WRITES_M0 }
 
@@ -333,6 +337,16 @@ impl Indirect {
 }
 
 impl Pseudo {
+    /// Whether it kills or demotes lanes.
+    pub fn kills(self) -> bool {
+        self.row().traits.contains(Traits::KILLS)
+    }
+
+    /// Whether it gives a shader its first exec mask.
+    pub fn initializes_exec(self) -> bool {
+        self.row().traits.contains(Traits::INITIALIZES_EXEC)
+    }
+
     pub(super) fn from_name(name: &str) -> Option<Self> {
         let spill =
             |suffix| Spill::from_name(name.strip_prefix("SI_SPILL_")?.strip_suffix(suffix)?);

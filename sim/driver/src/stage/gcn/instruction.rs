@@ -6,7 +6,6 @@ use wavesim_core::Level;
 use wavesim_core::gcn::{Action, Cost};
 use wavesim_isa::gcn::{self as isa, Cond, Flags, Form, Op, Operand, Type};
 
-use super::masks::{initializes_exec, kills};
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, RESULT, ZERO, constant, dword};
 use super::{Result, Translation};
@@ -152,14 +151,14 @@ impl Translation<'_, '_> {
             | SI_WATERFALL_LOOP
             | SI_BR_UNDEF
             | SI_NON_UNIFORM_BRCOND_PSEUDO => self.structured(pseudo, inst)?,
-            _ if kills(pseudo) => return self.kill(inst),
+            _ if pseudo.kills() => return self.kill(inst),
             SI_LIVE_MASK | SI_PS_LIVE => self.read_live_mask(inst)?,
             SI_EARLY_TERMINATE_SCC0 => {
                 let label = self.early_exit();
                 self.steps.branch(Op::S_CBRANCH_SCC0, label);
                 return Ok(Cost::LaneWise);
             }
-            _ if initializes_exec(pseudo) => return Ok(Cost::Free),
+            _ if pseudo.initializes_exec() => return Ok(Cost::Free),
 
             WQM | SOFT_WQM | STRICT_WQM | STRICT_WWM | EXIT_STRICT_WWM | EXIT_STRICT_WQM => {
                 let to = self.field_place(inst, Field::Dst)?;

@@ -36,7 +36,8 @@ impl Kills {
         builder: &mut Builder,
     ) -> Self {
         use Pseudo::{SI_LIVE_MASK, SI_PS_LIVE, WQM};
-        let reads = |pseudo| kills(pseudo) || matches!(pseudo, SI_LIVE_MASK | SI_PS_LIVE | WQM);
+        let reads =
+            |pseudo: Pseudo| pseudo.kills() || matches!(pseudo, SI_LIVE_MASK | SI_PS_LIVE | WQM);
         let [initial, live] =
             [(); 2].map(|()| builder.scalar(String::new(), Type::Mask.dwords(wave)));
         Self {
@@ -62,23 +63,6 @@ impl Kills {
         let source = Source { text: "; no lane is alive".to_owned(), ..Source::default() };
         builder.push(source, Cost::Free, steps.take());
     }
-}
-
-pub(super) fn kills(pseudo: Pseudo) -> bool {
-    use Pseudo::*;
-    matches!(
-        pseudo,
-        SI_KILL_I1_PSEUDO
-            | SI_KILL_I1_TERMINATOR
-            | SI_KILL_F32_COND_IMM_PSEUDO
-            | SI_KILL_F32_COND_IMM_TERMINATOR
-            | SI_DEMOTE_I1
-    )
-}
-
-pub(super) fn initializes_exec(pseudo: Pseudo) -> bool {
-    use Pseudo::{SI_INIT_EXEC, SI_INIT_EXEC_FROM_INPUT, SI_INIT_WHOLE_WAVE};
-    matches!(pseudo, SI_INIT_EXEC | SI_INIT_EXEC_FROM_INPUT | SI_INIT_WHOLE_WAVE)
 }
 
 /// A block's `SI_ELSE`, and where the lanes that wait for it rejoin: as early as their mask allows.
@@ -267,7 +251,7 @@ impl Translation<'_, '_> {
 
     /// Executes the `SI_INIT_EXEC` and its relatives among a block's `insts`, ahead of the rest.
     pub(super) fn initialize_exec(&mut self, insts: &[Inst]) -> Result {
-        let is_wanted = |inst: &&Inst| inst.pseudo().is_some_and(initializes_exec);
+        let is_wanted = |inst: &&Inst| inst.pseudo().is_some_and(Pseudo::initializes_exec);
         for inst in insts.iter().filter(is_wanted) {
             self.step(inst, |this| {
                 match inst.pseudo() {
