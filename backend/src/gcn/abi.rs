@@ -64,19 +64,25 @@ pub(super) fn scratch_resource(function: &Function) -> PhysReg {
     named.filter(|reg| (reg.file, reg.dwords) == (RegFile::Sgpr, 4)).unwrap_or(default)
 }
 
-/// The keys of `argumentInfo` for a kernel's user SGPRs.
-pub(super) const USER_SGPRS: [(&str, UserSgprs); 7] = [
-    ("privateSegmentBuffer", UserSgprs::PRIVATE_SEGMENT_BUFFER),
-    ("dispatchPtr", UserSgprs::DISPATCH_PTR),
-    ("queuePtr", UserSgprs::QUEUE_PTR),
-    ("kernargSegmentPtr", UserSgprs::KERNARG_SEGMENT_PTR),
-    ("dispatchID", UserSgprs::DISPATCH_ID),
-    ("flatScratchInit", UserSgprs::FLAT_SCRATCH_INIT),
-    ("privateSegmentSize", UserSgprs::PRIVATE_SEGMENT_SIZE),
-];
+// The keys under which `argumentInfo` lists a function's inputs.
+pub(super) const SCRATCH_RESOURCE: &str = "privateSegmentBuffer";
+pub(super) const PACKET: &str = "dispatchPtr";
+pub(super) const ARGUMENTS: &str = "kernargSegmentPtr";
+pub(super) const FLAT_SCRATCH: &str = "flatScratchInit";
 pub(super) const GROUP_IDS: [&str; 3] = ["workGroupIDX", "workGroupIDY", "workGroupIDZ"];
 pub(super) const ITEM_IDS: [&str; 3] = ["workItemIDX", "workItemIDY", "workItemIDZ"];
 pub(super) const WAVE_OFFSET: &str = "privateSegmentWaveByteOffset";
+
+/// The keys of a kernel's user SGPRs.
+pub(super) const USER_SGPRS: [(&str, UserSgprs); 7] = [
+    (SCRATCH_RESOURCE, UserSgprs::PRIVATE_SEGMENT_BUFFER),
+    (PACKET, UserSgprs::DISPATCH_PTR),
+    ("queuePtr", UserSgprs::QUEUE_PTR),
+    (ARGUMENTS, UserSgprs::KERNARG_SEGMENT_PTR),
+    ("dispatchID", UserSgprs::DISPATCH_ID),
+    (FLAT_SCRATCH, UserSgprs::FLAT_SCRATCH_INIT),
+    ("privateSegmentSize", UserSgprs::PRIVATE_SEGMENT_SIZE),
+];
 
 /// The register in which the input that `argumentInfo` calls `key` arrives.
 pub(super) fn input(function: &Function, key: &str) -> Option<PhysReg> {
@@ -99,6 +105,11 @@ pub(super) fn inputs(function: &Function) -> impl Iterator<Item = PhysReg> {
 /// The size of the function's own frame, in bytes for each lane; 0 before the prologue is made.
 pub(super) fn frame_size(function: &Function) -> u32 {
     function.frame_info.get("stackSize").parse().unwrap_or(0)
+}
+
+/// The local memory that the function's own variables take.
+pub(super) fn local_bytes(function: &Function) -> u32 {
+    function.info.get("ldsSize").parse().unwrap_or(0)
 }
 
 /// Every register that the function names or receives.

@@ -96,7 +96,7 @@ pub(super) fn remove_empty_blocks(function: &mut Function, chosen: impl Fn(Block
         std::iter::successors(Some(block), |&block| forwards[block]).last().unwrap_or(block)
     };
     for &block in function.layout[1..].iter().rev().filter(|&&block| chosen(block)) {
-        let mut code = function[block].insts.iter().filter(|inst| !is_meta(inst));
+        let mut code = function[block].insts.iter().filter(|inst| !query::is_lifetime_mark(inst));
         let target = code
             .next()
             .map_or(next[block].filter(|n| function[block].successors.contains(n)), jump_target);
@@ -120,10 +120,6 @@ pub(super) fn remove_empty_blocks(function: &mut Function, chosen: impl Fn(Block
             }
         }
     }
-}
-
-fn is_meta(inst: &Inst) -> bool {
-    inst.is(Common::ImplicitDef) || inst.is(Common::Kill)
 }
 
 /// Removes blocks that are empty or never reached, and jumps that the layout makes needless.
@@ -195,8 +191,10 @@ pub(super) fn remove_short_skips(
                     && !query::has(inst, Flags::CROSS_LANE | Flags::RELATIVE_SRC)
                     && inst.defs().all(is_unseen)
         };
-        let arm =
-            later[..count].iter().flat_map(|&block| &function[block].insts).filter(|i| !is_meta(i));
+        let arm = later[..count]
+            .iter()
+            .flat_map(|&block| &function[block].insts)
+            .filter(|i| !query::is_lifetime_mark(i));
         if count > 0 && arm.clone().nth(SHORT_ARM).is_none() && arm.into_iter().all(is_harmless) {
             let data = &mut function[block];
             data.insts.pop();

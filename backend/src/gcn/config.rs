@@ -4,7 +4,7 @@ use wavesim_isa::gcn::object::{Abi, Argument, ArgumentKind, Config, Entry, Entry
 use wavesim_isa::{Family, Target};
 
 use super::liveness::RegSet;
-use super::{Field, SiInst, abi};
+use super::{Field, SiInst, abi, query};
 use crate::mir::{AddressSpace, CallingConv, Function, Line, Module, Operand, Param, RegFile};
 use crate::{CompileError, generic};
 
@@ -34,7 +34,7 @@ pub(super) fn entry(
         CallingConv::Kernel => EntryKind::Kernel,
         other => EntryKind::Shader(other.stage()),
     };
-    let lds_bytes = function.info.get("ldsSize").parse().unwrap_or(0);
+    let lds_bytes = abi::local_bytes(function);
     if lds_bytes > target.lds_bytes {
         let (name, chip, most) = (&function.name, &target.name, target.lds_bytes);
         let message =
@@ -69,7 +69,7 @@ pub(super) fn entry(
 /// Fills in the registers and the stack. A call is taken to reach every callable function.
 fn count_resources(config: &mut Config, module: &Module, function: &Function) {
     let has_calls = abi::has_calls(function);
-    let callees = module.functions.iter().filter(|other| has_calls && abi::is_callable(other));
+    let mut callees = module.functions.iter().filter(|other| has_calls && abi::is_callable(other));
     for reached in callees.clone().chain([function]) {
         let used = abi::used_registers(reached);
         config.sgprs = config.sgprs.max(u32::from(used.end(RegFile::Sgpr)) + VCC_SGPRS);
@@ -77,9 +77,9 @@ fn count_resources(config: &mut Config, module: &Module, function: &Function) {
         config.scratch_bytes = config.scratch_bytes.saturating_add(abi::frame_size(reached));
     }
     // Recursion needs a callable function that calls something other than a leaf.
-    config.dynamic_stack = callees.into_iter().any(|caller| {
-        let calls = caller.insts().filter(|inst| inst.si().is_some_and(|opcode| opcode.is_call()));
-        calls.into_iter().any(|call| match call.field(Field::Callee) {
+    config.dynamic_stack = callees.any(|caller| {
+        let mut calls = caller.insts().filter(|inst| query::is_call(inst));
+        calls.any(|call| match call.field(Field::Callee) {
             Some(&Operand::Global { name, .. }) => {
                 module.function(&caller[name]).is_none_or(abi::has_calls)
             }

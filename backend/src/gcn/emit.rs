@@ -5,9 +5,9 @@ use wavesim_isa::Target;
 use wavesim_isa::gcn::object::{LdsVariable, Object, Relocation, RelocationKind};
 use wavesim_isa::gcn::{self as isa, Codec, CodecError, Op};
 
-use super::{Opcode, Pseudo, SiInst, Tags, asm, config, lower};
+use super::{Opcode, Pseudo, SiInst, Tags, asm, config, lower, query};
 use crate::mir::{
-    self, AddressSpace, Block, CallingConv, Common, Function, Global, Inst, Line, Module, Operand,
+    self, AddressSpace, Block, CallingConv, Function, Global, Inst, Line, Module, Operand,
 };
 use crate::{CompileError, Options};
 
@@ -154,13 +154,10 @@ impl<'a> Encoder<'a> {
             // The next part of the shader is appended to this one.
             (Some(Pseudo::SI_RETURN_TO_EPILOG), _) => &as_op(Op::S_BRANCH, 0),
             // A fragment is launched like a shader, with no caller to go back to.
-            _ if is_fragment && inst.machine().is_some_and(|m| m.tags.contains(Tags::RETURN)) => {
-                &as_op(Op::S_BRANCH, 0)
-            }
+            _ if is_fragment && query::is_tagged(inst, Tags::RETURN) => &as_op(Op::S_BRANCH, 0),
             (_, Some(opcode)) if opcode.is_meta() => return Ok(()),
             (_, Some(opcode)) if opcode.equivalent().is_some() => inst,
-            _ if inst.is(Common::ImplicitDef) || inst.is(Common::Kill) => return Ok(()),
-            _ if self.is_empty_assembly(inst) => return Ok(()),
+            _ if query::is_lifetime_mark(inst) || self.is_empty_assembly(inst) => return Ok(()),
             _ => {
                 let what = format!("compiling `{}`", self.function.show(inst));
                 return Err(CompileError::not_modelled(inst.line, what));

@@ -13,8 +13,7 @@ use crate::mir::{Common, Function, Inst, Operand, PhysReg, VReg};
 use crate::{CompileError, Context};
 
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
-    let is_marked = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
-    function.insts().any(is_marked) && !function.has_phis()
+    function.insts().any(|inst| query::is_tagged(inst, Tags::TERM)) && !function.has_phis()
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {

@@ -85,7 +85,7 @@ impl Expander<'_> {
             }
             SI_INIT_M0 => self.asm.op(Op::S_MOV_B32, [Operand::def(PhysReg::M0), a]),
             GET_GROUPSTATICSIZE => {
-                let bytes = self.function.info.get("ldsSize").parse().unwrap_or(0);
+                let bytes = abi::local_bytes(self.function).into();
                 self.asm.op(Op::S_MOV_B32, [result, Operand::Imm(bytes)]);
             }
             Indirect(kind, elements) => {

@@ -70,10 +70,9 @@ fn rules(inst: &Inst, mut rule: impl FnMut(i64, Cause)) {
     }
     match op {
         Op::V_READLANE_B32 | Op::V_WRITELANE_B32 => {
-            inst.field(Field::Src1)
-                .and_then(physical)
-                .into_iter()
-                .for_each(|lane| rule(4, by_valu(lane)));
+            if let Some(lane) = inst.field(Field::Src1).and_then(physical) {
+                rule(4, by_valu(lane));
+            }
         }
         Op::V_DIV_FMAS_F32 | Op::V_DIV_FMAS_F64 => rule(4, by_valu(PhysReg::VCC)),
         Op::S_GETREG_B32 | Op::S_SETREG_B32 | Op::S_SETREG_IMM32_B32 => rule(2, Cause::SetReg),

@@ -14,11 +14,7 @@ use crate::{CompileError, Context};
 pub(super) const RELEASE: i64 = 5;
 
 pub(super) fn needed(function: &Function) -> bool {
-    function.insts().any(|inst| inst.is(Pseudo::ATOMIC_FENCE) || is_ordered(inst))
-}
-
-fn is_ordered(inst: &Inst) -> bool {
-    inst.memory.iter().any(|memory| memory.flags.intersects(MemFlags::ATOMIC | MemFlags::VOLATILE))
+    function.insts().any(|inst| inst.is(Pseudo::ATOMIC_FENCE) || query::is_ordered(inst))
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
@@ -34,13 +30,13 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
             }
             return Ok(());
         }
-        if is_ordered(&inst) {
+        if query::is_ordered(&inst) {
             let is_vmem = inst.op().is_some_and(|op| op.row().class == Class::Vmem);
             if is_vmem && !query::has(&inst, Flags::STORES) {
                 let policy = inst.setting(Field::CachePolicy) | i64::from(past_caches.bits());
-                inst.field_mut(Field::CachePolicy)
-                    .into_iter()
-                    .for_each(|op| *op = Operand::Imm(policy));
+                if let Some(operand) = inst.field_mut(Field::CachePolicy) {
+                    *operand = Operand::Imm(policy);
+                }
             }
             if inst.memory.iter().any(|memory| memory.flags.contains(MemFlags::ATOMIC)) {
                 waitcnt::request_idle(asm);

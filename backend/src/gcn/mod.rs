@@ -33,7 +33,7 @@ pub use config::{float_mode, kernel_arguments, module_abi};
 pub use emit::{Emitted, add_global, emit};
 pub use vocabulary::*;
 
-use crate::mir::{Function, Inst};
+use crate::mir::Function;
 use crate::{CompileError, Context, Pass};
 
 /// The passes, in order. Those that LLVM also has go by its names.
@@ -184,12 +184,11 @@ pub const PASSES: &[Pass] = &[
 
 /// Whether a function has virtual registers, and its changes of exec are still pseudo-instructions.
 fn is_before_lowering(function: &Function, context: &Context<'_>) -> bool {
-    let is_lowered = |inst: &Inst| inst.machine().is_some_and(|m| m.tags.contains(Tags::TERM));
     function.has_vregs()
         && !function.is_generic()
         && (control_flow::needed(function, context)
             || function.is_ssa()
-            || !function.insts().any(is_lowered))
+            || !function.insts().any(|inst| query::is_tagged(inst, Tags::TERM)))
 }
 
 fn has_machine_code(context: &Context<'_>) -> bool {

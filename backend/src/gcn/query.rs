@@ -2,16 +2,39 @@
 
 use wavesim_isa::gcn::{Cond, Flags};
 
-use super::{Pseudo, SiInst};
+use super::{Pseudo, SiInst, Tags};
 use crate::analysis::Groups;
 use crate::mir::{
     Block, Common, Function, Inst, MemFlags, Opcode, Operand, PhysReg, Reg, RegClass, RegFile,
     RegOperand, SubReg, VReg,
 };
 
+/// The flags of an access that [`is_ordered`].
+pub(super) const ORDERED: MemFlags = MemFlags::VOLATILE.union(MemFlags::ATOMIC);
+
 /// Whether `inst` has any of the table's `flags`.
 pub(super) fn has(inst: &Inst, flags: Flags) -> bool {
     inst.si().is_some_and(|opcode| opcode.has(flags))
+}
+
+/// Whether `inst` is a machine instruction with all of `tags`.
+pub(super) fn is_tagged(inst: &Inst, tags: Tags) -> bool {
+    inst.machine().is_some_and(|machine| machine.tags.contains(tags))
+}
+
+/// Whether `inst` calls a function, be it by a tail call.
+pub(super) fn is_call(inst: &Inst) -> bool {
+    inst.si().is_some_and(|opcode| opcode.is_call())
+}
+
+/// Whether `inst` only says where a value begins or ends, and becomes no code.
+pub(super) fn is_lifetime_mark(inst: &Inst) -> bool {
+    inst.is(Common::ImplicitDef) || inst.is(Common::Kill)
+}
+
+/// Whether `inst` accesses memory in a way that must keep its place among other accesses.
+pub(super) fn is_ordered(inst: &Inst) -> bool {
+    inst.memory.iter().any(|memory| memory.flags.intersects(ORDERED))
 }
 
 /// Whether the function has a pseudo-instruction that `wanted` accepts.
@@ -82,11 +105,8 @@ pub(super) fn depends_on_exec(function: &Function, inst: &Inst) -> bool {
 
 /// Whether `inst` does more than compute its results.
 pub(super) fn has_side_effects(inst: &Inst) -> bool {
-    let ordered = MemFlags::VOLATILE | MemFlags::ATOMIC;
     match inst.opcode {
-        Opcode::Gcn(opcode) => {
-            opcode.has_side_effects() || inst.memory.iter().any(|m| m.flags.intersects(ordered))
-        }
+        Opcode::Gcn(opcode) => opcode.has_side_effects() || is_ordered(inst),
         Opcode::Common(_) => false,
         _ => true,
     }

@@ -148,7 +148,7 @@ impl Registers for Files<'_> {
     }
 
     fn clobbers(&self, inst: &Inst) -> &[PhysReg] {
-        if inst.si().is_some_and(|opcode| opcode.is_call()) { &self.clobbers } else { &[] }
+        if query::is_call(inst) { &self.clobbers } else { &[] }
     }
 
     fn spill(&mut self, function: &mut Function, victims: &[VReg]) -> Result<(), CompileError> {

@@ -12,7 +12,7 @@ use wavesim_isa::gcn::{Class, Counter, Flags, Op, Space, WaitCounts};
 use super::asm::{Asm, MaskOp};
 use super::{Field, Machine, SiInst, Special, Tags, abi, query};
 use crate::analysis::{Cfg, Cycles};
-use crate::mir::{Block, Common, Function, Inst, InstFlags, Operand, PhysReg};
+use crate::mir::{Block, Function, Inst, Operand, PhysReg};
 use crate::{Bug, CompileError, Context};
 
 /// The counters that `s_waitcnt` itself has fields for.
@@ -84,7 +84,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
 }
 
 fn is_soft(inst: &Inst) -> bool {
-    inst.machine().is_some_and(|machine| machine.tags.contains(Tags::SOFT))
+    query::is_tagged(inst, Tags::SOFT)
 }
 
 fn is_firm_wait(inst: &Inst) -> bool {
@@ -192,16 +192,12 @@ impl Inserter {
                     self.want(|pending| counts[pending.counter].is_some());
                     continue;
                 }
-                Some(inst)
-                    if inst
-                        .op()
-                        .is_some_and(|op| op == Op::S_WAITCNT || op == Op::S_WAITCNT_VSCNT) =>
-                {
+                Some(inst) if matches!(inst.op(), Some(Op::S_WAITCNT | Op::S_WAITCNT_VSCNT)) => {
                     self.flight.complete(self.counts(inst));
                     continue;
                 }
                 // Nothing may come between the instructions of a bundle, so the first waits for all.
-                Some(inst) if !inst.flags.contains(InstFlags::BUNDLED) => {
+                Some(inst) if !inst.is_bundled() => {
                     self.asm.line = inst.line;
                     let rest = data.insts[index + 1..].iter().take_while(|next| next.is_bundled());
                     let holds_address = inst.op() == Some(Op::S_GETPC_B64);
@@ -216,7 +212,9 @@ impl Inserter {
             if !self.asm.insts.is_empty() {
                 plan.push((index.min(terminators), self.asm.finish()));
             }
-            inst.into_iter().for_each(|inst| self.issue(inst));
+            if let Some(inst) = inst {
+                self.issue(inst);
+            }
         }
         plan.dedup_by(|next, last| {
             next.0 == last.0 && {
@@ -243,7 +241,7 @@ impl Inserter {
     }
 
     fn require(&mut self, inst: &Inst) {
-        if inst.is(Common::ImplicitDef) || inst.is(Common::Kill) {
+        if query::is_lifetime_mark(inst) {
             return;
         }
         let leaves = inst.si().is_some_and(|o| o.is_return() && !o.is_call())
@@ -274,7 +272,7 @@ impl Inserter {
     }
 
     fn issue(&mut self, inst: &Inst) {
-        if inst.si().is_some_and(|opcode| opcode.is_call()) {
+        if query::is_call(inst) {
             // The callee waits for everything but stores, on entry and before it returns.
             return self.flight.pending.retain(|pending| pending.counter == Counter::Vs);
         }

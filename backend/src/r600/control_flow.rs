@@ -44,8 +44,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     }
     skip_empty_blocks(function, &mut graph);
 
-    let tree = structurize::structurize(&graph, context.options)
-        .map_err(|error| CompileError::refused(Line::NONE, error.to_string()))?;
+    let tree = structurize::structurize(&graph, context.options)?;
     if !tree.needs_flag() {
         flag = Ok(Channel::default());
     }

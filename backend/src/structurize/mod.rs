@@ -28,8 +28,8 @@ mod tree;
 use cranelift_entity::SecondaryMap;
 use smallvec::{SmallVec, smallvec};
 
-use crate::Options;
-use crate::mir::Block;
+use crate::mir::{Block, Line};
+use crate::{CompileError, Options};
 pub use tree::{Condition, Hooks, Test, Tree};
 
 /// The deepest nest of loops that is accepted. No R600-family stack could hold more.
@@ -86,6 +86,12 @@ impl Graph {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("loops are nested more than {MAX_LOOP_DEPTH} deep")]
 pub struct TooDeep;
+
+impl From<TooDeep> for CompileError {
+    fn from(error: TooDeep) -> Self {
+        Self::refused(Line::NONE, error.to_string())
+    }
+}
 
 /// Finds a tree in which every lane runs the same blocks, in the same order, as in `graph`.
 pub fn structurize(graph: &Graph, options: &Options) -> Result<Tree, TooDeep> {

@@ -2,18 +2,17 @@
 //!
 //! `SI_IF (exec & c)` is `SI_IF c`, `SI_END_CF (exec | m)` is `SI_END_CF m`, and so on.
 
-use crate::gcn::asm::{self, MaskOp};
+use crate::gcn::asm::{self, Asm, MaskOp};
 use crate::gcn::query::{self, Site, Usage, same};
 use crate::gcn::{Pseudo, SiInst};
 use crate::mir::{Function, Inst, Operand, PhysReg};
-use wavesim_isa::WaveSize;
 
 /// How far back a mask's definition is looked for.
 const REACH: usize = 16;
 
 /// Says whether anything changed.
-pub(super) fn combine_masks(function: &mut Function, usage: &Usage, wave: WaveSize) -> bool {
-    let found = |(site, _)| Some((site, combination(function, usage, wave, site)?));
+pub(super) fn combine_masks(function: &mut Function, usage: &Usage, asm: &Asm) -> bool {
+    let found = |(site, _)| Some((site, combination(function, usage, asm, site)?));
     let combinations: Vec<_> = query::sites(function).filter_map(found).collect();
     let mut unused = Vec::new();
     for (site, Combination { operand, replacement, definition }) in combinations {
@@ -34,14 +33,9 @@ struct Combination {
     definition: Site,
 }
 
-fn combination(
-    function: &Function,
-    usage: &Usage,
-    wave: WaveSize,
-    site: Site,
-) -> Option<Combination> {
+fn combination(function: &Function, usage: &Usage, asm: &Asm, site: Site) -> Option<Combination> {
     let inst = &function[site];
-    let exec = PhysReg { dwords: (wave.lanes() / 32) as u8, ..PhysReg::EXEC }.into();
+    let exec = asm.exec().into();
     // The operand, and the operation and other source that lowering applies to it.
     let (operand, op, repeated) = match inst.pseudo()? {
         Pseudo::SI_IF => (1, MaskOp::And, exec),
@@ -55,7 +49,7 @@ fn combination(
         def.block == site.block && (def.index + 1..def.index + REACH).contains(&site.index)
     };
     let definition = usage.only_def(mask).filter(is_near)?;
-    let def = Some(&function[definition]).filter(|def| def.op() == Some(op.op(wave)))?;
+    let def = Some(&function[definition]).filter(|def| def.op() == Some(op.op(asm.wave)))?;
     let &[a, b] = def.inputs() else { return None };
     let other = if same(a, repeated) { b } else { Some(a).filter(|_| same(b, repeated))? };
     let disturbs = |between: &Inst| {

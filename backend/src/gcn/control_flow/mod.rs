@@ -39,14 +39,14 @@ pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let (asm, options) = (Asm::new(context.target), context.options);
     let mut usage = Usage::new(function);
-    if combine::combine_masks(function, &usage, context.target.wave()) {
+    if combine::combine_masks(function, &usage, &asm) {
         usage = Usage::new(function);
     }
     let simple = simple_ifs(function, &usage);
-    collapse::drop_redundant_end_cfs(function, &simple, context.options);
+    collapse::drop_redundant_end_cfs(function, &simple, options);
     kill::lower(function, context)?;
-    let (asm, options) = (Asm::new(context.target), context.options);
     let mut lowering =
         Lowering { masked: MaskedValues::new(asm.wave), asm, options, usage, simple };
     for block in function.layout.clone() {

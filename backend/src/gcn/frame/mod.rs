@@ -105,7 +105,7 @@ fn place_resource(function: &mut Function) -> Result<PhysReg, CompileError> {
     let old = abi::scratch_resource(function);
     let mut resource = old;
     if old != abi::CALL_RESOURCE {
-        let given = abi::input(function, abi::USER_SGPRS[0].0);
+        let given = abi::input(function, abi::SCRATCH_RESOURCE);
         let named = function.insts().flat_map(|inst| inst.regs()).filter_map(|r| r.reg.physical());
         let inputs = abi::inputs(function).filter(|&reg| Some(reg) != given);
         let used: RegSet = named.filter(|&reg| reg != old).chain(inputs).collect();

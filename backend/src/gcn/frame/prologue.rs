@@ -28,7 +28,7 @@ pub(super) fn start_entry_point(function: &mut Function, context: &Context<'_>, 
     let mut asm = Asm::new(context.target);
     let dword = |n| abi::sgprs(frame.resource.first + n, 1);
     let wave_offset = abi::input(function, abi::WAVE_OFFSET);
-    if let Some((init, offset)) = abi::input(function, "flatScratchInit").zip(wave_offset)
+    if let Some((init, offset)) = abi::input(function, abi::FLAT_SCRATCH).zip(wave_offset)
         && asm.generation >= GcnGeneration::Gfx10_1
     {
         add_offset(&mut asm, init, offset);
@@ -36,7 +36,7 @@ pub(super) fn start_entry_point(function: &mut Function, context: &Context<'_>, 
             asm.op(Op::S_SETREG_B32, [abi::sgprs(half, 1).into(), Operand::Imm(name)]);
         }
     }
-    match abi::input(function, abi::USER_SGPRS[0].0) {
+    match abi::input(function, abi::SCRATCH_RESOURCE) {
         Some(given) if given == frame.resource => {}
         Some(given) => asm.push(Inst::copy(frame.resource, given)),
         None => {

@@ -30,7 +30,9 @@ impl Selector<'_> {
             }
             None => {
                 self.asm.op(Pseudo::SI_END_CF, [join.mask.into()]);
-                skip.into_iter().for_each(|skip| self.asm.op(Op::S_CBRANCH_EXECZ, [skip.into()]));
+                if let Some(skip) = skip {
+                    self.asm.op(Op::S_CBRANCH_EXECZ, [skip.into()]);
+                }
             }
         }
         if blocks.code != blocks.label {
@@ -65,7 +67,9 @@ impl Selector<'_> {
             }
             (&[edge, ..], _) => self.follow(node, edge),
             ([], _) => {
-                data.repeats.into_iter().for_each(|header| self.jump(self.joins.of(header).code))
+                if let Some(header) = data.repeats {
+                    self.jump(self.joins.of(header).code);
+                }
             }
         }
     }

@@ -13,6 +13,7 @@ use super::Selector;
 use super::memory::Address;
 
 use crate::CompileError;
+use crate::gcn::abi::{ARGUMENTS, PACKET};
 use crate::gcn::branches::NULL_TARGET;
 use crate::gcn::query::half;
 use crate::gcn::{self, Field, Machine, Pseudo, SiInst, Tags, abi, config};
@@ -29,10 +30,6 @@ const GRID_SIZES: u32 = 12;
 const MAX_LOAD: u32 = 16;
 /// The number by which a trap handler knows `llvm.trap`.
 const TRAP_ID: i64 = 2;
-
-/// The pointers through which a kernel's uniform inputs are read, as `argumentInfo` calls them.
-const PACKET: &str = "dispatchPtr";
-const ARGUMENTS: &str = "kernargSegmentPtr";
 
 /// The target of a vertex's first position.
 const FIRST_POSITION: u32 = 12;
@@ -58,7 +55,7 @@ impl Stream {
     }
 }
 
-/// Some bytes behind one of those pointers.
+/// Some bytes of the arguments or of the dispatch packet.
 #[derive(Clone, Copy)]
 struct Piece {
     pointer: &'static str,
@@ -129,7 +126,7 @@ impl<'a> Selector<'a> {
             .filter(|&(axis, _)| asks(Opcode::GroupId, axis))
             .map(|(_, key)| (key, 1));
         // Scratch memory is always provided for, as spills are not known yet.
-        let scalars = [(abi::USER_SGPRS[0].0, 4)]
+        let scalars = [(abi::SCRATCH_RESOURCE, 4)]
             .into_iter()
             .chain(pointers)
             .chain(groups)

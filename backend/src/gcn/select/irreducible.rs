@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 
 use crate::analysis::{Cfg, Cycles};
 use crate::generic::{self, Builder, Opcode};
-use crate::mir::{Block, Function, Inst, IntPredicate, Line, Ty, VReg};
+use crate::mir::{Block, Function, Inst, IntPredicate, Ty, VReg};
 use crate::structurize::{self, Condition, Exit, Graph, Hooks, Node, Test};
 use crate::{CompileError, Context, regalloc};
 
@@ -37,8 +37,7 @@ pub(in crate::gcn) fn structurize(
             end = terminators;
         }
     }
-    let tree = structurize::structurize(&graph, context.options)
-        .map_err(|error| CompileError::refused(Line::NONE, error.to_string()))?;
+    let tree = structurize::structurize(&graph, context.options)?;
     let current = function.append_block();
     let mut emitter = Emitter {
         code: Builder::new(function),
@@ -85,11 +84,9 @@ impl Emitter<'_> {
 
     fn jump_out(&mut self, choose: fn((Block, Block)) -> Block) {
         let unreached = self.new_block();
-        self.loops
-            .last()
-            .copied()
-            .into_iter()
-            .for_each(|blocks| self.jump(choose(blocks), unreached));
+        if let Some(&blocks) = self.loops.last() {
+            self.jump(choose(blocks), unreached);
+        }
     }
 }
 
@@ -133,11 +130,15 @@ impl Hooks for Emitter<'_> {
     }
 
     fn begin_else(&mut self) {
-        self.ifs.last().copied().into_iter().for_each(|(second, end)| self.jump(end, second));
+        if let Some(&(second, end)) = self.ifs.last() {
+            self.jump(end, second);
+        }
     }
 
     fn end_if(&mut self) {
-        self.ifs.pop().into_iter().for_each(|(_, end)| self.jump(end, end));
+        if let Some((_, end)) = self.ifs.pop() {
+            self.jump(end, end);
+        }
     }
 
     fn begin_loop(&mut self) {
@@ -147,7 +148,9 @@ impl Hooks for Emitter<'_> {
     }
 
     fn end_loop(&mut self) {
-        self.loops.pop().into_iter().for_each(|(header, exit)| self.jump(header, exit));
+        if let Some((header, exit)) = self.loops.pop() {
+            self.jump(header, exit);
+        }
     }
 
     fn break_loop(&mut self) {

@@ -52,12 +52,8 @@ pub(super) fn may_be_scalar(load: &Inst) -> bool {
         is_constant
             && memory.bytes() >= 4
             && memory.bytes().is_power_of_two()
-            && !is_ordered(memory)
+            && !memory.flags.intersects(query::ORDERED)
     })
-}
-
-fn is_ordered(memory: &MemOperand) -> bool {
-    memory.flags.intersects(MemFlags::VOLATILE | MemFlags::ATOMIC)
 }
 
 fn width(memory: &MemOperand) -> Width {
@@ -95,7 +91,7 @@ impl<'a> Selector<'a> {
         let may_pass = |inst: &&Inst| {
             inst.generic()
                 .is_none_or(|opcode| !matches!(opcode.class(), Class::Effect | Class::Control))
-                && !inst.memory.iter().any(is_ordered)
+                && !query::is_ordered(inst)
         };
         let is_ready = |inst: &&Inst| {
             inst.is(Opcode::LoadWords)
@@ -361,7 +357,8 @@ impl<'a> Selector<'a> {
             }
             _ => return None,
         };
-        self.write_access(machine, &fields, Some(memory).filter(|memory| is_ordered(memory)));
+        let ordered = memory.flags.intersects(query::ORDERED).then_some(memory);
+        self.write_access(machine, &fields, ordered);
         Some(())
     }
 
@@ -412,7 +409,9 @@ impl<'a> Selector<'a> {
     ) {
         let mut inst = gcn::Opcode::from(machine).build(self.asm.wave, []);
         for &(field, operand) in fields {
-            inst.field_mut(field).into_iter().for_each(|slot| *slot = operand);
+            if let Some(slot) = inst.field_mut(field) {
+                *slot = operand;
+            }
         }
         inst.memory.extend(memory.copied());
         self.asm.push(inst);

@@ -141,7 +141,9 @@ impl Plan {
         starts.sort_by(|a, b| b.cmp(a));
         let mut loop_ends = SecondaryMap::<Node, Option<Node>>::new();
         for (end, data) in &self.nodes {
-            data.repeats.into_iter().for_each(|header| loop_ends[header] = Some(end));
+            if let Some(header) = data.repeats {
+                loop_ends[header] = Some(end);
+            }
         }
         let (mut waiting, mut again) = (BTreeSet::new(), false);
         for node in self.nodes.keys() {
