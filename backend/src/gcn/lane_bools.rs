@@ -8,8 +8,8 @@ use wavesim_isa::gcn::Op;
 
 use super::SiInst;
 use super::asm::{Asm, MaskOp};
-use super::control_flow::MaskedValues;
 use super::liveness::Liveness;
+use super::masked::MaskedValues;
 use super::query::{Site, Usage};
 use crate::analysis::{Cfg, Cycles};
 use crate::mir::{Common, Function, Inst, Operand, PhysReg, RegClass, VReg};

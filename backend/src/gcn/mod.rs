@@ -13,11 +13,14 @@ mod dead_code;
 mod emit;
 mod exec_masking;
 mod expand;
+mod export;
 mod finalize_isel;
 mod frame;
 mod hazards;
+mod irreducible;
 mod lane_bools;
 mod liveness;
+mod masked;
 mod memory_model;
 mod phis;
 mod query;
@@ -25,6 +28,7 @@ mod registers;
 mod select;
 mod shrink;
 mod sink;
+mod spill;
 mod two_address;
 mod vocabulary;
 mod waitcnt;
@@ -33,6 +37,7 @@ pub use config::{float_mode, kernel_arguments, module_abi};
 pub use emit::{Emitted, add_global, emit};
 pub use vocabulary::*;
 
+use self::irreducible::is_irreducible;
 use crate::mir::Function;
 use crate::{CompileError, Context, Pass};
 
@@ -41,13 +46,13 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "fix-irreducible",
         summary: "Give every loop one entry, through the structurizer",
-        needed: |function, _| function.is_generic() && select::is_irreducible(function),
-        run: select::structurize,
+        needed: |function, _| function.is_generic() && is_irreducible(function),
+        run: irreducible::run,
     },
     Pass {
         name: "amdgpu-isel",
         summary: "Select scalar and vector instructions, and SI_IF and its relatives for branches",
-        needed: |function, _| function.is_generic() && !select::is_irreducible(function),
+        needed: |function, _| function.is_generic() && !is_irreducible(function),
         run: select::run,
     },
     Pass {

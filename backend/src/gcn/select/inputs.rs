@@ -1,4 +1,4 @@
-//! Where a function meets its surroundings: arguments, ids, addresses, exports and the end.
+//! Where a function meets its surroundings: arguments, ids, addresses, kills and traps.
 //!
 //! Kernels follow Mesa's ABI. The work dimension and the global offset come after the explicit
 //! arguments, and the sizes are in the dispatch packet.
@@ -6,22 +6,18 @@
 use std::collections::BTreeMap;
 
 use wavesim_isa::Family;
+use wavesim_isa::gcn::Op;
 use wavesim_isa::gcn::object::Abi;
-use wavesim_isa::gcn::{ExportTarget, Op};
 
 use super::Selector;
 use super::memory::Address;
 
 use crate::CompileError;
 use crate::gcn::abi::{ARGUMENTS, PACKET};
-use crate::gcn::branches::NULL_TARGET;
 use crate::gcn::query::half;
-use crate::gcn::{self, Field, Machine, Pseudo, SiInst, Tags, abi, config};
+use crate::gcn::{Pseudo, abi, config};
 use crate::generic::{self, Opcode};
-use crate::mir::{
-    AddressSpace, CallingConv, Common, Header, Inst, Operand, PhysReg, RegClass, RegFile, RegFlags,
-    RegOperand,
-};
+use crate::mir::{AddressSpace, CallingConv, Header, Inst, Operand, PhysReg, RegClass, RegFile};
 
 /// Offsets in the dispatch packet: three 16-bit group sizes, and three 32-bit grid sizes.
 const GROUP_SIZES: u32 = 4;
@@ -30,30 +26,6 @@ const GRID_SIZES: u32 = 12;
 const MAX_LOAD: u32 = 16;
 /// The number by which a trap handler knows `llvm.trap`.
 const TRAP_ID: i64 = 2;
-
-/// The target of a vertex's first position.
-const FIRST_POSITION: u32 = 12;
-
-/// The exports of which the hardware must be told the last.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Stream {
-    Pixels,
-    Positions,
-}
-
-impl Stream {
-    fn of(inst: &Inst) -> Option<Self> {
-        inst.is(Opcode::Export).then(|| Self::to(inst.number(0)))?
-    }
-
-    fn to(target: u32) -> Option<Self> {
-        match ExportTarget::from_code(target) {
-            Some(ExportTarget::Param(_)) => None,
-            Some(ExportTarget::Position(_)) => Some(Self::Positions),
-            _ => Some(Self::Pixels),
-        }
-    }
-}
 
 /// Some bytes of the arguments or of the dispatch packet.
 #[derive(Clone, Copy)]
@@ -219,69 +191,11 @@ impl<'a> Selector<'a> {
                 self.asm.op(Pseudo::SI_KILL_I1_PSEUDO, [survivors, Operand::Imm(0)]);
             }
             (Opcode::Trap, _) => self.asm.op(Op::S_TRAP, [Operand::Imm(TRAP_ID)]),
-            (Opcode::Export, _) => self.export(inst)?,
+            (Opcode::Export, _) => self.export(inst),
             (Opcode::Return, _) => self.end(inst),
             _ => return None,
         }
         Some(())
-    }
-
-    fn export(&mut self, inst: &'a Inst) -> Option<()> {
-        let (target, enabled) = (inst.number(0), inst.number(1));
-        let channels = [0, 1, 2, 3].map(|channel| {
-            (enabled >> channel & 1 == 1).then(|| self.in_vgpr(self.input(inst, 2 + channel)))
-        });
-        let closing = Stream::of(inst).and_then(|stream| self.closing_export(stream));
-        self.write_export(target, channels, closing.is_some_and(|last| std::ptr::eq(last, inst)));
-        Some(())
-    }
-
-    /// The export that can be marked as the last of `stream`. It must run once, with just the lanes
-    /// that survive, so it is in the block that returns and after any kill.
-    fn closing_export(&self, stream: Stream) -> Option<&'a Inst> {
-        let insts = &self.survey.function[self.block].insts;
-        insts.last().filter(|last| last.is(Opcode::Return))?;
-        let mut after_kills = insts.iter().rev().take_while(|inst| !inst.is(Opcode::Kill));
-        after_kills.find(|inst| Stream::of(inst) == Some(stream))
-    }
-
-    fn write_export(&mut self, target: u32, channels: [Option<Operand>; 4], is_last: bool) {
-        let enabled = channels.iter().rev().fold(0, |bits, c| bits << 1 | i64::from(c.is_some()));
-        let nothing = RegOperand::new(abi::vgprs(0, 1), RegFlags::UNDEF).into();
-        let machine = Machine::from(Op::EXP).with(if is_last { Tags::DONE } else { Tags::empty() });
-        let names_survivors = is_last && Stream::to(target) == Some(Stream::Pixels);
-        let export = gcn::Opcode::from(machine)
-            .build(self.asm.wave, channels.map(|channel| channel.unwrap_or(nothing)))
-            .with_setting(Field::ExportTarget, target.into())
-            .with_setting(Field::Enabled, enabled)
-            .with_setting(Field::ValidMask, names_survivors.into());
-        self.asm.push(export);
-    }
-
-    fn end(&mut self, inst: &Inst) {
-        for (stream, target) in [(Stream::Pixels, NULL_TARGET), (Stream::Positions, FIRST_POSITION)]
-        {
-            let is_open = self.survey.function.insts().any(|inst| Stream::of(inst) == Some(stream));
-            if is_open && self.closing_export(stream).is_none() {
-                self.write_export(target, [None; 4], true);
-            }
-        }
-        let uniform = inst.number(0) as usize;
-        let mut returned = Vec::new();
-        for (index, value) in inst.sources().enumerate() {
-            let (reg, value) = match index.checked_sub(uniform) {
-                Some(index) => (abi::vgprs(index as u16, 1), self.in_vgpr(self.value(value))),
-                None => {
-                    let scalar = self.as_scalar(self.value(value));
-                    (abi::sgprs(index as u16, 1), self.in_class(scalar, RegClass::Sgpr(1)))
-                }
-            };
-            self.asm.push(Inst::new(Common::Copy, [Operand::def(reg), value]));
-            returned.push(Operand::read(reg));
-        }
-        let opcode =
-            if returned.is_empty() { gcn::Opcode::END } else { Pseudo::SI_RETURN_TO_EPILOG.into() };
-        self.asm.op(opcode, returned);
     }
 }
 

@@ -12,11 +12,11 @@ mod conditions;
 mod float;
 mod flow;
 mod inputs;
-mod irreducible;
 mod joins;
 mod lifetimes;
 mod memory;
 mod operands;
+mod outputs;
 mod plan;
 mod survey;
 
@@ -32,7 +32,6 @@ use crate::analysis::{Cfg, Cycles, Dominators};
 use crate::generic::Opcode;
 use crate::mir::{Block, CallingConv, Common, Function, Inst, Line, Operand, RegClass, VReg};
 use crate::{Bug, CompileError, Context, Options};
-pub(super) use irreducible::{is_irreducible, structurize};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     if !asm::generation(context.target).has_machine_code() {

@@ -11,15 +11,12 @@ use crate::mir::{Block, Function, Inst, IntPredicate, Ty, VReg};
 use crate::structurize::{self, Condition, Exit, Graph, Hooks, Node, Test};
 use crate::{CompileError, Context, regalloc};
 
-pub(in crate::gcn) fn is_irreducible(function: &Function) -> bool {
+pub(super) fn is_irreducible(function: &Function) -> bool {
     let cycles = Cycles::new(&Cfg::new(function));
     cycles.iter().any(|cycle| !cycles.is_reducible(cycle))
 }
 
-pub(in crate::gcn) fn structurize(
-    function: &mut Function,
-    context: &Context<'_>,
-) -> Result<(), CompileError> {
+pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     regalloc::eliminate_phis(function, context.options);
     let mut graph = Graph { entry: function.entry(), nodes: SecondaryMap::new() };
     let (mut conditions, mut end) = (SecondaryMap::new(), Vec::new());

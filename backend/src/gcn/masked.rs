@@ -4,15 +4,15 @@ use smallvec::SmallVec;
 use wavesim_isa::WaveSize;
 use wavesim_isa::gcn::{Flags, Op, Type};
 
-use crate::gcn::asm::MaskOp;
-use crate::gcn::{SiInst, query};
+use super::asm::MaskOp;
+use super::{SiInst, query};
 use crate::mir::{Common, Function, Inst, Operand, RegClass, RegOperand};
 
 /// How many masks are remembered; they are used soon or never.
 const CAPACITY: usize = 16;
 
 /// The masks that are known to be subsets of exec.
-pub(in crate::gcn) struct MaskedValues {
+pub(super) struct MaskedValues {
     wave: WaveSize,
     known: SmallVec<[RegOperand; CAPACITY]>,
 }

@@ -1,0 +1,58 @@
+//! Runs a short arm with no lanes, where that is cheaper than branching over it.
+
+use wavesim_isa::gcn::{Flags, Op, Unit};
+
+use super::jump_target;
+use crate::analysis::Cfg;
+use crate::gcn::liveness::Liveness;
+use crate::gcn::{SiInst, query};
+use crate::mir::{Function, Inst, RegOperand};
+use crate::{Bug, CompileError, Context};
+
+/// Up to this many instructions are cheaper to run with no lanes than to branch over.
+const SHORT_ARM: usize = 4;
+
+/// Removes an `s_cbranch_execz` over a short run that has no effect when no lane is active.
+pub(in crate::gcn) fn remove_short_skips(
+    function: &mut Function,
+    context: &Context<'_>,
+) -> Result<(), CompileError> {
+    let overlooks_jumps = context.options.injects(Bug::ExeczRemoved);
+    let liveness = Liveness::new(function, &Cfg::new(function));
+    for position in (0..function.layout.len()).rev() {
+        let (block, later) = (function.layout[position], &function.layout[position + 1..]);
+        let branch =
+            function[block].insts.last().filter(|last| last.op() == Some(Op::S_CBRANCH_EXECZ));
+        let Some(target) = branch.and_then(|branch| branch.targets().next()) else { continue };
+        let Some(count) = later.iter().take(SHORT_ARM).position(|&other| other == target) else {
+            continue;
+        };
+        let is_harmless = |inst: &Inst| {
+            let is_unseen = |def: &RegOperand| {
+                query::is_vector(function, def.reg)
+                    || def
+                        .reg
+                        .physical()
+                        .is_some_and(|reg| !liveness.on_entry[target].overlaps(reg))
+            };
+            overlooks_jumps && jump_target(inst).is_some()
+                || inst.op().is_some_and(|op| matches!(op.row().unit(), Unit::Salu | Unit::Valu))
+                    && !query::has_side_effects(inst)
+                    && !query::writes_exec(inst)
+                    && !query::has(inst, Flags::CROSS_LANE | Flags::RELATIVE_SRC)
+                    && inst.defs().all(is_unseen)
+        };
+        let arm = later[..count]
+            .iter()
+            .flat_map(|&block| &function[block].insts)
+            .filter(|i| !query::is_lifetime_mark(i));
+        if count > 0 && arm.clone().nth(SHORT_ARM).is_none() && arm.into_iter().all(is_harmless) {
+            let data = &mut function[block];
+            data.insts.pop();
+            if !data.insts.iter().flat_map(Inst::targets).any(|other| other == target) {
+                data.successors.retain(|successor| *successor != target);
+            }
+        }
+    }
+    Ok(())
+}
