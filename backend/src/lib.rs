@@ -11,7 +11,7 @@ mod pass;
 mod pipeline;
 pub mod r600;
 mod regalloc;
-pub mod structurize;
+mod structurize;
 
 pub use error::{CompileError, ErrorKind, SyntaxError};
 pub use options::{Bug, Options, StackRule, Workarounds};

@@ -89,17 +89,17 @@ impl Cfg {
     }
 
     /// The entry block.
-    pub fn entry(&self) -> Block {
+    pub(crate) fn entry(&self) -> Block {
         self.pre_order[0]
     }
 
     /// Whether a path leads to `block` from the entry.
-    pub fn is_reachable(&self, block: Block) -> bool {
+    pub(crate) fn is_reachable(&self, block: Block) -> bool {
         self.visits[block].is_some()
     }
 
     /// The blocks that `block` leads to.
-    pub fn successors(&self, block: Block) -> &[Block] {
+    pub(crate) fn successors(&self, block: Block) -> &[Block] {
         &self.successors[block]
     }
 
@@ -114,7 +114,7 @@ impl Cfg {
     }
 
     /// The position of `block` in [`Self::reverse_post_order`].
-    pub fn rank(&self, block: Block) -> Option<usize> {
+    pub(crate) fn rank(&self, block: Block) -> Option<usize> {
         Some(self.visits[block]?.rank)
     }
 

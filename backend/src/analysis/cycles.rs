@@ -112,47 +112,47 @@ impl Cycles {
     }
 
     /// The reachable blocks in a topological order that keeps each cycle together, header first.
-    pub fn order(&self) -> &[Block] {
+    pub(crate) fn order(&self) -> &[Block] {
         &self.order
     }
 
     /// The smallest cycle that holds `block`.
-    pub fn innermost(&self, block: Block) -> Option<Cycle> {
+    pub(crate) fn innermost(&self, block: Block) -> Option<Cycle> {
         self.innermost[block]
     }
 
     /// The cycles that hold `block`, from the inside out.
-    pub fn enclosing(&self, block: Block) -> impl Iterator<Item = Cycle> {
+    pub(crate) fn enclosing(&self, block: Block) -> impl Iterator<Item = Cycle> {
         std::iter::successors(self.innermost(block), |&cycle| self.parent(cycle))
     }
 
     /// The cycles that hold `from` but not `to`, from the inside out.
-    pub fn left(&self, from: Block, to: Block) -> impl Iterator<Item = Cycle> {
+    pub(crate) fn left(&self, from: Block, to: Block) -> impl Iterator<Item = Cycle> {
         self.enclosing(from).take_while(move |&cycle| !self.contains(cycle, to))
     }
 
     /// How many cycles hold `block`.
-    pub fn depth(&self, block: Block) -> usize {
+    pub(crate) fn depth(&self, block: Block) -> usize {
         self.innermost(block).map_or(0, |cycle| self.cycles[cycle].depth)
     }
 
     /// The cycle whose header is `block`.
-    pub fn headed_by(&self, block: Block) -> Option<Cycle> {
+    pub(crate) fn headed_by(&self, block: Block) -> Option<Cycle> {
         self.innermost(block).filter(|&cycle| self.header(cycle) == block)
     }
 
     /// The cycle directly around `cycle`.
-    pub fn parent(&self, cycle: Cycle) -> Option<Cycle> {
+    pub(crate) fn parent(&self, cycle: Cycle) -> Option<Cycle> {
         self.cycles[cycle].parent
     }
 
     /// The first of its entries.
-    pub fn header(&self, cycle: Cycle) -> Block {
+    pub(crate) fn header(&self, cycle: Cycle) -> Block {
         self.cycles[cycle].entries[0]
     }
 
     /// The blocks at which control can come in, the header first.
-    pub fn entries(&self, cycle: Cycle) -> &[Block] {
+    pub(crate) fn entries(&self, cycle: Cycle) -> &[Block] {
         &self.cycles[cycle].entries
     }
 
@@ -162,17 +162,17 @@ impl Cycles {
     }
 
     /// Whether `block` is in `cycle`, or in a cycle inside it.
-    pub fn contains(&self, cycle: Cycle, block: Block) -> bool {
+    pub(crate) fn contains(&self, cycle: Cycle, block: Block) -> bool {
         self.positions[block].is_some_and(|position| self.cycles[cycle].span.contains(&position))
     }
 
     /// Its blocks, with those of the cycles inside it, as they stand in [`Self::order`].
-    pub fn blocks(&self, cycle: Cycle) -> &[Block] {
+    pub(crate) fn blocks(&self, cycle: Cycle) -> &[Block] {
         &self.order[self.cycles[cycle].span.clone()]
     }
 
     /// The edges that leave it.
-    pub fn exits(&self, cycle: Cycle, cfg: &Cfg) -> impl Iterator<Item = (Block, Block)> {
+    pub(crate) fn exits(&self, cycle: Cycle, cfg: &Cfg) -> impl Iterator<Item = (Block, Block)> {
         let edges = |&from: &Block| cfg.successors(from).iter().map(move |&to| (from, to));
         self.blocks(cycle).iter().flat_map(edges).filter(move |&(_, to)| !self.contains(cycle, to))
     }

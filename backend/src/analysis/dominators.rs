@@ -44,17 +44,17 @@ impl Dominators {
     }
 
     /// The immediate dominator; none for the entry.
-    pub fn parent(&self, block: Block) -> Option<Block> {
+    pub(crate) fn parent(&self, block: Block) -> Option<Block> {
         self.nodes[block].parent
     }
 
     /// `block` and its dominators, from the nearest to the entry.
-    pub fn ancestors(&self, block: Block) -> impl Iterator<Item = Block> {
+    pub(crate) fn ancestors(&self, block: Block) -> impl Iterator<Item = Block> {
         std::iter::successors(Some(block), |&block| self.parent(block))
     }
 
     /// The blocks whose immediate dominator is `block`, in reverse post-order.
-    pub fn children(&self, block: Block) -> impl Iterator<Item = Block> {
+    pub(crate) fn children(&self, block: Block) -> impl Iterator<Item = Block> {
         let Node { first, end, .. } = self.nodes[block];
         let at = move |position: usize| (position < end).then(|| self.pre_order[position]);
         std::iter::successors(at(first + 1), move |&child| at(self.nodes[child].end))
@@ -67,14 +67,14 @@ impl Dominators {
     }
 
     /// The nearest block that dominates both of two reachable blocks.
-    pub fn common(&self, a: Block, b: Block) -> Block {
+    pub(crate) fn common(&self, a: Block, b: Block) -> Block {
         // The one that is earlier in the walk tends to have the shorter climb.
         let (a, b) = if self.nodes[a].first <= self.nodes[b].first { (a, b) } else { (b, a) };
         self.ancestors(a).find(|&above| self.dominates(above, b)).unwrap_or(self.pre_order[0])
     }
 
     /// The reachable blocks, each followed directly by all that it dominates.
-    pub fn pre_order(&self) -> &[Block] {
+    pub(crate) fn pre_order(&self) -> &[Block] {
         &self.pre_order
     }
 }
@@ -128,7 +128,7 @@ impl Forest {
 ///
 /// An endless loop is taken to end at its last block in reverse post-order.
 #[derive(Clone, Debug)]
-pub struct PostDominators {
+pub(crate) struct PostDominators {
     tree: Dominators,
     end: Block,
 }
@@ -144,12 +144,12 @@ impl PostDominators {
     }
 
     /// The immediate post-dominator; none if the paths from `block` never meet again.
-    pub fn parent(&self, block: Block) -> Option<Block> {
+    pub(crate) fn parent(&self, block: Block) -> Option<Block> {
         self.tree.parent(block).filter(|&parent| parent != self.end)
     }
 
     /// Whether every path from `block` to the end passes `later`, which may be `block` itself.
-    pub fn post_dominates(&self, later: Block, block: Block) -> bool {
+    pub(crate) fn post_dominates(&self, later: Block, block: Block) -> bool {
         later != self.end && self.tree.dominates(later, block)
     }
 }

@@ -12,5 +12,6 @@ mod tests;
 
 pub use cfg::Cfg;
 pub use cycles::{Cycle, Cycles};
-pub use dominators::{Dominators, PostDominators};
+pub use dominators::Dominators;
+pub(crate) use dominators::PostDominators;
 pub(crate) use groups::Groups;

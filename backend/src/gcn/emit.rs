@@ -6,10 +6,10 @@ use wavesim_isa::gcn::object::{LdsVariable, Object, Relocation, RelocationKind};
 use wavesim_isa::gcn::{self as isa, Codec, CodecError, Op};
 
 use super::{Opcode, Pseudo, SiInst, Tags, asm, config, lower, query};
+use crate::CompileError;
 use crate::mir::{
     self, AddressSpace, Block, CallingConv, Function, Global, Inst, Line, Module, Operand,
 };
-use crate::{CompileError, Options};
 
 /// An object, with where its instructions came from.
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Emitted {
 }
 
 /// Encodes every function of `module`, all of which must have been through every pass.
-pub fn emit(module: &Module, target: &Target, _: &Options) -> Result<Emitted, CompileError> {
+pub fn emit(module: &Module, target: &Target) -> Result<Emitted, CompileError> {
     let codec = Codec::new(target).map_err(|error| encoding_error(Line::NONE, &error))?;
     let abi = config::module_abi(module);
     let (mut object, mut lines) = (Object::new(target.clone(), abi), Vec::new());

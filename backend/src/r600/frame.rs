@@ -61,11 +61,6 @@ impl Frame {
     }
 }
 
-/// The registers that hold the function's private variables.
-pub fn frame_registers(function: &Function) -> Range<u8> {
-    Frame::of(function).registers()
-}
-
 /// The channels that the function may use without naming them as registers.
 pub(super) fn hidden_channels(function: &Function) -> Vec<Channel> {
     /// LLVM's longest vector in one channel; only its first register is named when it is indexed.

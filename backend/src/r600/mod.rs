@@ -25,7 +25,6 @@ mod unpack;
 mod vocabulary;
 
 pub use emit::{Emitted, emit, local_bytes};
-pub use frame::frame_registers;
 pub use progress::is_finalized;
 pub use vocabulary::*;
 use wavesim_isa::Target;

@@ -83,7 +83,7 @@ impl Object {
                 (Contents::R600(emitted.object), emitted.lines)
             }
             Family::Gcn => {
-                let emitted = wavesim_backend::gcn::emit(module, target, options)?;
+                let emitted = wavesim_backend::gcn::emit(module, target)?;
                 (Contents::Gcn(emitted.object), emitted.lines)
             }
         };

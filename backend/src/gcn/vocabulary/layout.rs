@@ -44,11 +44,11 @@ pub enum Field {
     Index,
     /// The function that is called, if it is known.
     Callee,
-    /// The [`SourceBits`](super::SourceBits) of the first source.
+    /// The modifiers of the first source.
     Src0Mods,
-    /// The [`SourceBits`](super::SourceBits) of the second source.
+    /// The modifiers of the second source.
     Src1Mods,
-    /// The [`SourceBits`](super::SourceBits) of the third source.
+    /// The modifiers of the third source.
     Src2Mods,
     /// Whether the result is clamped.
     Clamp,
@@ -108,12 +108,12 @@ pub enum Field {
 
 impl Field {
     /// The sources, in order.
-    pub const SOURCES: [Self; 4] = [Src0, Src1, Src2, Src3];
+    pub(crate) const SOURCES: [Self; 4] = [Src0, Src1, Src2, Src3];
     /// The modifiers of the first three sources, in order.
-    pub const MODIFIERS: [Self; 3] = [Src0Mods, Src1Mods, Src2Mods];
+    pub(crate) const MODIFIERS: [Self; 3] = [Src0Mods, Src1Mods, Src2Mods];
 
     /// Whether it is a setting, which [`Opcode::build`] fills in itself.
-    pub fn is_setting(self) -> bool {
+    pub(crate) fn is_setting(self) -> bool {
         self >= Src0Mods
     }
 }

@@ -123,12 +123,12 @@ const RETURNS: &str = "_RTN";
 
 impl Machine {
     /// The operation in this form, with no tags.
-    pub const fn new(op: Op, form: Form) -> Self {
+    pub(crate) const fn new(op: Op, form: Form) -> Self {
         Self { op, form, tags: Tags::empty() }
     }
 
     /// The same opcode with more tags.
-    pub const fn with(self, tags: Tags) -> Self {
+    pub(crate) const fn with(self, tags: Tags) -> Self {
         Self { tags: self.tags.union(tags), ..self }
     }
 

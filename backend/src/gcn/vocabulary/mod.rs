@@ -21,6 +21,7 @@ pub use layout::{Field, Layout};
 pub use lower::{Resolve, lower, lower_operand};
 pub use machine::{Machine, Tags};
 pub use opcode::Opcode;
-pub use operands::{SiInst, SourceBits, normalize, verify};
+pub use operands::SiInst;
+pub(crate) use operands::{SourceBits, normalize, verify};
 pub use pseudo::{Indirect, Pseudo, Spill, SpillBank};
 pub use special::Special;

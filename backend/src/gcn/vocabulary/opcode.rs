@@ -19,10 +19,10 @@ pub enum Opcode {
 
 impl Opcode {
     /// `S_ENDPGM`
-    pub const END: Self = Self::Machine(Machine::new(Op::S_ENDPGM, Form::Plain));
+    pub(crate) const END: Self = Self::Machine(Machine::new(Op::S_ENDPGM, Form::Plain));
 
     /// The opcode that MIR calls `name`.
-    pub fn from_name(name: &str) -> Option<Self> {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
         let pseudo = || Pseudo::from_name(name).map(Self::Pseudo);
         Machine::from_name(name).map(Self::Machine).or_else(pseudo)
     }
@@ -35,9 +35,8 @@ impl Opcode {
         }
     }
 
-    /// Its properties. Here every instruction that depends on exec has
-    /// [`Flags::READS_EXEC`], and every DPP form has [`Flags::CROSS_LANE`].
-    pub fn flags(self) -> Flags {
+    /// All the flags that it [`has`](Self::has).
+    pub(crate) fn flags(self) -> Flags {
         let mut flags = match self {
             Self::Machine(_) => Flags::empty(),
             Self::Pseudo(pseudo) => pseudo.row().flags,
@@ -53,7 +52,8 @@ impl Opcode {
         flags
     }
 
-    /// Whether it has any of these [`flags`](Self::flags).
+    /// Whether it has any of these flags. Here every instruction that depends on exec has
+    /// [`Flags::READS_EXEC`], and every DPP form has [`Flags::CROSS_LANE`].
     pub fn has(self, flags: Flags) -> bool {
         self.flags().intersects(flags)
     }
@@ -80,7 +80,7 @@ impl Opcode {
     }
 
     /// Whether control never reaches the next instruction.
-    pub fn never_falls_through(self) -> bool {
+    pub(crate) fn never_falls_through(self) -> bool {
         self.has(Flags::NO_FALLTHROUGH)
     }
 
@@ -107,7 +107,7 @@ impl Opcode {
 
     /// The input that must be given the same register as [`Field::Dst`]; for a returning
     /// buffer atomic, the same first register.
-    pub fn tied_field(self) -> Option<Field> {
+    pub(crate) fn tied_field(self) -> Option<Field> {
         if self.has(Flags::IN_PLACE) {
             Some(Field::Src0)
         } else if self.has(Flags::ACCUMULATES) {

@@ -12,7 +12,7 @@ use crate::mir::{self, Function, Inst, Operand, Operands, PhysReg, Reg, RegFile}
 bitflags! {
     /// The operand that MIR puts before a source to hold its modifiers.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct SourceBits: i64 {
+    pub(crate) struct SourceBits: i64 {
         /// Negate; up to LLVM 20, on an integer, sign-extend.
         const NEG = 1 << 0;
         /// Take the magnitude; on a packed source, negate the high element.
@@ -94,14 +94,14 @@ impl SiInst for Inst {
 
 impl Opcode {
     /// The index of the operand of this name.
-    pub fn position(self, field: Field) -> Option<usize> {
+    pub(crate) fn position(self, field: Field) -> Option<usize> {
         self.layout().iter().position(|&known| known == field)
     }
 
     /// An instruction with these operands, in the order of the [`layout`](Self::layout) but
     /// without its [settings](Field::is_setting), which get their defaults. Operands that
     /// are left over come next, and then the opcode's implicit ones.
-    pub fn build(self, wave: WaveSize, operands: impl IntoIterator<Item = Operand>) -> Inst {
+    pub(crate) fn build(self, wave: WaveSize, operands: impl IntoIterator<Item = Operand>) -> Inst {
         let mut given = operands.into_iter();
         let mut inst = Inst::new(self, []);
         for field in self.layout() {
@@ -113,7 +113,7 @@ impl Opcode {
     }
 
     /// `inst` as this opcode: operands carry over by name, and implicit ones are made anew.
-    pub fn rebuild(self, wave: WaveSize, inst: &Inst) -> Inst {
+    pub(crate) fn rebuild(self, wave: WaveSize, inst: &Inst) -> Inst {
         let old = inst.si().map(Self::layout).unwrap_or_default();
         let explicit = self.rearrange(&old, &inst.operands);
         let operands = explicit.chain(self.implicit_operands(wave)).collect();
@@ -148,7 +148,7 @@ impl Opcode {
     }
 
     /// The implicit operands that LLVM gives the opcode, in its order.
-    pub fn implicit_operands(self, wave: WaveSize) -> impl Iterator<Item = Operand> {
+    pub(crate) fn implicit_operands(self, wave: WaveSize) -> impl Iterator<Item = Operand> {
         let (flags, traits) = (self.flags(), self.traits());
         let hidden = self.equivalent().map(Hidden::of).unwrap_or_default();
         let vcc = if wave == WaveSize::W64 { PhysReg::VCC } else { PhysReg::VCC_LO };
@@ -203,7 +203,7 @@ fn explicit_count(inst: &Inst) -> usize {
 
 /// Brings the operands of an instruction that was just read to its opcode's layout, from
 /// that of whichever version of LLVM wrote it.
-pub fn normalize(inst: &mut Inst) -> Result<(), CompileError> {
+pub(crate) fn normalize(inst: &mut Inst) -> Result<(), CompileError> {
     let Some(opcode) = inst.si() else { return Ok(()) };
     let count = explicit_count(inst);
     if count == opcode.layout().len() {
@@ -230,7 +230,7 @@ fn check_count(opcode: Opcode, inst: &Inst) -> Result<(), CompileError> {
 }
 
 /// Checks an instruction's operands against its opcode, for the verifier.
-pub fn verify(_function: &Function, inst: &Inst) -> Result<(), CompileError> {
+pub(crate) fn verify(_function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let Some(opcode) = inst.si() else { return Ok(()) };
     check_count(opcode, inst)?;
     for (index, (field, operand)) in opcode.layout().iter().zip(&inst.operands).enumerate() {

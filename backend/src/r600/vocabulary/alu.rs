@@ -55,17 +55,17 @@ impl Alu {
     }
 
     /// `dest = MOV source`
-    pub fn mov(dest: Dest, source: impl Into<Source>) -> Self {
+    pub(crate) fn mov(dest: Dest, source: impl Into<Source>) -> Self {
         Self::new(AluOp::Mov, dest, [source])
     }
 
     /// A `PRED_SET*` that decides the next branch.
-    pub fn branch_test(op: AluOp, sources: [impl Into<Source>; 2]) -> Self {
+    pub(crate) fn branch_test(op: AluOp, sources: [impl Into<Source>; 2]) -> Self {
         Self { update_exec: true, ..Self::new(op, Dest::None, sources) }
     }
 
     /// What its sources read.
-    pub fn values(&self) -> impl Iterator<Item = Value> {
+    pub(crate) fn values(&self) -> impl Iterator<Item = Value> {
         self.sources.iter().map(|source| source.value)
     }
 

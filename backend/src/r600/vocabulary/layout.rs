@@ -62,7 +62,7 @@ impl Source {
 
 impl Alu {
     /// The instruction, if it is a well-formed ALU instruction.
-    pub fn of(inst: &Inst) -> Option<Self> {
+    pub(crate) fn of(inst: &Inst) -> Option<Self> {
         let op = inst.alu_op()?;
         Self::read(&mut Reader::new(inst, Opcode::Alu(op)), op).ok()
     }

@@ -67,7 +67,7 @@ impl Fetch {
     }
 
     /// The sizes of its result and of its source, in dwords.
-    pub fn dwords(&self) -> (u8, u8) {
+    pub(crate) fn dwords(&self) -> (u8, u8) {
         match self.kind {
             FetchKind::Load { width, .. } => (width.dwords(), 1),
             FetchKind::Element { .. } => (4, 1),

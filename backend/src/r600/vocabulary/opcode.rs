@@ -49,17 +49,17 @@ impl Width {
     const ALL: [Self; 5] = [Self::Byte, Self::Short, Self::Dword, Self::Dwords2, Self::Dwords4];
 
     /// The width of this many bytes.
-    pub fn of_bytes(bytes: u32) -> Option<Self> {
+    pub(crate) fn of_bytes(bytes: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|width| u32::from(width.bytes()) == bytes)
     }
 
     /// Its size in memory.
-    pub const fn bytes(self) -> u8 {
+    pub(crate) const fn bytes(self) -> u8 {
         self as u8
     }
 
     /// Its size in a register.
-    pub const fn dwords(self) -> u8 {
+    pub(crate) const fn dwords(self) -> u8 {
         self.bytes().div_ceil(4)
     }
 }
@@ -170,18 +170,18 @@ static BY_NAME: LazyLock<FxHashMap<String, Opcode>> = LazyLock::new(|| {
 
 impl Opcode {
     /// The opcode that MIR calls `name`.
-    pub fn from_name(name: &str) -> Option<Self> {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
         BY_NAME.get(name).copied()
     }
 
     /// Whether it belongs to the run of branches and their kind that closes a block.
-    pub fn is_terminator(self) -> bool {
+    pub(crate) fn is_terminator(self) -> bool {
         use Pseudo::{BranchIfFloat, BranchIfInt, Jump, JumpCond, Return};
         matches!(self, Self::Pseudo(Jump | JumpCond | BranchIfInt | BranchIfFloat | Return))
     }
 
     /// Whether control never reaches the next instruction.
-    pub fn never_falls_through(self) -> bool {
+    pub(crate) fn never_falls_through(self) -> bool {
         matches!(self, Self::Pseudo(Pseudo::Jump | Pseudo::Return))
     }
 }

@@ -93,7 +93,7 @@ const VERTICALS: [(&str, u8, u8); 3] = [("01", 0, 2), ("23", 2, 2), ("0123", 0, 
 
 impl Special {
     /// The register that MIR calls `name`, without the `$`.
-    pub fn from_name(name: &str) -> Option<Self> {
+    pub(crate) fn from_name(name: &str) -> Option<Self> {
         let fixed = NAMES.iter().find(|(known, _)| *known == name);
         fixed.map(|&(_, special)| special).or_else(|| Self::numbered(name))
     }

@@ -20,14 +20,14 @@ pub struct Constant {
 
 impl Constant {
     /// The number of buffers.
-    pub const BUFFERS: u8 = 16;
+    pub(crate) const BUFFERS: u8 = 16;
     /// The number of four-channel constants in a buffer.
     const PER_BUFFER: u32 = 4096;
     /// What LLVM adds to the number of a constant in a selector.
     const SELECTOR_BASE: u32 = 512;
 
     /// The dword that holds this byte of a buffer.
-    pub fn at(buffer: u8, byte: u32) -> Option<Self> {
+    pub(crate) fn at(buffer: u8, byte: u32) -> Option<Self> {
         let (index, chan) = (byte / 16, Chan::ALL[byte as usize / 4 % 4]);
         let exists = buffer < Self::BUFFERS && index < Self::PER_BUFFER;
         exists.then_some(Self { buffer, index: index as u16, chan })
@@ -71,7 +71,7 @@ impl Literal {
     }
 
     /// Its value.
-    pub fn bits(self, placement: &mut impl Placement) -> u32 {
+    pub(crate) fn bits(self, placement: &mut impl Placement) -> u32 {
         match self {
             Self::Bits(bits) => bits,
             Self::Address(name, offset) => placement.global(name).wrapping_add_signed(offset),
@@ -116,7 +116,7 @@ impl Value {
     }
 
     /// A read of `reg`.
-    pub fn reg(reg: impl Into<Reg>) -> Self {
+    pub(crate) fn reg(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::empty()))
     }
 
@@ -219,7 +219,7 @@ pub enum Dest {
 
 impl Dest {
     /// A write of `reg`.
-    pub fn reg(reg: impl Into<Reg>) -> Self {
+    pub(crate) fn reg(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::DEF))
     }
 
