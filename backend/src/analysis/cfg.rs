@@ -16,8 +16,6 @@ pub(super) struct Visit {
     pub end: usize,
     /// The pre-order number of the block that the search came from.
     pub parent: usize,
-    /// Its position in reverse post-order.
-    rank: usize,
 }
 
 /// The edges between the blocks that the entry reaches.
@@ -64,9 +62,6 @@ impl Cfg {
             }
         }
         cfg.reverse_post_order.reverse();
-        for (rank, &block) in cfg.reverse_post_order.iter().enumerate() {
-            cfg.visits[block] = cfg.visits[block].map(|visit| Visit { rank, ..visit });
-        }
         cfg
     }
 
@@ -76,7 +71,7 @@ impl Cfg {
         parent: usize,
         successors: impl IntoIterator<Item = Block>,
     ) -> (Block, Visit, usize) {
-        let visit = Visit { first: self.pre_order.len(), end: 0, parent, rank: 0 };
+        let visit = Visit { first: self.pre_order.len(), end: 0, parent };
         self.visits[block] = Some(visit);
         self.pre_order.push(block);
         for successor in successors {
@@ -111,11 +106,6 @@ impl Cfg {
     /// The reachable blocks, each before its successors except along an edge that closes a cycle.
     pub fn reverse_post_order(&self) -> &[Block] {
         &self.reverse_post_order
-    }
-
-    /// The position of `block` in [`Self::reverse_post_order`].
-    pub(crate) fn rank(&self, block: Block) -> Option<usize> {
-        Some(self.visits[block]?.rank)
     }
 
     pub(super) fn pre_order(&self) -> &[Block] {

@@ -53,13 +53,6 @@ impl Dominators {
         std::iter::successors(Some(block), |&block| self.parent(block))
     }
 
-    /// The blocks whose immediate dominator is `block`, in reverse post-order.
-    pub(crate) fn children(&self, block: Block) -> impl Iterator<Item = Block> {
-        let Node { first, end, .. } = self.nodes[block];
-        let at = move |position: usize| (position < end).then(|| self.pre_order[position]);
-        std::iter::successors(at(first + 1), move |&child| at(self.nodes[child].end))
-    }
-
     /// Whether every path to `block` passes `dominator`. A reachable block dominates itself.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let (outer, inner) = (self.nodes[dominator], self.nodes[block]);
@@ -141,11 +134,6 @@ impl PostDominators {
             if block == end { &last_blocks } else { cfg.predecessors(block) }.iter().copied()
         });
         Self { tree: Dominators::new(&reversed), end }
-    }
-
-    /// The immediate post-dominator; none if the paths from `block` never meet again.
-    pub(crate) fn parent(&self, block: Block) -> Option<Block> {
-        self.tree.parent(block).filter(|&parent| parent != self.end)
     }
 
     /// Whether every path from `block` to the end passes `later`, which may be `block` itself.

@@ -1,4 +1,5 @@
-//! Facts about a function's control flow: its graph, dominators and cycles.
+//! Facts about a function's control flow: its graph, dominators and cycles. Passes also share
+//! `Groups` from here, a compact table of lists.
 //!
 //! Each analysis is a snapshot, so a pass that changes the graph computes it again. All take
 //! near-linear time, none recurses, and all ignore blocks that the entry does not reach.

@@ -39,8 +39,7 @@ fn a_dominator_cuts_every_path_from_the_entry() {
             let reached = reach(&cfg, &[cfg.entry()], |block| block != cut);
             for &block in cfg.reverse_post_order() {
                 assert_eq!(tree.dominates(cut, block), !reached.contains(&block), "{cfg:?}");
-                let is_child = tree.children(cut).any(|child| child == block);
-                assert_eq!(is_child, tree.parent(block) == Some(cut));
+                assert_eq!(tree.ancestors(block).any(|a| a == cut), !reached.contains(&block));
                 let common = tree.ancestors(cut).find(|&a| tree.ancestors(block).any(|b| a == b));
                 assert_eq!(Some(tree.common(cut, block)), common);
             }

@@ -7,7 +7,7 @@ use wavesim_isa::gcn::{CachePolicy, Class, Flags, Op};
 
 use super::asm;
 use super::{Field, Pseudo, SiInst, query, waitcnt};
-use crate::mir::{Function, Inst, MemFlags, Operand};
+use crate::mir::{Function, MemFlags, Operand};
 use crate::{CompileError, Context};
 
 /// LLVM's number for the one ordering of a fence that does not acquire.
