@@ -14,6 +14,12 @@ pub(super) const fn vgprs(first: u16, dwords: u8) -> PhysReg {
     PhysReg::new(RegFile::Vgpr, first, dwords)
 }
 
+/// Register `number` of `file`, if there is one.
+pub(super) fn numbered(file: RegFile, number: usize) -> Option<PhysReg> {
+    let number = u16::try_from(number).ok().filter(|&number| number < file.dwords())?;
+    Some(PhysReg::new(file, number, 1))
+}
+
 /// The scratch memory's buffer resource, wherever there are calls.
 pub(super) const CALL_RESOURCE: PhysReg = sgprs(0, 4);
 /// What stands for that resource elsewhere, until the prologue finds it a place.

@@ -18,6 +18,9 @@ use super::{
 use crate::mir::{AddressSpace, Function, Inst, Line, Module, Reg, RegOperand, Symbol};
 use crate::{CompileError, Options};
 
+/// The most that the tables of one object may take, those without contents included.
+const MAX_TABLE_BYTES: u64 = 256 << 20;
+
 /// An object, and where in the input its instructions came from.
 #[derive(Clone, Debug)]
 pub struct Emitted {
@@ -116,7 +119,13 @@ fn tables(module: &Module, kernels: &[Kernel]) -> Result<Vec<Data>, CompileError
             );
         }
     }
-    let tables = module.globals.iter().zip(used).filter(|&(_, used)| used).map(|(global, _)| {
+    let used = module.globals.iter().zip(used).filter(|&(_, used)| used).map(|(global, _)| global);
+    if used.clone().map(|global| u64::from(global.size)).sum::<u64>() > MAX_TABLE_BYTES {
+        let message =
+            format!("the constant tables exceed the limit of {} MiB", MAX_TABLE_BYTES >> 20);
+        return Err(CompileError::refused(Line::NONE, message));
+    }
+    let tables = used.map(|global| {
         let mut bytes = global.bytes.clone().unwrap_or_else(|| vec![0; global.size as usize]);
         let relocations = global.pointers.iter().filter_map(|pointer| {
             *bytes.get_mut(pointer.at as usize..)?.first_chunk_mut()? =

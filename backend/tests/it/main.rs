@@ -1,3 +1,4 @@
-//! Tests of the backend against LLVM.
+//! Tests of the backend through its public API.
 
 mod r600_finalizer;
+mod refusals;

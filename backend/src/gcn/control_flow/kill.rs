@@ -54,7 +54,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
         match inst.pseudo() {
             Some(Pseudo::SI_PS_LIVE) => asm.move_mask(inst.operands[0], initial.into()),
             Some(Pseudo::SI_LIVE_MASK) => asm.move_mask(inst.operands[0], live.into()),
-            Some(pseudo) if pseudo.kills() => kill(function, asm, &inst, live, context.options),
+            Some(pseudo) if pseudo.kills() => kill(function, asm, &inst, live, context.options)?,
             _ => asm.keep(inst),
         }
         Ok(())
@@ -66,30 +66,44 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     Ok(())
 }
 
-fn kill(function: &mut Function, asm: &mut Asm, inst: &Inst, live: VReg, options: &Options) {
+fn kill(
+    function: &mut Function,
+    asm: &mut Asm,
+    inst: &Inst,
+    live: VReg,
+    options: &Options,
+) -> Result<(), CompileError> {
     let (killed, exec) = (function.new_vreg(asm.mask_class()), asm.exec().into());
     let result = Operand::def(killed);
     match *inst.inputs() {
         [left, right, code] => {
-            let fails = condition(code.imm().unwrap_or(0)).inverse(Type::F32);
-            asm.op(Op::VCmp(fails, Type::F32), [result, left, right]);
+            let Some(keeps) = code.imm().and_then(condition) else {
+                let message = format!("{} is no condition for a kill", function.show(&code));
+                return Err(CompileError::invalid(inst.line, message));
+            };
+            asm.op(Op::VCmp(keeps.inverse(Type::F32), Type::F32), [result, left, right]);
         }
         [mask, value, ..] if value.imm() != Some(0) => asm.mask(MaskOp::And, [result, mask, exec]),
         [mask, ..] if options.injects(Bug::KillInactiveLanes) => {
             asm.mask(MaskOp::Not, [result, mask])
         }
         [mask, ..] => asm.mask(MaskOp::AndNot, [result, exec, mask]),
-        [] => return,
+        [] => return Ok(()),
     }
     let remaining = if options.injects(Bug::EarlyExitAfterKill) { exec } else { live.into() };
     asm.mask(MaskOp::AndNot, [Operand::def(live), remaining, killed.into()]);
     asm.op(Pseudo::SI_EARLY_TERMINATE_SCC0, []);
     asm.update_exec(MaskOp::AndNot, killed.into());
+    Ok(())
 }
 
 /// The compare that an `ISD::CondCode` numbers. Those from 16 are never given a NaN, and of them
 /// only "not equal" holds for one.
-fn condition(code: i64) -> Cond {
+fn condition(code: i64) -> Option<Cond> {
     const NOT_EQUAL: i64 = 22;
-    if code == NOT_EQUAL { Cond::Neq } else { query::float_condition(code as usize) }
+    match code {
+        NOT_EQUAL => Some(Cond::Neq),
+        0..NOT_EQUAL => Some(query::float_condition(code as usize)),
+        _ => None,
+    }
 }

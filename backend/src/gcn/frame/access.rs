@@ -106,7 +106,7 @@ impl FrameAccess<'_> {
         reg: PhysReg,
         offset: i64,
     ) -> Result<(), CompileError> {
-        for (dword, offset) in reg.units().zip((offset..).step_by(4)) {
+        for (dword, index) in reg.units().zip(0..) {
             let dword = PhysReg::new(reg.file, dword, 1);
             let (access, data) = match direction {
                 Direction::Save => (Access::Store(Width::Dwords(1), Part::Whole), dword.into()),
@@ -117,7 +117,7 @@ impl FrameAccess<'_> {
             let operands = [data, self.frame.resource.into(), Operand::Imm(0)];
             let inst =
                 Opcode::from(Op::Memory(Space::Buffer, access)).build(self.asm.wave, operands);
-            self.buffer_access(inst.at(self.asm.line), offset)?;
+            self.buffer_access(inst.at(self.asm.line), offset.saturating_add(4 * index))?;
         }
         Ok(())
     }

@@ -59,12 +59,7 @@ impl<'a> Selector<'a> {
         for inst in function.insts() {
             let by_axis =
                 |keys: [&str; 3]| abi::input(&self.out, keys.get(inst.number(1) as usize)?);
-            let numbered = |file: RegFile| {
-                u16::try_from(inst.number(1))
-                    .ok()
-                    .filter(|&n| n < file.dwords())
-                    .map(|n| PhysReg::new(file, n, 1))
-            };
+            let numbered = |file| abi::numbered(file, inst.number(1) as usize);
             let reg = match inst.generic() {
                 Some(Opcode::GroupId) => by_axis(abi::GROUP_IDS),
                 Some(Opcode::LocalId) => by_axis(abi::ITEM_IDS),
@@ -192,7 +187,6 @@ impl<'a> Selector<'a> {
             }
             (Opcode::Trap, _) => self.asm.op(Op::S_TRAP, [Operand::Imm(TRAP_ID)]),
             (Opcode::Export, _) => self.export(inst),
-            (Opcode::Return, _) => self.end(inst),
             _ => return None,
         }
         Some(())

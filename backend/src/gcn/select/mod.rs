@@ -198,7 +198,8 @@ impl<'a> Selector<'a> {
             Some(Select) => self.select(inst),
             Some(StoreWords) => self.store(inst),
             Some(Barrier | Fence) => self.synchronize(inst),
-            Some(Return | Kill | Export | GlobalValue | FrameIndex | Trap) => self.interface(inst),
+            Some(Return) => return self.end(inst),
+            Some(Kill | Export | GlobalValue | FrameIndex | Trap) => self.interface(inst),
             Some(opcode) => self
                 .atomic(opcode, inst)
                 .or_else(|| self.float(opcode, inst))

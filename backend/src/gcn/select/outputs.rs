@@ -1,10 +1,11 @@
 //! What a function hands on: its exports, and the values that it returns.
 
 use super::Selector;
+use crate::CompileError;
 use crate::gcn::export::Stream;
 use crate::gcn::{self, Pseudo, abi};
 use crate::generic::Opcode;
-use crate::mir::{Common, Inst, Operand, RegClass};
+use crate::mir::{Common, Inst, Operand, RegClass, RegFile};
 
 /// The stream of `inst`, if it is an export that has one.
 fn stream_of(inst: &Inst) -> Option<Stream> {
@@ -30,7 +31,7 @@ impl<'a> Selector<'a> {
         after_kills.find(|inst| stream_of(inst) == Some(stream))
     }
 
-    pub(super) fn end(&mut self, inst: &Inst) {
+    pub(super) fn end(&mut self, inst: &Inst) -> Result<(), CompileError> {
         for stream in [Stream::Pixels, Stream::Positions] {
             let is_open = self.survey.function.insts().any(|inst| stream_of(inst) == Some(stream));
             if is_open && self.closing_export(stream).is_none() {
@@ -41,17 +42,22 @@ impl<'a> Selector<'a> {
         let mut returned = Vec::new();
         for (index, value) in inst.sources().enumerate() {
             let (reg, value) = match index.checked_sub(uniform) {
-                Some(index) => (abi::vgprs(index as u16, 1), self.in_vgpr(self.value(value))),
+                Some(index) => {
+                    (abi::numbered(RegFile::Vgpr, index), self.in_vgpr(self.value(value)))
+                }
                 None => {
                     let scalar = self.as_scalar(self.value(value));
-                    (abi::sgprs(index as u16, 1), self.in_class(scalar, RegClass::Sgpr(1)))
+                    (abi::numbered(RegFile::Sgpr, index), self.in_class(scalar, RegClass::Sgpr(1)))
                 }
             };
+            let message = "the shader has more results than the chip has registers";
+            let reg = reg.ok_or_else(|| CompileError::refused(inst.line, message))?;
             self.asm.push(Inst::new(Common::Copy, [Operand::def(reg), value]));
             returned.push(Operand::read(reg));
         }
         let opcode =
             if returned.is_empty() { gcn::Opcode::END } else { Pseudo::SI_RETURN_TO_EPILOG.into() };
         self.asm.op(opcode, returned);
+        Ok(())
     }
 }

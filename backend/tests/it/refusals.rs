@@ -1,0 +1,63 @@
+//! Input that no chip can run is refused with its cause, instead of being compiled to nonsense.
+
+use wavesim_backend::{CompileError, Context, ErrorKind, Options, gcn, mir, r600};
+use wavesim_isa::{Family, Target};
+
+/// Compiles and encodes a function of one block, after the module's `ir`.
+fn build(chip: &str, ir: &str, body: &[&str]) -> Result<(), CompileError> {
+    let body = body.join("\n    ");
+    let text = format!("{ir}---\nname: test\nbody: |\n  bb.0:\n    {body}\n...\n");
+    let (input, target) = (mir::read(&text).unwrap(), Target::named(chip).unwrap());
+    let options = Options::default();
+    let context = Context { target: &target, options: &options, module: &input };
+    let mut module = input.clone();
+    module.functions.iter_mut().try_for_each(|function| context.compile(function))?;
+    match target.family() {
+        Family::R600 => r600::emit(&module, &target, &options).map(drop),
+        Family::Gcn => gcn::emit(&module, &target).map(drop),
+    }
+}
+
+#[track_caller]
+fn assert_fails(result: Result<(), CompileError>, kind: ErrorKind, cause: &str) {
+    let error = result.unwrap_err();
+    assert!(error.kind == kind && error.message.contains(cause), "{error:?}");
+}
+
+#[test]
+fn a_kill_needs_a_float_condition() {
+    let kill = |code: i64| {
+        let kill = format!("SI_KILL_F32_COND_IMM_TERMINATOR $vgpr0, 0, {code}");
+        build("gfx1031", "", &[&kill, "S_ENDPGM 0"])
+    };
+    // `ISD::CondCode` numbers "ordered and equal" 1, and "not equal" 22.
+    for code in [1, 22] {
+        kill(code).unwrap();
+    }
+    for code in [-1, 23, 1 << 40] {
+        assert_fails(kill(code), ErrorKind::Invalid, "no condition for a kill");
+    }
+}
+
+#[test]
+fn results_must_fit_the_registers() {
+    let returning = |uniform: usize, count: usize| {
+        let ret = format!("G_GPU_RETURN {uniform}{}", ", %0".repeat(count));
+        build("gfx1031", "", &["%0:_(s32) = G_CONSTANT i32 1", &ret])
+    };
+    returning(2, 5).unwrap();
+    // There are 106 SGPRs and 256 VGPRs.
+    for (uniform, count) in [(107, 107), (0, 257)] {
+        assert_fails(returning(uniform, count), ErrorKind::Refused, "more results");
+    }
+}
+
+#[test]
+fn a_table_without_contents_counts_towards_the_size_of_an_object() {
+    let with_table = |bytes: u32| {
+        let ir = format!("--- |\n  @table = addrspace(4) constant [{bytes} x i8] undef\n...\n");
+        build("cypress", &ir, &["$t0_x = MOV_IMM_GLOBAL_ADDR @table", "RETURN"])
+    };
+    with_table(16).unwrap();
+    assert_fails(with_table((256 << 20) + 1), ErrorKind::Refused, "256 MiB");
+}
