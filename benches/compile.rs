@@ -1,20 +1,22 @@
 //! Times `sim build` beside `llc-19 -O2` on generated IR, and at ten times the size.
 //!
 //! `cargo bench --bench compile [-- FILE.ll...]`; files that are named are timed as well.
+//! `WAVESIM_BINARY` names another `sim` to time. Needs `llc-19` and GNU time.
+
+mod measure;
 
 use std::fmt::Write;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
-use std::{env, fs};
 
-use wavesim_driver::{Settings, Source};
+use measure::{fastest, heading, peak_megabytes, sim};
 
 const TARGETS: [(&str, &str); 3] =
     [("cypress", "r600--"), ("tahiti", "amdgcn-mesa-mesa3d"), ("gfx1031", "amdgcn-mesa-mesa3d")];
 /// Each section has 34 instructions.
 const SECTIONS: usize = 60;
-const RUNS: usize = 5;
+const RUNS: u32 = 20;
 
 /// A kernel of `sections` alike: arithmetic, a load, an if with a store, and a divergent loop.
 fn kernel(triple: &str, sections: usize) -> String {
@@ -62,79 +64,45 @@ fn kernel(triple: &str, sections: usize) -> String {
     )
 }
 
-/// The shortest of several runs, in milliseconds.
-fn time(command: &mut Command) -> f64 {
-    let runs = (0..RUNS).map(|_| {
-        let start = Instant::now();
-        assert!(command.status().unwrap().success(), "{command:?}");
-        start.elapsed().as_secs_f64() * 1e3
-    });
-    runs.fold(f64::INFINITY, f64::min)
+fn ours(file: &Path, chip: &str, output: &Path) -> Command {
+    let mut command = sim();
+    command.args(["build", "--chip", chip, "-o"]).args([output, file]);
+    command
 }
 
-fn ours(file: &Path, chip: &str, output: &Path) -> f64 {
-    time(
-        Command::new(env!("CARGO_BIN_EXE_sim"))
-            .args(["build", "--chip", chip, "-o"])
-            .args([output, file]),
-    )
+fn llc(file: &Path, chip: &str, output: &Path) -> Command {
+    let mut command = Command::new("llc-19");
+    command.args(["-O2", "-filetype=obj", &format!("-mcpu={chip}"), "-o"]).args([output, file]);
+    command
 }
 
-fn llc(file: &Path, chip: &str, output: &Path) -> f64 {
-    time(
-        Command::new("llc-19")
-            .args(["-O2", "-filetype=obj", &format!("-mcpu={chip}"), "-o"])
-            .args([output, file]),
-    )
-}
-
-/// The peak memory in MB of a fresh copy of this program that only compiles `file`.
-fn memory(file: &Path, chip: &str) -> f64 {
-    let output = Command::new(env::current_exe().unwrap())
-        .args(["--memory", chip])
-        .arg(file)
-        .output()
-        .unwrap();
-    String::from_utf8(output.stdout).unwrap().trim().parse::<f64>().unwrap() / 1e3
-}
-
-fn report_memory(chip: &str, file: &str) {
-    Source::open(file, &Settings::for_chip(chip)).unwrap().object(None, &mut |_, _| ()).unwrap();
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    println!("{}", peak.trim_end_matches("kB"));
+/// The cells that compare two times in seconds.
+fn beside(theirs: f64, own: f64) -> String {
+    format!("{:.0} ms | {:.1} ms | {:.1}", 1e3 * theirs, 1e3 * own, theirs / own)
 }
 
 fn main() {
-    let arguments: Vec<String> =
-        env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    if let [flag, chip, file] = &arguments[..]
-        && flag == "--memory"
-    {
-        return report_memory(chip, file);
-    }
+    let files = measure::arguments();
     let folder = tempfile::tempdir().unwrap();
     let [small, large, output] =
         ["small.ll", "large.ll", "out.o"].map(|name| folder.path().join(name));
-    println!(
-        "| Chip | llc-19 -O2 | sim build | Ratio | Ten times the size: time | Memory |\n|---|---|---|---|---|---|"
-    );
+    let columns = ["Chip", "llc", "sim build", "Ratio", "Ten times the size: time", "Peak memory"];
+    heading("Whole processes", &columns);
     for (chip, triple) in TARGETS {
+        let (ours, llc) = (|file| ours(file, chip, &output), |file| llc(file, chip, &output));
         fs::write(&small, kernel(triple, SECTIONS)).unwrap();
         fs::write(&large, kernel(triple, 10 * SECTIONS)).unwrap();
-        let (theirs, own) = (llc(&small, chip, &output), ours(&small, chip, &output));
-        let (ratio, growth) = (theirs / own, ours(&large, chip, &output) / own);
-        let (less, more) = (memory(&small, chip), memory(&large, chip));
-        println!(
-            "| {chip} | {theirs:.0} ms | {own:.1} ms | {ratio:.1} | {growth:.1} times | {less:.0} MB to {more:.0} MB |"
-        );
+        let [theirs, own, long] = fastest(RUNS, [llc(&small), ours(&small), ours(&large)]);
+        let [less, more] = [ours(&small), ours(&large)].each_ref().map(peak_megabytes);
+        let (times, growth) = (beside(theirs, own), long / own);
+        println!("| {chip} | {times} | {growth:.1} times | {less:.0} to {more:.0} MB |");
+
         let family = triple.split('-').next().unwrap();
-        for file in arguments.iter().filter(|file| {
-            fs::read_to_string(file).unwrap().contains(&format!("triple = \"{family}"))
-        }) {
-            let (theirs, own) =
-                (llc(file.as_ref(), chip, &output), ours(file.as_ref(), chip, &output));
-            println!("| {chip}, {file} | {theirs:.0} ms | {own:.1} ms | {:.1} | | |", theirs / own);
+        let stated = format!("triple = \"{family}");
+        for file in files.iter().filter(|file| fs::read_to_string(file).unwrap().contains(&stated))
+        {
+            let [theirs, own] = fastest(RUNS, [llc(file.as_ref()), ours(file.as_ref())]);
+            println!("| {chip}, {file} | {} | | |", beside(theirs, own));
         }
     }
 }

@@ -4,11 +4,14 @@
 //! `WAVESIM_BINARY` names another `sim` to time. Needs Linux, LLVM 19 with clang and libclc, a C
 //! compiler, PoCL, Oclgrind and GNU time.
 
+mod measure;
+
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Instant;
-use std::{env, fs};
 
+use measure::{fastest, heading, output_of, peak_megabytes, sim};
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use wavesim_core::Simd;
@@ -16,6 +19,7 @@ use wavesim_core::Simd;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 const CHIPS: [&str; 3] = ["cypress", "tahiti", "gfx1031"];
 const RUNS: u32 = 3;
+const GRID_RUNS: u32 = 7;
 /// For what is as short as the ticks in which processor time is counted.
 const MANY_RUNS: u32 = 50;
 /// Oclgrind gets this fraction of the grid.
@@ -76,16 +80,6 @@ struct Bench {
     launches: Vec<Launch>,
 }
 
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
-
-fn sim() -> Command {
-    Command::new(env::var("WAVESIM_BINARY").unwrap_or(env!("CARGO_BIN_EXE_sim").into()))
-}
-
 /// The processor seconds of every child process that has ended.
 fn children_seconds() -> f64 {
     const TICKS_A_SECOND: f64 = 100.0;
@@ -118,10 +112,6 @@ fn time(runs: u32, commands: &mut [Command]) -> Time {
 
 fn checksum(path: &Path) -> String {
     Sha256::digest(fs::read(path).unwrap())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn heading(title: &str, columns: &[&str]) {
-    println!("\n{title}\n\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
 }
 
 impl Bench {
@@ -252,23 +242,14 @@ fn two_threads(bench: &Bench) {
     }
 }
 
-fn peak_megabytes(bench: &Bench, command: &Command) -> f64 {
-    let mut time = Command::new("time");
-    time.args(["-f", "%M", "-o"]).arg(bench.path("memory"));
-    output_of(time.arg(command.get_program()).args(command.get_args()));
-    fs::read_to_string(bench.path("memory")).unwrap().trim().parse::<f64>().unwrap() / 1024.0
-}
-
 fn ten_times_the_grid(bench: &Bench) {
     let hash = &bench.launches[0];
     let launches = [1, 10].map(|times| hash.resized(times * hash.grid[0] / 2));
     heading("hash at ten times the grid", &["Chip", "Time", "Peak memory"]);
     for chip in CHIPS {
-        let command = |launch| bench.run(launch, chip, 1);
-        let [short, long] =
-            launches.each_ref().map(|launch| time(RUNS, &mut [command(launch)]).busy);
-        let [less, more] =
-            launches.each_ref().map(|launch| peak_megabytes(bench, &command(launch)));
+        let commands = || launches.each_ref().map(|launch| bench.run(launch, chip, 1));
+        let [short, long] = fastest(GRID_RUNS, commands());
+        let [less, more] = commands().each_ref().map(peak_megabytes);
         println!("| {chip} | {:.1} times | {less:.0} MB to {more:.0} MB |", long / short);
     }
 }
@@ -288,7 +269,7 @@ fn small_kernel(_: &Bench) {
 }
 
 fn main() {
-    let wanted: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
+    let wanted = measure::arguments();
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
     let bench = Bench::new();
