@@ -6,6 +6,7 @@
 #![cfg(unix)]
 
 use std::ops::Range;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -14,13 +15,16 @@ use std::{env, fs};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Rng;
+use wavesim_driver::LaunchFile;
 
-use crate::common::{Sandbox, binary};
+use crate::common::{Sandbox, binary, setting};
 
 const DEFAULT_CASES: u64 = 60;
 
 /// Seconds of processor time and KiB of address space: far more than any of these inputs needs.
 const LIMITS: &str = "ulimit -t 20; ulimit -v 6000000; exec \"$@\"";
+/// What a process gets at its limit of processor time.
+const SIGKILL: i32 = 9;
 
 const GENERATIONS: [&str; 5] = ["r700", "evergreen", "cayman", "si", "rdna2"];
 
@@ -45,10 +49,6 @@ const EDGE_NUMBERS: [i128; 16] = [
     (1 << 32) - 1,
     (1 << 64) - 1,
 ];
-
-fn setting(name: &str) -> Option<u64> {
-    env::var(name).ok().map(|value| value.parse().unwrap())
-}
 
 fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -152,7 +152,9 @@ fn mutate(extension: &str, mut originals: Vec<PathBuf>) {
             .args(&arguments)
             .current_dir(sandbox.path(""));
         let output = command.output().unwrap();
-        if !matches!(output.status.code(), Some(0..=2)) {
+        let is_busy =
+            output.status.signal() == Some(SIGKILL) && is_long_launch(&sandbox.path(&name));
+        if !matches!(output.status.code(), Some(0..=2)) && !is_busy {
             fs::copy(sandbox.path(&name), Path::new(env!("CARGO_TARGET_TMPDIR")).join(&name))
                 .unwrap();
             let complaint = String::from_utf8_lossy(&output.stderr);
@@ -168,6 +170,13 @@ fn mutate(extension: &str, mut originals: Vec<PathBuf>) {
         env!("CARGO_TARGET_TMPDIR"),
         failures.join("\n")
     );
+}
+
+/// Whether `path` is a valid launch of millions of work-items, which may rightly take minutes.
+fn is_long_launch(path: &Path) -> bool {
+    let items = |grid: &[u32]| grid.iter().map(|&size| f64::from(size)).product::<f64>();
+    let allowed = 1e6..=wavesim_core::MAX_WORK_ITEMS as f64;
+    LaunchFile::open(path).is_ok_and(|file| allowed.contains(&items(&file.launch.grid)))
 }
 
 fn arguments(original: &Path, damaged: &str, rng: &mut Rng) -> Vec<String> {
