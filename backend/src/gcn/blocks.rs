@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::liveness::Liveness;
 use crate::analysis::Cfg;
-use crate::mir::{Block, Function, Inst, Operand, Reg};
+use crate::mir::{Block, Function, Inst, Reg};
 
 /// Ends a block wherever a terminator is followed by something else, so that a pass can write
 /// terminators where it likes.
@@ -30,10 +30,7 @@ pub(super) fn split(function: &mut Function, block: Block, cuts: &[usize]) -> Ve
     }
     function[last].successors = std::mem::take(&mut function[block].successors);
     for successor in function[last].successors.clone() {
-        let phis = function[successor].first_non_phi();
-        for phi in &mut function[successor].insts[..phis] {
-            replace_block(phi, |from| if from == block { last } else { from });
-        }
+        function[successor].rename_predecessor(block, last);
     }
     for pair in pieces.windows(2) {
         let data = &mut function[pair[0]];
@@ -41,15 +38,6 @@ pub(super) fn split(function: &mut Function, block: Block, cuts: &[usize]) -> Ve
         data.successors = data.insts.iter().flat_map(Inst::targets).chain(next).collect();
     }
     pieces
-}
-
-/// Maps the blocks that `inst` names.
-pub(super) fn replace_block(inst: &mut Inst, mut map: impl FnMut(Block) -> Block) {
-    for operand in &mut inst.operands {
-        if let Operand::Block(block) = operand {
-            *block = map(*block);
-        }
-    }
 }
 
 /// The block that each block would fall into.

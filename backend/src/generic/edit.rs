@@ -50,15 +50,6 @@ impl Inst {
             }
         }
     }
-
-    /// Replaces each block that it names.
-    pub(crate) fn map_blocks(&mut self, mut replace: impl FnMut(Block) -> Block) {
-        for operand in &mut self.operands {
-            if let Operand::Block(block) = operand {
-                *block = replace(*block);
-            }
-        }
-    }
 }
 
 impl Function {
@@ -121,16 +112,9 @@ pub(super) fn make_branches_explicit(function: &mut Function) {
     }
 }
 
-/// Makes the PHIs of `block` name `new` where they named the predecessor `old`.
-pub(super) fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
-    for phi in function[block].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI)) {
-        phi.map_blocks(|from| if from == old { new } else { from });
-    }
-}
-
 /// Keeps the operands of the PHIs of `block` for the predecessors that `keep` accepts.
 pub(super) fn retain_incoming(function: &mut Function, block: Block, keep: impl Fn(Block) -> bool) {
-    for phi in function[block].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI)) {
+    for phi in function[block].phis_mut() {
         if !phi.incoming().all(|(_, from)| keep(from)) {
             let kept = phi.incoming().filter(|&(_, from)| keep(from));
             let kept = kept.flat_map(|(&value, from)| [value.into(), from.into()]);
@@ -157,15 +141,6 @@ pub(super) fn end_with_jump(function: &mut Function, block: Block, to: Block) {
     block.insts.truncate(block.first_terminator());
     block.insts.push(Inst::new(Opcode::Br, [to.into()]).at(line));
     block.successors = [to][..].into();
-}
-
-/// Makes the branches of `block` lead to `new` instead of `old`. It does not change any PHI.
-pub(super) fn redirect(function: &mut Function, block: Block, old: Block, new: Block) {
-    let replace = |to: Block| if to == old { new } else { to };
-    let block = &mut function[block];
-    let first = block.first_terminator();
-    block.insts[first..].iter_mut().for_each(|branch| branch.map_blocks(replace));
-    block.successors.iter_mut().for_each(|successor| *successor = replace(*successor));
 }
 
 /// The condition that ends a block, and where it leads if it holds and if not.

@@ -137,9 +137,7 @@ impl Renamer<'_> {
         }
         function[block].insts = insts;
         for successor in function[block].successors.clone() {
-            for phi in
-                function[successor].insts.iter_mut().take_while(|inst| inst.is(mir::Opcode::PHI))
-            {
+            for phi in function[successor].phis_mut() {
                 for pair in
                     phi.operands[1..].chunks_exact_mut(2).filter(|pair| pair[1] == block.into())
                 {

@@ -48,6 +48,24 @@ impl BlockData {
         &self.insts[..self.first_non_phi()]
     }
 
+    /// The PHIs, for changing.
+    pub(crate) fn phis_mut(&mut self) -> impl Iterator<Item = &mut Inst> {
+        self.insts.iter_mut().take_while(|inst| inst.is(Common::Phi))
+    }
+
+    /// Makes the PHIs name `new` where they named the predecessor `old`.
+    pub(crate) fn rename_predecessor(&mut self, old: Block, new: Block) {
+        self.phis_mut().for_each(|phi| phi.map_blocks(|from| if from == old { new } else { from }));
+    }
+
+    /// Makes the branches lead to `new` instead of `old`. It does not change any PHI.
+    pub(crate) fn redirect(&mut self, old: Block, new: Block) {
+        let replace = |to: Block| if to == old { new } else { to };
+        let first = self.first_terminator();
+        self.insts[first..].iter_mut().for_each(|branch| branch.map_blocks(replace));
+        self.successors.iter_mut().for_each(|successor| *successor = replace(*successor));
+    }
+
     /// The index of the first of the closing terminators; the length if there are none.
     pub fn first_terminator(&self) -> usize {
         self.insts.iter().rposition(|inst| !inst.opcode.is_terminator()).map_or(0, |i| i + 1)

@@ -264,6 +264,15 @@ impl Inst {
         operands.iter().filter_map(Operand::block)
     }
 
+    /// Replaces each block that it names.
+    pub(crate) fn map_blocks(&mut self, mut replace: impl FnMut(Block) -> Block) {
+        for operand in &mut self.operands {
+            if let Operand::Block(block) = operand {
+                *block = replace(*block);
+            }
+        }
+    }
+
     /// For a `PHI`: each incoming value with its predecessor.
     pub fn incoming(&self) -> impl Iterator<Item = (&RegOperand, Block)> {
         self.inputs().chunks_exact(2).filter_map(|pair| Some((pair[0].reg()?, pair[1].block()?)))

@@ -62,7 +62,7 @@ pub(in crate::gcn) fn remove_empty_blocks(function: &mut Function, chosen: impl 
         let fallen_into = fallen_into.map(|next| resolve(&forwards, next));
         data.insts.extend(fallen_into.filter(|&next| Some(next) != new_next[block]).map(jump));
         for inst in &mut data.insts {
-            blocks::replace_block(inst, |target| resolve(&forwards, target));
+            inst.map_blocks(|target| resolve(&forwards, target));
         }
         for successor in std::mem::take(&mut data.successors) {
             let successor = resolve(&forwards, successor);

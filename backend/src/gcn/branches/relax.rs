@@ -40,7 +40,7 @@ pub(in crate::gcn) fn relax(function: &mut Function, _: &Context<'_>) -> Result<
                 })
             });
             for inst in &mut function[block].insts {
-                blocks::replace_block(inst, |old| if old == target { first } else { old });
+                inst.map_blocks(|old| if old == target { first } else { old });
             }
         }
     }

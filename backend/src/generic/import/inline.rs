@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::registers;
 use crate::CompileError;
 use crate::generic::Opcode;
-use crate::generic::edit::{make_branches_explicit, rename_predecessor};
+use crate::generic::edit::make_branches_explicit;
 use crate::mir::{self, Block, FrameIndex, Function, Inst, Module, Operand, Operands, Reg, VReg};
 
 const MAX_CALL_DEPTH: usize = 200;
@@ -56,7 +56,7 @@ impl Inliner<'_> {
         }
         for (block, end) in ends.into_iter().filter(|(block, end)| block != end) {
             for successor in function[end].successors.clone() {
-                rename_predecessor(function, successor, block, end);
+                function[successor].rename_predecessor(block, end);
             }
         }
         self.callers.pop();

@@ -7,7 +7,7 @@ use cranelift_entity::EntitySet;
 
 use crate::analysis::{Cfg, Cycle, Cycles};
 use crate::generic::Opcode;
-use crate::generic::edit::{end_with_jump, redirect, retain_incoming};
+use crate::generic::edit::{end_with_jump, retain_incoming};
 use crate::mir::{self, Block, Function, Inst, Operand};
 
 pub(in crate::generic) fn nest_barrier_loops(function: &mut Function) {
@@ -57,6 +57,6 @@ fn add_outer_header(function: &mut Function, header: Block, outer: &[Block]) {
         function[header].insts[index].operands.extend([merged.into(), new.into()]);
     }
     retain_incoming(function, header, |from| !outer.contains(&from));
-    outer.iter().for_each(|&from| redirect(function, from, header, new));
+    outer.iter().for_each(|&from| function[from].redirect(header, new));
     end_with_jump(function, new, header);
 }

@@ -3,7 +3,7 @@
 
 use std::mem;
 
-use crate::generic::edit::{constants, end_with_jump, rename_predecessor};
+use crate::generic::edit::{constants, end_with_jump};
 use crate::generic::{Builder, Opcode, Values, align_at};
 use crate::mir::{self, Block, Function, Inst, IntPredicate, MemFlags, MemOperand, Ty, VReg};
 
@@ -46,9 +46,7 @@ pub(super) fn expand(function: &mut Function) {
         }
         let end = writer.block;
         writer.build.append_to(end);
-        successors
-            .iter()
-            .for_each(|&successor| rename_predecessor(function, successor, block, end));
+        successors.iter().for_each(|&successor| function[successor].rename_predecessor(block, end));
         function[end].successors = successors;
     }
 }

@@ -11,8 +11,7 @@ use smallvec::SmallVec;
 use crate::analysis::Cfg;
 use crate::generic::capabilities::{Capabilities, Features};
 use crate::generic::edit::{
-    conditional_branch, constants, end_with_jump, redirect, remove_unreachable_blocks,
-    rename_predecessor, retain_incoming,
+    conditional_branch, constants, end_with_jump, remove_unreachable_blocks, retain_incoming,
 };
 use crate::generic::{Builder, Opcode, Uniformity};
 use crate::mir::{self, Block, Function, Inst, Operand, Ty, VReg};
@@ -99,7 +98,7 @@ impl Graph<'_> {
 
     /// Makes the edge from `old` to `to` come from `new` instead.
     fn move_edge(&mut self, old: Block, new: Block, to: Block) {
-        rename_predecessor(self.function, to, old, new);
+        self.function[to].rename_predecessor(old, new);
         self.predecessors[to].iter_mut().filter(|from| **from == old).for_each(|from| *from = new);
     }
 
@@ -135,7 +134,7 @@ impl Graph<'_> {
         {
             return false;
         }
-        redirect(self.function, from, block, to);
+        self.function[from].redirect(block, to);
         self.move_edge(block, from, to);
         self.take(block);
         true
@@ -184,7 +183,7 @@ impl Graph<'_> {
             && fits(a.max(b) + a.min(b) / 2, self.selects(join, sides))
         {
             self.absorb(head, sides[1]);
-            redirect(self.function, head, sides[1], join);
+            self.function[head].redirect(sides[1], join);
             self.move_edge(sides[1], head, join);
             self.fold_side(head, condition, sides[0], join);
             return true;

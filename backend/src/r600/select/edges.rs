@@ -40,7 +40,7 @@ pub(super) fn end_killed_lanes(function: &mut Function) {
         }
         successors
             .iter()
-            .for_each(|&successor| rename_predecessor(function, successor, first, block));
+            .for_each(|&successor| function[successor].rename_predecessor(first, block));
         function[block].successors = successors;
     }
     function.layout.push(end);
@@ -52,33 +52,19 @@ pub(super) fn split_loop_exits(function: &mut Function) {
     let cycles = Cycles::new(&Cfg::new(function));
     let mut after: SecondaryMap<Block, Vec<Block>> = SecondaryMap::new();
     for from in function.layout.clone() {
-        for (index, to) in function[from].successors.clone().into_iter().enumerate() {
+        for to in function[from].successors.clone() {
             if function[to].phis().is_empty() || cycles.left(from, to).next().is_none() {
                 continue;
             }
             let edge = function.new_block();
-            let end = function[from].first_terminator();
             let line = function[from].insts.last().map(|branch| branch.line).unwrap_or_default();
             function[edge].insts.push(Inst::new(G::Br, [to.into()]).at(line));
             function[edge].successors.push(to);
-            function[from].successors[index] = edge;
-            replace_block(&mut function[from].insts[end..], to, edge);
-            rename_predecessor(function, to, from, edge);
+            function[from].redirect(to, edge);
+            function[to].rename_predecessor(from, edge);
             after[from].push(edge);
         }
     }
     let with_edges = |&block: &Block| std::iter::once(block).chain(after[block].iter().copied());
     function.layout = function.layout.iter().flat_map(with_edges).collect();
-}
-
-fn rename_predecessor(function: &mut Function, block: Block, old: Block, new: Block) {
-    let phis = function[block].first_non_phi();
-    replace_block(&mut function[block].insts[..phis], old, new);
-}
-
-fn replace_block(insts: &mut [Inst], old: Block, new: Block) {
-    let operands = insts.iter_mut().flat_map(|inst| &mut inst.operands);
-    operands
-        .filter(|operand| operand.block() == Some(old))
-        .for_each(|operand| *operand = new.into());
 }
