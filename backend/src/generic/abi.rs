@@ -55,18 +55,3 @@ pub(crate) fn argument_shape(param: &Param, family: Family) -> (u32, u32) {
 pub fn argument_layout(signature: &Signature, family: Family) -> ArgumentLayout {
     ArgumentLayout::of(signature.params.iter().map(|param| argument_shape(param, family)))
 }
-
-/// An intrinsic's name without `llvm.` and without the types that it is overloaded for.
-pub(crate) fn intrinsic_stem(name: &str) -> Option<&str> {
-    let is_type = |part: &str| {
-        let mut characters = part.trim_start_matches('b').chars();
-        let starts_well = characters.next().is_some_and(|c| "ifpv".contains(c));
-        // `mul.i24` is a name, and no type.
-        starts_well && characters.next().is_some_and(|c| c.is_ascii_digit()) && part != "i24"
-    };
-    let mut stem = name.strip_prefix("llvm.")?;
-    while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type(last)) {
-        stem = rest;
-    }
-    Some(if stem.starts_with("amdgcn.") { stem } else { stem.trim_end_matches(".i24") })
-}

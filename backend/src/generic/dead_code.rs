@@ -1,12 +1,11 @@
 //! Removes the instructions that no effect depends on, dead cycles of PHIs included.
 
-use cranelift_entity::SecondaryMap;
-
 use super::Class;
-use crate::mir::{self, Function, Inst, MemFlags, VReg};
+use super::query::definitions;
+use crate::mir::{self, Function, Inst, MemFlags};
 
 /// Whether an instruction may go if nothing reads its results.
-pub(super) fn is_removable(inst: &Inst) -> bool {
+fn is_removable(inst: &Inst) -> bool {
     match inst.opcode {
         mir::Opcode::PHI | mir::Opcode::COPY => inst.values().next().is_some(),
         mir::Opcode::Generic(opcode) => match opcode.class() {
@@ -16,16 +15,6 @@ pub(super) fn is_removable(inst: &Inst) -> bool {
         },
         _ => false,
     }
-}
-
-/// The instruction that defines each register.
-pub(super) fn definitions(function: &Function) -> SecondaryMap<VReg, Option<&Inst>> {
-    let mut definitions = SecondaryMap::new();
-    definitions.resize(function.vregs.len());
-    for inst in function.insts() {
-        inst.values().for_each(|value| definitions[value] = Some(inst));
-    }
-    definitions
 }
 
 pub(super) fn remove_dead_code(function: &mut Function) {

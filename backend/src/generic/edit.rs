@@ -1,47 +1,13 @@
-//! Small questions about generic code, and small changes to it, that several passes share.
+//! Small changes to generic code that several passes share.
 
 use std::mem;
-
-use cranelift_entity::SecondaryMap;
 
 use super::{Builder, Opcode, Values};
 use crate::CompileError;
 use crate::analysis::Cfg;
-use crate::mir::{self, Block, Function, Inst, Operand, Reg, Ty, VReg};
+use crate::mir::{Block, Function, Inst, Reg, VReg};
 
 impl Inst {
-    /// Its opcode, if that is generic.
-    pub(crate) fn generic(&self) -> Option<Opcode> {
-        match self.opcode {
-            mir::Opcode::Generic(opcode) => Some(opcode),
-            _ => None,
-        }
-    }
-
-    /// The virtual registers that it defines.
-    pub(crate) fn values(&self) -> impl Iterator<Item = VReg> + Clone {
-        self.operands
-            .iter()
-            .filter_map(Operand::reg)
-            .take_while(|r| r.is_def())
-            .filter_map(|r| r.reg.virtual_reg())
-    }
-
-    /// The virtual registers that it reads.
-    pub(crate) fn sources(&self) -> impl Iterator<Item = VReg> {
-        self.uses().filter_map(|operand| operand.reg.virtual_reg())
-    }
-
-    /// Operand `index`, which [`verify`](super::verify) has found to be a virtual register.
-    pub(crate) fn value(&self, index: usize) -> VReg {
-        self.operands[index].vreg().expect("a verified register operand")
-    }
-
-    /// Operand `index`, which [`verify`](super::verify) has found to be a number.
-    pub(crate) fn number(&self, index: usize) -> u32 {
-        self.operands[index].imm().expect("a verified immediate") as u32
-    }
-
     /// Replaces each virtual register that it reads.
     pub(crate) fn map_sources(&mut self, mut replace: impl FnMut(VReg) -> VReg) {
         for operand in self.regs_mut().filter(|operand| !operand.is_def()) {
@@ -50,28 +16,6 @@ impl Inst {
             }
         }
     }
-}
-
-impl Function {
-    /// The type of a generic register.
-    pub(crate) fn ty(&self, value: VReg) -> Ty {
-        self[value].ty.unwrap_or(Ty::scalar(32 * u16::from(self[value].class.dwords())))
-    }
-}
-
-/// The value of each integer constant, and of each copy of one.
-pub(super) fn constants(function: &Function) -> SecondaryMap<VReg, Option<i64>> {
-    let mut constants = SecondaryMap::with_capacity(function.vregs.len());
-    for inst in function.insts() {
-        match (inst.values().next(), &inst.operands[..]) {
-            (Some(to), [_, value]) if inst.is(Opcode::Constant) => constants[to] = value.imm(),
-            (Some(to), [_, from]) if inst.is(mir::Opcode::COPY) => {
-                constants[to] = from.vreg().and_then(|from| constants[from]);
-            }
-            _ => {}
-        }
-    }
-    constants
 }
 
 /// Offers each instruction to `replace`, which either builds its results anew or gives `None`
@@ -141,14 +85,4 @@ pub(super) fn end_with_jump(function: &mut Function, block: Block, to: Block) {
     block.insts.truncate(block.first_terminator());
     block.insts.push(Inst::new(Opcode::Br, [to.into()]).at(line));
     block.successors = [to][..].into();
-}
-
-/// The condition that ends a block, and where it leads if it holds and if not.
-pub(super) fn conditional_branch(function: &Function, block: Block) -> Option<(VReg, [Block; 2])> {
-    match &function[block].insts[..] {
-        [.., taken, other] if taken.is(Opcode::BrCond) => {
-            Some((taken.value(0), [taken.targets().next()?, other.targets().next()?]))
-        }
-        _ => None,
-    }
 }

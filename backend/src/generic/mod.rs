@@ -32,19 +32,21 @@ mod legalize;
 mod opcode;
 mod optimize;
 mod origin;
+mod query;
 mod ssa;
 mod uniformity;
 mod verify;
 
+pub(crate) use abi::argument_shape;
 pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
-pub(crate) use abi::{argument_shape, intrinsic_stem};
 pub(crate) use builder::{Builder, Values, align_at, one};
 pub use import::import;
+pub(crate) use import::intrinsic_stem;
+pub(crate) use legalize::copy_values_leaving_loops;
 pub use opcode::{Class, Opcode};
 pub(crate) use optimize::fold_operations;
 pub(crate) use ssa::restore_ssa;
-pub use uniformity::Uniformity;
-pub(crate) use uniformity::copy_values_leaving_loops;
+pub(crate) use uniformity::Uniformity;
 pub use verify::verify;
 
 use self::capabilities::{Capabilities, Features};

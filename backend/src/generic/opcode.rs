@@ -516,6 +516,11 @@ impl Opcode {
         matches!(self, Self::Br | Self::BrCond | Self::Return)
     }
 
+    /// Whether it is a jump or a return.
+    pub(crate) fn never_falls_through(self) -> bool {
+        matches!(self, Self::Br | Self::Return)
+    }
+
     /// Whether it is an atomic read-modify-write.
     pub fn is_atomic(self) -> bool {
         (Self::AtomicXchg..=Self::AtomicCmpXchgWithSuccess).contains(&self)

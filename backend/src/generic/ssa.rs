@@ -52,7 +52,7 @@ fn variables(function: &Function, dominators: &Dominators) -> Vec<(VReg, Blocks)
         }
     }
     for phi in function.layout.iter().flat_map(|&block| function[block].phis()) {
-        phi.sources().zip(phi.incoming()).for_each(|(value, (_, from))| check(&homes, value, from));
+        phi.incoming_values().for_each(|(value, from)| check(&homes, value, from));
     }
     let variables =
         function.vregs.keys().filter(|&value| is_variable[value.index()] || homes[value].len() > 1);

@@ -9,17 +9,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::mem;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Class, Opcode};
 use crate::analysis::{Cfg, Cycle, Cycles, Groups};
 use crate::mir::{self, AddressSpace, Block, Function, Inst, VReg};
-use crate::{Bug, Options};
 
 /// The result of the analysis, for generic code in SSA form.
-pub struct Uniformity {
+pub(crate) struct Uniformity {
     cycles: Cycles,
     homes: SecondaryMap<VReg, Option<Block>>,
     values: EntitySet<VReg>,
@@ -43,17 +41,18 @@ impl Uniformity {
         !self.values.contains(value)
     }
 
-    /// Whether a value is uniform, and all the lanes in `block` have it from the same iteration.
-    pub fn is_uniform_at(&self, value: VReg, block: Block) -> bool {
-        self.is_uniform(value) && !self.leaves_divergently(value, block)
-    }
-
     /// Whether lanes may take different ways out of a block.
     pub fn is_divergent_branch(&self, block: Block) -> bool {
         self.branches.contains(block)
     }
 
-    fn leaves_divergently(&self, value: VReg, to: Block) -> bool {
+    /// Whether lanes may leave some loop in different iterations.
+    pub fn has_divergent_exits(&self) -> bool {
+        !self.exits.is_empty()
+    }
+
+    /// Whether the lanes in block `to` may have a value from different iterations of a loop.
+    pub fn leaves_divergently(&self, value: VReg, to: Block) -> bool {
         self.homes[value]
             .is_some_and(|home| self.cycles.left(home, to).any(|cycle| self.exits.contains(cycle)))
     }
@@ -211,48 +210,6 @@ impl<'a> Spread<'a> {
                 self.pending.extend(self.function[to].phis().iter().map(|phi| (to, phi)));
             }
             Entry::Occupied(_) => {}
-        }
-    }
-}
-
-/// Gives each lane its own `COPY` of a value that it reads after a loop that lanes leave at
-/// different times. A scalar register or a lane mask would hold only the last iteration's.
-pub(crate) fn copy_values_leaving_loops(function: &mut Function, options: &Options) {
-    let uniformity = Uniformity::compute(function);
-    if uniformity.exits.is_empty() || options.injects(Bug::TemporalDivergence) {
-        return;
-    }
-    let mut needs_copy = EntitySet::new();
-    for inst in function.insts().filter(|inst| !inst.is(mir::Opcode::COPY)) {
-        let is_shared =
-            |&value: &VReg| uniformity.is_uniform(value) || function.ty(value).bits() == 1;
-        needs_copy.extend(inst.values().filter(is_shared));
-    }
-    let mut copies: SecondaryMap<VReg, Option<VReg>> = SecondaryMap::new();
-    for block in function.layout.clone() {
-        let mut insts = mem::take(&mut function[block].insts);
-        for inst in &mut insts {
-            inst.map_sources(|source| {
-                match needs_copy.contains(source) && uniformity.leaves_divergently(source, block) {
-                    true => *copies[source].get_or_insert_with(|| function.new_vreg_like(source)),
-                    false => source,
-                }
-            });
-        }
-        function[block].insts = insts;
-    }
-    for &block in &function.layout {
-        let data = &mut function.blocks[block];
-        let mut waiting = Vec::new();
-        for inst in mem::take(&mut data.insts) {
-            if !inst.is(mir::Opcode::PHI) {
-                data.insts.append(&mut waiting);
-            }
-            waiting.extend(
-                inst.values()
-                    .filter_map(|value| Some(Inst::copy(copies[value]?, value).at(inst.line))),
-            );
-            data.insts.push(inst);
         }
     }
 }

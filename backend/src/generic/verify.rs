@@ -283,9 +283,8 @@ pub(super) fn verify_function(function: &Function) -> Result<(), CompileError> {
     for &block in &function.layout {
         for (index, inst) in function[block].insts.iter().enumerate() {
             let early = if inst.is(mir::Opcode::PHI) {
-                let mut incoming = inst.sources().zip(inst.incoming());
-                incoming
-                    .find(|&(value, (_, from))| !reaches(value, from, usize::MAX))
+                inst.incoming_values()
+                    .find(|&(value, from)| !reaches(value, from, usize::MAX))
                     .map(|(value, _)| value)
             } else {
                 inst.sources().find(|&value| !reaches(value, block, index))

@@ -3,7 +3,7 @@
 use super::lexer::{Cursor, Kind};
 use super::module::{Outline, Variable};
 use super::syntax::alignment;
-use super::tree::{Operation, Typed, Value};
+use super::tree::{Operation, Typed, Value, element_offset};
 use super::types::Type;
 use super::{Error, Problem};
 use crate::generic::Opcode;
@@ -155,37 +155,4 @@ fn address(constant: &Typed<'_>) -> Option<(Option<String>, i64)> {
         }
         _ => None,
     }
-}
-
-/// An index that is not a plain number, with the bytes that each unit of it stands for.
-pub(super) type Scaled<'i, 'a> = (&'i Typed<'a>, u64);
-
-/// What the indices of a `getelementptr` add to its base: a constant, and scaled values.
-pub(super) fn element_offset<'i, 'a>(
-    element: &Type,
-    indices: &'i [Typed<'a>],
-) -> Result<(i64, Vec<Scaled<'i, 'a>>), Problem> {
-    let (mut constant, mut scaled) = (0_i64, Vec::new());
-    let mut ty = element.clone();
-    for (position, index) in indices.iter().enumerate() {
-        let number = match &index.value {
-            Value::Splat(element) => element.integer(),
-            _ => index.integer(),
-        };
-        if let Some(member) = if position == 0 { Some(ty.clone()) } else { ty.repeated_member() } {
-            match number {
-                Some(number) => {
-                    constant = constant.wrapping_add(number.wrapping_mul(member.size() as i64))
-                }
-                None => scaled.push((index, member.size())),
-            }
-            ty = member;
-        } else {
-            let field = number.and_then(|number| ty.member(number as u64));
-            let field = field.ok_or(Problem::Invalid("an index names no member"))?;
-            constant = constant.wrapping_add(field.offset as i64);
-            ty = field.ty;
-        }
-    }
-    Ok((constant, scaled))
 }

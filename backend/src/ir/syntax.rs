@@ -328,7 +328,7 @@ impl<'a> Types<'a> {
             let what = if callee.text == "asm" { "inline_assembly" } else { "indirect_call" };
             return Err(callee.error(Problem::NotModelled(what.to_owned())));
         }
-        let operation = if super::translate::is_annotation(callee.name()) {
+        let operation = if is_annotation(callee.name()) {
             cursor.skip()?;
             Operation::Annotation
         } else {
@@ -406,6 +406,20 @@ impl<'a> Types<'a> {
             }
         })
     }
+}
+
+/// Whether an intrinsic only tells the optimiser or the debugger something.
+fn is_annotation(name: &str) -> bool {
+    const PREFIXES: [&str; 7] = [
+        "dbg.",
+        "lifetime.",
+        "assume",
+        "experimental.noalias.",
+        "donothing",
+        "sideeffect",
+        "prefetch",
+    ];
+    name.strip_prefix("llvm.").is_some_and(|name| PREFIXES.iter().any(|p| name.starts_with(p)))
 }
 
 fn require_floats(word: Token<'_>, ty: &Type, required: bool) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! Instructions and constants as trees, before they are translated.
 
+use super::Problem;
 use super::lexer::Token;
 use super::syntax::Attributes;
 use super::types::Type;
@@ -91,4 +92,37 @@ pub(super) enum Operation<'a> {
     Unreachable,
     /// A call that says something to the optimiser or the debugger, and does nothing.
     Annotation,
+}
+
+/// An index that is not a plain number, with the bytes that each unit of it stands for.
+pub(super) type Scaled<'i, 'a> = (&'i Typed<'a>, u64);
+
+/// What the indices of a `getelementptr` add to its base: a constant, and scaled values.
+pub(super) fn element_offset<'i, 'a>(
+    element: &Type,
+    indices: &'i [Typed<'a>],
+) -> Result<(i64, Vec<Scaled<'i, 'a>>), Problem> {
+    let (mut constant, mut scaled) = (0_i64, Vec::new());
+    let mut ty = element.clone();
+    for (position, index) in indices.iter().enumerate() {
+        let number = match &index.value {
+            Value::Splat(element) => element.integer(),
+            _ => index.integer(),
+        };
+        if let Some(member) = if position == 0 { Some(ty.clone()) } else { ty.repeated_member() } {
+            match number {
+                Some(number) => {
+                    constant = constant.wrapping_add(number.wrapping_mul(member.size() as i64))
+                }
+                None => scaled.push((index, member.size())),
+            }
+            ty = member;
+        } else {
+            let field = number.and_then(|number| ty.member(number as u64));
+            let field = field.ok_or(Problem::Invalid("an index names no member"))?;
+            constant = constant.wrapping_add(field.offset as i64);
+            ty = field.ty;
+        }
+    }
+    Ok((constant, scaled))
 }

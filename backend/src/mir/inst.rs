@@ -60,9 +60,7 @@ impl Opcode {
     /// Whether control never reaches the next instruction: a jump or a return.
     pub fn never_falls_through(self) -> bool {
         match self {
-            Self::Generic(opcode) => {
-                matches!(opcode, generic::Opcode::Br | generic::Opcode::Return)
-            }
+            Self::Generic(opcode) => opcode.never_falls_through(),
             Self::R600(opcode) => opcode.never_falls_through(),
             Self::Gcn(opcode) => opcode.never_falls_through(),
             Self::Common(_) | Self::Unknown(_) => false,

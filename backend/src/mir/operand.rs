@@ -5,7 +5,7 @@ use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
 use nonmax::NonMaxU8;
 
-use super::{AddressSpace, Block, FrameIndex, PhysReg, Reg, SubReg, VReg};
+use super::{AddressSpace, Block, FrameIndex, PhysReg, Reg, SubReg, VReg, named_enum};
 
 /// A string in one function's [`Symbols`](super::Symbols).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -226,34 +226,6 @@ impl RegOperand {
         self.flags.contains(RegFlags::UNDEF)
     }
 }
-
-/// Declares an enum whose variants have names in MIR, with the conversions both ways.
-macro_rules! named_enum {
-    (
-        $(#[$doc:meta])*
-        $name:ident { $($(#[$mark:meta])* $variant:ident = $text:literal),* $(,)? }
-    ) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum $name { $(#[doc = concat!("`", $text, "`")] $(#[$mark])* $variant),* }
-
-        impl $name {
-            /// Every variant.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// LLVM's name for it.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text),* }
-            }
-
-            /// The variant that LLVM calls `name`.
-            pub fn from_name(name: &str) -> Option<Self> {
-                match name { $($text => Some(Self::$variant),)* _ => None }
-            }
-        }
-    };
-}
-pub(crate) use named_enum;
 
 named_enum! {
     /// An integer comparison.

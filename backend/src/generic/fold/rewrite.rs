@@ -283,9 +283,8 @@ impl<'f> Rewriter<'f> {
         let block = folder.block.get();
         let parts = (0..count).map(|part| {
             // What comes round a loop is not known yet, unless it is the PHI itself.
-            let incoming =
-                phi.sources().zip(phi.incoming()).filter(|&(source, _)| source != result);
-            let incoming = incoming.map(|(source, (_, from))| {
+            let incoming = phi.incoming_values().filter(|&(source, _)| source != result);
+            let incoming = incoming.map(|(source, from)| {
                 let value = self.renaming.parts(source).get(part).map(|&reg| folder.val(reg));
                 value.filter(|&value| self.done.contains(from) || self.precedes(value))
             });
@@ -330,7 +329,7 @@ impl<'f> Rewriter<'f> {
         for open in &self.phis {
             let phi = &old[open.block][open.old];
             let operands: &mut Operands = &mut insts[open.block][open.position].operands;
-            for (source, (_, from)) in phi.sources().zip(phi.incoming()) {
+            for (source, from) in phi.incoming_values() {
                 let value =
                     self.renaming.parts(source).get(open.part).ok_or_else(|| not_ssa(phi))?;
                 operands.extend([(*value).into(), from.into()]);

@@ -4,8 +4,9 @@ use cranelift_entity::SecondaryMap;
 
 use super::launch::Segment;
 use crate::CompileError;
-use crate::generic::edit::{constants, replace_each};
-use crate::generic::{Builder, Opcode, Values, intrinsic_stem, one, verify};
+use crate::generic::edit::replace_each;
+use crate::generic::query::constants;
+use crate::generic::{Builder, Opcode, Values, one, verify};
 use crate::mir::{FloatPredicate, Function, Inst, InstFlags, IntPredicate, Operand, Ty, VReg};
 
 /// GCN's numbers for the targets of exports.
@@ -17,6 +18,21 @@ const R600_DEPTH_BASE: i64 = 61;
 const R600_FIRST_POSITION_BASE: i64 = 60;
 /// LLVM's number for the integer predicate `eq`.
 const FIRST_INT_PREDICATE: i64 = 32;
+
+/// An intrinsic's name without `llvm.` and without the types that it is overloaded for.
+pub(crate) fn intrinsic_stem(name: &str) -> Option<&str> {
+    let is_type = |part: &str| {
+        let mut characters = part.trim_start_matches('b').chars();
+        let starts_well = characters.next().is_some_and(|c| "ifpv".contains(c));
+        // `mul.i24` is a name, and no type.
+        starts_well && characters.next().is_some_and(|c| c.is_ascii_digit()) && part != "i24"
+    };
+    let mut stem = name.strip_prefix("llvm.")?;
+    while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+        stem = rest;
+    }
+    Some(if stem.starts_with("amdgcn.") { stem } else { stem.trim_end_matches(".i24") })
+}
 
 pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
     let constants = constants(function);

@@ -6,10 +6,12 @@
 use cranelift_entity::SecondaryMap;
 use wavesim_isa::Family;
 
+use super::intrinsic_stem;
 use crate::CompileError;
 use crate::analysis::Cfg;
-use crate::generic::edit::{constants, replace_each};
-use crate::generic::{ArgumentLayout, Builder, Opcode, Values, intrinsic_stem, one};
+use crate::generic::edit::replace_each;
+use crate::generic::query::constants;
+use crate::generic::{ArgumentLayout, Builder, Opcode, Values, one};
 use crate::mir::{self, AddressSpace, Function, Inst, Module, Operand, Ty, VReg};
 
 /// With no operating system in the triple, nine dwords of sizes precede the arguments.

@@ -11,6 +11,7 @@ mod launch;
 mod registers;
 mod spaces;
 
+pub(crate) use self::intrinsics::intrinsic_stem;
 use super::dead_code::remove_dead_code;
 use crate::CompileError;
 use crate::mir::{CallingConv, Function, Module, Operand, Ty};

@@ -8,8 +8,9 @@ use cranelift_entity::SecondaryMap;
 use wavesim_isa::Family;
 
 use crate::CompileError;
-use crate::generic::edit::{constants, replace_each};
+use crate::generic::edit::replace_each;
 use crate::generic::origin::{Origin, derives, trace};
+use crate::generic::query::constants;
 use crate::generic::{Opcode, one};
 use crate::mir::{AddressSpace, Function, Inst, MemFlags, Module, VReg};
 

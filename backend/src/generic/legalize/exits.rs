@@ -2,7 +2,8 @@
 
 use crate::CompileError;
 use crate::analysis::Cfg;
-use crate::generic::edit::{conditional_branch, end_with_jump, remove_unreachable_blocks};
+use crate::generic::edit::{end_with_jump, remove_unreachable_blocks};
+use crate::generic::query::conditional_branch;
 use crate::generic::{Builder, Opcode, Values};
 use crate::mir::{self, Block, Function, Inst, Operand, Operands, Ty};
 

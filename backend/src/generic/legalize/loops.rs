@@ -3,7 +3,8 @@
 
 use std::mem;
 
-use crate::generic::edit::{constants, end_with_jump};
+use crate::generic::edit::end_with_jump;
+use crate::generic::query::constants;
 use crate::generic::{Builder, Opcode, Values, align_at};
 use crate::mir::{self, Block, Function, Inst, IntPredicate, MemFlags, MemOperand, Ty, VReg};
 

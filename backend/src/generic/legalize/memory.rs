@@ -8,9 +8,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 
 use crate::CompileError;
 use crate::generic::capabilities::{Capabilities, Features};
-use crate::generic::dead_code::definitions;
 use crate::generic::edit::replace_each;
 use crate::generic::origin::{Origin, trace};
+use crate::generic::query::definitions;
 use crate::generic::{Builder, Opcode, Values, align_at, one};
 use crate::mir::{
     self, AddressSpace, Block, Function, Inst, IntPredicate, MemFlags, MemOperand, Module, Operand,

@@ -7,6 +7,7 @@ mod loops;
 mod memory;
 mod scalarize;
 mod split;
+mod temporal;
 mod variables;
 
 pub(super) use barriers::nest_barrier_loops;
@@ -15,3 +16,4 @@ pub(super) use expand::expand_operations;
 pub(super) use memory::lower_memory;
 pub(super) use scalarize::scalarize;
 pub(super) use split::split_integers;
+pub(crate) use temporal::copy_values_leaving_loops;

@@ -10,9 +10,8 @@ use smallvec::SmallVec;
 
 use crate::analysis::Cfg;
 use crate::generic::capabilities::{Capabilities, Features};
-use crate::generic::edit::{
-    conditional_branch, constants, end_with_jump, remove_unreachable_blocks, retain_incoming,
-};
+use crate::generic::edit::{end_with_jump, remove_unreachable_blocks, retain_incoming};
+use crate::generic::query::{conditional_branch, constants};
 use crate::generic::{Builder, Opcode, Uniformity};
 use crate::mir::{self, Block, Function, Inst, Operand, Ty, VReg};
 
@@ -81,7 +80,7 @@ struct Graph<'f> {
 
 /// What a PHI takes from a predecessor.
 fn incoming(phi: &Inst, from: Block) -> Option<VReg> {
-    phi.incoming().find(|&(_, block)| block == from).and_then(|(value, _)| value.reg.virtual_reg())
+    phi.incoming_values().find(|&(_, block)| block == from).map(|(value, _)| value)
 }
 
 impl Graph<'_> {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 
 use super::fold_operations;
 use crate::CompileError;
-use crate::generic::edit::{constants, replace_each};
+use crate::generic::edit::replace_each;
 use crate::generic::fold::low_mask;
+use crate::generic::query::constants;
 use crate::generic::{Builder, Opcode, Values, restore_ssa};
 use crate::mir::{AddressSpace, FrameIndex, Function, Inst, Operand, Ty, VReg};
 

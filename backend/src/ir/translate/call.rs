@@ -7,20 +7,6 @@ use crate::ir::syntax::Attributes;
 use crate::ir::tree::{Call, Typed};
 use crate::mir::{InstFlags, MemFlags, MemOperand, Operand, Ty, VReg};
 
-/// Whether an intrinsic only tells the optimiser or the debugger something.
-pub(in crate::ir) fn is_annotation(name: &str) -> bool {
-    const PREFIXES: [&str; 7] = [
-        "dbg.",
-        "lifetime.",
-        "assume",
-        "experimental.noalias.",
-        "donothing",
-        "sideeffect",
-        "prefetch",
-    ];
-    name.strip_prefix("llvm.").is_some_and(|name| PREFIXES.iter().any(|p| name.starts_with(p)))
-}
-
 /// The opcode whose operands are the first so many arguments of the intrinsic.
 fn direct(name: &str) -> Option<(Opcode, usize)> {
     use Opcode::*;

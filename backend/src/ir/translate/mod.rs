@@ -12,7 +12,6 @@ use std::mem;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(super) use self::call::is_annotation;
 use super::lexer::{Cursor, Kind, Token};
 use super::module::{Definition, Outline};
 use super::signature::Head;

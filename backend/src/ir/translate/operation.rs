@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::Translator;
 use crate::generic::{Opcode, Values, align_at};
-use crate::ir::initializer::element_offset;
-use crate::ir::tree::{Access, Operation, Typed, Value};
+use crate::ir::tree::{Access, Operation, Typed, Value, element_offset};
 use crate::ir::types::{Leaf, Type};
 use crate::ir::{Error, Problem};
 use crate::mir::{AddressSpace, InstFlags, MemOperand, Operand, Operands, Ty, VReg};
