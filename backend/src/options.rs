@@ -68,8 +68,8 @@ named_enum! {
         DroppedSccDef = "dropped-scc-def",
         SinkOutOfDivergentLoop = "sink-out-of-divergent-loop",
         MissingWaitcnt = "missing-waitcnt",
-CompareReusedAfterLoop = "compare-reused-after-loop",
-ExeczRemoved = "execz-removed",
+        CompareReusedAfterLoop = "compare-reused-after-loop",
+        ExeczRemoved = "execz-removed",
         // Common passes.
         TemporalDivergence = "temporal-divergence",
         OneBackEdge = "one-back-edge",

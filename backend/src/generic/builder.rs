@@ -156,7 +156,7 @@ impl<'f> Builder<'f> {
                 self.resize(scalar, bits.next_multiple_of(part.bits()), Opcode::ZExt)
             };
         if bits <= part.bits() {
-            return Values::from_slice(&[whole]);
+            return one(whole);
         }
         let parts: Values =
             (0..bits.div_ceil(part.bits())).map(|_| self.function.new_value(part)).collect();
@@ -172,6 +172,15 @@ impl<'f> Builder<'f> {
         let result = self.function.new_value(ty);
         self.define(Opcode::Load, &[result], [pointer.into()]).memory.push(memory);
         result
+    }
+
+    /// The result of `load`, given the words whose low `bits` bits it read.
+    pub fn extend_loaded(&mut self, load: &Inst, words: &[VReg], bits: u32) -> VReg {
+        let ty = self.ty(load.value(0));
+        let exact = self.pack(words, Ty::scalar(bits as u16));
+        let extension = if load.is(Opcode::SExtLoad) { Opcode::SExt } else { Opcode::ZExt };
+        let extended = self.resize(exact, ty.bits(), extension);
+        self.reinterpret(extended, ty)
     }
 
     pub fn store(&mut self, value: VReg, pointer: VReg, memory: MemOperand) {

@@ -14,6 +14,11 @@ impl Inst {
         }
     }
 
+    /// Whether it is `G_LOAD`, `G_ZEXTLOAD` or `G_SEXTLOAD`.
+    pub(crate) fn loads_through_pointer(&self) -> bool {
+        matches!(self.generic(), Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad))
+    }
+
     /// The virtual registers that it defines.
     pub(crate) fn values(&self) -> impl Iterator<Item = VReg> + Clone {
         self.operands

@@ -88,6 +88,14 @@ impl Node {
     }
 }
 
+/// Gives the sources of a commutative operation the one order in which it is looked up.
+#[inline]
+fn put_in_order(opcode: Opcode, sources: &mut [Val<'_>]) {
+    if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
+        sources.swap(0, 1);
+    }
+}
+
 /// What is known of a register.
 #[derive(Clone, Copy)]
 struct Fact {
@@ -196,9 +204,7 @@ impl Folder {
             *own = if keeps_undefined { source } else { source.defined() };
         }
         let sources = &mut all[..sources.len().min(MAX_SOURCES)];
-        if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
-            sources.swap(0, 1);
-        }
+        put_in_order(opcode, sources);
         let is_small = |ty: Ty| ty.bits() <= u64::BITS;
         if is_small(ty) && sources.iter().all(|source| is_small(source.ty())) {
             let folded =
@@ -267,9 +273,7 @@ impl Folder {
 
     /// Says that `value` is what an operation gives, so that later requests for it get `value`.
     pub fn equate(&self, opcode: Opcode, mut sources: [Val<'_>; 2], value: Val<'_>) {
-        if opcode.class() == Class::Commutative && sources[1].precedes(sources[0]) {
-            sources.swap(0, 1);
-        }
+        put_in_order(opcode, &mut sources);
         let node = Node::new(opcode, value.ty(), &sources, Detail::None);
         self.state.borrow_mut().nodes.insert(node, value.reg);
     }

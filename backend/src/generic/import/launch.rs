@@ -167,17 +167,14 @@ impl Pointers {
             function.insts().filter(|inst| inst.values().all(|value| places[value].is_none()))
         {
             for (segment, offset) in inst.sources().filter_map(|source| places[source]) {
-                escapes[segment as usize] |= !is_load(inst);
-                reads_start |=
-                    segment == Segment::Arguments && offset < HEADER_BYTES.into() && is_load(inst);
+                escapes[segment as usize] |= !inst.loads_through_pointer();
+                reads_start |= segment == Segment::Arguments
+                    && offset < HEADER_BYTES.into()
+                    && inst.loads_through_pointer();
             }
         }
         Self { places, escapes, reads_start }
     }
-}
-
-fn is_load(inst: &Inst) -> bool {
-    matches!(inst.generic(), Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad))
 }
 
 pub(super) fn raise(function: &mut Function, module: &Module) -> Result<(), CompileError> {
@@ -199,7 +196,8 @@ pub(super) fn raise(function: &mut Function, module: &Module) -> Result<(), Comp
                 false => build.op(Opcode::ImplicitDef, ty, &[]),
             })));
         }
-        let place = if is_load(inst) { pointers.places[inst.value(1)] } else { None };
+        let place =
+            if inst.loads_through_pointer() { pointers.places[inst.value(1)] } else { None };
         let Some((segment, offset)) = place else { return Ok(None) };
         let fields = &segments[segment as usize];
         let Some(offset) = u32::try_from(offset).ok().filter(|&offset| offset < size(fields))
@@ -243,10 +241,7 @@ fn load(build: &mut Builder<'_>, inst: &Inst, fields: &[Field], offset: u32) -> 
     }
     let words: Values =
         (offset..end).step_by(4).map(|at| word(build, fields, at, (end - at).min(4))).collect();
-    let exact = build.pack(&words, Ty::scalar(8 * bytes as u16));
-    let extension = if inst.is(Opcode::SExtLoad) { Opcode::SExt } else { Opcode::ZExt };
-    let extended = build.resize(exact, ty.bits(), extension);
-    build.reinterpret(extended, ty)
+    build.extend_loaded(inst, &words, 8 * bytes)
 }
 
 /// Up to four bytes from `offset`, zero-extended to s32.

@@ -58,8 +58,8 @@ struct Writer<'f> {
 }
 
 impl Writer<'_> {
-    /// Makes a loop of one block, skipped unless `enters`, if given. `body` gets a value that starts as `first`,
-    /// and gives its next one and whether to go round again.
+    /// Makes a loop of one block, skipped unless `enters`, if given. `body` gets a value that
+    /// starts as `first`, and gives its next one and whether to go round again.
     fn repeat(
         &mut self,
         enters: Option<VReg>,

@@ -93,7 +93,7 @@ fn mark_unwritten(function: &mut Function, roots: &SecondaryMap<VReg, Origin<Opt
         let mut is_clobbered = clobbered.contains(block);
         for inst in &mut function.blocks[block].insts {
             is_clobbered |= clobbers(inst);
-            if !matches!(inst.generic(), Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad)) {
+            if !inst.loads_through_pointer() {
                 continue;
             }
             let (pointer, memory) = (inst.value(1), &mut inst.memory[0]);
@@ -206,7 +206,8 @@ impl Lowering<'_> {
         };
         if self.has_tables && memory.space == AddressSpace::CONSTANT && is_lost(inst.value(1)) {
             let message = format!(
-                "a 32-bit `constant` pointer that may point into any of several tables cannot be followed on {}; compile for the amdgcn triple",
+                "a 32-bit `constant` pointer that may point into any of several tables cannot be \
+                 followed on {}; compile for the amdgcn triple",
                 self.chip.target.name
             );
             return Err(CompileError::refused(inst.line, message));
@@ -301,13 +302,7 @@ impl Lowering<'_> {
         if memory.bits >= ty.bits() {
             return build.pack(&words, ty);
         }
-        let exact = build.pack(&words, Ty::scalar(memory.bits as u16));
-        let extended = build.resize(
-            exact,
-            ty.bits(),
-            if inst.is(Opcode::SExtLoad) { Opcode::SExt } else { Opcode::ZExt },
-        );
-        build.reinterpret(extended, ty)
+        build.extend_loaded(inst, &words, memory.bits)
     }
 
     fn store(&self, build: &mut Builder<'_>, inst: &Inst) {

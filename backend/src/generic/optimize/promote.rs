@@ -8,7 +8,7 @@ use crate::CompileError;
 use crate::generic::edit::replace_each;
 use crate::generic::fold::low_mask;
 use crate::generic::query::constants;
-use crate::generic::{Builder, Opcode, Values, restore_ssa};
+use crate::generic::{Builder, Opcode, Values, one, restore_ssa};
 use crate::mir::{AddressSpace, FrameIndex, Function, Inst, Operand, Ty, VReg};
 
 /// A variable whose address is kept in another can be promoted once that one has been.
@@ -106,7 +106,7 @@ fn access(
     let (shift, mask) = (8 * (offset % 4), low_mask(inst.memory[0].bits) as i64);
     if inst.is(Opcode::LoadWords) {
         let shifted = build.with_constant(Opcode::LShrMod, word, shift);
-        return Values::from_slice(&[build.with_constant(Opcode::And, shifted, mask)]);
+        return one(build.with_constant(Opcode::And, shifted, mask));
     }
     let kept = build.with_constant(Opcode::And, word, !(mask << shift));
     let new = build.with_constant(Opcode::And, inst.value(3), mask);

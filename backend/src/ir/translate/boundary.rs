@@ -3,7 +3,7 @@
 use wavesim_isa::{Family, Stage};
 
 use super::{Name, Translator};
-use crate::generic::{Opcode, Values};
+use crate::generic::{Opcode, Values, one};
 use crate::ir::lexer::{Cursor, Kind};
 use crate::ir::signature::{Formal, Head};
 use crate::ir::tree::Typed;
@@ -78,7 +78,7 @@ impl<'a> Translator<'a, '_, '_> {
             let word = self.build.argument(Ty::S32, index, offset, (param.size - offset).min(4));
             self.build.store_private(word, copy, offset);
         }
-        Ok(Values::from_slice(&[copy]))
+        Ok(one(copy))
     }
 
     fn input(&mut self, opcode: Opcode, ty: Ty, next: &mut i64) -> VReg {

@@ -1,7 +1,7 @@
 //! Calls, and the intrinsics that have a generic opcode. Import deals with the target's own.
 
 use super::Translator;
-use crate::generic::{Opcode, Values};
+use crate::generic::{Opcode, Values, one};
 use crate::ir::Error;
 use crate::ir::syntax::Attributes;
 use crate::ir::tree::{Call, Typed};
@@ -118,7 +118,7 @@ impl<'a> Translator<'a, '_, '_> {
         let copy = self.build.stack_object(pointee.size() as u32, align, self.build.ty(original));
         let length = self.build.constant(Ty::S32, pointee.size() as i64);
         self.transfer(Opcode::MemCpy, [copy, original, length], [align; 2], MemFlags::empty())?;
-        Ok(Values::from_slice(&[copy]))
+        Ok(one(copy))
     }
 
     /// Translates a target-independent intrinsic, or says that it is not one.

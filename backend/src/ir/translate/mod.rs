@@ -191,7 +191,8 @@ impl<'a, 't, 'f> Translator<'a, 't, 'f> {
         block.successors = successors.into();
     }
 
-    /// Places the prologue, resolves forward references, and makes each PHI name each of its real predecessors once.
+    /// Places the prologue, resolves forward references, and makes each PHI name each of its real
+    /// predecessors once.
     fn finish(mut self) {
         let function = self.build.function;
         let entry = function.entry();

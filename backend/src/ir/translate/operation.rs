@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Translator;
-use crate::generic::{Opcode, Values, align_at};
+use crate::generic::{Opcode, Values, align_at, one};
 use crate::ir::tree::{Access, Operation, Typed, Value, element_offset};
 use crate::ir::types::{Leaf, Type};
 use crate::ir::{Error, Problem};
@@ -12,7 +12,6 @@ use crate::mir::{AddressSpace, InstFlags, MemOperand, Operand, Operands, Ty, VRe
 impl<'a> Translator<'a, '_, '_> {
     /// Translates an operation and gives its result.
     pub(super) fn operation(&mut self, operation: &Operation<'a>) -> Result<Values, Error> {
-        let one = |value| Values::from_slice(&[value]);
         let nothing = |()| Values::new();
         match operation {
             Operation::Plain { opcode, flags, predicate, operands, result } => {

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::SourceLine;
 use super::cursor::Cursor;
 use crate::mir::{
-    Block, BlockData, Common, FrameIndex, Function, Inst, InstFlags, Line, Opcode, Operand,
-    Operands, Reg, RegClass, RegFlags, StackKind, StackObject, VReg, VRegData, VRegName,
+    Block, BlockData, Common, FrameIndex, Function, Inst, InstFlags, Line, Opcode, Operands, Reg,
+    RegClass, RegFlags, StackKind, StackObject, VReg, VRegData, VRegName,
 };
 use crate::{SyntaxError, gcn, generic, r600};
 
@@ -340,7 +340,7 @@ fn mark_unwritten_undef(function: &mut Function) {
     }
     let written = function.written_vregs();
     function.for_each_inst_mut(|inst| {
-        for operand in inst.operands.iter_mut().filter_map(Operand::reg_mut) {
+        for operand in inst.regs_mut() {
             if matches!(operand.reg, Reg::Virtual(vreg) if !written.contains(vreg)) {
                 operand.flags |= RegFlags::UNDEF;
             }

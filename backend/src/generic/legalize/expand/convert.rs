@@ -1,13 +1,12 @@
 //! Conversions between floats of different sizes, and between floats and integers.
 
-use super::Expander;
 use super::float::{Format, copy_sign, magnitude, power_of_two, round_to_odd};
+use super::{Expander, TWO_TO_32};
 use crate::generic::Opcode::{self, *};
 use crate::generic::capabilities::Features;
 use crate::generic::fold::{Extension, Val, low_mask};
 use crate::mir::FloatPredicate;
 
-const TWO_TO_32: f64 = (1_u64 << 32) as f64;
 /// How much further left a single's fields lie than a half's.
 const HALF_SHIFT: u32 = 13;
 /// The difference between their exponents' biases, as a single's bits.

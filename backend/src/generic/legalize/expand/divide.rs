@@ -4,12 +4,12 @@
 //! Integers using Multiplication", 1994). Any other gets a fixed-point reciprocal, which the float
 //! unit estimates and Newton's method refines (Rodeheffer, "Software Integer Division", 2008).
 
+use super::TWO_TO_32;
 use super::integer::high_product;
 use crate::generic::Opcode::{self, *};
 use crate::generic::fold::{Extension, Val, signed};
 use crate::mir::IntPredicate;
 
-const TWO_TO_32: f64 = (1_u64 << 32) as f64;
 /// Scales a float reciprocal down by more than its rounding errors can add up to, so that the
 /// estimate is never too large.
 const UNDERESTIMATE_32: f64 = 1.0 - 1.0 / (1 << 22) as f64;

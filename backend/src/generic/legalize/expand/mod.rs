@@ -15,6 +15,8 @@ use crate::generic::fold::{Detail, Old, Val, Vals, rewrite, whole};
 use crate::generic::{Class, Opcode, r600_uniform_input};
 use crate::mir::{Function, Ty};
 
+const TWO_TO_32: f64 = (1_u64 << 32) as f64;
+
 pub(in crate::generic) fn expand_operations(
     function: &mut Function,
     chip: Capabilities<'_>,
