@@ -5,7 +5,7 @@ use wavesim_isa::Family;
 use crate::mir::{AddressSpace, Param, Signature};
 
 /// The size of a pointer in a family's own code.
-pub fn pointer_bits(family: Family, space: AddressSpace) -> u16 {
+pub(crate) fn pointer_bits(family: Family, space: AddressSpace) -> u16 {
     match family {
         Family::R600 => 32,
         Family::Gcn => space.gcn_pointer_bits(),
@@ -20,7 +20,7 @@ pub fn r600_uniform_input(n: u32) -> u32 {
 
 /// The places of a kernel's explicit arguments.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ArgumentLayout {
+pub(crate) struct ArgumentLayout {
     /// The start of each, in bytes from the first.
     pub offsets: Vec<u32>,
     /// The end of the last.
@@ -29,7 +29,7 @@ pub struct ArgumentLayout {
 
 impl ArgumentLayout {
     /// Lays out arguments in order, given the size and alignment of each.
-    pub(crate) fn of(arguments: impl Iterator<Item = (u32, u32)>) -> Self {
+    pub fn of(arguments: impl Iterator<Item = (u32, u32)>) -> Self {
         let mut layout = Self::default();
         for (size, align) in arguments {
             let offset = layout.size.checked_next_multiple_of(align.max(1)).unwrap_or(u32::MAX);
@@ -52,6 +52,6 @@ pub(crate) fn argument_shape(param: &Param, family: Family) -> (u32, u32) {
 }
 
 /// Where a family's code finds the arguments, whichever triple the kernel was written for.
-pub fn argument_layout(signature: &Signature, family: Family) -> ArgumentLayout {
+pub(crate) fn argument_layout(signature: &Signature, family: Family) -> ArgumentLayout {
     ArgumentLayout::of(signature.params.iter().map(|param| argument_shape(param, family)))
 }

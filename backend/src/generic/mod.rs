@@ -2,7 +2,7 @@
 //!
 //! # Legal MIR
 //!
-//! [`PASSES`] leave a function in the form that both selectors take.
+//! The common passes leave a function in the form that both selectors take.
 //!
 //! - **Graph.** SSA, with blocks in reverse post-order; it may be irreducible. Nothing leads to
 //!   the entry. Each block ends in `G_BR`, in `G_BRCOND` and `G_BR` to two different blocks, or,
@@ -14,7 +14,7 @@
 //!   `G_GPU_SHL` and its kind. No flag makes poison.
 //! - **Leaves.** Constants (floats too, as bits), arguments, ids, sizes and addresses of variables
 //!   are in the entry block, each once. A constant is the second operand where there is a choice.
-//!   An argument is read in pieces that stay within a word of [`argument_layout`].
+//!   An argument is read in pieces that stay within a word of the family's layout.
 //! - **Memory.** `G_GPU_LOAD` and `G_GPU_STORE`, within the chip's limits, and atomics with one
 //!   integer address. Local variables have constant addresses, and `ldsSize` is set. Only the stack
 //!   objects that are indexed at run time remain.
@@ -37,17 +37,18 @@ mod ssa;
 mod uniformity;
 mod verify;
 
-pub(crate) use abi::argument_shape;
-pub use abi::{ArgumentLayout, argument_layout, pointer_bits, r600_uniform_input};
+pub use abi::r600_uniform_input;
+pub(crate) use abi::{ArgumentLayout, argument_layout, argument_shape, pointer_bits};
 pub(crate) use builder::{Builder, Values, align_at, one};
 pub use import::import;
 pub(crate) use import::intrinsic_stem;
 pub(crate) use legalize::copy_values_leaving_loops;
-pub use opcode::{Class, Opcode};
+pub(crate) use opcode::Class;
+pub use opcode::Opcode;
 pub(crate) use optimize::fold_operations;
 pub(crate) use ssa::restore_ssa;
 pub(crate) use uniformity::Uniformity;
-pub use verify::verify;
+pub(crate) use verify::verify;
 
 use self::capabilities::{Capabilities, Features};
 use crate::mir::{self, Function};
@@ -63,7 +64,7 @@ fn is_imported(function: &Function, _: &Context<'_>) -> bool {
 }
 
 /// The passes that take generic MIR to the legal form that both families select from.
-pub const PASSES: &[Pass] = &[
+pub(crate) const PASSES: &[Pass] = &[
     Pass {
         name: "import",
         summary: "Inline calls and raise the triple's ABI to neutral operations",

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// What a pass may assume about an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
+pub(crate) enum Class {
     /// A function of its operands that applies to each element of a vector.
     Elementwise,
     /// Elementwise, and its first two sources may change places.
@@ -50,7 +50,7 @@ macro_rules! opcodes {
             }
 
             /// What a pass may assume about it.
-            pub fn class(self) -> Class {
+            pub(crate) fn class(self) -> Class {
                 match self {
                     $(Self::$variant => Class::$class,)*
                 }
@@ -524,10 +524,5 @@ impl Opcode {
     /// Whether it is an atomic read-modify-write.
     pub fn is_atomic(self) -> bool {
         (Self::AtomicXchg..=Self::AtomicCmpXchgWithSuccess).contains(&self)
-    }
-
-    /// Whether it is one of the four forms of `G_INTRINSIC`.
-    pub fn is_intrinsic(self) -> bool {
-        (Self::Intrinsic..=Self::IntrinsicConvergentWithSideEffects).contains(&self)
     }
 }

@@ -108,7 +108,7 @@ fn shape(opcode: Opcode) -> &'static str {
 }
 
 /// Checks an instruction's operands against its opcode. It accepts any that is not generic.
-pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
+pub(crate) fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let mir::Opcode::Generic(opcode) = inst.opcode else { return Ok(()) };
     let invalid =
         |what: &str| CompileError::invalid(inst.line, format!("{} {what}", opcode.name()));

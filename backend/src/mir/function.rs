@@ -67,7 +67,7 @@ impl BlockData {
     }
 
     /// The index of the first of the closing terminators; the length if there are none.
-    pub fn first_terminator(&self) -> usize {
+    pub(crate) fn first_terminator(&self) -> usize {
         self.insts.iter().rposition(|inst| !inst.opcode.is_terminator()).map_or(0, |i| i + 1)
     }
 
@@ -137,7 +137,7 @@ pub struct Symbols {
 
 impl Symbols {
     /// The one symbol for `text`.
-    pub fn intern(&mut self, text: &str) -> Symbol {
+    pub(crate) fn intern(&mut self, text: &str) -> Symbol {
         self.by_text.get(text).copied().unwrap_or_else(|| {
             let text: Arc<str> = text.into();
             let symbol = self.strings.push(text.clone());
@@ -204,21 +204,21 @@ impl Function {
     }
 
     /// A new empty block, which is not in the layout yet.
-    pub fn new_block(&mut self) -> Block {
+    pub(crate) fn new_block(&mut self) -> Block {
         let number = self.next_block_number;
         self.next_block_number += 1;
         self.blocks.push(BlockData { number, ..BlockData::default() })
     }
 
     /// A new empty block at the end of the layout.
-    pub fn append_block(&mut self) -> Block {
+    pub(crate) fn append_block(&mut self) -> Block {
         let block = self.new_block();
         self.layout.push(block);
         block
     }
 
     /// A new virtual register of a class.
-    pub fn new_vreg(&mut self, class: RegClass) -> VReg {
+    pub(crate) fn new_vreg(&mut self, class: RegClass) -> VReg {
         let name = VRegName::Number(self.next_vreg_number);
         self.next_vreg_number += 1;
         self.vregs.push(VRegData { name, class, ty: None, class_name: None })
@@ -232,14 +232,14 @@ impl Function {
     }
 
     /// A new generic virtual register.
-    pub fn new_value(&mut self, ty: Ty) -> VReg {
+    pub(crate) fn new_value(&mut self, ty: Ty) -> VReg {
         let vreg = self.new_vreg(RegClass::Generic);
         self[vreg].ty = Some(ty);
         vreg
     }
 
     /// A new virtual register with the class and type of `model`.
-    pub fn new_vreg_like(&mut self, model: VReg) -> VReg {
+    pub(crate) fn new_vreg_like(&mut self, model: VReg) -> VReg {
         let vreg = self.new_vreg(RegClass::Generic);
         self[vreg] = VRegData { name: self[vreg].name, ..self[model] };
         vreg
@@ -251,14 +251,14 @@ impl Function {
     }
 
     /// Calls `visit` on every instruction, in layout order.
-    pub fn for_each_inst_mut(&mut self, mut visit: impl FnMut(&mut Inst)) {
+    pub(crate) fn for_each_inst_mut(&mut self, mut visit: impl FnMut(&mut Inst)) {
         for &block in &self.layout {
             self.blocks[block].insts.iter_mut().for_each(&mut visit);
         }
     }
 
     /// Derives every block's successors from its branches and the layout.
-    pub fn infer_successors(&mut self) {
+    pub(crate) fn infer_successors(&mut self) {
         (0..self.layout.len()).for_each(|position| self.infer_successors_at(position));
     }
 
@@ -292,7 +292,7 @@ impl Function {
     }
 
     /// Whether it has a PHI.
-    pub fn has_phis(&self) -> bool {
+    pub(crate) fn has_phis(&self) -> bool {
         self.layout.iter().any(|&block| !self[block].phis().is_empty())
     }
 

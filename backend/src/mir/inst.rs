@@ -58,7 +58,7 @@ impl Opcode {
     }
 
     /// Whether control never reaches the next instruction: a jump or a return.
-    pub fn never_falls_through(self) -> bool {
+    pub(crate) fn never_falls_through(self) -> bool {
         match self {
             Self::Generic(opcode) => opcode.never_falls_through(),
             Self::R600(opcode) => opcode.never_falls_through(),
@@ -183,7 +183,7 @@ impl Inst {
     }
 
     /// Like [`Self::new`], for a list that is made already.
-    pub fn with_operands(opcode: impl Into<Opcode>, operands: Operands) -> Self {
+    pub(crate) fn with_operands(opcode: impl Into<Opcode>, operands: Operands) -> Self {
         let (flags, memory) = (InstFlags::empty(), SmallVec::new());
         Self { opcode: opcode.into(), operands, flags, memory, line: Line::NONE }
     }
@@ -196,12 +196,6 @@ impl Inst {
     /// The same instruction, attributed to `line`.
     pub fn at(self, line: Line) -> Self {
         Self { line, ..self }
-    }
-
-    /// The same instruction with one more memory operand.
-    pub fn with_memory(mut self, memory: MemOperand) -> Self {
-        self.memory.push(memory);
-        self
     }
 
     /// Whether it has this opcode.
@@ -219,7 +213,7 @@ impl Inst {
     }
 
     /// Whether it is in one bundle with the instruction before it.
-    pub fn is_bundled(&self) -> bool {
+    pub(crate) fn is_bundled(&self) -> bool {
         self.flags.contains(InstFlags::BUNDLED)
     }
 
@@ -242,7 +236,7 @@ impl Inst {
     }
 
     /// Every register operand.
-    pub fn regs_mut(&mut self) -> impl Iterator<Item = &mut RegOperand> {
+    pub(crate) fn regs_mut(&mut self) -> impl Iterator<Item = &mut RegOperand> {
         self.operands.iter_mut().filter_map(Operand::reg_mut)
     }
 

@@ -55,7 +55,7 @@ impl TargetHint {
     }
 
     /// The triple's operating system, which picks the ABI: `amdhsa`, `amdpal` or `mesa3d`.
-    pub fn os(&self) -> Option<&str> {
+    pub(crate) fn os(&self) -> Option<&str> {
         let mut parts = self.triple.as_deref()?.split('-');
         parts.find(|part| matches!(*part, "amdhsa" | "amdpal" | "mesa3d"))
     }

@@ -68,17 +68,17 @@ impl Operand {
     }
 
     /// An explicit write of all of `reg`.
-    pub fn def(reg: impl Into<Reg>) -> Self {
+    pub(crate) fn def(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::DEF))
     }
 
     /// `implicit reg`
-    pub fn implicit(reg: impl Into<Reg>) -> Self {
+    pub(crate) fn implicit(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::IMPLICIT))
     }
 
     /// `implicit-def reg`
-    pub fn implicit_def(reg: impl Into<Reg>) -> Self {
+    pub(crate) fn implicit_def(reg: impl Into<Reg>) -> Self {
         Self::Reg(RegOperand::new(reg, RegFlags::IMPLICIT | RegFlags::DEF))
     }
 
@@ -102,7 +102,7 @@ impl Operand {
     }
 
     /// The register operand, if it is one.
-    pub fn reg_mut(&mut self) -> Option<&mut RegOperand> {
+    pub(crate) fn reg_mut(&mut self) -> Option<&mut RegOperand> {
         match self {
             Self::Reg(reg) => Some(reg),
             _ => None,
@@ -212,7 +212,7 @@ impl RegOperand {
     }
 
     /// Whether it is outside the instruction's encoding.
-    pub fn is_implicit(&self) -> bool {
+    pub(crate) fn is_implicit(&self) -> bool {
         self.flags.contains(RegFlags::IMPLICIT)
     }
 
@@ -244,7 +244,7 @@ impl IntPredicate {
     }
 
     /// The same test with its operands exchanged.
-    pub fn swapped(self) -> Self {
+    pub(crate) fn swapped(self) -> Self {
         use IntPredicate::*;
         [Eq, Ne, Ult, Ule, Ugt, Uge, Slt, Sle, Sgt, Sge][self as usize]
     }
@@ -273,7 +273,7 @@ impl FloatPredicate {
     }
 
     /// The same test with its operands exchanged.
-    pub fn swapped(self) -> Self {
+    pub(crate) fn swapped(self) -> Self {
         let bits = self as usize;
         Self::ALL[bits & 0b1001 | (bits & 0b0010) << 1 | (bits & 0b0100) >> 1]
     }

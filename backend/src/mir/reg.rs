@@ -142,8 +142,6 @@ const CHANNELS: &str = "xyzw";
 impl PhysReg {
     /// `$exec`
     pub const EXEC: Self = Self::new(RegFile::Exec, 0, 2);
-    /// `$exec_lo`
-    pub const EXEC_LO: Self = Self::new(RegFile::Exec, 0, 1);
     /// `$vcc`
     pub const VCC: Self = Self::new(RegFile::Vcc, 0, 2);
     /// `$vcc_lo`
@@ -288,7 +286,7 @@ impl SubReg {
     }
 
     /// The part `inner` of this part, as a part of the whole register.
-    pub const fn compose(self, inner: Self) -> Self {
+    pub(crate) const fn compose(self, inner: Self) -> Self {
         Self { first_half: self.first_half + inner.first_half, halves: inner.halves }
     }
 

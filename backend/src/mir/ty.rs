@@ -23,7 +23,7 @@ impl AddressSpace {
     pub const CONSTANT_32BIT: Self = Self(6);
 
     /// The size of its pointers under the `amdgcn` triples. Under `r600` all have 32 bits.
-    pub fn gcn_pointer_bits(self) -> u16 {
+    pub(crate) fn gcn_pointer_bits(self) -> u16 {
         match self {
             Self::REGION | Self::LOCAL | Self::PRIVATE | Self::CONSTANT_32BIT => 32,
             // A buffer resource.

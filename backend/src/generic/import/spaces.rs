@@ -15,7 +15,7 @@ use crate::generic::{Opcode, one};
 use crate::mir::{AddressSpace, Function, Inst, MemFlags, Module, VReg};
 
 /// R600's sixteen constant buffers.
-pub(in crate::generic) const CONSTANT_BUFFERS: std::ops::Range<u8> = 8..24;
+const CONSTANT_BUFFERS: std::ops::Range<u8> = 8..24;
 
 type Origins = SecondaryMap<VReg, Origin<AddressSpace>>;
 
