@@ -5,7 +5,9 @@ use super::tree::{Access, Call, Operation, Typed, Value};
 use super::types::{Scalar, Type, Types};
 use super::{Error, Problem};
 use crate::generic::Opcode;
-use crate::mir::{AddressSpace, FloatPredicate, InstFlags, IntPredicate, MemFlags, Operand};
+use crate::mir::{
+    AddressSpace, FloatPredicate, InstFlags, IntPredicate, MemFlags, Operand, encode_float,
+};
 
 /// The attributes of a parameter or argument.
 #[derive(Default)]
@@ -531,23 +533,8 @@ fn number(text: &str, ty: &Type) -> Option<i128> {
                 Some(digits) => f64::from_bits(hexadecimal(digits)?),
                 None => text.parse().ok()?,
             };
-            Some(match bits {
-                16 => half::f16::from_f64(double).to_bits().into(),
-                32 => single(double).into(),
-                _ => double.to_bits().into(),
-            })
+            Some(encode_float(double, *bits).into())
         }
         _ => None,
     }
-}
-
-/// The encoding of a double as a single. A conversion would not keep a NaN's payload.
-fn single(double: f64) -> u32 {
-    if !double.is_nan() {
-        return (double as f32).to_bits();
-    }
-    let payload = double.to_bits() >> (f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS);
-    f32::INFINITY.to_bits()
-        | (payload as u32 & !(1 << 31))
-        | u32::from(double.is_sign_negative()) << 31
 }

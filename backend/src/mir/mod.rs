@@ -4,6 +4,7 @@
 //! [`verify`] checks the invariants that every pass must keep.
 
 mod dot;
+mod float;
 mod function;
 mod header;
 mod inst;
@@ -19,6 +20,7 @@ mod tests;
 mod ty;
 mod verify;
 
+pub(crate) use float::encode_float;
 pub use function::*;
 pub use header::Header;
 pub use inst::*;

@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use cranelift_entity::EntityRef;
 
+use super::float::widen_single;
 use super::{
     Block, FrameIndex, Function, Header, Inst, MemFlags, MemOperand, Module, Opcode, Operand,
     Progress, Reg, RegClass, RegFlags, RegOperand, StackKind, VReg, VRegName,
@@ -236,7 +237,7 @@ impl Display for Shown<'_, &Operand> {
             Operand::Int { bits, value } => write!(f, "i{bits} {value}"),
             Operand::Float { bits: 16, encoding } => write!(f, "half 0xH{encoding:04X}"),
             Operand::Float { bits: 32, encoding } => {
-                write_float(f, "float", f32::from_bits(encoding as u32).into())
+                write_float(f, "float", widen_single(encoding as u32))
             }
             Operand::Float { encoding, .. } => write_float(f, "double", f64::from_bits(encoding)),
             Operand::Block(block) => function.show(block).fmt(f),

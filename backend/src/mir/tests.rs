@@ -36,6 +36,15 @@ fn instructions_print_as_they_were_written() {
 }
 
 #[test]
+fn a_signalling_nan_stays_one() {
+    let text = "X float 0xFFF4000020000000";
+    let function = function(&format!("bb.0:\n{text}"));
+    let inst = function.insts().next().unwrap();
+    assert_eq!(inst.operands[0], Operand::Float { bits: 32, encoding: 0xffa0_0001 });
+    assert_eq!(function.show(inst).to_string(), text);
+}
+
+#[test]
 fn memory_operands_keep_what_matters() {
     let function = function(
         "bb.0:\nX :: (\"amdgpu-noclobber\" load store syncscope(\"agent\") seq_cst (<2 x s32>) \

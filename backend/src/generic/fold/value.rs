@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Detail, Folder, KnownBits, low_mask};
 use crate::generic::Opcode;
-use crate::mir::{FloatPredicate, IntPredicate, Operand, Ty, VReg};
+use crate::mir::{FloatPredicate, IntPredicate, Operand, Ty, VReg, encode_float};
 
 /// A scalar register of a [`Folder`]. Rust's operators are the integer operations; `>>` fills
 /// with zeros.
@@ -56,12 +56,7 @@ integer_sources!(i32, u32, u64);
 
 impl<'f> Source<'f> for f64 {
     fn with_type(self, folder: &'f Folder, ty: Ty) -> Val<'f> {
-        let bits = match ty.bits() {
-            16 => half::f16::from_f64(self).to_bits().into(),
-            32 => (self as f32).to_bits().into(),
-            _ => self.to_bits(),
-        };
-        folder.constant(ty, bits)
+        folder.constant(ty, encode_float(self, ty.bits()))
     }
 }
 

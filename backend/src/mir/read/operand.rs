@@ -1,12 +1,10 @@
 //! Reads operands, types and memory operands.
 
-use half::f16;
-
 use super::body::BodyReader;
 use super::cursor::Cursor;
 use crate::mir::{
     AddressSpace, FloatPredicate, IntPredicate, MemFlags, MemOperand, Operand, PhysReg, Reg,
-    RegFlags, RegOperand, SubReg, Symbol, Ty,
+    RegFlags, RegOperand, SubReg, Symbol, Ty, encode_float,
 };
 use crate::{SyntaxError, gcn, r600};
 
@@ -277,11 +275,7 @@ fn float(cursor: &mut Cursor<'_>, bits: u16) -> Result<Operand, SyntaxError> {
             Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
             None => word.parse().ok()?,
         };
-        Some(match bits {
-            16 => f16::from_f64(value).to_bits().into(),
-            32 => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        })
+        Some(encode_float(value, bits.into()))
     });
     Ok(Operand::Float { bits, encoding: encoding.ok_or_else(|| cursor.expected("a float"))? })
 }
