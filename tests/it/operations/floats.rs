@@ -188,3 +188,27 @@ fn expansions_are_exact() {
         }
     }
 }
+
+#[test]
+fn a_multiply_add_of_halves_rounds_once() {
+    let mut kernel = Kernel::default();
+    let [a, b, c] = [0, 1, 2].map(|index| {
+        let bits = kernel.resize(&format!("%in{index}"), 64, 16, "zext");
+        kernel.value(&format!("bitcast i16 {bits} to half"))
+    });
+    let sum = kernel.value(&format!("call half @llvm.fma.f16(half {a}, half {b}, half {c})"));
+    let bits = kernel.value(&format!("bitcast half {sum} to i16"));
+    kernel.store(&bits, 16);
+    // 132 * 130 lies midway between the halves 17152 and 17168, and 132 * 134 between 17680 and
+    // 17696. An addend of 2^-14 decides, though a single is too short to hold it beside them.
+    let (inputs, expected): (Vec<_>, Vec<_>) = [
+        ([0x5820, 0x5810, 0x0400], vec![0x7431]),
+        ([0x5820, 0x5810, 0x0000], vec![0x7430]),
+        ([0x5820, 0x5830, 0x8400], vec![0x7451]),
+        ([0x5820, 0x5830, 0x0000], vec![0x7452]),
+        ([0x7c00, 0x5810, 0x0400], vec![0x7c00]),
+    ]
+    .into_iter()
+    .unzip();
+    chips().into_iter().for_each(|chip| kernel.check(chip, &inputs, &expected));
+}

@@ -7,7 +7,7 @@ use crate::CompileError;
 use crate::generic::Opcode::{self, *};
 use crate::generic::capabilities::Features;
 use crate::generic::fold::{Detail, Extension, Old, Val, Vals, low_mask};
-use crate::mir::{FloatPredicate, InstFlags, IntPredicate, Ty};
+use crate::mir::{FloatPredicate, InstFlags, Ty};
 
 /// The fields of an IEEE 754 encoding.
 #[derive(Clone, Copy)]
@@ -77,6 +77,11 @@ impl Expander<'_> {
                     exponent.resize(old.ty(1).bits(), Extension::Sign),
                 ][..]
                     .into());
+            }
+            (Fma, _) if bits == 16 => {
+                let [a, b, c] = [0, 1, 2].map(|index| self.at_least_single(sources[index]));
+                // The product of two halves is exact in a single.
+                self.to_float(odd_sum(a.fmul(b), c), bits)
             }
             (FLdexp, _) => self.to_float(self.ldexp(self.at_least_single(a), sources[1]), bits),
             (
@@ -285,6 +290,13 @@ pub(super) fn round_to_odd<'f>(
     is_inexact.select((rounded - is_too_large.to(32)) | 1, rounded)
 }
 
+/// The sum of two singles, [rounded to odd](round_to_odd).
+fn odd_sum<'f>(a: Val<'f>, b: Val<'f>) -> Val<'f> {
+    let [sum, lost] = two_sum(a, b);
+    let is_inexact = lost.fcompare(FloatPredicate::One, 0.0);
+    round_to_odd(sum, is_inexact, (sum ^ lost).is_negative())
+}
+
 /// A fused multiply-add of singles from plain operations (Boldo and Melquiond, "Emulation of a FMA
 /// and Correctly Rounded Sums", 2008). It is exact unless the product overflows or an error term
 /// is small enough to be flushed.
@@ -298,9 +310,7 @@ fn exact_multiply_add<'f>(a: Val<'f>, b: Val<'f>, c: Val<'f>) -> Val<'f> {
     let terms = [a_high.fmul(b_high), a_high.fmul(b_low), a_low.fmul(b_high), a_low.fmul(b_low)];
     let product_error = terms.into_iter().fold(product.unary(FNeg), Val::fadd);
     let [sum, sum_error] = two_sum(c, product);
-    let [error, lost] = two_sum(sum_error, product_error);
-    let is_inexact = lost.fcompare(FloatPredicate::One, 0.0);
-    let error = round_to_odd(error, is_inexact, (error ^ lost).compare(IntPredicate::Slt, 0));
+    let error = odd_sum(sum_error, product_error);
     // The error is NaN when something was not finite, and adding a zero could change a sign.
     error.fcompare(FloatPredicate::One, 0.0).select(sum.fadd(error), sum)
 }
