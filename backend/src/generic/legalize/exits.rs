@@ -2,7 +2,7 @@
 
 use crate::CompileError;
 use crate::analysis::Cfg;
-use crate::generic::edit::{end_with_jump, remove_unreachable_blocks};
+use crate::generic::edit::{end_with_jump, remove_unreachable_blocks, retain_incoming};
 use crate::generic::query::conditional_branch;
 use crate::generic::{Builder, Opcode, Values};
 use crate::mir::{self, Block, Function, Inst, Operand, Operands, Ty};
@@ -16,7 +16,6 @@ pub(in crate::generic) fn unify_exits(function: &mut Function) -> Result<(), Com
             && function[block].successors.is_empty()
     };
     for block in function.layout.clone() {
-        function[block].insts.retain(|inst| !inst.is(Opcode::Trap));
         match conditional_branch(function, block) {
             Some((_, [taken, other])) if taken == other || is_unreachable(function, taken) => {
                 end_with_jump(function, block, other);
@@ -27,6 +26,8 @@ pub(in crate::generic) fn unify_exits(function: &mut Function) -> Result<(), Com
             _ => {}
         }
     }
+    // Only now, or a block that had nothing but a trap would be taken for unreachable.
+    stop_at_traps(function);
     let cfg = Cfg::new(function);
     remove_unreachable_blocks(function, &cfg);
     if !cfg.predecessors(cfg.entry()).is_empty() {
@@ -40,6 +41,19 @@ pub(in crate::generic) fn unify_exits(function: &mut Function) -> Result<(), Com
         [] => Ok(()),
         [only] if returned(function, only).is_some() => Ok(()),
         ref ends => merge_returns(function, ends),
+    }
+}
+
+/// Makes each trap the end of a block that leads nowhere.
+fn stop_at_traps(function: &mut Function) {
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        let data = &mut function[block];
+        let Some(trap) = data.insts.iter().position(|inst| inst.is(Opcode::Trap)) else { continue };
+        data.insts.truncate(trap);
+        for successor in std::mem::take(&mut data.successors) {
+            retain_incoming(function, successor, |from| from != block);
+        }
     }
 }
 
