@@ -218,3 +218,30 @@ fn a_trap_ends_the_work_item_wherever_its_block_lies() {
         }
     }
 }
+
+#[test]
+fn one_division_gives_quotient_and_remainder() {
+    // As unsigned, -17 is 5 * 858993455 + 4.
+    for (opcode, expected) in [("G_UDIVREM", [858_993_455, 4]), ("G_SDIVREM", [-3, -2])] {
+        let text = format!(
+            "--- |
+  define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %a, i32 %b) {{ ret void }}
+...
+---
+name: k
+body: |
+  bb.0:
+    %out:_(p1) = G_GPU_ARGUMENT 0, 0, 8
+    %a:_(s32) = G_GPU_ARGUMENT 1, 0, 4
+    %b:_(s32) = G_GPU_ARGUMENT 2, 0, 4
+    %quotient:_(s32), %remainder:_(s32) = {opcode} %a, %b
+    %both:_(<2 x s32>) = G_BUILD_VECTOR %quotient, %remainder
+    G_STORE %both, %out :: (store (<2 x s32>), addrspace 1)
+    G_GPU_RETURN 0
+...
+"
+        );
+        let launch = "--grid 1 --arg i32:2 --arg i32=-17 --arg i32=5";
+        assert_eq!(results("k.mir", &text, launch), json!(expected));
+    }
+}

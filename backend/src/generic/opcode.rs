@@ -399,6 +399,10 @@ opcodes! {
     /// `d... = @function, a...`: a call. The callee takes `a` as its [`Input`](Self::Input)s
     /// and gives `d` to [`Return`](Self::Return).
     Call = "G_GPU_CALL", Effect;
+    /// `quotient, remainder = a, b`: [`UDiv`](Self::UDiv) and [`URem`](Self::URem).
+    UDivRem = "G_UDIVREM", Elementwise;
+    /// `quotient, remainder = a, b`: [`SDiv`](Self::SDiv) and [`SRem`](Self::SRem).
+    SDivRem = "G_SDIVREM", Elementwise;
 
     // The launch. All are s32 but `Argument`; `#axis` is 0, 1 or 2.
 

@@ -41,6 +41,7 @@ fn shape(opcode: Opcode) -> &'static str {
         Mul | Shl | LShr | AShr | ShlMod | LShrMod | AShrMod | RotL | RotR | PtrAdd | PtrMask => {
             "T=Tn"
         }
+        UDivRem | SDivRem => "TT=TT",
         FShl | FShr => "T=TTn",
         UAddO | SAddO | USubO | SSubO | UMulO | SMulO => "Tb=TT",
         UAddE | USubE => "Tb=TTb",

@@ -1,4 +1,4 @@
-//! Replaces the targets' intrinsics by generic operations.
+//! Replaces the targets' intrinsics, and the opcodes that stand for two, by plain operations.
 
 use cranelift_entity::SecondaryMap;
 
@@ -37,7 +37,9 @@ pub(crate) fn intrinsic_stem(name: &str) -> Option<&str> {
 pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
     let constants = constants(function);
     replace_each(function, |build, inst| {
-        let [Operand::Intrinsic(name), ..] = *inst.inputs() else { return Ok(None) };
+        let [Operand::Intrinsic(name), ..] = *inst.inputs() else {
+            return Ok(divide_twice(build, inst));
+        };
         let name = build.function[name].to_owned();
         let stem = intrinsic_stem(&name).unwrap_or_default();
         if Segment::named(stem).is_some() {
@@ -55,6 +57,17 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
             .map(Some)
             .ok_or_else(|| CompileError::not_modelled(inst.line, format!("the intrinsic `{name}`")))
     })
+}
+
+/// The results of `G_UDIVREM` or `G_SDIVREM`. Folding later shares the work of the two.
+fn divide_twice(build: &mut Builder<'_>, inst: &Inst) -> Option<Values> {
+    let opcodes = match inst.generic()? {
+        Opcode::UDivRem => [Opcode::UDiv, Opcode::URem],
+        Opcode::SDivRem => [Opcode::SDiv, Opcode::SRem],
+        _ => return None,
+    };
+    let (ty, sources) = (build.ty(inst.value(0)), [inst.value(2), inst.value(3)]);
+    Some(opcodes.map(|opcode| build.op(opcode, ty, &sources)).into())
 }
 
 /// A call of an intrinsic. Its methods give `None` for one that is unknown or malformed.
