@@ -3,11 +3,16 @@
 use wavesim_backend::{CompileError, Context, ErrorKind, Options, gcn, mir, r600};
 use wavesim_isa::{Family, Target};
 
-/// Compiles and encodes a function of one block, after the module's `ir`.
-fn build(chip: &str, ir: &str, body: &[&str]) -> Result<(), CompileError> {
+/// A function of one block, after the module's `ir`.
+fn read(ir: &str, body: &[&str]) -> mir::Module {
     let body = body.join("\n    ");
     let text = format!("{ir}---\nname: test\nbody: |\n  bb.0:\n    {body}\n...\n");
-    let (input, target) = (mir::read(&text).unwrap(), Target::named(chip).unwrap());
+    mir::read(&text).unwrap()
+}
+
+/// Compiles and encodes a function of one block.
+fn build(chip: &str, ir: &str, body: &[&str]) -> Result<(), CompileError> {
+    let (input, target) = (read(ir, body), Target::named(chip).unwrap());
     let options = Options::default();
     let context = Context { target: &target, options: &options, module: &input };
     let mut module = input.clone();
@@ -16,6 +21,11 @@ fn build(chip: &str, ir: &str, body: &[&str]) -> Result<(), CompileError> {
         Family::R600 => r600::emit(&module, &target, &options).map(drop),
         Family::Gcn => gcn::emit(&module, &target).map(drop),
     }
+}
+
+/// Verifies a function of one block.
+fn verify(body: &[&str]) -> Result<(), CompileError> {
+    mir::verify(&read("", body).functions[0])
 }
 
 #[track_caller]
@@ -60,4 +70,18 @@ fn a_table_without_contents_counts_towards_the_size_of_an_object() {
     };
     with_table(16).unwrap();
     assert_fails(with_table((256 << 20) + 1), ErrorKind::Refused, "256 MiB");
+}
+
+#[test]
+fn an_indexed_tuple_has_as_many_registers_as_its_opcode_says() {
+    let indexing = |inst: &str| verify(&["%0:vreg_128 = IMPLICIT_DEF", inst]);
+    indexing("%1:vgpr_32 = SI_INDIRECT_SRC_V4 %0, $vgpr0, 0").unwrap();
+    indexing("%1:vreg_64 = SI_INDIRECT_DST_V2 %0.sub2_sub3, $vgpr0, 0, $vgpr1").unwrap();
+    for inst in [
+        "%1:vgpr_32 = SI_INDIRECT_SRC_V8 %0, $vgpr0, 0",
+        "%1:vgpr_32 = SI_INDIRECT_SRC_V2 %0, $vgpr0, 0",
+        "%1:vreg_64 = SI_INDIRECT_DST_V4 %0, $vgpr0, 0, $vgpr1",
+    ] {
+        assert_fails(indexing(inst), ErrorKind::Invalid, "needs a tuple of");
+    }
 }

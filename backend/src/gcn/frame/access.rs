@@ -51,6 +51,14 @@ impl FrameAccess<'_> {
         self.scavenger.find(self.function, self.site, file, dwords)
     }
 
+    /// An offset in the frame as an instruction's constant.
+    fn literal(&self, offset: i64) -> Result<Operand, CompileError> {
+        let message = "the offset in the stack frame does not fit in 32 bits";
+        let fits = i32::try_from(offset).is_ok();
+        fits.then_some(Operand::Imm(offset))
+            .ok_or_else(|| CompileError::invalid(self.asm.line, message))
+    }
+
     fn lower(&mut self) -> Result<(), CompileError> {
         let inst = &self.function[self.site];
         let object = inst.operands.iter().enumerate().find_map(|(index, operand)| match *operand {
@@ -130,7 +138,8 @@ impl FrameAccess<'_> {
         let mut inst = Opcode::from(Machine { form, ..machine }).rebuild(self.asm.wave, &inst);
         if let Some(vector) = inst.field_mut(Field::VectorAddress) {
             let address = self.spare(RegFile::Vgpr, 1)?;
-            self.asm.op(V_MOV, [Operand::def(address), Operand::Imm(offset)]);
+            let offset = self.literal(offset)?;
+            self.asm.op(V_MOV, [Operand::def(address), offset]);
             *vector = address.into();
         }
         if let Some((scalar, base)) = inst.field_mut(Field::ScalarOffset).zip(self.frame.base) {
@@ -184,7 +193,8 @@ impl FrameAccess<'_> {
         let reg = self.spare(RegFile::Vgpr, 1)?;
         let result = Operand::def(reg);
         let shift = self.frame.base.map_or(0, |_| self.asm.wave.lanes().ilog2());
-        self.asm.op(V_MOV, [result, Operand::Imm(offset << shift)]);
+        let scaled = self.literal(offset << shift)?;
+        self.asm.op(V_MOV, [result, scaled]);
         if let Some(base) = self.frame.base {
             self.asm.op(Op::V_MAD_U32_U24, [result, base.into(), Operand::Imm(1), reg.into()]);
             self.asm.op(Op::V_LSHRREV_B32, [result, Operand::Imm(shift.into()), reg.into()]);

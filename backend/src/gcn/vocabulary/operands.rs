@@ -5,9 +5,10 @@ use wavesim_isa::WaveSize;
 use wavesim_isa::gcn::{Access, Flags, Form, Op, Select, Space, Type};
 
 use super::pseudo::Traits;
-use super::{Field, Machine, Opcode, Pseudo, Special, Tags};
+use super::{Field, Indirect, Machine, Opcode, Pseudo, Special, Tags};
 use crate::CompileError;
-use crate::mir::{self, Function, Inst, Operand, Operands, PhysReg, Reg, RegFile};
+use crate::gcn::query;
+use crate::mir::{self, Function, Inst, Operand, Operands, PhysReg, Reg, RegClass, RegFile};
 
 bitflags! {
     /// The operand that MIR puts before a source to hold its modifiers.
@@ -230,7 +231,7 @@ fn check_count(opcode: Opcode, inst: &Inst) -> Result<(), CompileError> {
 }
 
 /// Checks an instruction's operands against its opcode, for the verifier.
-pub(crate) fn verify(_function: &Function, inst: &Inst) -> Result<(), CompileError> {
+pub(crate) fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let Some(opcode) = inst.si() else { return Ok(()) };
     check_count(opcode, inst)?;
     for (index, (field, operand)) in opcode.layout().iter().zip(&inst.operands).enumerate() {
@@ -247,5 +248,21 @@ pub(crate) fn verify(_function: &Function, inst: &Inst) -> Result<(), CompileErr
             return Err(CompileError::invalid(inst.line, message));
         }
     }
-    Ok(())
+    match inst.pseudo() {
+        Some(Pseudo::Indirect(kind @ (Indirect::Read | Indirect::Write), elements)) => {
+            let tuples = if kind == Indirect::Read { 1..2 } else { 0..2 };
+            if inst.operands[tuples].iter().all(|tuple| is_tuple(function, tuple, elements)) {
+                return Ok(());
+            }
+            let message = format!("{opcode} needs a tuple of {elements} registers");
+            Err(CompileError::invalid(inst.line, message))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether `operand` names `dwords` registers. A class that is not modelled may have any size.
+fn is_tuple(function: &Function, operand: &Operand, dwords: u8) -> bool {
+    operand.vreg().is_some_and(|vreg| function[vreg].class == RegClass::Unknown)
+        || operand.reg().is_some_and(|reg| query::dwords(function, reg) == dwords)
 }

@@ -87,7 +87,7 @@ fn a_tuple_is_indexed_by_m0_and_by_lane() {
         $m0 = S_MOV_B32 1
         %new:vreg_96 = V_INDIRECT_REG_WRITE_MOVREL_B32_V3 %old, $vgpr0, 11
         %index:vgpr_32 = V_AND_B32_e32 3, $vgpr0
-        %out:vgpr_32 = SI_INDIRECT_SRC_V4 %new, %index, 0";
+        %out:vgpr_32 = SI_INDIRECT_SRC_V3 %new, %index, 0";
     block("", body).gives(|lane| [Some(10), Some(20), Some(lane), None][lane as usize % 4]);
 }
 
