@@ -6,7 +6,7 @@ use cranelift_entity::SecondaryMap;
 use super::Opcode;
 use crate::CompileError;
 use crate::analysis::{Cfg, Dominators};
-use crate::mir::{self, Function, Inst, Line, Operand, Ty};
+use crate::mir::{self, Function, Inst, Line, MemFlags, MemOperand, Operand, Ty};
 
 /// The most bits in a value.
 const MAX_BITS: u32 = 1 << 15;
@@ -243,16 +243,21 @@ fn memory_agrees(function: &Function, opcode: Opcode, inst: &Inst) -> bool {
     let value = || inst.operands[0].vreg().map_or(0, |value| function.ty(value).bytes());
     let words =
         |count: usize, bytes: u32| count <= 4 && bytes.div_ceil(4) as usize == count && bytes != 3;
+    let loads = |memory: &MemOperand| memory.flags.contains(MemFlags::LOAD);
+    let stores = |memory: &MemOperand| memory.flags.contains(MemFlags::STORE);
+    let is_covered = |memory: &MemOperand| (1..=value()).contains(&memory.bytes());
     match (opcode, &inst.memory[..]) {
-        (Load | ZExtLoad | SExtLoad | Store, [memory]) => (1..=value()).contains(&memory.bytes()),
-        (LoadWords, [memory]) => words(inst.results().len(), memory.bytes()),
-        (StoreWords, [memory]) => words(inst.inputs().len() - 3, memory.bytes()),
-        (MemSet, [_]) | (MemCpy | MemMove, [_, _]) => true,
+        (Load | ZExtLoad | SExtLoad, [memory]) => loads(memory) && is_covered(memory),
+        (Store, [memory]) => stores(memory) && is_covered(memory),
+        (LoadWords, [memory]) => loads(memory) && words(inst.results().len(), memory.bytes()),
+        (StoreWords, [memory]) => stores(memory) && words(inst.inputs().len() - 3, memory.bytes()),
+        (MemSet, [to]) => stores(to),
+        (MemCpy | MemMove, [to, from]) => stores(to) && loads(from),
         (
             Load | ZExtLoad | SExtLoad | Store | LoadWords | StoreWords | MemSet | MemCpy | MemMove,
             _,
         ) => false,
-        (_, memory) => !opcode.is_atomic() || memory.len() == 1,
+        (_, memory) => !opcode.is_atomic() || matches!(memory, [memory] if stores(memory)),
     }
 }
 

@@ -147,6 +147,9 @@ impl<'a> Types<'a> {
             (_, "c") => {
                 Value::Bytes(unescape(cursor.expect_kind(Kind::String, "a string")?.name()).into())
             }
+            (_, "splat") if !matches!(ty, Type::Vector(..)) => {
+                return Err(token.error(Problem::Invalid("only a vector can be a splat")));
+            }
             (_, "splat") => {
                 cursor.expect("(")?;
                 let element = self.typed(cursor)?;

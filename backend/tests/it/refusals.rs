@@ -1,6 +1,6 @@
 //! Input that no chip can run is refused with its cause, instead of being compiled to nonsense.
 
-use wavesim_backend::{CompileError, Context, ErrorKind, Options, gcn, mir, r600};
+use wavesim_backend::{CompileError, Context, ErrorKind, Options, gcn, ir, mir, r600};
 use wavesim_isa::{Family, Target};
 
 /// A function of one block, after the module's `ir`.
@@ -84,4 +84,31 @@ fn an_indexed_tuple_has_as_many_registers_as_its_opcode_says() {
     ] {
         assert_fails(indexing(inst), ErrorKind::Invalid, "needs a tuple of");
     }
+}
+
+#[test]
+fn a_memory_operand_goes_the_way_of_its_instruction() {
+    let accessing = |inst: &str, direction: &str| {
+        let access = format!("{inst} :: ({direction} (s32), addrspace 1)");
+        verify(&["%0:_(p1) = G_IMPLICIT_DEF", "%1:_(s32) = G_IMPLICIT_DEF", &access])
+    };
+    for (inst, right, wrong) in [
+        ("%2:_(s32) = G_LOAD %0", "load", "store"),
+        ("G_STORE %1, %0", "store", "load"),
+        ("%2:_(s32) = G_ATOMICRMW_ADD %0, %1", "load store", "load"),
+    ] {
+        accessing(inst, right).unwrap();
+        assert_fails(accessing(inst, wrong), ErrorKind::Invalid, "needs a memory operand");
+    }
+}
+
+#[test]
+fn only_a_vector_is_a_splat() {
+    let global = |ty: &str, element: &str| {
+        let text = format!("@g = global {ty} splat ({element} zeroinitializer)");
+        ir::import(&text, &mir::TargetHint::default())
+    };
+    global("<4 x i32>", "i32").unwrap();
+    let error = global("[1000000000000 x {}]", "{}").unwrap_err();
+    assert_eq!(error.message, "only a vector can be a splat");
 }

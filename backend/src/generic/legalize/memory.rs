@@ -143,13 +143,14 @@ impl Lowering<'_> {
     ) -> Result<Option<Values>, CompileError> {
         if let Some(memory) = inst.memory.first() {
             self.check(inst, *memory)?;
-            self.check_reach(build, inst, *memory)?;
         }
         Ok(match inst.generic() {
             Some(Opcode::Load | Opcode::ZExtLoad | Opcode::SExtLoad) => {
+                self.check_reach(build, inst)?;
                 Some(one(self.load(build, inst)))
             }
             Some(Opcode::Store) => {
+                self.check_reach(build, inst)?;
                 self.store(build, inst);
                 Some(Values::new())
             }
@@ -194,12 +195,8 @@ impl Lowering<'_> {
     }
 
     /// A pointer narrower than the chip's addresses reaches a table only through its root.
-    fn check_reach(
-        &self,
-        build: &Builder<'_>,
-        inst: &Inst,
-        memory: MemOperand,
-    ) -> Result<(), CompileError> {
+    fn check_reach(&self, build: &Builder<'_>, inst: &Inst) -> Result<(), CompileError> {
+        let memory = inst.memory[0];
         let is_lost = |pointer: VReg| {
             build.ty(pointer).bytes() * 8 < self.chip.address_bits(memory.space)
                 && self.root(pointer).is_none()
