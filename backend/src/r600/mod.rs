@@ -34,7 +34,7 @@ use crate::mir::Line;
 use crate::{CompileError, Context, Pass};
 
 /// The passes, in order.
-pub const PASSES: &[Pass] = &[
+pub(crate) const PASSES: &[Pass] = &[
     Pass {
         name: "r600-isel",
         summary: "Select R600 instructions",
