@@ -21,6 +21,7 @@ const MAX_BITS: u32 = 1 << 15;
 /// | `f`, `b` | as `n`, with elements of a float's size, or of one bit |
 /// | `r` | any register |
 /// | `a`, `w`, `c` | a scalar of at most 64 bits, an s32, an s1 |
+/// | `p` | a scalar of 64 bits, or the number 0 |
 /// | `#` | a number that is not negative |
 /// | `k`, `?` | a constant, anything |
 /// | `@`, `%`, `>` | a global, a stack object, a block |
@@ -103,8 +104,8 @@ fn shape(opcode: Opcode) -> &'static str {
         ReadFirstLane | FindHighBit | FindLowBit | HalfToFloat | FloatToHalf => "w=w",
         ReadLane | MbcntLo | MbcntHi | Mul24 => "w=ww",
         Ballot => "a=c",
-        LoadWords => "ww*=?w#",
-        StoreWords => "=?w#ww*",
+        LoadWords => "ww*=pw#",
+        StoreWords => "=pw#ww*",
     }
 }
 
@@ -158,6 +159,7 @@ fn fits(letter: u8, operand: &Operand, ty: Option<Ty>, principal: Option<Ty>) ->
         return match (letter, operand) {
             (b'#', &Operand::Imm(number)) => u32::try_from(number).is_ok(),
             (b'k', Operand::Int { .. } | Operand::Float { .. })
+            | (b'p', Operand::Imm(0))
             | (b'@', Operand::Global { .. })
             | (b'%', Operand::Frame(_))
             | (b'>', Operand::Block(_))
@@ -181,6 +183,7 @@ fn fits(letter: u8, operand: &Operand, ty: Option<Ty>, principal: Option<Ty>) ->
             b'f' => alongside && is_float,
             b'b' => alongside && ty.element_bits() == 1,
             b'a' => !ty.is_vector() && ty.bits() <= 64,
+            b'p' => !ty.is_vector() && ty.bits() == 64,
             b'w' => ty == Ty::S32,
             b'c' => ty == Ty::S1,
             b'r' | b'?' => true,

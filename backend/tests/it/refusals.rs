@@ -112,3 +112,17 @@ fn only_a_vector_is_a_splat() {
     let error = global("[1000000000000 x {}]", "{}").unwrap_err();
     assert_eq!(error.message, "only a vector can be a splat");
 }
+
+#[test]
+fn the_base_of_an_address_has_64_bits_or_is_zero() {
+    let load = |base: &str| {
+        let load = format!("%2:_(s32) = G_GPU_LOAD {base}, %0, 0 :: (load (s32), addrspace 1)");
+        verify(&["%0:_(s32) = G_IMPLICIT_DEF", "%1:_(s64) = G_IMPLICIT_DEF", &load])
+    };
+    for base in ["0", "%1"] {
+        load(base).unwrap();
+    }
+    for base in ["5", "%0"] {
+        assert_fails(load(base), ErrorKind::Invalid, "operand 1");
+    }
+}

@@ -51,6 +51,7 @@ fn loses_a_pointer(function: &Function, origins: &Origins) -> bool {
     };
     function.insts().any(|inst| match inst.generic() {
         Some(Opcode::Store) => is_disguised(inst.value(0)),
+        Some(opcode) if opcode.is_atomic() => inst.sources().skip(1).any(is_disguised),
         _ => {
             !derives(inst)
                 && !inst.is(Opcode::ICmp)
