@@ -12,6 +12,7 @@ mod pipeline;
 pub mod r600;
 mod regalloc;
 mod structurize;
+mod tables;
 
 pub use error::{CompileError, ErrorKind, SyntaxError};
 pub use options::{Bug, Options, StackRule, Workarounds};

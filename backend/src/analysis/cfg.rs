@@ -4,6 +4,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
 
 use crate::mir::{Block, Function};
+use crate::tables::filled;
 
 type Edges = SecondaryMap<Block, SmallVec<[Block; 2]>>;
 
@@ -31,20 +32,29 @@ pub struct Cfg {
 impl Cfg {
     /// The graph that the blocks' successor lists describe.
     pub fn new(function: &Function) -> Self {
-        Self::from_successors(function.entry(), |block| function[block].successors.iter().copied())
+        let successors = |block: Block| function[block].successors.iter().copied();
+        Self::search(function.entry(), function.blocks.len(), successors)
     }
 
     /// Any graph over blocks. Repeated edges count once.
-    pub fn from_successors<I>(entry: Block, mut successors: impl FnMut(Block) -> I) -> Self
+    pub fn from_successors<I>(entry: Block, successors: impl FnMut(Block) -> I) -> Self
+    where
+        I: IntoIterator<Item = Block>,
+    {
+        Self::search(entry, 0, successors)
+    }
+
+    /// `room` is the number of blocks, if it is known.
+    fn search<I>(entry: Block, room: usize, mut successors: impl FnMut(Block) -> I) -> Self
     where
         I: IntoIterator<Item = Block>,
     {
         let mut cfg = Self {
-            successors: Edges::new(),
-            predecessors: Edges::new(),
-            visits: SecondaryMap::new(),
-            pre_order: Vec::new(),
-            reverse_post_order: Vec::new(),
+            successors: filled(room),
+            predecessors: filled(room),
+            visits: filled(room),
+            pre_order: Vec::with_capacity(room),
+            reverse_post_order: Vec::with_capacity(room),
         };
         let mut path = vec![cfg.enter(entry, 0, successors(entry))];
         while let Some((block, visit, unvisited)) = path.last_mut() {

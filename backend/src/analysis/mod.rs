@@ -1,5 +1,4 @@
-//! Facts about a function's control flow: its graph, dominators and cycles. Passes also share
-//! `Groups` from here, a compact table of lists.
+//! Facts about a function's control flow: its graph, dominators and cycles.
 //!
 //! Each analysis is a snapshot, so a pass that changes the graph computes it again. All take
 //! near-linear time, none recurses, and all ignore blocks that the entry does not reach.
@@ -7,7 +6,6 @@
 mod cfg;
 mod cycles;
 mod dominators;
-mod groups;
 #[cfg(test)]
 mod tests;
 
@@ -15,4 +13,3 @@ pub use cfg::Cfg;
 pub use cycles::{Cycle, Cycles};
 pub use dominators::Dominators;
 pub(crate) use dominators::PostDominators;
-pub(crate) use groups::Groups;

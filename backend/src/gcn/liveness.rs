@@ -11,6 +11,7 @@ use cranelift_entity::SecondaryMap;
 use super::query::Site;
 use crate::analysis::Cfg;
 use crate::mir::{Block, Function, Inst, PhysReg, RegFile, RegOperand, SubReg};
+use crate::tables::filled;
 
 /// The files that a set can hold, each with its first bit.
 const FILES: [(RegFile, usize); 7] = [
@@ -118,7 +119,7 @@ pub(super) struct Liveness {
 
 impl Liveness {
     pub fn new(function: &Function, cfg: &Cfg) -> Self {
-        let table = || SecondaryMap::<Block, RegSet>::with_capacity(function.blocks.len());
+        let table = || filled::<Block, RegSet>(function.blocks.len());
         let (mut on_entry, mut on_exit, mut written) = (table(), table(), table());
         for &block in &function.layout {
             let insts = &function[block].insts;

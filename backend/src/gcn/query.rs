@@ -3,11 +3,11 @@
 use wavesim_isa::gcn::{Cond, Flags};
 
 use super::{Pseudo, SiInst, Tags};
-use crate::analysis::Groups;
 use crate::mir::{
     Block, Common, Function, Inst, MemFlags, Opcode, Operand, PhysReg, Reg, RegClass, RegFile,
     RegOperand, SubReg, VReg,
 };
+use crate::tables::Groups;
 
 /// The flags of an access that [`is_ordered`].
 pub(super) const ORDERED: MemFlags = MemFlags::VOLATILE.union(MemFlags::ATOMIC);

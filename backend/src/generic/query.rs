@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::Opcode;
 use crate::mir::{self, Block, Function, Inst, Operand, Ty, VReg};
+use crate::tables::filled;
 
 impl Inst {
     /// Its opcode, if that is generic.
@@ -58,7 +59,7 @@ impl Function {
 
 /// The value of each integer constant, and of each copy of one.
 pub(super) fn constants(function: &Function) -> SecondaryMap<VReg, Option<i64>> {
-    let mut constants = SecondaryMap::with_capacity(function.vregs.len());
+    let mut constants = filled(function.vregs.len());
     for inst in function.insts() {
         match (inst.values().next(), &inst.operands[..]) {
             (Some(to), [_, value]) if inst.is(Opcode::Constant) => constants[to] = value.imm(),
@@ -73,8 +74,7 @@ pub(super) fn constants(function: &Function) -> SecondaryMap<VReg, Option<i64>> 
 
 /// The instruction that defines each register.
 pub(super) fn definitions(function: &Function) -> SecondaryMap<VReg, Option<&Inst>> {
-    let mut definitions = SecondaryMap::new();
-    definitions.resize(function.vregs.len());
+    let mut definitions = filled(function.vregs.len());
     for inst in function.insts() {
         inst.values().for_each(|value| definitions[value] = Some(inst));
     }

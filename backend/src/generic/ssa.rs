@@ -11,6 +11,7 @@ use super::dead_code::remove_dead_code;
 use super::edit::remove_unreachable_blocks;
 use crate::analysis::{Cfg, Dominators};
 use crate::mir::{self, Block, Function, Inst, Operand, Reg, VReg};
+use crate::tables::filled;
 
 type Blocks = SmallVec<[Block; 2]>;
 
@@ -36,7 +37,7 @@ pub(crate) fn restore_ssa(function: &mut Function) {
 
 /// The registers to rename, each with the blocks that define it.
 fn variables(function: &Function, dominators: &Dominators) -> Vec<(VReg, Blocks)> {
-    let mut homes: SecondaryMap<VReg, Blocks> = SecondaryMap::with_capacity(function.vregs.len());
+    let mut homes: SecondaryMap<VReg, Blocks> = filled(function.vregs.len());
     let mut is_variable = vec![false; function.vregs.len()];
     // In reverse post-order, a definition that dominates a use has been seen before it.
     let mut check = |homes: &SecondaryMap<VReg, Blocks>, value: VReg, at: Block| {

@@ -13,8 +13,9 @@ use std::collections::btree_map::Entry;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Class, Opcode};
-use crate::analysis::{Cfg, Cycle, Cycles, Groups};
+use crate::analysis::{Cfg, Cycle, Cycles};
 use crate::mir::{self, AddressSpace, Block, Function, Inst, VReg};
+use crate::tables::{Groups, filled};
 
 /// The result of the analysis, for generic code in SSA form.
 pub(crate) struct Uniformity {
@@ -95,8 +96,7 @@ impl<'a> Spread<'a> {
     fn new(function: &'a Function, cfg: &'a Cfg) -> Self {
         let cycles = Cycles::new(cfg);
         let mut users = Vec::with_capacity(2 * function.vregs.len());
-        let (mut homes, mut positions) =
-            (SecondaryMap::with_capacity(function.vregs.len()), SecondaryMap::new());
+        let (mut homes, mut positions) = (filled(function.vregs.len()), SecondaryMap::new());
         for (position, &block) in cycles.order().iter().enumerate() {
             positions[block] = position;
             for inst in &function[block].insts {

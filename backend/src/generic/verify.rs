@@ -7,6 +7,7 @@ use super::Opcode;
 use crate::CompileError;
 use crate::analysis::{Cfg, Dominators};
 use crate::mir::{self, Function, Inst, Line, MemFlags, MemOperand, Operand, Ty};
+use crate::tables::filled;
 
 /// The most bits in a value.
 const MAX_BITS: u32 = 1 << 15;
@@ -270,7 +271,7 @@ pub(super) fn verify_function(function: &Function) -> Result<(), CompileError> {
     let invalid = |inst: &Inst, value, what| {
         Err(CompileError::invalid(inst.line, format!("{} {what}", function.show(value))))
     };
-    let mut places: SecondaryMap<_, Option<(mir::Block, usize)>> = SecondaryMap::new();
+    let mut places: SecondaryMap<_, Option<(mir::Block, usize)>> = filled(function.vregs.len());
     for &block in &function.layout {
         verify_ending(function, block)?;
         for (index, inst) in function[block].insts.iter().enumerate() {

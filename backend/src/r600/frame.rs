@@ -10,7 +10,7 @@ use wavesim_isa::r600::Chan;
 
 use super::{Channel, Operation, Pseudo, Special};
 use crate::CompileError;
-use crate::mir::{FrameIndex, Function, Line, Reg, RegFile};
+use crate::mir::{FrameIndex, Function, Line, PhysReg, Reg, RegFile};
 
 /// The registers that code may use; the four above are clause temporaries.
 pub(super) const REGISTERS: u8 = 124;
@@ -63,6 +63,11 @@ impl Frame {
 
 /// The channels that the function may use without naming them as registers.
 pub(super) fn hidden_channels(function: &Function) -> Vec<Channel> {
+    survey(function, |_| ())
+}
+
+/// Finds the [`hidden_channels`], and shows `named` each physical register on the way.
+fn survey(function: &Function, mut named: impl FnMut(PhysReg)) -> Vec<Channel> {
     /// LLVM's longest vector in one channel; only its first register is named when it is indexed.
     const VERTICAL: u8 = 4;
     let frame = Frame::of(function);
@@ -78,10 +83,12 @@ pub(super) fn hidden_channels(function: &Function) -> Vec<Channel> {
             hidden.push(base);
         }
         for operand in inst.regs() {
-            if let Reg::R600(Special::Indexed(base @ Channel { gpr: 0..VERTICAL, .. })) =
-                operand.reg
-            {
-                hidden.extend((base.gpr..VERTICAL).map(|gpr| Channel { gpr, ..base }));
+            match operand.reg {
+                Reg::Physical(reg) => named(reg),
+                Reg::R600(Special::Indexed(base @ Channel { gpr: 0..VERTICAL, .. })) => {
+                    hidden.extend((base.gpr..VERTICAL).map(|gpr| Channel { gpr, ..base }));
+                }
+                _ => {}
             }
         }
     }
@@ -96,11 +103,12 @@ pub(super) struct SpareChannels {
 impl SpareChannels {
     pub fn of(function: &Function) -> Self {
         let mut used = vec![false; RegFile::Gpr.dwords().into()];
-        let named = function.insts().flat_map(|inst| inst.regs()).filter_map(|r| r.reg.physical());
-        let hidden = hidden_channels(function).into_iter().map(Channel::reg);
-        for reg in named.chain(hidden).filter(|reg| reg.file == RegFile::Gpr) {
-            reg.units().for_each(|unit| used[usize::from(unit)] = true);
-        }
+        let mut mark = |reg: PhysReg| {
+            if reg.file == RegFile::Gpr {
+                reg.units().for_each(|unit| used[usize::from(unit)] = true);
+            }
+        };
+        survey(function, &mut mark).into_iter().map(Channel::reg).for_each(mark);
         let all = (0..REGISTERS).flat_map(|gpr| Chan::ALL.map(|chan| Channel { gpr, chan }));
         let free: Vec<_> = all.zip(used).filter(|&(_, used)| !used).map(|(free, _)| free).collect();
         Self { free: free.into_iter() }

@@ -12,8 +12,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use super::liveness::{Liveness, Point};
 use super::units::{self, PHYSICAL_UNITS};
 use super::{Assignment, Placement, Registers};
-use crate::analysis::{Cycles, Groups};
+use crate::analysis::Cycles;
 use crate::mir::{Function, Inst, PhysReg, Reg, RegOperand, SubReg, VReg};
+use crate::tables::{Groups, filled};
 
 /// How many times more often code is taken to run inside a cycle than around it.
 const CYCLE_WEIGHT: f32 = 8.0;
@@ -71,8 +72,7 @@ fn hints(function: &Function, liveness: &Liveness) -> Groups<VReg, Hint> {
 
 /// How often each register is taken to be named by an instruction that runs.
 fn frequencies(function: &Function, cycles: &Cycles) -> SecondaryMap<VReg, f32> {
-    let mut frequencies = SecondaryMap::new();
-    frequencies.resize(function.vregs.len());
+    let mut frequencies = filled(function.vregs.len());
     for &block in &function.layout {
         let frequency = CYCLE_WEIGHT.powi(cycles.depth(block).min(MAX_WEIGHED_DEPTH) as i32);
         let operands = function[block].insts.iter().flat_map(Inst::regs);

@@ -15,6 +15,7 @@ use super::units::{PHYSICAL_UNITS, Unit};
 use super::{Registers, is_idle_copy};
 use crate::analysis::{Cfg, Cycles};
 use crate::mir::{Common, Function, Inst, Reg, RegFlags, RegOperand, SubReg, VReg};
+use crate::tables::filled;
 
 /// Coalesces the copies between virtual registers. The function must have no `PHI`.
 pub(crate) fn coalesce(function: &mut Function, registers: &dyn Registers) {
@@ -77,7 +78,7 @@ impl Coalescer {
         Self {
             writes: writes.collect(),
             leaders: (0..liveness.units.count()).collect(),
-            hosts: SecondaryMap::with_capacity(function.vregs.len()),
+            hosts: filled(function.vregs.len()),
             guests: SecondaryMap::new(),
             liveness,
         }

@@ -20,7 +20,7 @@ pub use r600::*;
 pub use target::{Target, WaveSize};
 
 use crate::Suggestion;
-use timing::Timing;
+use timing::{Figures, Timing};
 
 /// The most work-items in a work-group, on any chip.
 pub const MAX_GROUP_SIZE: u32 = 1024;
@@ -66,9 +66,8 @@ pub struct Chip {
     pub elf_machine: u8,
     /// What only its family has.
     pub isa: Isa,
-    /// The figures of the cycle model, if it has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub timing: Option<Timing>,
+    #[serde(default, skip_serializing_if = "Figures::is_none")]
+    timing: Figures,
 }
 
 /// The part of a [`Chip`] that depends on its family.
@@ -135,11 +134,10 @@ fn table<T: DeserializeOwned>(text: &'static str) -> T {
 }
 
 static CHIPS: LazyLock<Vec<Arc<Chip>>> = LazyLock::new(|| {
-    let mut timings = timing::built_in();
     [include_str!("../../data/r600.ron"), include_str!("../../data/gcn.ron")]
         .into_iter()
         .flat_map(table::<Vec<Chip>>)
-        .map(|chip| Arc::new(Chip { timing: timings.remove(&chip.name), ..chip }))
+        .map(|chip| Arc::new(Chip { timing: Figures::BuiltIn(chip.name.clone()), ..chip }))
         .collect()
 });
 
@@ -194,13 +192,24 @@ impl Chip {
                 within("`default_wave`", self.default_wave.lanes(), least..=64)?;
             }
         }
-        self.timing.as_ref().map_or(Ok(()), |timing| timing.check(self.family()))
+        self.timing().map_or(Ok(()), |timing| timing.check(self.family()))
     }
 
     /// The form that [`Self::from_ron`] reads.
     pub fn to_ron(&self) -> String {
         let style = ron::ser::PrettyConfig::new().compact_arrays(true);
         ron::ser::to_string_pretty(self, style).expect("a chip is plain data")
+    }
+
+    /// The figures of its cycle model, if it has one.
+    pub fn timing(&self) -> Option<&Timing> {
+        self.timing.get()
+    }
+
+    /// The same chip with other figures.
+    pub fn with_timing(&self, timing: Timing) -> Result<Self, ChipError> {
+        timing.check(self.family())?;
+        Ok(Self { timing: Some(timing).into(), ..self.clone() })
     }
 
     /// The name of its generation.
@@ -271,7 +280,7 @@ mod tests {
         for chip in Chip::all() {
             assert_eq!(&Chip::from_ron(&chip.to_ron()).unwrap(), chip);
             let has_code = chip.gcn().is_none_or(|chip| chip.generation.has_machine_code());
-            assert_eq!(chip.timing.is_some(), has_code, "{}", chip.name);
+            assert_eq!(chip.timing().is_some(), has_code, "{}", chip.name);
         }
     }
 

@@ -4,6 +4,7 @@
 //! checked on reading, so the model can divide by a rate or allocate by a size without asking.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
@@ -302,8 +303,52 @@ impl Timing {
     }
 }
 
+/// Where a chip's [`Timing`] is. In a file it is an `Option<Timing>`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Option<Timing>", into = "Option<Timing>")]
+pub(super) enum Figures {
+    #[default]
+    None,
+    Own(Box<Timing>),
+    /// Under this name in the built-in table, which is not read until a run is timed.
+    BuiltIn(String),
+}
+
+impl Figures {
+    pub fn get(&self) -> Option<&Timing> {
+        static BUILT_IN: LazyLock<BTreeMap<String, Timing>> = LazyLock::new(built_in);
+        match self {
+            Self::None => None,
+            Self::Own(timing) => Some(timing),
+            Self::BuiltIn(chip) => BUILT_IN.get(chip),
+        }
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.get().is_none()
+    }
+}
+
+impl PartialEq for Figures {
+    fn eq(&self, other: &Self) -> bool {
+        self.get() == other.get()
+    }
+}
+
+impl From<Option<Timing>> for Figures {
+    fn from(timing: Option<Timing>) -> Self {
+        timing.map_or(Self::None, |timing| Self::Own(Box::new(timing)))
+    }
+}
+
+impl From<Figures> for Option<Timing> {
+    fn from(figures: Figures) -> Self {
+        figures.get().cloned()
+    }
+}
+
 /// The figures of the built-in chips that have any, by name.
-pub(super) fn built_in() -> BTreeMap<String, Timing> {
+fn built_in() -> BTreeMap<String, Timing> {
     let architectures: BTreeMap<String, Architecture> =
         super::table(include_str!("../../data/timing-architectures.ron"));
     let products: BTreeMap<String, Timing<String>> =

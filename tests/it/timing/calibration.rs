@@ -97,12 +97,12 @@ fn latency(kibibytes: u32) -> f64 {
 
 /// Navi 14, which has no figures of its own: RDNA2's design, at its size, clock and bus.
 fn gfx1012(sandbox: &Sandbox) -> Settings {
-    let mut chip = Chip::clone(&Chip::named("gfx1035").unwrap());
-    let timing = chip.timing.as_mut().unwrap();
+    let chip = Chip::named("gfx1035").unwrap();
+    let mut timing = chip.timing().unwrap().clone();
     timing.units = (11, User).try_into().unwrap();
     timing.clock_mhz = (1900, User).try_into().unwrap();
     timing.dram_megabytes_per_second = (224_000, User).try_into().unwrap();
-    fs::write(sandbox.path("gfx1012.ron"), chip.to_ron()).unwrap();
+    fs::write(sandbox.path("gfx1012.ron"), chip.with_timing(timing).unwrap().to_ron()).unwrap();
     let mut settings = Settings::default();
     settings.target.chip_file = Some(sandbox.path("gfx1012.ron"));
     settings

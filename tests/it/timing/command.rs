@@ -47,7 +47,7 @@ fn timing_changes_no_result_and_threads_change_no_cycle() {
 
 #[test]
 fn every_chip_with_figures_is_timed() {
-    for chip in Chip::all().iter().filter(|chip| chip.timing.is_some()) {
+    for chip in Chip::all().iter().filter(|chip| chip.timing().is_some()) {
         let listing = if chip.r600().is_some() { "END" } else { "s_endpgm" };
         let report = super::Case::new(&chip.name, listing).grid(100_000, 1024).report();
         // The dispatcher starts at most one wavefront a cycle.

@@ -16,6 +16,7 @@ use crate::generic::dead_code::remove_dead_code;
 use crate::generic::edit::remove_unreachable_blocks;
 use crate::generic::{Class, Opcode};
 use crate::mir::{self, Block, Function, Inst, Operand, Operands, Ty, VReg, VRegData, VRegName};
+use crate::tables::filled;
 
 /// The type and number of the parts that stand for a register of some type.
 pub(in crate::generic) type Parts = fn(Ty) -> (Ty, usize);
@@ -34,8 +35,7 @@ struct Renaming {
 
 impl Renaming {
     fn new(old: PrimaryMap<VReg, VRegData>) -> Self {
-        let mut ranges = SecondaryMap::new();
-        ranges.resize(old.len());
+        let ranges = filled(old.len());
         Self { parts: Vec::with_capacity(old.len()), old, ranges }
     }
 

@@ -16,7 +16,7 @@ use super::dead_code::remove_dead_code;
 use crate::CompileError;
 use crate::mir::{CallingConv, Function, Module, Operand, Ty};
 
-/// Imports a function of `module`. Importing it again changes nothing.
+/// Imports a function of `module`, which must have been [verified](crate::mir::verify). Importing it again changes nothing.
 pub fn import(function: &mut Function, module: &Module) -> Result<(), CompileError> {
     inline::flatten(function, module)?;
     super::verify::verify_function(function)?;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::launch::Segment;
 use crate::CompileError;
-use crate::generic::{Builder, Opcode, Values, verify};
+use crate::generic::{Builder, Opcode, Values};
 use crate::mir::{
     self, CallingConv, Function, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegOperand, Ty,
     VReg,
@@ -32,7 +32,6 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
         let (mut build, mut written) = (Builder::new(function), Written::default());
         build.insts.reserve(insts.len());
         for inst in insts {
-            verify(build.function, &inst)?;
             build.line = inst.line;
             raise_one(&mut build, &mut written, inst)?;
         }

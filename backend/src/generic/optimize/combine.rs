@@ -11,6 +11,7 @@ use crate::generic::capabilities::{Capabilities, Features};
 use crate::generic::fold::{Detail, Old, Val, Vals, either_way, rewrite, whole};
 use crate::generic::query::definitions;
 use crate::mir::{Function, InstFlags, VReg};
+use crate::tables::filled;
 
 pub(in crate::generic) fn combine(
     function: &mut Function,
@@ -35,7 +36,7 @@ pub(in crate::generic) fn combine(
 /// The flags of each product that only additions read, so that fusing them all removes it.
 fn fusable_products(function: &Function) -> SecondaryMap<VReg, Option<InstFlags>> {
     let definitions = definitions(function);
-    let mut products = SecondaryMap::new();
+    let mut products = filled(function.vregs.len());
     for (value, inst) in definitions.iter() {
         products[value] = inst.filter(|inst| inst.is(FMul)).map(|inst| inst.flags);
     }

@@ -7,6 +7,7 @@ use cranelift_entity::SecondaryMap;
 use crate::analysis::{Cfg, Cycle, Cycles, Dominators};
 use crate::generic::Opcode;
 use crate::mir::{Block, Function, VReg};
+use crate::tables::filled;
 
 pub(in crate::generic) fn hoist_invariants(function: &mut Function) {
     let cfg = Cfg::new(function);
@@ -21,8 +22,7 @@ pub(in crate::generic) fn hoist_invariants(function: &mut Function) {
             dominators.parent(cycles.header(cycle)).filter(|_| cycles.is_reducible(cycle))?;
         (cycles.innermost(block) == cycles.parent(cycle)).then_some(block)
     };
-    let mut homes: SecondaryMap<VReg, Option<Block>> =
-        SecondaryMap::with_capacity(function.vregs.len());
+    let mut homes: SecondaryMap<VReg, Option<Block>> = filled(function.vregs.len());
     for &block in cfg.reverse_post_order() {
         for inst in mem::take(&mut function[block].insts) {
             let is_outside = |cycle: Cycle| {

@@ -37,16 +37,17 @@ impl Format {
 
 impl Source {
     /// Reads a source, and says whether it awaits the instruction's literal operand.
+    #[inline(always)]
     fn read(reader: &mut Reader<'_>, format: Format) -> Result<(Self, bool), CompileError> {
         let reg = reader.take("a source", |operand| operand.reg().filter(|r| !r.is_def()))?;
         let neg = format != Format::Lds && reader.flag()?;
         let relative = reader.flag()?;
         let abs = matches!(format, Format::Op1 | Format::Op2) && reader.flag()?;
         let selector: i64 = reader.number()?;
-        let constant = Constant::from_selector(selector).map(Value::Constant);
+        let constant = || Constant::from_selector(selector).map(Value::Constant);
         let value = match reg.reg {
-            Reg::R600(Special::Constant) => constant,
-            Reg::R600(Special::Cached { .. }) => constant.or(Value::of(reg)),
+            Reg::R600(Special::Constant) => constant(),
+            Reg::R600(Special::Cached { .. }) => constant().or(Value::of(reg)),
             Reg::R600(Special::Literal(chan)) => {
                 Some(Value::Literal(Literal::Bits(selector as u32), chan))
             }
@@ -94,6 +95,7 @@ impl Alu {
     }
 
     /// Returns the sources that await the literal operand.
+    #[inline(always)]
     pub(super) fn read_modifiers_and_sources(
         &mut self,
         reader: &mut Reader<'_>,

@@ -8,29 +8,31 @@ use wavesim_isa::r600::{Component, Swizzle, XYZW};
 
 use super::{Opcode, Special};
 use crate::CompileError;
-use crate::mir::{Block, Inst, Operand, Reg, RegFile, RegOperand};
+use crate::mir::{Block, Inst, Line, Operand, Reg, RegFile, RegOperand};
 
 pub(super) struct Reader<'a> {
-    inst: &'a Inst,
+    operands: &'a [Operand],
+    line: Line,
     opcode: Opcode,
     taken: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(inst: &'a Inst, opcode: Opcode) -> Self {
-        Self { inst, opcode, taken: 0 }
+        Self { operands: &inst.operands, line: inst.line, opcode, taken: 0 }
     }
 
     /// An error about the operand taken last.
     #[cold]
     pub fn expected(&self, what: impl Display) -> CompileError {
         let message = format!("operand {} of {} must be {what}", self.taken, self.opcode);
-        CompileError::invalid(self.inst.line, message)
+        CompileError::invalid(self.line, message)
     }
 
     /// The next explicit operand.
+    #[inline(always)]
     pub fn peek(&self) -> Option<&'a Operand> {
-        let operand = self.inst.operands.get(self.taken);
+        let operand = self.operands.get(self.taken);
         operand.filter(|operand| !operand.reg().is_some_and(RegOperand::is_implicit))
     }
 
@@ -48,7 +50,10 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     pub fn number<T: TryFrom<i64>>(&mut self) -> Result<T, CompileError> {
-        self.take("a number that fits its field", |operand| operand.imm()?.try_into().ok())
+        // No number is implicit, which saves looking.
+        let number = self.operands.get(self.taken).and_then(|next| next.imm()?.try_into().ok());
+        self.taken += 1;
+        number.ok_or_else(|| self.expected("a number that fits its field"))
     }
 
     #[inline(always)]
@@ -102,7 +107,7 @@ impl<'a> Reader<'a> {
             return Ok(());
         }
         let message = format!("{} has only {} operands", self.opcode, self.taken);
-        Err(CompileError::invalid(self.inst.line, message))
+        Err(CompileError::invalid(self.line, message))
     }
 }
 

@@ -119,7 +119,7 @@ mod tests {
     /// Tahiti's L2: 12,288 lines, in a number of sets that is no power of two.
     fn tags() -> Tags {
         let chip = Chip::named("tahiti").unwrap();
-        Tags::new(&chip.timing.as_ref().unwrap().outer_caches[0], 1, 64)
+        Tags::new(&chip.timing().unwrap().outer_caches[0], 1, 64)
     }
 
     fn hits_on_second_pass(lines: impl Iterator<Item = u64> + Clone) -> usize {

@@ -72,7 +72,7 @@ pub enum Untimed {
 }
 
 fn figures(target: &Target) -> Result<&Timing, Untimed> {
-    target.timing.as_ref().ok_or_else(|| Untimed::Chip(target.name.clone()))
+    target.timing().ok_or_else(|| Untimed::Chip(target.name.clone()))
 }
 
 /// A program that has been launched, with what it has cost so far.

@@ -1,13 +1,19 @@
-//! Lists by key that are built once and then only read, such as the uses of each register.
-//!
-//! All the lists share one vector, so a function with many registers makes two allocations.
+//! Tables by register or block that cost few allocations.
 
 use std::marker::PhantomData;
 use std::ops::Index;
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 
-/// For each key, its items in the order in which they were given.
+/// A map with `len` default entries, which is faster to fill than one that grows with each.
+pub(crate) fn filled<K: EntityRef, V: Clone + Default>(len: usize) -> SecondaryMap<K, V> {
+    let mut map = SecondaryMap::new();
+    map.resize(len);
+    map
+}
+
+/// For each key, its items in the order in which they were given: the uses of each register, say.
+/// The lists are built once and share one vector.
 pub(crate) struct Groups<K, T> {
     /// Where each key's items start, and then where the last end.
     starts: Vec<u32>,
