@@ -73,7 +73,7 @@ impl Output {
         if let Some(wavesim_driver::Error::Syntax { error, excerpt, .. }) = cause {
             note(pointer_into(excerpt, error.column as usize));
         }
-        let details = serde_json::json!({ "error": message, "message": message });
+        let details = serde_json::json!({ "error": message });
         self.finish(Status::Error, "", details).unwrap_or(Status::Error)
     }
 }

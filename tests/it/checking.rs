@@ -90,6 +90,24 @@ fn a_kernel_agrees_after_every_pass_of_both_families() {
 }
 
 #[test]
+fn products_of_more_than_64_bits_are_compared_after_every_pass() {
+    for (width, signed) in [(64, 'u'), (48, 's')] {
+        let ty = format!("i{width}");
+        let body = kernel(&format!(
+            "%wide = sext i32 %x to {ty}
+             %big = mul {ty} %wide, 4099
+             %pair = call {{{ty}, i1}} @llvm.{signed}mul.with.overflow.{ty}({ty} %big, {ty} %wide)
+             %overflows = extractvalue {{{ty}, i1}} %pair, 1
+             %result = zext i1 %overflows to i32"
+        ));
+        let sandbox = Sandbox::new(&[("k.ll", &body)]);
+        let report = sandbox.sim("check k.ll --gen evergreen --json").exits(0).json();
+        let stages = report["functions"][0]["stages"].as_array().unwrap();
+        assert!(stages.iter().all(|stage| stage["status"] == "ok"), "{report}");
+    }
+}
+
+#[test]
 fn a_later_form_may_only_be_more_defined() {
     let half = |other: &str| {
         kernel(&format!(
@@ -396,12 +414,7 @@ fn the_faults_found_in_llvm_show_in_their_reproducers() {
     let table = [
         ("early-end.ll --chip cypress", 19, "r600cf", None),
         ("atomic-address.ll --chip cypress", 22, "finalize-isel", None),
-        (
-            "narrow-urem.ll --chip cypress --grid 1 --arg u32:1 --arg i16=-27302 --arg u8=77",
-            22,
-            "finalize-isel",
-            None,
-        ),
+        ("narrow-urem.ll", 22, "finalize-isel", None),
         ("moved-phi.ll --chip gfx1200", 22, "fix-irreducible", None),
         ("lost-phi.ll --chip gfx1030", 22, "structurizecfg", None),
         ("outer-break.ll --chip gfx1030", 19, "amdgpu-isel", Some(22)),

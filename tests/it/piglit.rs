@@ -59,6 +59,49 @@ fn a_malformed_test_is_reported_with_its_line() {
 }
 
 #[test]
+fn a_test_that_cannot_mean_what_it_says_is_invalid() {
+    for (name, text, cause) in [
+        ("a.cl", TEST.replacen("arg_out", "arg_ot", 1), "no such key"),
+        ("a.cl", TEST.replacen("[test]", "[tset]", 1), "no such section"),
+        ("a.cl", TEST.replace("SCALE=2", "SCALE=\"2"), "not closed"),
+        ("a.program_test", String::new(), "no `[program source]`"),
+    ] {
+        let run = Sandbox::new(&[(name, &text)]).sim(&format!("test {name} --gen si")).exits(2);
+        assert!(run.stdout.contains(cause), "{}", run.stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn each_form_of_test_gets_its_verdict() {
+    let test = |config: &str, output: &str, value: &str| {
+        format!(
+            "/*! Doxygen. */\n/*!\n[ config ]\n{config}\n[ test ]\nglobal_size: 0x1 0 0\n\
+             arg_out: 0 buffer int[1] {output}\n!*/\n\
+             kernel void k(global int *out) {{ *out = {value}; }} // printf(\n"
+        )
+    };
+    let only_built = |config: &str, code: &str| format!("/*!\n[config]\n{config}\n!*/\n{code}\n");
+    let unlinked = "int f(void); kernel void k(global int *out) { *out = f(); }";
+    for (text, verdict) in [
+        (test("", "010", "8"), "passed"),
+        (test("", "120", "__OPENCL_VERSION__"), "passed"),
+        (test("build_options: -D A=\"3 + 5\"", "8", "A"), "passed"),
+        (test("", "9", "8").replace('\n', "\r"), "failed"),
+        (test("", "8", "undeclared"), "failed"),
+        (test("", "8\narg_in: 1 int 0", "8"), "invalid"),
+        (test("", "0", "__builtin_r600_read_tidig_x()"), "skipped"),
+        (test("", "0", "printf(\"%d\", *out)"), "skipped"),
+        (test("require_device_extensions: cl_khr_gl_sharing", "8", "8"), "skipped"),
+        (only_built("", "not C"), "failed"),
+        (only_built("expect_build_fail: true", unlinked), "passed"),
+    ] {
+        let report = Sandbox::new(&[("a.cl", &text)]).sim("test a.cl --gen si --json").json();
+        assert_eq!(report["tests"][0]["result"], verdict, "{text}\n{report}");
+    }
+}
+
+#[test]
 #[ignore = "needs LLVM"]
 fn built_in_functions_that_libclc_does_not_link_work() {
     let source = "kernel void k(global uint *io, local uint *copy) {

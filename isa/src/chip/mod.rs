@@ -89,6 +89,12 @@ pub enum ChipError {
     /// No generation has this name.
     #[error("unknown generation `{0}`{1}; choose from {names}", names = generation_names())]
     UnknownGeneration(String, Suggestion),
+    /// A generation's name was given for a chip's.
+    #[error("`{0}` is a generation, not a chip: use `--gen {0}`")]
+    NotAChip(String),
+    /// A chip's name was given for a generation's.
+    #[error("`{0}` is a chip, not a generation: use `--chip {0}`")]
+    NotAGeneration(String),
     /// The chip does not have wavefronts of this size.
     #[error("{chip} has no wavefronts of {wave} lanes")]
     WaveSize {
@@ -151,6 +157,9 @@ impl Chip {
     pub fn named(name: &str) -> Result<Arc<Self>, ChipError> {
         let chip = CHIPS.iter().find(|chip| chip.names().any(|n| n.eq_ignore_ascii_case(name)));
         chip.cloned().ok_or_else(|| {
+            if GENERATIONS.iter().any(|(known, _)| known.eq_ignore_ascii_case(name)) {
+                return ChipError::NotAChip(name.to_owned());
+            }
             let known = CHIPS.iter().flat_map(|chip| chip.names());
             ChipError::UnknownChip(name.to_owned(), Suggestion::new(name, known))
         })
@@ -160,6 +169,7 @@ impl Chip {
     pub fn of_generation(name: &str) -> Result<Arc<Self>, ChipError> {
         match GENERATIONS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)) {
             Some((_, chip)) => Self::named(chip),
+            None if Self::named(name).is_ok() => Err(ChipError::NotAGeneration(name.to_owned())),
             None => {
                 let suggestion = Suggestion::new(name, GENERATIONS.map(|(known, _)| known));
                 Err(ChipError::UnknownGeneration(name.to_owned(), suggestion))
@@ -307,5 +317,7 @@ mod tests {
         assert!(message.contains("did you mean `cypress`"), "{message}");
         let message = Chip::of_generation("evergren").unwrap_err().to_string();
         assert!(message.contains("did you mean `evergreen`"), "{message}");
+        assert!(Chip::named("evergreen").unwrap_err().to_string().contains("--gen evergreen"));
+        assert!(Chip::of_generation("cypress").unwrap_err().to_string().contains("--chip cypress"));
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use serde_json::{Map, Value, json};
+use wavesim_core::Source;
 use wavesim_core::timing::{CacheUse, Profile, Report, Tally, Times};
 
 use super::{counted, row};
@@ -69,10 +70,14 @@ fn mean_lanes(tally: &Tally) -> Option<f64> {
     (tally.executions > 0).then(|| tally.active_lanes as f64 / tally.executions as f64)
 }
 
-pub fn write_profile(
-    f: &mut Formatter<'_>,
-    Profile { program, tallies, .. }: &Profile,
-) -> fmt::Result {
+/// Every instruction, and those of the engine's own steps, which read as comments, that were taken.
+fn rows(profile: &Profile) -> impl Iterator<Item = (&Source, &Tally)> {
+    let all = profile.program.sources().values().zip(profile.tallies.values());
+    all.filter(|(source, tally)| tally.executions > 0 || !source.text.starts_with(';'))
+}
+
+pub fn write_profile(f: &mut Formatter<'_>, profile: &Profile) -> fmt::Result {
+    let Profile { program, tallies, .. } = profile;
     let total: u64 = tallies.values().map(|tally| tally.times.total()).sum();
     writeln!(f, "\nprofile of {}: {} of all wavefronts", program.name(), counted(total, "cycle"))?;
     let wide = total.to_string().len().max("stalled".len()) + 1;
@@ -83,7 +88,7 @@ pub fn write_profile(
         )
     };
     line(["line", "count", "lanes", "cycles", "share", "stalled", "mostly for", "instruction"])?;
-    for (source, tally) in program.sources().values().zip(tallies.values()) {
+    for (source, tally) in rows(profile) {
         let unless_zero = |n: u64| if n == 0 { String::new() } else { n.to_string() };
         let cycles = tally.times.total();
         let stalls = tally.times.iter().filter(|&(activity, n)| activity.is_stall() && n > 0);
@@ -138,10 +143,10 @@ pub fn summary_json(report: &Report) -> Value {
 }
 
 pub fn profile_json(profiles: &[Profile]) -> Vec<Value> {
-    let rows = profiles.iter().flat_map(|Profile { program, tallies, .. }| {
-        program.sources().values().zip(tallies.values()).map(|(source, tally)| {
+    let all = profiles.iter().flat_map(|profile| {
+        rows(profile).map(|(source, tally)| {
             json!({
-                "kernel": program.name(),
+                "kernel": profile.program.name(),
                 "instruction": source.text.trim(),
                 "address": source.address,
                 "line": source.line,
@@ -153,5 +158,5 @@ pub fn profile_json(profiles: &[Profile]) -> Vec<Value> {
             })
         })
     });
-    rows.collect()
+    all.collect()
 }

@@ -53,6 +53,10 @@ pub enum Error {
     NoSource,
     #[error("this is no test: it has no launch file beside it, and no piglit header")]
     NotATest,
+    #[error("the test has no `[program source]` section and no `program_source_file`")]
+    NoProgram,
+    #[error("`build_options` has a quotation mark that is not closed")]
+    OpenQuote,
     #[error("the file has no kernel or shader")]
     NoKernel,
     #[error("`{0}` has more than the limit of {MAX_INSTRUCTIONS} instructions")]

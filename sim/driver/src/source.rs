@@ -82,7 +82,7 @@ impl Source {
     }
 
     /// Translates IR to generic MIR, or has the `llc` of `settings` compile it.
-    fn of_ir(ir: Ir, settings: &Settings) -> Result<Self, Error> {
+    pub(crate) fn of_ir(ir: Ir, settings: &Settings) -> Result<Self, Error> {
         let Some(llc) = Llc::of(&settings.compile) else {
             let (target, module) = ir.import(settings)?;
             let source = Self::new(&ir.name, target, Code::Mir(module), settings)?;

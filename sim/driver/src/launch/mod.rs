@@ -53,6 +53,8 @@ pub enum LaunchError {
     UnknownBuffer(String, Suggestion),
     #[error("argument {0} is not a buffer")]
     NotABuffer(usize),
+    #[error("the kernel has no argument {0}")]
+    NoParameter(usize),
     #[error("no enclosing `Repeat` has the counter `{0}`")]
     UnknownCounter(String),
     #[error("the steps launch no kernel")]

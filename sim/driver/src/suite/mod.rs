@@ -16,8 +16,8 @@ pub use junit::junit;
 
 use crate::files::has_extension;
 use crate::{
-    Error, Input, InputKind, LaunchFile, Mismatch, ModelSettings, Settings, Source, TargetChoice,
-    ToolError, Workload,
+    Error, Input, InputKind, Ir, LaunchFile, Mismatch, ModelSettings, Settings, Source,
+    TargetChoice, ToolError, Workload,
 };
 
 /// How one case came out.
@@ -120,7 +120,7 @@ impl Suite {
         let options = file.model.engine_options()?;
 
         let open = |target| Source::load(&input, &Settings { target, ..settings.clone() });
-        let verdict = |source: Source| {
+        let verdict = |source: Source| -> Result<_, Error> {
             let mut workload = Workload::new(&file, &source)?;
             let outcome = workload.run(&source, &options)?;
             Ok(match judge(&outcome, || workload.mismatches(&file.expect, &outcome))? {
@@ -131,7 +131,11 @@ impl Suite {
             })
         };
         let run = |target: String, source: Result<Source, Error>| {
-            result(path, "", &target, source.and_then(verdict).unwrap_or_else(|e| verdict_of(&e)))
+            let verdict = match source {
+                Ok(source) => verdict(source).unwrap_or_else(|error| verdict_of(&error)),
+                Err(error) => verdict_of_opening(&error, &input, &settings),
+            };
+            result(path, "", &target, verdict)
         };
         // Among targets that nobody named, those that cannot run this code are no news.
         let is_news = |source: &Result<Source, Error>| {
@@ -191,13 +195,30 @@ fn judge(
     })
 }
 
+/// OpenCL C that clang refuses for both families is wrong, and not just meant for other chips.
+fn verdict_of_opening(error: &Error, input: &Input, settings: &Settings) -> Verdict {
+    let is_refusal =
+        |error: &Error| matches!(error.cause(), Error::Tool(ToolError::Refused { .. }));
+    let is_refused_for = |chip| {
+        let settings = Settings { compile: settings.compile.clone(), ..Settings::for_chip(chip) };
+        Ir::of(input, &settings).is_err_and(|error| is_refusal(&error))
+    };
+    match verdict_of(error) {
+        Verdict::Skipped(reason)
+            if is_refusal(error) && ["gfx1031", "cypress"].into_iter().all(is_refused_for) =>
+        {
+            Verdict::Failed(reason)
+        }
+        verdict => verdict,
+    }
+}
+
 fn verdict_of(error: &Error) -> Verdict {
     let reason = error.cause().to_string();
     match error.cause() {
         Error::Compile(error) if error.kind == ErrorKind::Refused => Verdict::Skipped(reason),
         Error::Tool(ToolError::Unavailable { .. }) => Verdict::Invalid(reason),
-        // The first line of a compiler's complaint is enough to say why.
-        Error::Tool(_) => Verdict::Skipped(reason.lines().take(2).collect::<Vec<_>>().join(" ")),
+        Error::Tool(_) => Verdict::Skipped(gist(&reason)),
         Error::WrongTarget { .. } | Error::NoMachineCode(_) => Verdict::Skipped(reason),
         Error::Run(RunError::LocalMemory { .. } | RunError::GroupTooLarge) => {
             Verdict::Skipped(reason)
@@ -205,4 +226,11 @@ fn verdict_of(error: &Error) -> Verdict {
         Error::Compile(_) | Error::Object(_) | Error::Run(_) => Verdict::Failed(reason),
         _ => Verdict::Invalid(error.to_string()),
     }
+}
+
+/// The line that names a compiler, and the first error of its complaint.
+fn gist(message: &str) -> String {
+    let (head, complaint) = message.split_once('\n').unwrap_or((message, ""));
+    let error = complaint.lines().find(|line| line.to_ascii_lowercase().contains("error: "));
+    format!("{head} {}", error.or(complaint.lines().next()).unwrap_or_default()).trim_end().into()
 }

@@ -9,24 +9,39 @@ use wavesim_backend::mir::AddressSpace;
 use wavesim_isa::Family;
 
 use super::piglit_file::{Argument, Data, Section, TestFile};
-use super::{CaseResult, Suite, Verdict, judge, label, result, verdict_of};
+use super::{CaseResult, Suite, Verdict, judge, label, result, verdict_of, verdict_of_opening};
 use crate::launch::compare;
 use crate::{
-    Error, Fill, LaunchError, LaunchFile, Mismatch, Settings, Source, Spec, ToolError, Workload,
+    Error, Fill, Input, Ir, LaunchError, LaunchFile, Mismatch, Settings, Source, Spec, ToolError,
+    Workload,
 };
 
 /// OpenCL C 1.2, as the tests number it.
 const VERSION: u32 = 12;
 
-/// The extensions that only GCN chips have. The others that tests ask for are core in 1.2.
+/// The extensions of every chip, which are core in 1.2.
+const EXTENSIONS: [&str; 5] = [
+    "cl_khr_byte_addressable_store",
+    "cl_khr_global_int32_base_atomics",
+    "cl_khr_global_int32_extended_atomics",
+    "cl_khr_local_int32_base_atomics",
+    "cl_khr_local_int32_extended_atomics",
+];
+
+/// Those that only GCN chips have.
 const GCN_EXTENSIONS: [&str; 4] =
     ["cl_khr_fp16", "cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"];
+
+/// What a call of `printf` is in IR: for GCN, clang replaces it.
+const PRINTF: [&str; 2] = ["@printf(", "@__printf_alloc("];
 
 pub(super) fn run(suite: &Suite, path: &Path) -> Result<Vec<CaseResult>, Error> {
     let file = TestFile::open(path)?;
     let mut settings = suite.settings.clone();
     let build_options = file.config.get("build_options").unwrap_or_default();
-    settings.compile.clang_args.extend(build_options.split_whitespace().map(String::from));
+    let build_options =
+        shlex::split(build_options).ok_or(Error::OpenQuote.within(path.display().to_string()))?;
+    settings.compile.clang_args.extend(build_options);
 
     let mut results = Vec::new();
     for target in suite.targets(&suite.settings.target) {
@@ -38,9 +53,12 @@ pub(super) fn run(suite: &Suite, path: &Path) -> Result<Vec<CaseResult>, Error> 
                 verdict,
             ));
         };
-        let built = match unmet_requirement(&file, target.target()?.family())? {
-            Some(reason) => Err(Verdict::Skipped(reason)),
-            None => build(&file, &Settings { target: target.clone(), ..settings.clone() }),
+        let built = match (unmet_requirement(&file, target.target()?.family()), &file.source) {
+            (Some(reason), _) => Err(Verdict::Skipped(reason)),
+            (_, None) => Err(Verdict::Skipped("it tests a binary for another platform".into())),
+            (_, Some(input)) => {
+                build(&file, input, &Settings { target: target.clone(), ..settings.clone() })
+            }
         };
         match built {
             Ok(source) => {
@@ -53,40 +71,49 @@ pub(super) fn run(suite: &Suite, path: &Path) -> Result<Vec<CaseResult>, Error> 
     Ok(results)
 }
 
-fn unmet_requirement(file: &TestFile, family: Family) -> Result<Option<String>, Error> {
+fn unmet_requirement(file: &TestFile, family: Family) -> Option<String> {
     let version = |key| file.config.get(key).and_then(|value| value.parse::<u32>().ok());
     let versions =
         version("clc_version_min").unwrap_or(0)..=version("clc_version_max").unwrap_or(u32::MAX);
+    let required = ["require_device_extensions", "require_platform_extensions"];
     let mut extensions =
-        file.config.get("require_device_extensions").unwrap_or_default().split_whitespace();
+        required.into_iter().filter_map(|key| file.config.get(key)).flat_map(str::split_whitespace);
     let mut arguments =
         file.tests.iter().flat_map(|test| test.inputs.values().chain(test.outputs.values()));
     let has_images = arguments.any(|argument| matches!(argument, Argument::Opaque));
-    Ok(if !versions.contains(&VERSION) {
+    if !versions.contains(&VERSION) {
         Some("it is not for OpenCL C 1.2".into())
     } else if has_images || file.config.is_set("need_image_support") {
         Some("images are not modelled".into())
-    } else if file.source.text()?.contains("printf(") {
-        Some("printf is not modelled".into())
     } else {
-        let missing =
-            extensions.find(|name| family != Family::Gcn && GCN_EXTENSIONS.contains(name));
-        missing.map(|name| format!("the chip lacks {name}"))
-    })
+        let has = |name: &&str| {
+            EXTENSIONS.contains(name) || family == Family::Gcn && GCN_EXTENSIONS.contains(name)
+        };
+        extensions.find(|name| !has(name)).map(|name| format!("the chip lacks {name}"))
+    }
 }
 
 /// The code; or the verdict, if building settles it.
-fn build(file: &TestFile, settings: &Settings) -> Result<Source, Verdict> {
-    let must_fail = file.config.is_set("expect_build_fail");
-    match Source::load(&file.source, settings) {
-        Ok(_) if must_fail => Err(Verdict::Failed("it builds, and should not".into())),
-        Ok(source) if file.tests.is_empty() => Err(source
-            .object(None, &mut |_, _| ())
-            .map_or_else(|e| verdict_of(&e), |_| Verdict::Passed)),
-        Ok(source) => Ok(source),
-        Err(Error::Tool(ToolError::Refused { .. })) if must_fail => Err(Verdict::Passed),
-        Err(error) => Err(verdict_of(&error)),
+fn build(file: &TestFile, input: &Input, settings: &Settings) -> Result<Source, Verdict> {
+    let ir = Ir::of(input, settings);
+    if ir.as_ref().is_ok_and(|ir| PRINTF.iter().any(|call| ir.text.contains(call))) {
+        return Err(Verdict::Skipped("printf is not modelled".into()));
     }
+    let must_fail = file.config.is_set("expect_build_fail");
+    let source = ir.and_then(|ir| Source::of_ir(ir, settings));
+    if !must_fail && !file.tests.is_empty() {
+        return source.map_err(|error| verdict_of_opening(&error, input, settings));
+    }
+    Err(match source.and_then(|source| source.object(None, &mut |_, _| ())) {
+        Ok(_) if must_fail => Verdict::Failed("it builds, and should not".into()),
+        Ok(_) => Verdict::Passed,
+        Err(error) => match error.cause() {
+            Error::Tool(ToolError::Refused { .. }) | Error::Compile(_) if must_fail => {
+                Verdict::Passed
+            }
+            _ => verdict_of_opening(&error, input, settings),
+        },
+    })
 }
 
 fn verdict(suite: &Suite, test: &Section, source: &Source) -> Verdict {
@@ -106,6 +133,10 @@ fn verdict(suite: &Suite, test: &Section, source: &Source) -> Verdict {
 fn launch_file(test: &Section, source: &Source) -> Result<LaunchFile, Error> {
     let kernel = source.pick_kernel(test.get("kernel_name"))?;
     let params = source.interface(kernel).params.unwrap_or_default();
+    if let Some(index) = test.inputs.keys().chain(test.outputs.keys()).find(|&&i| i >= params.len())
+    {
+        return Err(LaunchError::NoParameter(*index).into());
+    }
     let mut file = LaunchFile::default();
     let launch = &mut file.launch;
     launch.kernel = Some(kernel.into());

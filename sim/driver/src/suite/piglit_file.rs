@@ -7,11 +7,30 @@ use std::path::Path;
 use crate::files::{self, has_extension};
 use crate::{Element, Error, Fill, Input, InputKind, Number, Tolerance};
 
+/// The keys of the format, apart from those of arguments and sizes.
+const KEYS: [&str; 14] = [
+    "name",
+    "clc_version_min",
+    "clc_version_max",
+    "platform_regex",
+    "device_regex",
+    "require_platform_extensions",
+    "require_device_extensions",
+    "need_image_support",
+    "program_source_file",
+    "program_binary_file",
+    "build_options",
+    "kernel_name",
+    "expect_build_fail",
+    "expect_test_fail",
+];
+
 /// A whole file.
 pub(super) struct TestFile {
     pub config: Section,
     pub tests: Vec<Section>,
-    pub source: Input,
+    /// `None` for a test of a program's binary.
+    pub source: Option<Input>,
 }
 
 /// The settings of one section. A test starts with those of `[config]`.
@@ -51,13 +70,30 @@ pub(super) fn is_test(path: &Path) -> bool {
 
 /// The comment's text, and the number of lines before it.
 fn header(text: &str) -> Option<(&str, usize)> {
-    let (before, rest) = text.split_once("/*!")?;
-    Some((rest.split_once("!*/")?.0, before.matches('\n').count()))
+    // Doxygen's comments open in the same way, so the end decides.
+    let (before, comment) = text.split_once("!*/")?.0.rsplit_once("/*!")?;
+    Some((comment, before.matches('\n').count()))
+}
+
+/// A whole number that is not negative, in any of C's three bases.
+fn unsigned(word: &str) -> Option<u32> {
+    match number(word)? {
+        Number::Int(value) => value.try_into().ok(),
+        Number::Float(_) => None,
+    }
+}
+
+/// A number as C writes it, where an integer with a leading zero is octal.
+fn number(word: &str) -> Option<Number> {
+    let is_octal = word.trim_start_matches(['-', '+']).starts_with('0');
+    let octal = i128::from_str_radix(word, 8).ok().filter(|_| is_octal);
+    octal.map(Number::Int).or_else(|| word.parse().ok())
 }
 
 impl Section {
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(|value| value.trim_matches('"'))
+        let value = self.values.get(key)?;
+        Some(value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(value))
     }
 
     pub fn is_set(&self, key: &str) -> bool {
@@ -66,9 +102,9 @@ impl Section {
 
     /// A size in as many dimensions as the test has; empty if it is not given.
     pub fn sizes(&self, key: &str) -> Vec<u32> {
-        let dimensions = self.get("dimensions").and_then(|value| value.parse().ok()).unwrap_or(1);
+        let dimensions = self.get("dimensions").and_then(unsigned).unwrap_or(1) as usize;
         let words = self.get(key).unwrap_or_default().split_whitespace();
-        words.map_while(|word| word.parse().ok()).take(dimensions).collect()
+        words.map_while(unsigned).take(dimensions).collect()
     }
 
     fn set(&mut self, line: &str) -> Result<(), &'static str> {
@@ -78,15 +114,18 @@ impl Section {
         let arguments = match key.as_str() {
             "arg_in" => &mut self.inputs,
             "arg_out" => &mut self.outputs,
-            "dimensions" | "global_size" | "local_size" | "global_offset"
-                if value != "NULL" && !words.all(|word| word.parse::<u32>().is_ok()) =>
-            {
-                return Err("expected sizes");
-            }
-            _ => {
+            "dimensions" | "global_size" | "local_size" | "global_offset" => {
+                if !value.eq_ignore_ascii_case("null") && !words.all(|w| unsigned(w).is_some()) {
+                    return Err("expected sizes");
+                }
                 self.values.insert(key, value.into());
                 return Ok(());
             }
+            known if KEYS.contains(&known) => {
+                self.values.insert(key, value.into());
+                return Ok(());
+            }
+            _ => return Err("piglit's tests have no such key"),
         };
         let index = words
             .next()
@@ -100,34 +139,46 @@ impl Section {
 impl TestFile {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let text = files::read_text(path)?;
+        let text = files::read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
         let (settings, first_line, mut code) = if has_extension(path, "program_test") {
-            let (settings, code) = text.split_once("[program source]").unwrap_or((&text, ""));
-            (settings, 0, code.to_owned())
+            (text.as_str(), 0, None)
         } else {
             let (settings, first_line) =
                 header(&text).ok_or_else(|| Error::NotATest.within(&name))?;
-            (settings, first_line, text.clone())
+            (settings, first_line, Some(text.clone()))
         };
 
-        let (mut config, mut tests) = (Section::default(), Vec::new());
+        let (mut config, mut tests, mut is_binary) = (Section::default(), Vec::new(), false);
         for (number, line) in logical_lines(settings) {
-            match line.as_str() {
-                "" | "[config]" => {}
-                "[test]" => tests.push(config.clone()),
-                line => tests.last_mut().unwrap_or(&mut config).set(line).map_err(|message| {
-                    Error::syntax(&name, &text, (first_line + number) as u32, 1, message.into())
-                })?,
+            let wrong = |message: &str| {
+                Error::syntax(&name, &text, (first_line + number) as u32, 1, message.into())
+            };
+            match line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).map(str::trim) {
+                Some("config") => {}
+                Some("test") => tests.push(config.clone()),
+                Some("program source") => {
+                    // Blank lines stand for the settings, so that clang's line numbers are right.
+                    let rest: String = settings.split_inclusive('\n').skip(number).collect();
+                    code = Some("\n".repeat(number) + &rest);
+                    break;
+                }
+                Some("program binary") => {
+                    is_binary = true;
+                    break;
+                }
+                Some(_) => return Err(wrong("piglit's tests have no such section")),
+                None if line.is_empty() => {}
+                None => tests.last_mut().unwrap_or(&mut config).set(&line).map_err(wrong)?,
             }
         }
-        if let Some(file) = config.get("program_source_file") {
-            code = files::read_text(&path.with_file_name(file))?;
+        if let Some(file) = config.get("program_source_file").filter(|file| !file.is_empty()) {
+            code = Some(files::read_text(&path.with_file_name(file))?);
         }
-        Ok(Self {
-            config,
-            tests,
-            source: Input::new(name, InputKind::OpenCl, code).in_folder_of(path),
-        })
+        if code.is_none() && !is_binary && config.get("program_binary_file").is_none() {
+            return Err(Error::NoProgram.within(name));
+        }
+        let source = code.map(|code| Input::new(name, InputKind::OpenCl, code).in_folder_of(path));
+        Ok(Self { config, tests, source })
     }
 }
 
@@ -148,7 +199,7 @@ fn argument(words: &[&str]) -> Result<Argument, &'static str> {
         ["buffer", ty, ref rest @ ..] => {
             let parts = ty.strip_suffix(']').and_then(|ty| ty.split_once('['));
             let (ty, count) = parts.ok_or("expected a buffer's type and length, like `int[4]`")?;
-            let count = count.parse().map_err(|_| "expected a buffer's length")?;
+            let count = unsigned(count).ok_or("expected a buffer's length")?;
             if let ["NULL" | "null"] = rest {
                 let data = data(ty, count, &["random"])?;
                 return Ok(Argument::Null(data.length * data.element.bytes() as u64));
@@ -162,7 +213,10 @@ fn argument(words: &[&str]) -> Result<Argument, &'static str> {
 
 fn data(ty: &str, count: u32, words: &[&str]) -> Result<Data, &'static str> {
     let (element, width) = Element::of_opencl(ty).ok_or("expected an OpenCL type")?;
-    let number = |word: &&str| word.parse::<Number>().map_err(|_| "expected a number");
+    let number = |word: &&str| {
+        let number = if element.is_float() { word.parse().ok() } else { number(word) };
+        number.ok_or("expected a number")
+    };
     let mut tolerance = Tolerance::default();
     let (values, bound) =
         words.split_at(words.iter().position(|&w| w == "tolerance").unwrap_or(words.len()));

@@ -57,6 +57,8 @@ pub(crate) fn opencl_to_ir(
         "-S",
         "-emit-llvm",
     ]);
+    // It is the platform that defines this, not the compiler.
+    clang.arg("-D__OPENCL_VERSION__=120");
     clang.args(MISSING_BUILT_INS.iter().flat_map(|define| ["-D", define]));
     if target.r600().is_some() {
         clang.args(R600_FENCES.map(|name| format!("-D{name}(f)=((void)(f),__sync_synchronize())")));

@@ -54,7 +54,8 @@ impl WorkItem<'_> {
         Ok(())
     }
 
-    /// The operations on more than 64 bits with which a compiler takes vectors apart.
+    /// The operations on more than 64 bits with which a compiler takes vectors apart, or finds the
+    /// high half of a product.
     fn wide(&mut self, op: Opcode, results: &[Operand], inputs: &[Operand]) -> Result<(), Trouble> {
         let (result, mut parts) = (results.first(), self.gather(inputs.get(..1).expected()?)?);
         let amount = || {
@@ -64,6 +65,23 @@ impl WorkItem<'_> {
         match op {
             Opcode::Trunc | Opcode::AnyExt => self.write(result, &parts, 0),
             Opcode::ZExt => self.write_widened(result, parts),
+            Opcode::SExt => {
+                let top = *parts.last().expected()?;
+                let signs = Scalar::exact(64, (top.signed() >> 63).cast_unsigned());
+                let signs = signs.depending_on(&[top]);
+                parts.extend(std::iter::repeat_n(signs, self.place(result)?.parts));
+                self.write(result, &parts, 0)
+            }
+            Opcode::Mul => {
+                let factors = self.gather(inputs)?;
+                let [a, a_high, b, b_high] = factors[..] else { return Err(Trouble::NotModelled) };
+                let join =
+                    |low: Scalar, high: Scalar| u128::from(high.bits) << 64 | u128::from(low.bits);
+                let product = join(a, a_high).wrapping_mul(join(b, b_high));
+                let half =
+                    |shift| Scalar::exact(64, (product >> shift) as u64).depending_on(&factors);
+                self.write(result, &[0_u32, 64].map(half), 0)
+            }
             Opcode::LShr => {
                 let amount = amount()?;
                 parts.extend(std::iter::repeat_n(Scalar::exact(64, 0), parts.len()));

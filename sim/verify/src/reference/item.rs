@@ -11,7 +11,7 @@ use super::abi::{export_target, input, uniform_input};
 use super::registers::Parts;
 use super::shortcut::Shortcut;
 use super::storage::Storage;
-use super::{Launch, Run};
+use super::{Accesses, Floats, Launch, Run};
 use crate::trace::{Item, Observable, Observation, Origin};
 use crate::value::{Scalar, low_bits};
 
@@ -225,7 +225,10 @@ impl<'a> WorkItem<'a> {
     /// The bits of `value`, on which the work-item's further course depends.
     pub fn rely_on(&self, value: Scalar, purpose: &str, run: &mut Run) -> Result<u64, Stop> {
         if value.undefined_bits() != 0 && run.log.adrift.insert(self.number) {
-            let message = format!("{purpose} depends on a value that the program does not fix");
+            let mut message = format!("{purpose} depends on a value that the program does not fix");
+            if self.launch.floats == Floats::Bounded && run.accesses == Accesses::Log {
+                message += ", or on how a float is rounded";
+            }
             run.report(self.fault(FaultKind::Uninitialised, message))?;
         }
         Ok(value.bits)
