@@ -90,3 +90,22 @@ fn a_fragment_may_end_like_a_function() {
     let report = Sandbox::new(&[("f.mir", fragment)]).sim("run f.mir --grid 1 --json").exits(0);
     assert_eq!(report.json()["registers"][0]["values"], json!([7]));
 }
+
+#[test]
+fn a_shader_that_ends_only_by_kills_reports_them() {
+    let shader = "define amdgpu_ps void @main(i32 %rounds) {
+        entry:
+          br label %again
+        again:
+          %round = phi i32 [0, %entry], [%next, %again]
+          %next = add i32 %round, 1
+          %lives = icmp ne i32 %round, %rounds
+          call void @llvm.amdgcn.kill(i1 %lives)
+          br label %again
+        }";
+    let sandbox = Sandbox::new(&[("ps.ll", shader)]);
+    for form in ["si", "rdna2", "si --stop-after amdgpu-isel"] {
+        let command = format!("run ps.ll --gen {form} --grid 4 --reg vgpr0=iota --json");
+        assert_eq!(sandbox.sim(&command).exits(0).json()["killed"], json!([0, 1, 2, 3]));
+    }
+}

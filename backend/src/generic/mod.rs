@@ -36,6 +36,7 @@ mod query;
 mod ssa;
 mod uniformity;
 mod verify;
+mod writer;
 
 pub use abi::r600_uniform_input;
 pub(crate) use abi::{ArgumentLayout, argument_layout, argument_shape, pointer_bits};
@@ -49,6 +50,7 @@ pub(crate) use optimize::fold_operations;
 pub(crate) use ssa::restore_ssa;
 pub(crate) use uniformity::Uniformity;
 pub(crate) use verify::verify;
+pub(crate) use writer::{Writer, write_each};
 
 use self::capabilities::{Capabilities, Features};
 use crate::mir::{self, Function};

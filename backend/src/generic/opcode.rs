@@ -197,8 +197,9 @@ opcodes! {
     PtrToInt = "G_PTRTOINT", Elementwise;
     /// `p = a`: the address, truncated or zero-extended.
     IntToPtr = "G_INTTOPTR", Elementwise;
-    /// `p = q`: the address, truncated or zero-extended. Import makes each access through a
-    /// flat pointer name the address space that the pointer came from.
+    /// `p = q`: the address, truncated or zero-extended. But a local or private pointer gains its
+    /// [aperture](crate::mir::AddressSpace::aperture) in 64 bits, and its null, which is all ones,
+    /// becomes zero there and back.
     AddrSpaceCast = "G_ADDRSPACE_CAST", Elementwise;
     /// `p = q, offset`: the address plus a signed offset, wrapping at the pointer's width.
     PtrAdd = "G_PTR_ADD", Elementwise;

@@ -22,6 +22,15 @@ impl AddressSpace {
     /// Constant memory behind a 32-bit pointer.
     pub const CONSTANT_32BIT: Self = Self(6);
 
+    /// For local and private memory, the high word of a 64-bit pointer into it.
+    pub fn aperture(self) -> Option<u32> {
+        match self {
+            Self::LOCAL => Some(1 << 16),
+            Self::PRIVATE => Some(2 << 16),
+            _ => None,
+        }
+    }
+
     /// The size of its pointers under the `amdgcn` triples. Under `r600` all have 32 bits.
     pub(crate) fn gcn_pointer_bits(self) -> u16 {
         match self {

@@ -11,6 +11,7 @@ use wavesim_isa::r600::{
 use super::edit::{operation, unexpected};
 use super::finalize::FETCH_WORDS;
 use super::frame::Frame;
+use super::select::{LOW_TABLES_KEY, TABLES_END};
 use super::stack::{self, STACK_SIZE_KEY};
 use super::{
     Alu, Channel, Clause, Literal, Operation, Placement, Pseudo, Value, WriteTarget, groups,
@@ -61,7 +62,23 @@ pub fn emit(module: &Module, target: &Target, options: &Options) -> Result<Emitt
         lines.push(emitter.lines);
     }
     object.data = tables(module, &object.kernels)?;
+    if module.functions.iter().any(|f| f.info.get(LOW_TABLES_KEY).parse() == Some(true)) {
+        check_tables_are_low(&object)?;
+    }
     Ok(Emitted { object, lines })
+}
+
+fn check_tables_are_low(object: &Object) -> Result<(), CompileError> {
+    /// More than any padding before a kernel.
+    const PADDING: usize = 256;
+    let code = object.kernels.iter().map(|kernel| PADDING + size_of_val(&kernel.words[..]));
+    let tables = object.data.iter().map(|table| table.align as usize + table.bytes.len());
+    if code.chain(tables).sum::<usize>() <= TABLES_END as usize {
+        return Ok(());
+    }
+    let message = "a load may be from a constant table or from other memory, and the two cannot \
+                   be told apart, as code and tables take more than 1 MiB";
+    Err(CompileError::refused(Line::NONE, message))
 }
 
 /// The local memory that a function's own variables take.

@@ -5,6 +5,7 @@
 mod floats;
 mod integers;
 mod memory;
+mod pointers;
 
 use std::fmt::Write;
 

@@ -21,17 +21,19 @@ const FIRST_INT_PREDICATE: i64 = 32;
 
 /// An intrinsic's name without `llvm.` and without the types that it is overloaded for.
 pub(crate) fn intrinsic_stem(name: &str) -> Option<&str> {
+    let mut stem = name.strip_prefix("llvm.")?;
+    // In `amdgcn.mul.i24` it is part of the name.
+    let has_i24_names = stem.starts_with("amdgcn.");
     let is_type = |part: &str| {
         let mut characters = part.trim_start_matches('b').chars();
-        let starts_well = characters.next().is_some_and(|c| "ifpv".contains(c));
-        // `mul.i24` is a name, and no type.
-        starts_well && characters.next().is_some_and(|c| c.is_ascii_digit()) && part != "i24"
+        characters.next().is_some_and(|c| "ifpv".contains(c))
+            && characters.next().is_some_and(|c| c.is_ascii_digit())
+            && !(has_i24_names && part == "i24")
     };
-    let mut stem = name.strip_prefix("llvm.")?;
     while let Some((rest, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type(last)) {
         stem = rest;
     }
-    Some(if stem.starts_with("amdgcn.") { stem } else { stem.trim_end_matches(".i24") })
+    Some(stem)
 }
 
 pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
@@ -339,5 +341,16 @@ impl Call<'_, '_> {
         let field = self.build.op(shift_right, ty, &[raised, spare]);
         let has_bits = self.is_set(width);
         Some(self.build.op(Opcode::Select, ty, &[has_bits, field, zero]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stem_loses_its_types_and_keeps_its_name() {
+        assert_eq!(intrinsic_stem("llvm.scmp.i8.i24"), Some("scmp"));
+        assert_eq!(intrinsic_stem("llvm.amdgcn.mul.i24.i32"), Some("amdgcn.mul.i24"));
     }
 }

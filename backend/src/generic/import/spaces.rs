@@ -1,8 +1,7 @@
 //! Finds the address space behind each pointer that has been cast from another.
 //!
-//! No family's code here has flat accesses, so the space must be known when compiling. A flat
-//! pointer of unknown origin is taken to be global, unless the function lets a flat pointer to
-//! other memory out of sight.
+//! No family's code here has flat accesses. Where a pointer may lead to several spaces, a test of
+//! its aperture chooses between an access for each.
 
 use cranelift_entity::SecondaryMap;
 use wavesim_isa::Family;
@@ -11,8 +10,8 @@ use crate::CompileError;
 use crate::generic::edit::replace_each;
 use crate::generic::origin::{Origin, derives, trace};
 use crate::generic::query::constants;
-use crate::generic::{Opcode, one};
-use crate::mir::{AddressSpace, Function, Inst, MemFlags, Module, VReg};
+use crate::generic::{Opcode, Writer, one, write_each};
+use crate::mir::{AddressSpace, Function, Inst, IntPredicate, Line, MemFlags, Module, Ty, VReg};
 
 /// R600's sixteen constant buffers.
 const CONSTANT_BUFFERS: std::ops::Range<u8> = 8..24;
@@ -34,9 +33,11 @@ fn address_operand(inst: &Inst, flags: MemFlags) -> Option<usize> {
     }
 }
 
+fn is_device(space: AddressSpace) -> bool {
+    matches!(space, AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT)
+}
+
 fn origins(function: &Function) -> Origins {
-    let is_device =
-        |space| matches!(space, AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT);
     trace(function, |_, space| space, |a, b| (is_device(a) && is_device(b)).then_some(a.min(b)))
 }
 
@@ -61,7 +62,8 @@ fn loses_a_pointer(function: &Function, origins: &Origins) -> bool {
     })
 }
 
-/// Address 0 is in use in local and private memory, so the null pointer there is all ones.
+/// Address 0 is in use in local and private memory, so the null pointer there is all ones. A cast
+/// between pointers of one size, as under the `r600` triple, can honour that only for a constant.
 fn cast_nulls(function: &mut Function) -> Result<(), CompileError> {
     let constants = constants(function);
     replace_each(function, |build, inst| {
@@ -75,43 +77,94 @@ fn cast_nulls(function: &mut Function) -> Result<(), CompileError> {
     })
 }
 
+/// The local and private spaces that 64-bit pointers may lead to. `None` if they may also lead to
+/// one that has no aperture.
+fn apertures(function: &Function) -> Option<Vec<(AddressSpace, u32)>> {
+    let mut found = Vec::new();
+    for inst in function.insts().filter(|inst| inst.is(Opcode::AddrSpaceCast)) {
+        let from = function.ty(inst.value(1)).address_space()?;
+        match from.aperture() {
+            Some(high) if !found.contains(&(from, high)) => found.push((from, high)),
+            None if !is_device(from) => return None,
+            _ => {}
+        }
+    }
+    Some(found)
+}
+
+/// Makes each memory operand name the space that is accessed.
 pub(super) fn resolve(function: &mut Function, module: &Module) -> Result<(), CompileError> {
     cast_nulls(function)?;
     let origins = origins(function);
     let is_lost = loses_a_pointer(function, &origins);
     let has_buffers = module.hint.family() == Some(Family::R600);
+    let mut first_open = None;
     for &block in &function.layout {
         for inst in &mut function.blocks[block].insts {
             for index in 0..inst.memory.len() {
                 let Some(operand) = address_operand(inst, inst.memory[index].flags) else {
                     continue;
                 };
-                let pointer = inst.value(operand);
-                let typed = function.vregs[pointer].ty.and_then(|ty| ty.address_space());
+                let (pointer, stated) = (inst.value(operand), inst.memory[index].space);
+                let ty = function.vregs[pointer].ty.unwrap_or(Ty::S32);
+                let typed = ty.address_space().unwrap_or(stated);
                 let space = match origins[pointer] {
+                    Origin::One(AddressSpace::FLAT) if is_lost => None,
                     Origin::One(space) => Some(space),
-                    Origin::None => typed.or(Some(inst.memory[index].space)),
-                    Origin::Several => None,
+                    Origin::None => Some(typed),
+                    Origin::Several => Some(typed).filter(|typed| typed.aperture().is_some()),
                 };
-                let refuse = |what: String| Err(CompileError::not_modelled(inst.line, what));
-                inst.memory[index].space = match space
-                    .filter(|&space| !(is_lost && space == AddressSpace::FLAT))
-                {
-                    None => {
-                        return refuse(
-                            "an access whose address space is known only at run time".to_owned(),
-                        );
+                // An access that differs from its pointer's type has been resolved before.
+                let settled = Some(stated).filter(|&s| s != typed && s != AddressSpace::FLAT);
+                inst.memory[index].space = match space.or(settled) {
+                    None if ty.bits() == 64 && is_device(typed) => {
+                        first_open.get_or_insert(inst.line);
+                        AddressSpace::FLAT
                     }
+                    None => return Err(unknown_space(inst.line)),
                     Some(AddressSpace::FLAT | AddressSpace::GLOBAL) => AddressSpace::GLOBAL,
                     Some(AddressSpace::CONSTANT | AddressSpace::CONSTANT_32BIT) => {
                         AddressSpace::CONSTANT
                     }
                     Some(space @ (AddressSpace::LOCAL | AddressSpace::PRIVATE)) => space,
                     Some(space) if has_buffers && CONSTANT_BUFFERS.contains(&space.0) => space,
-                    Some(space) => return refuse(format!("address space {}", space.0)),
+                    Some(space) => {
+                        let what = format!("address space {}", space.0);
+                        return Err(CompileError::not_modelled(inst.line, what));
+                    }
                 };
             }
         }
     }
+    let Some(line) = first_open else { return Ok(()) };
+    let apertures = apertures(function).ok_or_else(|| unknown_space(line))?;
+    // A copy has two addresses.
+    for index in 0..2 {
+        write_each(function, |writer, inst| dispatch(writer, inst, index, &apertures));
+    }
     Ok(())
+}
+
+fn unknown_space(line: Line) -> CompileError {
+    CompileError::not_modelled(line, "an access whose address space is known only at run time")
+}
+
+/// If memory operand `index` is still flat, writes a version of `inst` for each space.
+fn dispatch(writer: &mut Writer<'_>, inst: Inst, index: usize, apertures: &[(AddressSpace, u32)]) {
+    let flat = inst.memory.get(index).filter(|memory| memory.space == AddressSpace::FLAT);
+    let Some(operand) = flat.and_then(|memory| address_operand(&inst, memory.flags)) else {
+        return writer.build.insts.push(inst);
+    };
+    let version = |space| {
+        let mut version = inst.clone();
+        version.memory[index].space = space;
+        version
+    };
+    let high = writer.build.unpack(inst.value(operand), Ty::S32)[1];
+    let cases = apertures.iter().map(|&(space, aperture)| {
+        let aperture = writer.build.constant(Ty::S32, aperture.into());
+        (writer.build.compare(IntPredicate::Eq, high, aperture), version(space))
+    });
+    let cases = cases.collect();
+    writer.choose(cases, version(AddressSpace::GLOBAL));
 }

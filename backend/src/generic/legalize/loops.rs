@@ -1,12 +1,9 @@
 //! Writes out the memory operations that stand for many accesses: copies and fills of a run of
 //! bytes, and the atomics that must be retried with a compare-and-exchange.
 
-use std::mem;
-
-use crate::generic::edit::end_with_jump;
 use crate::generic::query::constants;
-use crate::generic::{Builder, Opcode, Values, align_at};
-use crate::mir::{self, Block, Function, Inst, IntPredicate, MemFlags, MemOperand, Ty, VReg};
+use crate::generic::{Builder, Opcode, Values, Writer, align_at, write_each};
+use crate::mir::{Function, Inst, IntPredicate, MemFlags, MemOperand, Ty, VReg};
 
 /// The longest run of bytes that is moved without a loop, in accesses of its alignment.
 const MAX_UNROLLED_ACCESSES: i64 = 64;
@@ -32,67 +29,14 @@ pub(super) fn expand(function: &mut Function) {
         return;
     }
     let constants = constants(function);
-    for block in mem::take(&mut function.layout) {
-        function.layout.push(block);
-        let (insts, successors) =
-            (mem::take(&mut function[block].insts), mem::take(&mut function[block].successors));
-        let mut writer = Writer { build: Builder::new(function), block };
-        for inst in insts {
-            writer.build.line = inst.line;
-            match retried_operation(&inst) {
-                Some(operation) => writer.retry(&inst, operation),
-                None if is_transfer(&inst) => writer.transfer(&inst, constants[inst.value(2)]),
-                None => writer.build.insts.push(inst),
-            }
-        }
-        let end = writer.block;
-        writer.build.append_to(end);
-        successors.iter().for_each(|&successor| function[successor].rename_predecessor(block, end));
-        function[end].successors = successors;
-    }
-}
-
-struct Writer<'f> {
-    build: Builder<'f>,
-    block: Block,
+    write_each(function, |writer, inst| match retried_operation(&inst) {
+        Some(operation) => writer.retry(&inst, operation),
+        None if is_transfer(&inst) => writer.transfer(&inst, constants[inst.value(2)]),
+        None => writer.build.insts.push(inst),
+    });
 }
 
 impl Writer<'_> {
-    /// Makes a loop of one block, skipped unless `enters`, if given. `body` gets a value that
-    /// starts as `first`, and gives its next one and whether to go round again.
-    fn repeat(
-        &mut self,
-        enters: Option<VReg>,
-        first: VReg,
-        body: impl FnOnce(&mut Builder<'_>, VReg) -> [VReg; 2],
-    ) {
-        let [before, inside, after] =
-            [self.block, self.build.function.append_block(), self.build.function.append_block()];
-        let branch = |build: &mut Builder<'_>, from: Block, condition: VReg| {
-            build.define(Opcode::BrCond, &[], [condition.into(), inside.into()]);
-            build.define(Opcode::Br, &[], [after.into()]);
-            build.append_to(from);
-            build.function[from].successors = [inside, after].into();
-        };
-        match enters {
-            Some(enters) => branch(&mut self.build, before, enters),
-            None => {
-                self.build.append_to(before);
-                end_with_jump(self.build.function, before, inside);
-            }
-        }
-        let current = self.build.function.new_value(self.build.ty(first));
-        let [next, again] = body(&mut self.build, current);
-        self.build.define(
-            mir::Opcode::PHI,
-            &[current],
-            [first.into(), before.into(), next.into(), inside.into()],
-        );
-        self.build.insts.rotate_right(1);
-        branch(&mut self.build, inside, again);
-        self.block = after;
-    }
-
     fn retry(&mut self, atomic: &Inst, operation: Opcode) {
         let (result, pointer, memory) = (atomic.value(0), atomic.value(1), atomic.memory[0]);
         let ty = self.build.ty(result);

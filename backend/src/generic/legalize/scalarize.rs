@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::CompileError;
 use crate::generic::Opcode::{self, *};
 use crate::generic::fold::{Extension, Old, Val, Vals, rewrite};
-use crate::mir::{Function, Operand, Ty};
+use crate::mir::{AddressSpace, Function, Operand, Ty};
 
 pub(in crate::generic) fn scalarize(function: &mut Function) -> Result<(), CompileError> {
     let masks = function.insts().filter_map(|inst| match inst.operands.last() {
@@ -149,7 +149,8 @@ fn renamed<'f>(old: Old<'f, '_>, bits: u32, source: impl Fn(usize) -> Val<'f>) -
     let shift = |opcode: Opcode| source(1).shift(opcode, source(2).to(32));
     Some(match old.opcode {
         Freeze => source(1).defined(),
-        PtrToInt | IntToPtr | AddrSpaceCast | AnyExt => source(1).to(bits),
+        AddrSpaceCast => cast(source(1), old.ty(1), old.ty(0)),
+        PtrToInt | IntToPtr | AnyExt => source(1).to(bits),
         PtrAdd => source(1) + source(2).resize(bits, Extension::Sign),
         PtrMask => source(1) & source(2).to(bits),
         Mul => source(1) * source(2).to(bits),
@@ -159,4 +160,17 @@ fn renamed<'f>(old: Old<'f, '_>, bits: u32, source: impl Fn(usize) -> Val<'f>) -
         AShr | AShrMod => shift(AShrMod),
         _ => return None,
     })
+}
+
+/// One element of a `G_ADDRSPACE_CAST`.
+fn cast(pointer: Val<'_>, from: Ty, to: Ty) -> Val<'_> {
+    let aperture = |ty: Ty| ty.address_space().and_then(AddressSpace::aperture);
+    let resized = pointer.to(to.element_bits());
+    let (null, new_null, other) =
+        match (aperture(from), aperture(to), from.element_bits(), to.element_bits()) {
+            (Some(high), _, 32, 64) => (u64::MAX, 0, resized | resized.like(u64::from(high) << 32)),
+            (_, Some(_), 64, 32) => (0, u64::MAX, resized),
+            _ => return resized,
+        };
+    pointer.equals(pointer.like(null)).select(other.like(new_null), other)
 }

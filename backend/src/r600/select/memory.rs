@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan, RatOp};
 
+use super::tables::TABLE_BUFFER;
 use super::{Selector, immediate, registers};
 use crate::CompileError;
 use crate::generic::Opcode as G;
@@ -110,10 +111,7 @@ impl Selector<'_> {
         }
         match (access.space, access.width, access.constant_buffer()) {
             (AddressSpace::GLOBAL, ..) => self.fetch(&access, GLOBAL_BUFFER, &results, inst),
-            (AddressSpace::CONSTANT, ..) => {
-                let buffer = self.origins.buffer(access.address, inst.line)?;
-                self.fetch(&access, buffer, &results, inst);
-            }
+            (AddressSpace::CONSTANT, ..) => self.fetch(&access, TABLE_BUFFER, &results, inst),
             (AddressSpace::LOCAL, Width::Byte, _) => {
                 self.lds(AluOp::LdsUbyteReadRet, &access, &results, &[])?
             }

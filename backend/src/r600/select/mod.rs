@@ -24,7 +24,7 @@ use super::{Alu, Dest, Literal, Pseudo, Source, Special, Value};
 use crate::generic::{self, ArgumentLayout, Opcode as G};
 use crate::mir::{Block, Common, Function, Inst, Line, Operand, RegClass, SubReg, VReg};
 use crate::{CompileError, Context};
-use tables::Origins;
+pub(super) use tables::{LOW_TABLES_KEY, TABLES_END};
 
 /// The instruction that defines each generic value.
 type Definitions<'a> = SecondaryMap<VReg, Option<&'a Inst>>;
@@ -33,6 +33,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let generation = super::chip(context)?.generation;
     let frame = Frame::of(function);
     frame.check(function)?;
+    tables::separate(function);
     edges::end_killed_lanes(function);
     edges::split_loop_exits(function);
 
@@ -51,7 +52,6 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         generation,
         frame,
         arguments: generic::argument_layout(&function.signature, Family::R600),
-        origins: Origins::of(function, blocks.iter().flatten()),
         function,
         definitions,
         needed: EntitySet::new(),
@@ -77,7 +77,6 @@ struct Selector<'a> {
     generation: R600Generation,
     frame: Frame,
     arguments: ArgumentLayout,
-    origins: Origins,
     definitions: Definitions<'a>,
     /// The values that selected instructions read from registers.
     needed: EntitySet<VReg>,

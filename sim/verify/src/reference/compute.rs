@@ -2,7 +2,7 @@
 //! that only make or rearrange bits.
 
 use wavesim_backend::generic::Opcode;
-use wavesim_backend::mir::{InstFlags, Operand};
+use wavesim_backend::mir::{AddressSpace, InstFlags, Operand, Ty};
 
 use super::item::{Expected, Trouble, WorkItem};
 use super::registers::Parts;
@@ -47,11 +47,28 @@ impl WorkItem<'_> {
                 self.set(place, part, floats.settle(op, result, sources))?;
                 self.set(second, part, floats.settle(op, extra, sources))?;
             } else {
-                let result = element(op, flags, predicate, place.part_width(part), sources);
+                let result = match (op, &*sources) {
+                    (Opcode::AddrSpaceCast, &[pointer]) => self.cast(pointer, results, inputs),
+                    _ => element(op, flags, predicate, place.part_width(part), sources),
+                };
                 self.set(place, part, floats.settle(op, result.expected()?, sources))?;
             }
         }
         Ok(())
+    }
+
+    /// One element of a `G_ADDRSPACE_CAST`.
+    fn cast(&self, pointer: Scalar, results: &[Operand], inputs: &[Operand]) -> Option<Scalar> {
+        let ty = |operands: &[Operand]| self.launch.function[operands.first()?.vreg()?].ty;
+        let (from, to) = (ty(inputs)?, ty(results)?);
+        let aperture = |ty: Ty| ty.address_space().and_then(AddressSpace::aperture);
+        let bits = match (aperture(from), aperture(to), from.element_bits(), to.element_bits()) {
+            (Some(_), _, 32, 64) if pointer.signed() == -1 => 0,
+            (Some(high), _, 32, 64) => u64::from(high) << 32 | pointer.bits,
+            (_, Some(_), 64, 32) if pointer.bits == 0 => u64::MAX,
+            _ => pointer.bits,
+        };
+        Some(Scalar::exact(to.element_bits(), bits).depending_on(&[pointer]))
     }
 
     /// The operations on more than 64 bits with which a compiler takes vectors apart, or finds the
@@ -82,12 +99,12 @@ impl WorkItem<'_> {
                     |shift| Scalar::exact(64, (product >> shift) as u64).depending_on(&factors);
                 self.write(result, &[0_u32, 64].map(half), 0)
             }
-            Opcode::LShr => {
+            Opcode::LShr | Opcode::LShrMod => {
                 let amount = amount()?;
                 parts.extend(std::iter::repeat_n(Scalar::exact(64, 0), parts.len()));
                 self.write(result, &parts, amount)
             }
-            Opcode::Shl => {
+            Opcode::Shl | Opcode::ShlMod => {
                 let zeros = (0..amount()?).map(|_| Scalar::flag(false));
                 parts.insert_many(0, zeros);
                 self.write(result, &parts, 0)

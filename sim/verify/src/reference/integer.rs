@@ -109,7 +109,7 @@ fn unary(op: Opcode, flags: InstFlags, width: u32, a: Scalar) -> Option<Bits> {
             Unbounded { unsigned: a.bits.into(), signed: a.signed().into(), width }.wrapped(flags)
         }
         Opcode::ZExt => poison_if(flags.contains(InstFlags::NNEG) && a.signed() < 0, a.bits),
-        Opcode::AnyExt | Opcode::PtrToInt | Opcode::IntToPtr | Opcode::AddrSpaceCast => Ok(a.bits),
+        Opcode::AnyExt | Opcode::PtrToInt | Opcode::IntToPtr => Ok(a.bits),
         Opcode::SExt => Ok(a.signed().cast_unsigned()),
         Opcode::Abs => Ok(a.signed().unsigned_abs()),
         Opcode::CtPop => Ok(a.bits.count_ones().into()),

@@ -78,10 +78,11 @@ impl WorkItem<'_> {
         memory: &MemOperand,
         run: &mut Run,
     ) -> Result<Pointer, Trouble> {
-        Ok(Pointer {
-            space: memory.space,
-            address: self.rely_on(self.scalar(operand)?, "an address", run)?,
-        })
+        let mut address = self.scalar(operand)?;
+        if memory.space.aperture().is_some() {
+            address = address.field(0, address.width.min(32));
+        }
+        Ok(Pointer { space: memory.space, address: self.rely_on(address, "an address", run)? })
     }
 
     /// The address of a legalized access: a base, an offset and a displacement.

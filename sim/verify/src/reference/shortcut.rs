@@ -50,6 +50,8 @@ impl Shortcut {
                 return Some(Self::Invariant(result.start, OnceCell::new()));
             }
             (ICmp | FCmp, [predicate, operands @ ..]) => (Some(*predicate), operands),
+            // Its meaning depends on the types of its operands.
+            (AddrSpaceCast, _) => return None,
             _ if op.is_elementwise() => (None, inputs),
             _ => return None,
         };

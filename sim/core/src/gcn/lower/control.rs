@@ -80,7 +80,10 @@ impl Lowering<'_> {
             return Ok(());
         }
         match inst.op {
-            Op::S_ENDPGM => self.control(Control::End),
+            Op::S_ENDPGM => {
+                self.lowered.has_ordinary_end |= !self.follows_empty_exec;
+                self.control(Control::End)
+            }
             Op::S_BARRIER | Op::S_BARRIER_WAIT => self.control(Control::Barrier),
             // No fixed-function unit listens to messages here.
             Op::S_BARRIER_SIGNAL_IMM | Op::S_SENDMSG | Op::S_SET_GPR_IDX_OFF => {}

@@ -53,6 +53,8 @@ pub(super) struct Lowered {
     pub(super) global_atomics: bool,
     /// Whether anything outside the wavefront learns which lanes it has killed.
     pub(super) reports_kills: bool,
+    /// Whether it has an `s_endpgm` other than the early exit that kills lead to.
+    pub(super) has_ordinary_end: bool,
 }
 
 impl Lowered {
@@ -73,7 +75,7 @@ pub(super) struct Lowering<'a> {
     /// The first temporaries that the current action has not used.
     free_row: RowIndex,
     free_slot: Slot,
-    /// Whether the previous action switched every lane off.
+    /// Whether every lane has just been switched off, with only exports and kills since.
     follows_empty_exec: bool,
 }
 
@@ -103,7 +105,13 @@ impl<'a> Lowering<'a> {
         let lowered = draft.actions.iter().try_for_each(|action| {
             (self.free_row, self.free_slot) = (0, TEMPORARY_SLOTS.start);
             let lowered = self.action(action, &draft);
-            self.follows_empty_exec = matches!(action, Action::Machine(inst) if clears_exec(inst));
+            self.follows_empty_exec = match action {
+                Action::Kill(_) | Action::Machine(Inst { op: Op::EXP, .. }) => {
+                    self.follows_empty_exec
+                }
+                Action::Machine(inst) | Action::KeepingScc(inst) => clears_exec(inst),
+                _ => false,
+            };
             lowered
         });
         if let Err(refusal) = lowered {

@@ -94,7 +94,7 @@ impl State {
         self.killed = match (returning, returns) {
             (true, _) if stage == Stage::Pixel => self.killed | self.present & !self.exec,
             (false, true) => self.present,
-            _ if code.lowered.reports_kills => self.killed,
+            _ if code.lowered.reports_kills || !code.lowered.has_ordinary_end => self.killed,
             _ => 0,
         };
     }

@@ -1,0 +1,103 @@
+//! Replaces instructions with code that has branches of its own.
+
+use std::mem;
+
+use super::edit::end_with_jump;
+use super::{Builder, Opcode};
+use crate::mir::{self, Block, Function, Inst, Operand, Operands, VReg};
+
+/// Hands each instruction to `write`, which adds it or what stands for it. New blocks follow the
+/// one that they are cut from, so a layout in reverse post-order stays so.
+pub(crate) fn write_each(function: &mut Function, mut write: impl FnMut(&mut Writer<'_>, Inst)) {
+    for block in mem::take(&mut function.layout) {
+        function.layout.push(block);
+        let (insts, successors) =
+            (mem::take(&mut function[block].insts), mem::take(&mut function[block].successors));
+        let mut writer = Writer { build: Builder::new(function), block };
+        for inst in insts {
+            writer.build.line = inst.line;
+            write(&mut writer, inst);
+        }
+        let end = writer.block;
+        writer.build.append_to(end);
+        successors.iter().for_each(|&successor| function[successor].rename_predecessor(block, end));
+        function[end].successors = successors;
+    }
+}
+
+/// A builder, and the block that its instructions are for.
+pub(crate) struct Writer<'f> {
+    pub build: Builder<'f>,
+    block: Block,
+}
+
+impl Writer<'_> {
+    /// Makes a loop of one block, skipped unless `enters`, if given. `body` gets a value that
+    /// starts as `first`, and gives its next one and whether to go round again.
+    pub fn repeat(
+        &mut self,
+        enters: Option<VReg>,
+        first: VReg,
+        body: impl FnOnce(&mut Builder<'_>, VReg) -> [VReg; 2],
+    ) {
+        let [before, inside, after] =
+            [self.block, self.build.function.append_block(), self.build.function.append_block()];
+        let branch = |build: &mut Builder<'_>, from: Block, condition: VReg| {
+            build.define(Opcode::BrCond, &[], [condition.into(), inside.into()]);
+            build.define(Opcode::Br, &[], [after.into()]);
+            build.append_to(from);
+            build.function[from].successors = [inside, after].into();
+        };
+        match enters {
+            Some(enters) => branch(&mut self.build, before, enters),
+            None => {
+                self.build.append_to(before);
+                end_with_jump(self.build.function, before, inside);
+            }
+        }
+        let current = self.build.function.new_value(self.build.ty(first));
+        let [next, again] = body(&mut self.build, current);
+        self.build.define(
+            mir::Opcode::PHI,
+            &[current],
+            [first.into(), before.into(), next.into(), inside.into()],
+        );
+        self.build.insts.rotate_right(1);
+        branch(&mut self.build, inside, again);
+        self.block = after;
+    }
+
+    /// Executes the first of `cases` whose condition holds, or else `otherwise`. All are versions
+    /// of one instruction, with the same results.
+    pub fn choose(&mut self, cases: Vec<(VReg, Inst)>, otherwise: Inst) {
+        let after = self.build.function.new_block();
+        let mut phis: Vec<Operands> =
+            otherwise.values().map(|result| [Operand::def(result)].into_iter().collect()).collect();
+        for (condition, version) in cases {
+            let [inside, next] = [(); 2].map(|()| self.build.function.append_block());
+            self.build.define(Opcode::BrCond, &[], [condition.into(), inside.into()]);
+            self.build.define(Opcode::Br, &[], [next.into()]);
+            self.build.append_to(self.block);
+            self.build.function[self.block].successors = [inside, next].into();
+            self.arm(inside, version, after, &mut phis);
+            self.block = next;
+        }
+        self.arm(self.block, otherwise, after, &mut phis);
+        let phis = phis.into_iter().map(|operands| Inst::with_operands(mir::Opcode::PHI, operands));
+        self.build.insts.extend(phis.map(|phi| phi.at(self.build.line)));
+        self.build.function.layout.push(after);
+        self.block = after;
+    }
+
+    /// Ends `block` with `inst` and a jump to `after`, whose `phis` gain its results.
+    fn arm(&mut self, block: Block, mut inst: Inst, after: Block, phis: &mut [Operands]) {
+        for (position, phi) in phis.iter_mut().enumerate() {
+            let own = self.build.function.new_value(self.build.ty(inst.value(position)));
+            inst.operands[position] = Operand::def(own);
+            phi.extend([Operand::from(own), block.into()]);
+        }
+        self.build.insts.push(inst);
+        self.build.append_to(block);
+        end_with_jump(self.build.function, block, after);
+    }
+}
