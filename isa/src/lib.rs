@@ -5,6 +5,7 @@
 
 pub mod chip;
 mod elf;
+mod float;
 pub mod gcn;
 mod listing;
 pub mod r600;
@@ -12,6 +13,7 @@ mod stage;
 mod suggest;
 
 pub use chip::{Chip, ChipError, Family, Target, WaveSize};
+pub use float::nearest_half;
 pub use listing::{ListingCause, ListingError, chip_of_listing};
 pub use stage::Stage;
 pub use suggest::Suggestion;

@@ -108,6 +108,18 @@ fn products_of_more_than_64_bits_are_compared_after_every_pass() {
 }
 
 #[test]
+fn right_code_is_not_blamed_for_a_retried_atomic_or_a_uniform_input() {
+    let retried = kernel(
+        "%old = atomicrmw nand ptr addrspace(1) %from, i32 12 seq_cst
+         %result = add i32 %x, 1",
+    );
+    let uniform = "define amdgpu_vs i32 @k(i32 inreg %s) {\n%t = add i32 %s, 1\nret i32 %t\n}";
+    let sandbox = Sandbox::new(&[("retried.ll", &retried), ("uniform.ll", uniform)]);
+    sandbox.sim("check retried.ll --gen si --grid 2 --arg u32:2 --arg u32:2=7").exits(0);
+    sandbox.sim("check uniform.ll --gen evergreen").exits(0);
+}
+
+#[test]
 fn a_later_form_may_only_be_more_defined() {
     let half = |other: &str| {
         kernel(&format!(

@@ -9,7 +9,7 @@ const SINGLE_FRACTION: u32 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
 /// The encoding of `value` as a float of 16, 32 or 64 bits.
 pub(crate) fn encode_float(value: f64, bits: u32) -> u64 {
     match bits {
-        16 => half::f16::from_f64(value).to_bits().into(),
+        16 => wavesim_isa::nearest_half(value).into(),
         32 if value.is_nan() => {
             let payload = (value.to_bits() >> EXTRA_BITS) as u32 & SINGLE_FRACTION;
             let sign = u32::from(value.is_sign_negative()) << 31;

@@ -1,7 +1,6 @@
 //! Operands: registers, constants, and the modifiers of a source.
 
 use bitflags::bitflags;
-use half::f16;
 
 use super::Type;
 use crate::chip::GcnGeneration;
@@ -149,9 +148,7 @@ impl Type {
     /// The bits of a float constant, in the precision of the operand's size.
     pub(crate) fn float_bits(self, value: f64) -> u64 {
         match self {
-            Self::I16 | Self::U16 | Self::F16 | Self::PkF16 => {
-                f16::from_f64(value).to_bits().into()
-            }
+            Self::I16 | Self::U16 | Self::F16 | Self::PkF16 => crate::nearest_half(value).into(),
             Self::I64 | Self::U64 | Self::F64 => value.to_bits(),
             _ => (value as f32).to_bits().into(),
         }

@@ -53,7 +53,7 @@ impl Scalar {
     /// `value`, rounded to a float of 16, 32 or 64 bits.
     pub fn from_float(width: u32, value: f64) -> Self {
         let bits = match width {
-            16 => f16::from_f64(value).to_bits().into(),
+            16 => wavesim_isa::nearest_half(value).into(),
             32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         };

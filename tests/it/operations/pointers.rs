@@ -124,3 +124,47 @@ fn an_address_that_was_a_number_still_finds_its_memory() {
         [18; 4],
     );
 }
+
+#[test]
+fn the_distance_between_two_pointers_leads_to_neither() {
+    let indexed = |base: &str, other: &str| {
+        format!(
+            "%cell = alloca ptr addrspace(4), addrspace(5)
+             %buffer = addrspacecast ptr addrspace(1) %in to ptr addrspace(4)
+             store volatile ptr addrspace(4) {base}, ptr addrspace(5) %cell
+             %base = load volatile ptr addrspace(4), ptr addrspace(5) %cell
+             %further = getelementptr i32, ptr addrspace(4) {other}, i32 %id
+             %end = ptrtoint ptr addrspace(4) %further to i64
+             %start = ptrtoint ptr addrspace(4) {other} to i64
+             %distance = sub i64 %end, %start
+             %at = getelementptr i8, ptr addrspace(4) %base, i64 %distance
+             %result = load i32, ptr addrspace(4) %at"
+        )
+    };
+    assert_results(&indexed("@table", "%buffer"), [11, 22, 33, 44]);
+    assert_results(&indexed("%buffer", "@table"), [7; 4]);
+}
+
+#[test]
+fn a_move_knows_that_a_flat_pointer_overlaps_a_local_one() {
+    // The bytes 100 + id, 0, 0, 0 move up by one, and the first stays.
+    assert_results(
+        "%seven = load i32, ptr addrspace(1) %in
+         %length = and i32 %seven, 3
+         %above = getelementptr i8, ptr addrspace(3) %local, i32 1
+         call void @llvm.memmove.p3.p0.i32(ptr addrspace(3) %above, ptr %flat_local, i32 %length, i1 false)
+         %result = load i32, ptr addrspace(3) %local",
+        [100, 101, 102, 103].map(|byte| byte * 0x101),
+    );
+}
+
+#[test]
+fn a_flat_atomic_goes_to_local_or_global_memory() {
+    assert_results(
+        "%mine = getelementptr i32, ptr %flat_in, i32 %id
+         %any = select i1 %odd, ptr %mine, ptr %flat_local
+         %old = atomicrmw add ptr %any, i32 1000 monotonic
+         %result = load i32, ptr %any",
+        [1100, 1007, 1102, 1007],
+    );
+}

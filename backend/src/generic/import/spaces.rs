@@ -109,10 +109,9 @@ pub(super) fn resolve(function: &mut Function, module: &Module) -> Result<(), Co
                 let ty = function.vregs[pointer].ty.unwrap_or(Ty::S32);
                 let typed = ty.address_space().unwrap_or(stated);
                 let space = match origins[pointer] {
-                    Origin::One(AddressSpace::FLAT) if is_lost => None,
-                    Origin::One(space) => Some(space),
+                    Origin::One(space) if !(is_lost && space == AddressSpace::FLAT) => Some(space),
                     Origin::None => Some(typed),
-                    Origin::Several => Some(typed).filter(|typed| typed.aperture().is_some()),
+                    _ => Some(typed).filter(|typed| typed.aperture().is_some()),
                 };
                 // An access that differs from its pointer's type has been resolved before.
                 let settled = Some(stated).filter(|&s| s != typed && s != AddressSpace::FLAT);
@@ -161,7 +160,11 @@ fn dispatch(writer: &mut Writer<'_>, inst: Inst, index: usize, apertures: &[(Add
         version
     };
     let high = writer.build.unpack(inst.value(operand), Ty::S32)[1];
-    let cases = apertures.iter().map(|&(space, aperture)| {
+    // An atomic on private memory has no meaning, so it is left to fault.
+    let is_atomic = inst.generic().is_some_and(Opcode::is_atomic);
+    let possible =
+        apertures.iter().filter(|(space, _)| !is_atomic || *space == AddressSpace::LOCAL);
+    let cases = possible.map(|&(space, aperture)| {
         let aperture = writer.build.constant(Ty::S32, aperture.into());
         (writer.build.compare(IntPredicate::Eq, high, aperture), version(space))
     });

@@ -81,8 +81,9 @@ impl Writer<'_> {
             let mut offset = done;
             if inst.is(Opcode::MemMove) {
                 // Copying downwards from the end is safe when the destination lies above.
+                let ty = if inst.memory[0].space.aperture().is_some() { Ty::S32 } else { Ty::S64 };
                 let [to, from] =
-                    [0, 1].map(|side| build.op(Opcode::PtrToInt, Ty::S64, &[inst.value(side)]));
+                    [0, 1].map(|side| build.op(Opcode::PtrToInt, ty, &[inst.value(side)]));
                 let is_above = build.compare(IntPredicate::Ugt, to, from);
                 let from_end = build.op(Opcode::Sub, Ty::S32, &[length, next]);
                 offset = build.op(Opcode::Select, Ty::S32, &[is_above, from_end, done]);

@@ -33,7 +33,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let generation = super::chip(context)?.generation;
     let frame = Frame::of(function);
     frame.check(function)?;
-    tables::separate(function);
+    tables::separate(function, context.module);
     edges::end_killed_lanes(function);
     edges::split_loop_exits(function);
 

@@ -8,7 +8,7 @@ use cranelift_entity::EntitySet;
 
 use super::immediate;
 use crate::generic::{Opcode as G, write_each};
-use crate::mir::{AddressSpace, Common, Function, Inst, IntPredicate, Ty, VReg};
+use crate::mir::{AddressSpace, Common, Function, Inst, IntPredicate, Module, Ty, VReg};
 use crate::tables::Groups;
 
 /// The fetch buffer that is the program's text section.
@@ -20,12 +20,16 @@ pub(in crate::r600) const TABLES_END: u32 = 1 << 20;
 /// The key in `machineFunctionInfo` of a function that relies on [`TABLES_END`].
 pub(in crate::r600) const LOW_TABLES_KEY: &str = "needsLowTables";
 
-/// The values that may be computed from a table's address, from a pointer argument, and from a
-/// choice between one of those and something else.
+/// What the values of a function may point into.
 struct Origins {
+    /// Those that may be a table's address plus an offset.
     tables: EntitySet<VReg>,
+    /// The same for a pointer argument.
     arguments: EntitySet<VReg>,
-    mixed: EntitySet<VReg>,
+    /// Those that come of other arithmetic on such values, or of a choice between origins.
+    unclear: EntitySet<VReg>,
+    /// Whether a table's address may be found in memory.
+    escapes: bool,
 }
 
 /// The sources that an instruction's result may point into the same object as.
@@ -33,48 +37,72 @@ fn bases(inst: &Inst) -> impl Iterator<Item = VReg> {
     let (skipped, taken) = match inst.generic() {
         Some(G::Sub) => (0, 1),
         Some(G::Select) => (1, 2),
-        Some(G::Add | G::And | G::Or) => (0, 2),
+        Some(G::Add | G::Or) => (0, 2),
         _ => (0, if inst.is(Common::Phi) { usize::MAX } else { 0 }),
     };
     inst.sources().skip(skipped).take(taken)
 }
 
+/// The values that `seeds` lead to, from each instruction's `sources` to its results.
+fn reach<'f, I: Iterator<Item = VReg>>(
+    function: &'f Function,
+    sources: impl Fn(&'f Inst) -> I,
+    is_seed: impl Fn(&Inst) -> bool,
+) -> EntitySet<VReg> {
+    let (mut edges, mut pending) = (Vec::new(), Vec::new());
+    for inst in function.insts() {
+        for value in inst.values() {
+            edges.extend(sources(inst).map(|source| (source, value)));
+            pending.extend(is_seed(inst).then_some(value));
+        }
+    }
+    let (derived, mut reached) = (Groups::new(&edges), EntitySet::new());
+    while let Some(value) = pending.pop() {
+        if reached.insert(value) {
+            pending.extend(&derived[value]);
+        }
+    }
+    reached
+}
+
+/// The sources of an instruction, unless it accesses memory.
+fn operands(inst: &Inst) -> impl Iterator<Item = VReg> {
+    inst.sources().filter(|_| inst.memory.is_empty())
+}
+
 impl Origins {
-    fn of(function: &Function) -> Self {
-        let edges = function.insts().flat_map(|inst| bases(inst).map(|base| (base, inst.value(0))));
-        let derived = Groups::new(&edges.collect::<Vec<_>>());
-        let reach = |is_seed: &dyn Fn(&Inst) -> bool| {
-            let seeds = function.insts().filter(|inst| is_seed(inst));
-            let mut pending: Vec<_> = seeds.map(|inst| inst.value(0)).collect();
-            let mut reached = EntitySet::new();
-            while let Some(value) = pending.pop() {
-                if reached.insert(value) {
-                    pending.extend(&derived[value]);
-                }
-            }
-            reached
-        };
-        let tables = reach(&|inst| inst.is(G::GlobalValue));
-        let arguments = reach(&|inst| {
+    fn of(function: &Function, module: &Module) -> Self {
+        let tables = reach(function, bases, |inst| inst.is(G::GlobalValue));
+        let arguments = reach(function, bases, |inst| {
             let param = || function.signature.params.get(immediate(inst, 0) as usize)?.ty;
             inst.is(G::Argument) && param().is_some_and(|ty| ty.address_space().is_some())
         });
-        let mixed = reach(&|inst| {
-            let lacks = |set: &EntitySet<VReg>| {
-                set.contains(inst.value(0)) && !bases(inst).all(|base| set.contains(base))
-            };
-            (inst.is(G::Select) || inst.is(Common::Phi)) && (lacks(&tables) || lacks(&arguments))
+        let blurs = |inst: &Inst, set: &EntitySet<VReg>| {
+            let among = |source: &VReg| set.contains(*source);
+            let (all, kept) =
+                (operands(inst).filter(among).count(), bases(inst).filter(among).count());
+            let is_choice = inst.is(G::Select) || inst.is(Common::Phi);
+            all > kept || is_choice && (1..bases(inst).count()).contains(&kept)
+        };
+        // A comparison's outcome holds no address.
+        let unclear = reach(function, operands, |inst| {
+            !inst.is(G::ICmp) && (blurs(inst, &tables) || blurs(inst, &arguments))
         });
-        Self { tables, arguments, mixed }
+        let stores_table = |inst: &Inst| {
+            let mut data = inst.sources().skip(1).filter(|_| !inst.memory.is_empty());
+            data.any(|value| tables.contains(value) || unclear.contains(value))
+        };
+        let escapes = function.insts().any(stores_table)
+            || module.globals.iter().any(|global| !global.pointers.is_empty());
+        Self { tables, arguments, unclear, escapes }
     }
 
     /// `CONSTANT` for a table and `GLOBAL` for other memory, if it is certain.
-    fn space(&self, address: VReg, stated: AddressSpace) -> Option<AddressSpace> {
+    fn space(&self, address: VReg) -> Option<AddressSpace> {
         match (self.tables.contains(address), self.arguments.contains(address)) {
-            _ if self.mixed.contains(address) => None,
-            (false, true) => Some(AddressSpace::GLOBAL),
-            (false, false) if stated == AddressSpace::GLOBAL => Some(AddressSpace::GLOBAL),
+            _ if self.unclear.contains(address) => None,
             (true, false) => Some(AddressSpace::CONSTANT),
+            (false, is_argument) if is_argument || !self.escapes => Some(AddressSpace::GLOBAL),
             _ => None,
         }
     }
@@ -86,7 +114,7 @@ fn is_device_load(inst: &Inst) -> bool {
 }
 
 /// Leaves `CONSTANT` as the space of the loads from tables, and of no others.
-pub(super) fn separate(function: &mut Function) {
+pub(super) fn separate(function: &mut Function, module: &Module) {
     if !function.insts().any(|inst| inst.is(G::GlobalValue)) {
         return function.for_each_inst_mut(|inst| {
             if is_device_load(inst) {
@@ -94,7 +122,7 @@ pub(super) fn separate(function: &mut Function) {
             }
         });
     }
-    let origins = Origins::of(function);
+    let origins = Origins::of(function, module);
     write_each(function, |writer, inst| {
         if !is_device_load(&inst) {
             return writer.build.insts.push(inst);
@@ -105,7 +133,7 @@ pub(super) fn separate(function: &mut Function) {
             version
         };
         let offset = inst.value(inst.results().len() + 1);
-        if let Some(space) = origins.space(offset, inst.memory[0].space) {
+        if let Some(space) = origins.space(offset) {
             return writer.build.insts.push(version(space));
         }
         let build = &mut writer.build;

@@ -98,7 +98,7 @@ impl Element {
     /// The encoding of `number`, rounded to nearest or wrapped.
     pub(crate) fn wrapping_encode(self, number: Number) -> u64 {
         let bits = match (self, number) {
-            (Self::F16, _) => f16::from_f64(number.to_f64()).to_bits().into(),
+            (Self::F16, _) => wavesim_isa::nearest_half(number.to_f64()).into(),
             (Self::F32, _) => (number.to_f64() as f32).to_bits().into(),
             (Self::F64, _) => number.to_f64().to_bits(),
             (_, Number::Int(value)) => value as u64,

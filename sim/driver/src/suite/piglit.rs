@@ -5,6 +5,7 @@
 
 use std::path::Path;
 
+use wavesim_backend::ErrorKind;
 use wavesim_backend::mir::AddressSpace;
 use wavesim_isa::Family;
 
@@ -108,7 +109,8 @@ fn build(file: &TestFile, input: &Input, settings: &Settings) -> Result<Source, 
         Ok(_) if must_fail => Verdict::Failed("it builds, and should not".into()),
         Ok(_) => Verdict::Passed,
         Err(error) => match error.cause() {
-            Error::Tool(ToolError::Refused { .. }) | Error::Compile(_) if must_fail => {
+            Error::Tool(ToolError::Refused { .. }) if must_fail => Verdict::Passed,
+            Error::Compile(error) if must_fail && error.kind != ErrorKind::Refused => {
                 Verdict::Passed
             }
             _ => verdict_of_opening(&error, input, settings),

@@ -45,6 +45,8 @@ pub(super) struct Chooser<'a> {
     convention: CallingConv,
     constants: Vec<u32>,
     live_ins: BTreeSet<PhysReg>,
+    /// Those that every lane must have alike, although on the R600 family it has its own.
+    uniform: BTreeSet<PhysReg>,
 }
 
 /// Whether `launch` gives the function any input.
@@ -67,6 +69,7 @@ impl<'a> Chooser<'a> {
             target,
             convention: function.map_or(guessed, |function| function.signature.convention),
             constants: function.map(constants).unwrap_or_default(),
+            uniform: function.into_iter().flat_map(|f| uniform_inputs(f, target)).collect(),
             live_ins: registers
                 .filter(|register| register.file != RegFile::Exec)
                 .flat_map(dwords)
@@ -149,7 +152,7 @@ impl<'a> Chooser<'a> {
 
     fn register(&self, register: PhysReg, lanes: u32, palette: Palette, dice: &mut Dice) -> Spec {
         let values = match register.file {
-            RegFile::Gpr | RegFile::Vgpr | RegFile::Agpr => {
+            RegFile::Gpr | RegFile::Vgpr | RegFile::Agpr if !self.uniform.contains(&register) => {
                 (0..lanes).map(|_| self.draw(palette, dice)).collect()
             }
             RegFile::Scc => vec![dice.between(0..=1)],
@@ -199,6 +202,13 @@ fn constants(function: &Function) -> Vec<u32> {
     all.into_iter().collect()
 }
 
+fn uniform_inputs(function: &Function, target: &Target) -> impl Iterator<Item = PhysReg> {
+    let inputs = function.insts().filter(|inst| inst.is(Opcode::UniformInput));
+    inputs.filter_map(|inst| {
+        Some(reference::uniform_input(target, inst.inputs().first()?.imm()? as u32))
+    })
+}
+
 /// The inputs of generic code, and the registers that are listed as live or that nothing writes.
 fn live_ins(function: &Function, target: &Target) -> Vec<PhysReg> {
     let listed = function
@@ -207,6 +217,7 @@ fn live_ins(function: &Function, target: &Target) -> Vec<PhysReg> {
         .map(|entry| entry.0)
         .chain(function[function.entry()].liveins.iter().copied());
     let mut registers: Vec<_> = listed.filter_map(|register| register.physical()).collect();
+    registers.extend(uniform_inputs(function, target));
     let written: BTreeSet<_> = function
         .insts()
         .flat_map(|inst| inst.defs())
@@ -214,13 +225,8 @@ fn live_ins(function: &Function, target: &Target) -> Vec<PhysReg> {
         .collect();
     for inst in function.insts() {
         let number = inst.inputs().first().and_then(Operand::imm).map(|number| number as u32);
-        match number {
-            Some(n) if inst.is(Opcode::Input) => registers.push(reference::input(target, n)),
-            Some(n) if inst.is(Opcode::UniformInput) => {
-                registers.push(reference::uniform_input(target, n))
-            }
-            _ => {}
-        }
+        registers
+            .extend(number.filter(|_| inst.is(Opcode::Input)).map(|n| reference::input(target, n)));
         let read = inst
             .uses()
             .filter(|operand| !operand.is_undef())

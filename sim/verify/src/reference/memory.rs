@@ -200,7 +200,12 @@ impl WorkItem<'_> {
         self.store(AccessKind::Atomic, at, new, run)?;
 
         let alone = self.launch.dispatch.grid == [1; 3] || at.space == AddressSpace::PRIVATE;
-        let old = if alone { old } else { old.unreliable() };
+        // Lowered code takes its turns in one order, as it may retry until it finds a value.
+        let old = if alone || self.launch.floats == super::Floats::Concrete {
+            old
+        } else {
+            old.unreliable()
+        };
         let success = integer::compare(IntPredicate::Eq, InstFlags::empty(), old, operands[0]);
         results
             .iter()
