@@ -25,6 +25,7 @@ mod phis;
 mod query;
 mod reg_set;
 mod registers;
+mod request;
 mod schedule;
 mod select;
 mod shrink;
@@ -36,6 +37,7 @@ mod waitcnt;
 
 pub(crate) use abi::survives_calls;
 pub use emit::{Emitted, emit};
+pub(crate) use request::Request;
 use wavesim_mir::gcn::*;
 
 use self::irreducible::is_irreducible;

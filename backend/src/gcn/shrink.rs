@@ -2,21 +2,27 @@
 
 use wavesim_isa::gcn::{Flags, Form, Format, Type};
 
-use super::asm::{self, Asm};
-use super::{Field, Machine, Opcode, SiInst, query};
+use super::asm::Asm;
+use super::{Field, Machine, Opcode, SiInst};
 use crate::{CompileError, Context};
 use wavesim_mir::{Function, Inst, Operand, PhysReg, RegFile};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    asm::rewrite(function, context, |function, asm, inst| {
-        asm.keep(shrunk(function, asm, &inst).unwrap_or(inst));
-        Ok(())
-    })
+    let asm = Asm::new(context.target);
+    function.for_each_inst_mut(|inst| {
+        if let Some(short) = shrunk(&asm, inst) {
+            *inst = short;
+        }
+    });
+    Ok(())
 }
 
-fn shrunk(function: &Function, asm: &Asm, inst: &Inst) -> Option<Inst> {
+fn shrunk(asm: &Asm, inst: &Inst) -> Option<Inst> {
     let machine = inst.machine().filter(|m| m.form == Form::E64 && m.tags.is_empty())?;
     let (row, opcode) = (machine.op.row(), Opcode::from(machine));
+    if machine.op.encoding(asm.set).is_some_and(|encoding| encoding.format == Format::Vop3) {
+        return None;
+    }
     let uses_mask =
         row.sources().chain(row.dst).any(|ty| ty == Type::Mask) || row.has(Flags::CARRY);
     let layout = opcode.layout();
@@ -32,8 +38,9 @@ fn shrunk(function: &Function, asm: &Asm, inst: &Inst) -> Option<Inst> {
     if uses_mask || !is_plain || has_extras || needs_top_bit {
         return None;
     }
-    let is_vgpr =
-        |operand: &Operand| operand.reg().is_some_and(|r| query::is_vector(function, r.reg));
+    let is_vgpr = |operand: &Operand| {
+        operand.reg().and_then(|r| r.reg.physical()).is_some_and(|r| r.file == RegFile::Vgpr)
+    };
     let swaps = inst.field(Field::Src1).is_some_and(|second| !is_vgpr(second));
     let op = if swaps { machine.op.commuted()? } else { machine.op };
     if !matches!(op.encoding(asm.set)?.format, Format::Vop1 | Format::Vop2) {

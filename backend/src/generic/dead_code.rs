@@ -1,6 +1,5 @@
 //! Removes the instructions that no effect depends on, dead cycles of PHIs included.
 
-use bitvec::bitvec;
 use cranelift_entity::EntityRef;
 
 use super::Class;
@@ -22,11 +21,11 @@ fn is_removable(inst: &Inst) -> bool {
 
 pub(super) fn remove_dead_code(function: &mut Function) {
     let definitions = definitions(function);
-    let mut live = bitvec![0; function.vregs.len()];
+    let mut live = vec![false; function.vregs.len()];
     let mut pending: Vec<&Inst> = function.insts().filter(|inst| !is_removable(inst)).collect();
     while let Some(inst) = pending.pop() {
         for source in inst.sources() {
-            if !live.replace(source.index(), true) {
+            if !std::mem::replace(&mut live[source.index()], true) {
                 pending.extend(definitions[source]);
             }
         }

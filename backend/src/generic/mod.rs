@@ -66,7 +66,7 @@ pub(crate) const PASSES: &[Pass] = &[
         name: "expand-intrinsics",
         summary: "Write the targets' intrinsics as plain operations",
         needed: is_neutral,
-        run: |function, context| import::expand_intrinsics(function, context.target.family()),
+        run: import::expand_intrinsics,
     },
     Pass {
         name: import::RAISE_ABI,
@@ -78,7 +78,7 @@ pub(crate) const PASSES: &[Pass] = &[
         name: "import",
         summary: "Settle the address space of each access; run alone, also do the passes before it",
         needed: |function, _| function.is_generic(),
-        run: |function, context| import::import(function, context.module, context.target.family()),
+        run: import::import,
     },
     Pass {
         name: "unify-exits",

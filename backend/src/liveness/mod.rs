@@ -24,6 +24,19 @@ pub(crate) type Point = u32;
 pub(crate) struct Lifetime(SmallVec<[Range<Point>; 1]>);
 
 impl Lifetime {
+    /// The lifetime of `spans`, in any order.
+    fn joined(mut spans: SmallVec<[Range<Point>; 1]>) -> Self {
+        spans.sort_unstable_by_key(|span| span.start);
+        spans.dedup_by(|next, last| {
+            let continues = next.start < last.end || next.start == last.end && next.start % 2 == 0;
+            if continues {
+                last.end = last.end.max(next.end);
+            }
+            continues
+        });
+        Self(spans)
+    }
+
     pub fn spans(&self) -> &[Range<Point>] {
         &self.0
     }
@@ -226,6 +239,13 @@ impl Walk<'_> {
         if events.is_empty() {
             return Lifetime::default();
         }
+        // Most values are written and read in one block.
+        let first = events[0];
+        if first.access != Access::Read && first.block == events[events.len() - 1].block {
+            let mut spans = SmallVec::new();
+            self.local_spans(unit, events, &mut spans);
+            return Lifetime::joined(spans);
+        }
         let by_block = || events.chunk_by(|a, b| a.block == b.block);
         let mut live_in = SmallVec::<[Block; 8]>::new();
         for local in by_block() {
@@ -237,8 +257,9 @@ impl Walk<'_> {
             }
         }
         let mut spans: SmallVec<[Range<Point>; 1]> = SmallVec::new();
+        let mut followed = 0;
         while let Some(block) = live_in.pop() {
-            if spans.len() > MAX_FOLLOWED && unit >= PHYSICAL_UNITS {
+            if followed > MAX_FOLLOWED && unit >= PHYSICAL_UNITS {
                 return self.hull(events);
             }
             for &before in self.cfg.predecessors(block) {
@@ -246,21 +267,19 @@ impl Walk<'_> {
                 if marks.live_out.replace(unit) != Some(unit) && marks.writes != Some(unit) {
                     live_in.push(before);
                     if marks.touches != Some(unit) {
-                        spans.push(self.blocks[before].clone());
+                        followed += 1;
+                        // Blocks are mostly met from the last to the first.
+                        let span = self.blocks[before].clone();
+                        match spans.last_mut() {
+                            Some(later) if later.start == span.end => later.start = span.start,
+                            _ => spans.push(span),
+                        }
                     }
                 }
             }
         }
         by_block().for_each(|local| self.local_spans(unit, local, &mut spans));
-        spans.sort_unstable_by_key(|span| span.start);
-        spans.dedup_by(|next, last| {
-            let continues = next.start < last.end || next.start == last.end && next.start % 2 == 0;
-            if continues {
-                last.end = last.end.max(next.end);
-            }
-            continues
-        });
-        Lifetime(spans)
+        Lifetime::joined(spans)
     }
 
     /// All from the first event to the last, with the loops that those are in. No path from a write

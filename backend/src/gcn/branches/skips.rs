@@ -1,5 +1,7 @@
 //! Runs a short arm with no lanes, where that is cheaper than branching over it.
 
+use std::cell::OnceCell;
+
 use wavesim_isa::gcn::{Flags, Op, Unit};
 
 use super::jump_target;
@@ -18,7 +20,8 @@ pub(in crate::gcn) fn remove_short_skips(
     context: &Context<'_>,
 ) -> Result<(), CompileError> {
     let overlooks_jumps = context.options.injects(Bug::ExeczRemoved);
-    let liveness = Liveness::of_physical(function, &Cfg::new(function));
+    // Few arms are short enough for it to matter.
+    let liveness = OnceCell::new();
     for position in (0..function.layout.len()).rev() {
         let (block, later) = (function.layout[position], &function.layout[position + 1..]);
         let branch =
@@ -27,23 +30,26 @@ pub(in crate::gcn) fn remove_short_skips(
         let Some(count) = later.iter().take(SHORT_ARM).position(|&other| other == target) else {
             continue;
         };
+        let is_unseen = |def: &RegOperand| {
+            query::is_vector(function, def.reg)
+                || def.reg.physical().is_some_and(|reg| {
+                    let compute = || Liveness::of_physical(function, &Cfg::new(function));
+                    !liveness.get_or_init(compute).is_live_in(reg, target)
+                })
+        };
         let is_harmless = |inst: &Inst| {
-            let is_unseen = |def: &RegOperand| {
-                query::is_vector(function, def.reg)
-                    || def.reg.physical().is_some_and(|reg| !liveness.is_live_in(reg, target))
-            };
             overlooks_jumps && jump_target(inst).is_some()
                 || inst.op().is_some_and(|op| matches!(op.row().unit(), Unit::Salu | Unit::Valu))
                     && !query::has_side_effects(inst)
                     && !query::writes_exec(inst)
                     && !query::has(inst, Flags::CROSS_LANE | Flags::RELATIVE_SRC)
-                    && inst.defs().all(is_unseen)
         };
         let arm = later[..count]
             .iter()
             .flat_map(|&block| &function[block].insts)
             .filter(|i| !query::is_lifetime_mark(i));
-        if count > 0 && arm.clone().nth(SHORT_ARM).is_none() && arm.into_iter().all(is_harmless) {
+        let is_short = count > 0 && arm.clone().nth(SHORT_ARM).is_none();
+        if is_short && arm.clone().all(is_harmless) && arm.flat_map(Inst::defs).all(is_unseen) {
             let data = &mut function[block];
             data.insts.pop();
             if !data.insts.iter().flat_map(Inst::targets).any(|other| other == target) {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::gcn::asm::{Asm, V_MOV};
 use crate::gcn::reg_set::RegSet;
-use crate::gcn::{Field, Machine, Opcode, SiInst, Special, query};
+use crate::gcn::{Field, Machine, Opcode, SiInst, Special, abi, query};
 use wavesim_mir::{Function, Inst, Operand, PhysReg, RegFile, RegFlags, RegOperand};
 
 /// A search that has not ended after this many instructions is taken to have found its hazard, which
@@ -50,7 +50,13 @@ impl Errata {
             let first = reg.first & !1;
             PhysReg::new(reg.file, first, (reg.units().end.next_multiple_of(2) - first) as u8)
         };
-        let copied = function.insts().filter(copies).flat_map(scalar_reads).map(pair).collect();
+        let mut copied: RegSet =
+            function.insts().filter(copies).flat_map(scalar_reads).map(pair).collect();
+        // Another function may have read any.
+        if abi::is_callable(function) || abi::has_calls(function) {
+            (0..RegFile::Sgpr.dwords()).for_each(|number| copied.insert(abi::sgprs(number, 1)));
+            copied.insert(PhysReg::VCC);
+        }
         Self { hazards, copied }
     }
 

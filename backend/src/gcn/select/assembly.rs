@@ -1,13 +1,16 @@
-//! Inline assembly: from IR's constraints to the operands of `INLINEASM`.
+//! Inline assembly: from IR's constraints to the operands of `INLINEASM`, or of the instruction
+//! that a [`Request`] names.
 //!
 //! Each result is then copied to a VGPR, so that nothing depends on whether it is uniform.
 
+use smallvec::SmallVec;
 use wavesim_isa::gcn::Op;
 
 use super::Selector;
 use crate::CompileError;
 use crate::gcn::assembly::INLINE_ASM;
 use crate::gcn::query::{self, half};
+use crate::gcn::{Request, SiInst};
 use wavesim_mir::{
     self as mir, Common, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegFlags, RegOperand,
     VReg, ir,
@@ -39,17 +42,31 @@ pub(crate) fn named_register(code: &str) -> Option<PhysReg> {
     numbered().or_else(|| PhysReg::from_name(&name))
 }
 
+/// The values of one operand: a single one, or the words of a tuple.
+type Group = SmallVec<[VReg; 4]>;
+
+/// Takes from `values` those of the constraint `code`, which loses their count.
+fn take_group<'c>(
+    code: &'c str,
+    values: &mut impl Iterator<Item = VReg>,
+) -> Option<(&'c str, Group)> {
+    let counted = code.rsplit_once(':').and_then(|(code, count)| Some((code, count.parse().ok()?)));
+    let (code, count) = counted.unwrap_or((code, 1));
+    let group: Group = values.take(count).collect();
+    (group.len() == count && (1..=32).contains(&count)).then_some((code, group))
+}
+
 impl Selector<'_> {
     pub(super) fn assembly(&mut self, inst: &Inst) -> Result<(), CompileError> {
         let function = self.survey.function;
         let &[Operand::Other(text), Operand::Other(constraints), ..] = inst.inputs() else {
             return Err(self.unsupported(inst));
         };
-        let text = self.out.symbols.intern(&format!("&{}", &function[text]));
-        let mut operands = vec![Operand::Other(text), Operand::Imm(HAS_SIDE_EFFECTS)];
+        let request = Request::parse(&ir::unquoted(&function[text]));
+        let mut operands = Vec::new();
         let mut results = inst.values();
         let mut sources = inst.sources();
-        let mut outputs: Vec<(VReg, Reg)> = Vec::new();
+        let mut outputs: Vec<(Group, Reg)> = Vec::new();
         for code in ir::unquoted(&function[constraints]).split_terminator(',') {
             let unknown = || {
                 CompileError::not_modelled(
@@ -57,16 +74,17 @@ impl Selector<'_> {
                     format_args!("the constraint `{code}` on this operand"),
                 )
             };
-            let (kind, operand) = if let Some(clobbered) = code.strip_prefix('~') {
+            operands.push(if let Some(clobbered) = code.strip_prefix('~') {
                 // `memory` needs nothing: all assembly is taken to read and write it.
                 let Some(reg) = named_register(clobbered) else { continue };
                 let flags = RegFlags::DEF | RegFlags::IMPLICIT | RegFlags::EARLY_CLOBBER;
                 (CLOBBER, RegOperand::new(reg, flags).into())
             } else if let Some(output) = code.strip_prefix('=') {
-                let value = results.next().ok_or_else(unknown)?;
-                let reg =
-                    self.register_for(output.trim_start_matches('&'), value).ok_or_else(unknown)?;
-                outputs.push((value, reg));
+                let (output, group) = take_group(output, &mut results).ok_or_else(unknown)?;
+                let reg = self
+                    .register_for(output.trim_start_matches('&'), &group)
+                    .ok_or_else(unknown)?;
+                outputs.push((group, reg));
                 if output.starts_with('&') {
                     (
                         EARLY_DEF,
@@ -76,10 +94,15 @@ impl Selector<'_> {
                     (DEF, Operand::def(reg))
                 }
             } else {
-                let value = sources.next().ok_or_else(unknown)?;
-                self.assembly_input(code, value, &outputs).ok_or_else(unknown)?
-            };
-            operands.extend([Operand::Imm(kind), operand]);
+                let (code, group) = take_group(code, &mut sources).ok_or_else(unknown)?;
+                let is_uniform =
+                    group.iter().all(|&value| self.survey.uniformity.is_uniform(value));
+                if request.is_some() && code == "s" && !is_uniform {
+                    let what = "a resource or scalar offset that may differ between lanes";
+                    return Err(CompileError::not_modelled(inst.line, what));
+                }
+                self.assembly_input(code, &group, &outputs).ok_or_else(unknown)?
+            });
         }
         if results.next().is_some() || sources.next().is_some() {
             return Err(CompileError::invalid(
@@ -87,15 +110,30 @@ impl Selector<'_> {
                 "the assembly has more operands than constraints",
             ));
         }
-        let selected =
-            Inst::new(mir::Opcode::Unknown(self.out.symbols.intern(INLINE_ASM)), operands);
+        let selected = match request {
+            Some(request) => self.requested(&request, &operands)?,
+            None => {
+                let text = self.out.symbols.intern(&format!("&{}", &function[text]));
+                let head = [Operand::Other(text), Operand::Imm(HAS_SIDE_EFFECTS)];
+                let groups = operands.into_iter().flat_map(|(kind, it)| [Operand::Imm(kind), it]);
+                let opcode = mir::Opcode::Unknown(self.out.symbols.intern(INLINE_ASM));
+                Inst::new(opcode, head.into_iter().chain(groups))
+            }
+        };
         let writes_m0 =
             query::writes(&selected, PhysReg::M0) || query::reads(&selected, PhysReg::M0);
         self.asm.push(selected);
         self.scc = None;
-        for (value, reg) in outputs {
-            let result = self.define(value);
-            self.asm.push(Inst::new(Common::Copy, [result, Operand::read(reg)]));
+        for (group, reg) in outputs {
+            for (&value, index) in group.iter().zip(0..) {
+                let part = if group.len() > 1 {
+                    half(Operand::read(reg), index)
+                } else {
+                    Operand::read(reg)
+                };
+                let result = self.define(value);
+                self.asm.push(Inst::new(Common::Copy, [result, part]));
+            }
         }
         if writes_m0 && self.asm.generation.traits().m0_limits_lds {
             self.asm.op(Op::S_MOV_B32, [Operand::def(PhysReg::M0), Operand::Imm(-1)]);
@@ -103,41 +141,69 @@ impl Selector<'_> {
         Ok(())
     }
 
-    /// A register of the kind that `code` asks for, of the size of `value`.
-    fn register_for(&mut self, code: &str, value: VReg) -> Option<Reg> {
-        let dwords = self.survey.dwords(value);
+    /// The physical registers among `operands` are those that the instruction reads implicitly.
+    fn requested(
+        &self,
+        request: &Request,
+        operands: &[(i64, Operand)],
+    ) -> Result<Inst, CompileError> {
+        if !self.asm.has(request.op) {
+            let message = format!("{} has no {}", self.target.name, request.op);
+            return Err(CompileError::refused(self.asm.line, message));
+        }
+        let explicit =
+            operands.iter().map(|it| it.1).filter(|it| it.reg().is_none() || it.vreg().is_some());
+        let inst = request.opcode().build(self.asm.wave, explicit);
+        Ok(request.settings.iter().fold(inst, |inst, &(field, n)| inst.with_setting(field, n)))
+    }
+
+    fn group_dwords(&self, group: &[VReg]) -> u8 {
+        group.iter().map(|&value| self.class_of(value).dwords()).sum()
+    }
+
+    /// A register of the kind that `code` asks for, of the size of `group`.
+    fn register_for(&mut self, code: &str, group: &[VReg]) -> Option<Reg> {
+        let dwords = self.group_dwords(group);
+        let is_mask = self.survey.is_bool(group[0]);
         match code {
-            "v" => Some(self.new_reg(RegClass::Vgpr(dwords)).into()),
+            "v" if !is_mask => Some(self.new_reg(RegClass::Vgpr(dwords)).into()),
             "s" | "r" => Some(self.new_reg(RegClass::Sgpr(dwords)).into()),
-            _ => named_register(code).filter(|reg| reg.dwords == dwords).map(Reg::from),
+            "{vcc}" if is_mask => Some(self.asm.vcc().into()),
+            _ => {
+                let fits =
+                    |reg: &PhysReg| reg.dwords == dwords && !(is_mask && reg.file == RegFile::Vgpr);
+                named_register(code).filter(fits).map(Reg::from)
+            }
         }
     }
 
     fn assembly_input(
         &mut self,
         code: &str,
-        value: VReg,
-        outputs: &[(VReg, Reg)],
+        group: &[VReg],
+        outputs: &[(Group, Reg)],
     ) -> Option<(i64, Operand)> {
-        let operand = self.value(value);
+        let first = self.value(group[0]);
         if matches!(code, "i" | "n" | "I" | "J" | "A" | "B" | "C" | "DA" | "DB") {
-            return operand.imm().map(|_| (IMMEDIATE, operand));
+            return (first.imm().is_some() && group.len() == 1).then_some((IMMEDIATE, first));
         }
-        let dwords = self.survey.dwords(value);
+        let dwords = self.group_dwords(group);
         let (kind, reg) = match code.parse::<usize>() {
             Ok(tied) => {
                 let &(_, reg) =
-                    outputs.get(tied).filter(|it| self.survey.dwords(it.0) == dwords)?;
+                    outputs.get(tied).filter(|it| self.group_dwords(&it.0) == dwords)?;
                 (TIED | (tied as i64) << 16 | USE, reg)
             }
-            Err(_) => (USE, self.register_for(code, value)?),
+            Err(_) => (USE, self.register_for(code, group)?),
+        };
+        let words: SmallVec<[Operand; 4]> = match group {
+            [_] if dwords == 2 => [0, 1].map(|index| half(first, index))[..].into(),
+            _ => group.iter().map(|&value| self.value(value)).collect(),
         };
         let placed = if query::is_vector(&self.out, reg) {
-            self.in_class(operand, RegClass::Vgpr(dwords))
+            self.tuple(RegClass::Vgpr, &words.into_iter().map(Some).collect::<Vec<_>>())
         } else {
-            let word = |index| if dwords == 1 { operand } else { half(operand, index) };
-            let words: Vec<_> =
-                (0..dwords).map(|index| Some(self.as_scalar(word(index)))).collect();
+            let words: Vec<_> = words.into_iter().map(|word| Some(self.as_scalar(word))).collect();
             self.tuple(RegClass::Sgpr, &words)
         };
         self.asm.push(Inst::copy(reg, placed));

@@ -13,6 +13,7 @@ mod simplify;
 mod value;
 
 use std::cell::{Cell, RefCell};
+use std::hash::{Hash, Hasher};
 
 use cranelift_entity::packed_option::ReservedValue;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -50,7 +51,7 @@ pub(super) enum Detail {
 }
 
 /// A pure operation with one scalar result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Node {
     opcode: Opcode,
     ty: Ty,
@@ -60,10 +61,21 @@ struct Node {
     flags: InstFlags,
 }
 
+/// Every operation is looked up, so only what tells most apart is hashed, in two words.
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let [a, b, c] = self.sources.map(|source| u64::from(source.as_u32()));
+        let number = if let Detail::Number(number) = self.detail { number } else { 0 };
+        state.write_u64(a << 32 | b);
+        state.write_u64(number ^ (c << 8 | self.opcode as u64).rotate_left(24));
+    }
+}
+
 impl Node {
     fn new(opcode: Opcode, ty: Ty, sources: &[Val<'_>], detail: Detail) -> Self {
-        let sources = [0, 1, 2].map(|i| sources.get(i).map_or(VReg::reserved_value(), |v| v.reg));
-        Self { opcode, ty, sources, detail, flags: InstFlags::empty() }
+        let mut regs = [VReg::reserved_value(); MAX_SOURCES];
+        regs.iter_mut().zip(sources).for_each(|(reg, source)| *reg = source.reg);
+        Self { opcode, ty, sources: regs, detail, flags: InstFlags::empty() }
     }
 
     fn sources(&self) -> impl Iterator<Item = VReg> + use<> {

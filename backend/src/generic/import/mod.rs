@@ -5,6 +5,8 @@
 //! is really accessed; and no block falls through. Nothing is optimised, so the result still has
 //! the meaning that the source gave it, undefined values and poison included.
 
+mod assembly;
+mod bfloat;
 mod indirect;
 mod inline;
 mod intrinsics;
@@ -16,8 +18,7 @@ mod spaces;
 pub(super) use spaces::address_operand;
 
 use super::dead_code::remove_dead_code;
-use crate::CompileError;
-use wavesim_isa::Family;
+use crate::{CompileError, Context};
 use wavesim_mir::{CallingConv, Function, Module, Operand, Ty};
 
 /// The pass after which only the address spaces are left to settle.
@@ -31,9 +32,9 @@ pub(super) fn inline_calls(function: &mut Function, module: &Module) -> Result<(
 
 pub(super) fn expand_intrinsics(
     function: &mut Function,
-    family: Family,
+    context: &Context<'_>,
 ) -> Result<(), CompileError> {
-    intrinsics::raise(function, family)
+    intrinsics::raise(function, context)
 }
 
 /// Replaces the loads from the memory in which the ABI describes the launch.
@@ -44,14 +45,11 @@ pub(super) fn raise_abi(function: &mut Function, module: &Module) -> Result<(), 
 
 /// Settles the address spaces of a function of `module`, which must have been
 /// [verified](wavesim_mir::verify). Out of sequence it first does the work of the passes before it.
-pub(super) fn import(
-    function: &mut Function,
-    module: &Module,
-    family: Family,
-) -> Result<(), CompileError> {
+pub(super) fn import(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let module = context.module;
     if function.progress.as_ref().is_none_or(|progress| progress.pass != RAISE_ABI) {
         inline_calls(function, module)?;
-        expand_intrinsics(function, family)?;
+        expand_intrinsics(function, context)?;
         raise_abi(function, module)?;
     }
     spaces::resolve(function, module)?;

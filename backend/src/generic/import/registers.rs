@@ -8,6 +8,7 @@ use std::mem;
 use rustc_hash::FxHashMap;
 
 use super::launch::Segment;
+use super::{assembly, bfloat};
 use crate::CompileError;
 use crate::generic::{Builder, Opcode, Values, verify};
 use wavesim_mir::{
@@ -59,12 +60,15 @@ fn raise_one(
             inst = Inst::copy(inst.value(0), inst.value(1)).at(inst.line);
         }
         _ if inst.flags.contains(InstFlags::BFLOAT) => {
+            if bfloat::expand(build, &inst) {
+                return Ok(());
+            }
             let what = format!("`{}` of bfloats", name_of(build.function, inst.opcode));
             return Err(CompileError::not_modelled(inst.line, what));
         }
         mir::Opcode::COPY => return copy(build, written, &inst),
         mir::Opcode::IMPLICIT_DEF => inst.opcode = Opcode::ImplicitDef.into(),
-        mir::Opcode::Generic(Opcode::Assembly) => return widen_assembly(build, &inst),
+        mir::Opcode::Generic(Opcode::Assembly) => return assembly::widen(build, &inst),
         mir::Opcode::PHI => check_phi(build.function, &inst)?,
         mir::Opcode::Generic(Opcode::SiCall) => {
             let results = inst.defs().filter(|reg| reg.is_implicit()).flat_map(lane_dwords);
@@ -98,37 +102,6 @@ fn raise_one(
     }
     build.insts.push(inst);
     Ok(())
-}
-
-/// Gives inline assembly operands that are plain integers of one or two registers.
-fn widen_assembly(build: &mut Builder<'_>, inst: &Inst) -> Result<(), CompileError> {
-    let mut types = inst.values().chain(inst.sources()).map(|value| build.ty(value));
-    if let Some(ty) = types.find(|ty| !(2..=64).contains(&ty.bits())) {
-        let what = format!("an operand of type {ty} in inline assembly");
-        return Err(CompileError::not_modelled(inst.line, what));
-    }
-    let sources: Values = inst.sources().collect();
-    let types: Vec<Ty> = inst.values().map(|value| build.ty(value)).collect();
-    let results = assembly(build, &inst.inputs()[..2], &sources, &types);
-    inst.values().zip(results).for_each(|(value, result)| build.copy(value, result));
-    Ok(())
-}
-
-/// Inline assembly with this text and these constraints, for values of at most 64 bits.
-pub(super) fn assembly(
-    build: &mut Builder<'_>,
-    strings: &[Operand],
-    sources: &[VReg],
-    results: &[Ty],
-) -> Values {
-    let whole = |ty: Ty| if ty.bits() > 32 { Ty::S64 } else { Ty::S32 };
-    let mut inputs = strings.to_vec();
-    for &source in sources {
-        inputs.push(build.unpack(source, whole(build.ty(source)))[0].into());
-    }
-    let outputs: Values = results.iter().map(|&ty| build.function.new_value(whole(ty))).collect();
-    build.define(Opcode::Assembly, &outputs, inputs);
-    outputs.into_iter().zip(results).map(|(output, &ty)| build.pack(&[output], ty)).collect()
 }
 
 fn name_of(function: &Function, opcode: mir::Opcode) -> String {

@@ -9,7 +9,19 @@ use crate::generic::Uniformity;
 use crate::{Bug, Options};
 use wavesim_mir::{self as mir, Function, Inst, VReg};
 
+/// Whether any edge goes backwards in the layout, as one of every loop does.
+fn may_loop(function: &Function) -> bool {
+    let mut seen = EntitySet::new();
+    function.layout.iter().any(|&block| {
+        seen.insert(block);
+        function[block].successors.iter().any(|&next| seen.contains(next))
+    })
+}
+
 pub(crate) fn copy_values_leaving_loops(function: &mut Function, options: &Options) {
+    if !may_loop(function) {
+        return;
+    }
     let uniformity = Uniformity::compute(function);
     if !uniformity.has_divergent_exits() || options.injects(Bug::TemporalDivergence) {
         return;
@@ -36,6 +48,9 @@ pub(crate) fn copy_values_leaving_loops(function: &mut Function, options: &Optio
     for &block in &function.layout {
         let data = &mut function.blocks[block];
         let mut waiting = Vec::new();
+        if data.insts.iter().flat_map(Inst::values).all(|value| copies[value].is_none()) {
+            continue;
+        }
         for inst in mem::take(&mut data.insts) {
             if !inst.is(mir::Opcode::PHI) {
                 data.insts.append(&mut waiting);

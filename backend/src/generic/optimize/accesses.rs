@@ -4,28 +4,18 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use crate::CompileError;
 use crate::generic::Opcode;
 use crate::generic::capabilities::{AccessLimits, Capabilities};
-use crate::generic::fold::{Old, Val, Vals, low_mask, rewrite, split_constant, whole};
+use crate::generic::fold::{Old, Val, Vals, low_mask, split_constant};
 use wavesim_mir::{AddressSpace, Function, Inst, MemFlags, MemOperand, Operand, Operands, Ty};
 
-fn is_access(opcode: Opcode) -> bool {
+pub(super) fn is_access(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::LoadWords | Opcode::StoreWords)
 }
 
-/// Moves constants from offsets to displacements, and does by whole words what the chip cannot
-/// do by bytes.
-pub(super) fn legalize_addresses(
-    function: &mut Function,
-    chip: Capabilities<'_>,
-) -> Result<(), CompileError> {
-    rewrite(function, whole, |old| {
-        Ok(if is_access(old.opcode) { access(old, chip) } else { old.keep() })
-    })
-}
-
-fn access<'f>(old: Old<'f, '_>, chip: Capabilities<'_>) -> Vals<'f> {
+/// Moves constants from an access's offset to its displacement, and does by whole words what the
+/// chip cannot do by bytes.
+pub(super) fn legalize<'f>(old: Old<'f, '_>, chip: Capabilities<'_>) -> Vals<'f> {
     let (memory, first) = (old.inst.memory[0], old.inst.results().len());
     let limits = chip.limits(memory);
     let base = old.inst.operands[first].vreg().map_or(Operand::Imm(0), |_| old.get(first).into());

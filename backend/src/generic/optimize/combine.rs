@@ -17,12 +17,11 @@ pub(in crate::generic) fn combine(
     function: &mut Function,
     chip: Capabilities<'_>,
 ) -> Result<(), CompileError> {
-    accesses::legalize_addresses(function, chip)?;
-    accesses::merge_neighbours(function, chip);
     let products = fusable_products(function);
     rewrite(function, whole, |old| {
         let fused = match old.opcode {
             FAdd | FSub => multiply_add(old, chip, &products),
+            opcode if accesses::is_access(opcode) => return Ok(accesses::legalize(old, chip)),
             _ => None,
         };
         let results = fused.map_or_else(|| old.keep(), Vals::from);
@@ -30,7 +29,9 @@ pub(in crate::generic) fn combine(
             [value] if old.opcode.is_pure() => Vals::from(improve(value, chip).unwrap_or(value)),
             _ => results,
         })
-    })
+    })?;
+    accesses::merge_neighbours(function, chip);
+    Ok(())
 }
 
 /// The flags of each product that only additions read, so that fusing them all removes it.

@@ -1,16 +1,18 @@
 //! Replaces the targets' intrinsics, and the opcodes that stand for two, by plain operations.
 
 mod arithmetic;
+mod buffers;
 mod instructions;
+mod wave;
 
 use cranelift_entity::SecondaryMap;
-use wavesim_isa::Family;
+use wavesim_isa::{Family, Target};
 
 use super::launch::Segment;
-use crate::CompileError;
 use crate::generic::edit::replace_each;
 use crate::generic::{Builder, Opcode, Values, one, verify};
 use crate::generic::{constants, intrinsic_stem};
+use crate::{CompileError, Context};
 use wavesim_mir::generic::{Fence, Scope};
 use wavesim_mir::{FloatPredicate, Function, Inst, IntPredicate, Operand, Ty, VReg};
 
@@ -24,7 +26,8 @@ const R600_FIRST_POSITION_BASE: i64 = 60;
 /// LLVM's number for the integer predicate `eq`.
 const FIRST_INT_PREDICATE: i64 = 32;
 
-pub(super) fn raise(function: &mut Function, family: Family) -> Result<(), CompileError> {
+pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let family = context.target.family();
     let constants = constants(function);
     replace_each(function, |build, inst| {
         let [Operand::Intrinsic(name), ..] = *inst.inputs() else {
@@ -35,8 +38,11 @@ pub(super) fn raise(function: &mut Function, family: Family) -> Result<(), Compi
         if Segment::named(stem).is_some() {
             return Ok(None);
         }
+        if wave::is_hint(stem) && inst.results().is_empty() {
+            return Ok(Some(Values::new()));
+        }
         let first_new = build.insts.len();
-        let mut call = Call { build, inst, constants: &constants };
+        let mut call = Call { build, inst, constants: &constants, target: context.target };
         let values = match stem.split_once('.') {
             Some(("amdgcn", name)) if family == Family::Gcn => {
                 call.instruction(name).or_else(|| call.amdgcn(name))
@@ -67,6 +73,7 @@ fn divide_twice(build: &mut Builder<'_>, inst: &Inst) -> Option<Values> {
 struct Call<'a, 'f> {
     build: &'a mut Builder<'f>,
     inst: &'a Inst,
+    target: &'a Target,
     constants: &'a SecondaryMap<VReg, Option<i64>>,
 }
 
@@ -156,12 +163,17 @@ impl Call<'_, '_> {
     fn amdgcn(&mut self, name: &str) -> Option<Values> {
         match name {
             "s.barrier" | "s.barrier.wait" => self.effect(Opcode::Barrier, &[]),
-            "s.waitcnt" | "wave.barrier" => {
+            _ if name == "wave.barrier" || name.starts_with("s.wait") => {
                 self.build.fence(Fence::full(Scope::WorkGroup));
                 Some(Values::new())
             }
-            "s.barrier.signal" | "s.sleep" | "s.nop" | "s.setprio" | "sched.barrier" | "end.cf"
-            | "unreachable" => Some(Values::new()),
+            _ if name.starts_with("buffer.wbinvl1") => {
+                self.build.fence(Fence { acquires: true, releases: false, scope: Scope::Agent });
+                Some(Values::new())
+            }
+            "s.barrier.signal" | "s.sleep" | "s.nop" | "s.setprio" | "end.cf" | "unreachable" => {
+                Some(Values::new())
+            }
             // With no derivatives modelled, a demoted lane does no more than a killed one.
             "kill" | "wqm.demote" => {
                 let dies = self.build.with_constant(Opcode::Xor, self.value(0)?, -1);
@@ -180,7 +192,13 @@ impl Call<'_, '_> {
                 self.export(self.number(0)?, self.number(1)?, &channels)
             }
             "if" | "else" => self.enter_branch(name == "if"),
-            _ => self.arithmetic(name).or_else(|| self.lanes(name)).map(one),
+            _ => {
+                let value = self
+                    .arithmetic(name)
+                    .or_else(|| self.lanes(name))
+                    .or_else(|| self.atomic(name));
+                value.map(one).or_else(|| self.wavefront(name))
+            }
         }
     }
 

@@ -1,0 +1,67 @@
+//! Inline assembly that asks for one instruction by its name in MIR.
+//!
+//! The text is like `@V_MOV_B32 Dpp RowMask=15`: the operation, its form unless that is the most
+//! general, and its settings. The operands are the instruction's own, in MIR's order. Unlike real
+//! assembly it is seen through by the passes that wait and pad, and suits every chip's mnemonics.
+
+use std::fmt;
+
+use wavesim_isa::gcn::{Form, Op};
+
+use super::{Field, Machine, Opcode};
+
+const FORMS: [Form; 3] = [Form::Dpp, Form::Offen, Form::Bothen];
+
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub op: Op,
+    pub form: Option<Form>,
+    pub settings: Vec<(Field, i64)>,
+}
+
+impl Request {
+    pub fn new(op: Op) -> Self {
+        Self { op, form: None, settings: Vec::new() }
+    }
+
+    /// The same with a setting, which is left out if it is zero and the instruction lacks it.
+    pub fn with(mut self, field: Field, value: i64) -> Self {
+        if value != 0 || self.opcode().position(field).is_some() {
+            self.settings.push((field, value));
+        }
+        self
+    }
+
+    pub(super) fn opcode(&self) -> Opcode {
+        let machine = Machine::from(self.op);
+        Machine { form: self.form.unwrap_or(machine.form), ..machine }.into()
+    }
+
+    /// The request that `text` is, if it is a well-formed one.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let mut words = text.strip_prefix('@')?.split(' ');
+        let mut request = Self::new(Op::named(words.next()?)?);
+        for word in words {
+            match word.split_once('=') {
+                Some((name, value)) => {
+                    let mut settings =
+                        request.opcode().layout().into_iter().filter(|it| it.is_setting());
+                    let field = settings.find(|field| format!("{field:?}") == name)?;
+                    request.settings.push((field, value.parse().ok()?));
+                }
+                None => {
+                    request.form = Some(FORMS.into_iter().find(|it| format!("{it:?}") == word)?)
+                }
+            }
+        }
+        Some(request)
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "@{}", self.op)?;
+        self.form.iter().try_for_each(|form| write!(f, " {form:?}"))?;
+        self.settings.iter().try_for_each(|(field, value)| write!(f, " {field:?}={value}"))
+    }
+}

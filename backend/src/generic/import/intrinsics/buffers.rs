@@ -1,0 +1,173 @@
+//! The intrinsics that reach memory through a buffer resource, and those that are atomics.
+
+use wavesim_isa::gcn::{Access, Atomic, AtomicOp, Form, Op, Packing, Part, Space, Width};
+use wavesim_mir::gcn::Field;
+use wavesim_mir::{MemFlags, MemOperand, Ty, VReg};
+
+use super::Call;
+use crate::gcn::Request;
+use crate::generic::{Opcode, Values};
+
+/// The bits of the last argument that are the instruction's cache bits.
+const CACHE_BITS: i64 = 0x1f;
+
+const ATOMICS: [(&str, AtomicOp); 16] = [
+    ("swap", AtomicOp::Swap),
+    ("cmpswap", AtomicOp::CompareSwap),
+    ("add", AtomicOp::Add),
+    ("sub", AtomicOp::Sub),
+    ("smin", AtomicOp::SMin),
+    ("umin", AtomicOp::UMin),
+    ("smax", AtomicOp::SMax),
+    ("umax", AtomicOp::UMax),
+    ("and", AtomicOp::And),
+    ("or", AtomicOp::Or),
+    ("xor", AtomicOp::Xor),
+    ("inc", AtomicOp::Inc),
+    ("dec", AtomicOp::Dec),
+    ("fadd", AtomicOp::FAdd),
+    ("fmin", AtomicOp::FMin),
+    ("fmax", AtomicOp::FMax),
+];
+
+fn width(ty: Ty) -> Option<Width> {
+    match ty.bits() {
+        8 => Some(Width::U8),
+        16 => Some(Width::U16),
+        bits => {
+            (bits.is_multiple_of(32) && bits <= 512).then_some(Width::Dwords((bits / 32) as u8))
+        }
+    }
+}
+
+impl Call<'_, '_> {
+    /// `name` is like `struct.ptr.tbuffer.load`. The arguments are any data, the resource, any
+    /// index, the offset, the scalar offset, any format, and the cache bits.
+    pub(super) fn buffer(&mut self, name: &str) -> Option<Values> {
+        let (addressing, kind) = name.split_once("buffer.")?;
+        let has_index = match addressing.split('.').next()? {
+            "make" => return Some([self.resource()?][..].into()),
+            "s" if kind == "load" => return self.scalar_buffer_load(),
+            "raw" => false,
+            "struct" => true,
+            _ => return None,
+        };
+        let is_typed = addressing.ends_with('t');
+        let data: Values = match kind {
+            "load" | "load.format" => Values::new(),
+            "atomic.cmpswap" => [self.value(0)?, self.value(1)?].into(),
+            _ => [self.value(0)?][..].into(),
+        };
+        let ty = data.first().map(|&value| self.build.ty(value)).or(self.result_type(0))?;
+        let op = Op::Memory(Space::Buffer, self.buffer_access(kind, is_typed, ty)?);
+        let resource = self.value(data.len())?;
+        let next = data.len() + 2 + usize::from(has_index);
+        let address: Option<Values> =
+            (data.len() + 1..next).map(|index| self.value(index)).collect();
+        let form = Some(if has_index { Form::Bothen } else { Form::Offen });
+        let mut request = Request { form, ..Request::new(op) };
+        if is_typed {
+            request = request.with(Field::BufferFormat, self.number(next + 1)?);
+        }
+        let cache = self.number(next + 1 + usize::from(is_typed))? & CACHE_BITS;
+        request = request.with(Field::CachePolicy, cache | i64::from(kind.starts_with("atomic")));
+
+        let mut sources: Values =
+            [&data, &address?].into_iter().filter_map(|it| self.joined(it)).collect();
+        let constraints =
+            format!("{}{}s,s", "=v,".repeat(self.inst.results().len()), "v,".repeat(sources.len()));
+        sources.extend([resource, self.value(next)?]);
+        self.request(request, &constraints, &sources)
+    }
+
+    fn buffer_access(&self, kind: &str, is_typed: bool, ty: Ty) -> Option<Access> {
+        let components =
+            (ty.element_bits() == 32 && ty.elements() <= 4).then(|| ty.elements() as u8);
+        // A second result is the status of a partly resident texture.
+        if self.inst.results().len() > 1 {
+            return None;
+        }
+        Some(match kind {
+            "load" if is_typed => Access::LoadTyped(components?, Packing::Wide),
+            "store" if is_typed => Access::StoreTyped(components?, Packing::Wide),
+            "load.format" => Access::LoadFormat(components?, Packing::Wide),
+            "store.format" => Access::StoreFormat(components?, Packing::Wide),
+            "load" => Access::Load(width(ty)?, Part::Whole),
+            "store" => Access::Store(width(ty)?, Part::Whole),
+            _ => {
+                let name = kind.strip_prefix("atomic.")?;
+                let op = match ATOMICS.iter().find(|row| row.0 == name)?.1 {
+                    AtomicOp::FAdd if self.full_name().ends_with("v2bf16") => {
+                        AtomicOp::PackedAddBf16
+                    }
+                    AtomicOp::FAdd if ty.is_vector() => AtomicOp::PackedAddF16,
+                    op => op,
+                };
+                let Width::Dwords(dwords) = width(ty)? else { return None };
+                Access::Atomic(Atomic { op, dwords, returns: true })
+            }
+        })
+    }
+
+    /// `values` side by side, if there are any.
+    fn joined(&mut self, values: &[VReg]) -> Option<VReg> {
+        if values.len() < 2 {
+            return values.first().copied();
+        }
+        let words: Values =
+            values.iter().flat_map(|&value| self.build.unpack(value, Ty::S32)).collect();
+        Some(self.build.pack(&words, Ty::S32.vector(words.len() as u16)))
+    }
+
+    /// The offset may differ between lanes, so this is a vector load too, of a word at a time.
+    fn scalar_buffer_load(&mut self) -> Option<Values> {
+        let ty = self.result_type(0)?;
+        let Width::Dwords(dwords) = width(ty)? else { return None };
+        let [resource, zero] = [self.value(0)?, self.build.constant(Ty::S32, 0)];
+        let offset = self.build.with_constant(Opcode::And, self.value(1)?, !3);
+        let mut words = Values::new();
+        for dword in 0..i64::from(dwords) {
+            let op = Op::Memory(Space::Buffer, Access::Load(Width::Dwords(1), Part::Whole));
+            let request = Request { form: Some(Form::Offen), ..Request::new(op) };
+            let request = request.with(Field::Offset, 4 * dword);
+            words.push(self.word(request, "=v,v,s,s", &[offset, resource, zero])?);
+        }
+        Some([self.build.pack(&words, ty)][..].into())
+    }
+
+    /// `make.buffer.rsrc`: 48 bits of the base, the stride, the number of records, and the flags.
+    fn resource(&mut self) -> Option<VReg> {
+        let ty = self.result_type(0).filter(|ty| ty.bits() == 128)?;
+        let [low, high] = self.build.unpack(self.value(0)?, Ty::S32)[..] else { return None };
+        let high = self.build.with_constant(Opcode::And, high, 0xffff);
+        let stride = self.build.resize(self.value(1)?, 32, Opcode::ZExt);
+        let stride = self.build.with_constant(Opcode::Shl, stride, 16);
+        let second = self.build.op(Opcode::Or, Ty::S32, &[high, stride]);
+        let records = self.build.resize(self.value(2)?, 32, Opcode::ZExt);
+        Some(self.build.pack(&[low, second, records, self.value(3)?], ty))
+    }
+
+    /// An intrinsic like `global.atomic.fadd`, from before `atomicrmw` had its operation.
+    pub(super) fn atomic(&mut self, name: &str) -> Option<VReg> {
+        let prefixes = ["global.atomic.", "flat.atomic.", "atomic.", "ds."];
+        let opcode = match prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))? {
+            "fadd" if !["bf16", "i16"].iter().any(|ty| self.full_name().contains(ty)) => {
+                Opcode::AtomicFAdd
+            }
+            "fmin" | "fmin.num" => Opcode::AtomicFMin,
+            "fmax" | "fmax.num" => Opcode::AtomicFMax,
+            "inc" => Opcode::AtomicIncWrap,
+            "dec" => Opcode::AtomicDecWrap,
+            _ => return None,
+        };
+        let [pointer, data] = [self.value(0)?, self.value(1)?];
+        let (bits, space) = (self.build.ty(data).bits(), self.build.ty(pointer).address_space()?);
+        let flags = MemFlags::LOAD | MemFlags::STORE | MemFlags::ATOMIC;
+        Some(self.build.atomic(
+            opcode,
+            pointer,
+            &[data],
+            MemOperand { flags, bits, align: bits / 8, space },
+        ))
+    }
+}

@@ -1,0 +1,115 @@
+//! The intrinsics about the wavefront that plain operations and ballots can stand for.
+
+use wavesim_mir::{AddressSpace, IntPredicate, Ty, VReg};
+
+use super::Call;
+use crate::generic::{Opcode, Values, one};
+
+/// The starts of the names of intrinsics that are only hints, to the hardware or to LLVM.
+const HINTS: [&str; 13] = [
+    "amdgcn.iglp.opt",
+    "amdgcn.s.buffer.prefetch",
+    "amdgcn.s.dcache.",
+    "amdgcn.s.decperflevel",
+    "amdgcn.s.incperflevel",
+    "amdgcn.s.prefetch",
+    "amdgcn.s.ttracedata",
+    "amdgcn.sched.",
+    "debugtrap",
+    "fake.use",
+    "invariant.end",
+    "pseudoprobe",
+    "var.annotation",
+];
+
+pub(super) fn is_hint(stem: &str) -> bool {
+    HINTS.iter().any(|start| stem.starts_with(start))
+}
+
+impl Call<'_, '_> {
+    pub(super) fn wavefront(&mut self, name: &str) -> Option<Values> {
+        let ty = self.result_type(0)?;
+        Some(one(match name {
+            "wavefrontsize" => self.build.constant(ty, self.target.wave().lanes().into()),
+            "is.shared" => self.points_into(AddressSpace::LOCAL)?,
+            "is.private" => self.points_into(AddressSpace::PRIVATE)?,
+            "inverse.ballot" => {
+                let (mask, lane) = (self.value(0)?, self.lane());
+                let shifted = self.build.op(Opcode::LShr, self.build.ty(mask), &[mask, lane]);
+                self.build.op(Opcode::Trunc, ty, &[shifted])
+            }
+            "writelane" => {
+                let wanted = self.build.op(Opcode::ReadFirstLane, Ty::S32, &[self.value(1)?]);
+                let last = self.target.wave().lanes() - 1;
+                let wanted = self.build.with_constant(Opcode::And, wanted, last.into());
+                let lane = self.lane();
+                let is_chosen = self.build.compare(IntPredicate::Eq, lane, wanted);
+                return self.each_word([self.value(0)?, self.value(2)?], |this, [new, old]| {
+                    let new = this.build.op(Opcode::ReadFirstLane, Ty::S32, &[new]);
+                    Some(this.build.op(Opcode::Select, Ty::S32, &[is_chosen, new, old]))
+                });
+            }
+            _ => self.reduction(name.strip_prefix("wave.reduce.")?, self.value(0)?)?,
+        }))
+    }
+
+    fn points_into(&mut self, space: AddressSpace) -> Option<VReg> {
+        let high = *self.build.unpack(self.value(0)?, Ty::S32).get(1)?;
+        let aperture = self.build.constant(Ty::S32, space.aperture()?.into());
+        Some(self.build.compare(IntPredicate::Eq, high, aperture))
+    }
+
+    /// A lane's own number in its wavefront.
+    fn lane(&mut self) -> VReg {
+        let [all, none] = [-1, 0].map(|bits| self.build.constant(Ty::S32, bits));
+        let low = self.build.op(Opcode::MbcntLo, Ty::S32, &[all, none]);
+        self.build.op(Opcode::MbcntHi, Ty::S32, &[all, low])
+    }
+
+    /// Combines the active lanes' values one bit at a time, so that no inactive lane is needed.
+    fn reduction(&mut self, name: &str, value: VReg) -> Option<VReg> {
+        let ty = self.build.ty(value);
+        let sign = 1 << ty.bits().checked_sub(1).filter(|&top| top < 64)?;
+        // Flipping these bits before and after makes one of four reductions of each.
+        let (kind, flipped) = match name {
+            "umax" => (Opcode::UMax, 0),
+            "umin" => (Opcode::UMax, -1),
+            "max" => (Opcode::UMax, sign),
+            "min" => (Opcode::UMax, !sign),
+            "or" => (Opcode::Or, 0),
+            "and" => (Opcode::Or, -1),
+            "xor" => (Opcode::Xor, 0),
+            "add" => (Opcode::Add, 0),
+            "sub" => (Opcode::Sub, 0),
+            _ => return None,
+        };
+        let value = self.build.with_constant(Opcode::Xor, value, flipped);
+        let mask = Ty::scalar(self.target.wave().lanes() as u16);
+        let mut result = self.build.constant(ty, 0);
+        let mut is_candidate = self.build.constant(Ty::S1, 1);
+        for position in (0..ty.bits().into()).rev() {
+            let bit = self.build.with_constant(Opcode::And, value, 1 << position);
+            let has_bit = self.is_set(bit);
+            let counts = self.build.op(Opcode::And, Ty::S1, &[is_candidate, has_bit]);
+            let lanes = self.build.op(Opcode::Ballot, mask, &[counts]);
+            let any = self.is_set(lanes);
+            if kind == Opcode::UMax {
+                is_candidate = self.build.op(Opcode::Select, Ty::S1, &[any, counts, is_candidate]);
+            }
+            let digit = match kind {
+                Opcode::UMax | Opcode::Or => any,
+                _ => self.build.op(Opcode::CtPop, mask, &[lanes]),
+            };
+            let digit = if kind == Opcode::Xor {
+                self.build.with_constant(Opcode::And, digit, 1)
+            } else {
+                digit
+            };
+            let digit = self.build.resize(digit, ty.bits(), Opcode::ZExt);
+            let term = self.build.with_constant(Opcode::Shl, digit, position);
+            let combine = if kind == Opcode::Sub { Opcode::Sub } else { Opcode::Add };
+            result = self.build.op(combine, ty, &[result, term]);
+        }
+        Some(self.build.with_constant(Opcode::Xor, result, flipped))
+    }
+}
