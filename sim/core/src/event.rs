@@ -4,6 +4,7 @@
 //! allocates nothing once its lists have grown.
 
 use crate::fault::WaveId;
+use crate::memory::LaneAccess;
 use crate::outcome::ExportTarget;
 use crate::row::{LaneMask, MAX_LANES, Value};
 use crate::source::{OpId, Register};
@@ -135,11 +136,36 @@ pub struct Event {
     pub(crate) omits_registers: bool,
 }
 
+/// Is shown each step of a wavefront that runs ahead.
+pub(crate) trait Observer {
+    /// Returns whether it wants another.
+    fn observe(&mut self, event: &Event) -> bool;
+}
+
 impl Event {
     /// An event that is quicker to fill, for a caller that looks at no register and runs no
     /// sanitizer.
     pub(crate) fn without_registers() -> Event {
         Event { omits_registers: true, ..Event::default() }
+    }
+
+    /// Adds an access, which wrote this part of [`Event::data`].
+    #[inline(always)]
+    pub(crate) fn add_access(
+        &mut self,
+        kind: AccessKind,
+        access: &LaneAccess,
+        data: std::ops::Range<usize>,
+    ) {
+        self.accesses.push(Access {
+            kind,
+            space: access.space,
+            lanes: access.lanes,
+            bytes: access.bytes,
+            addresses: access.addresses.all(),
+            address_defined: access.addresses.defined,
+            data,
+        });
     }
 
     /// The dwords that `access` wrote.
@@ -186,6 +212,7 @@ impl Event {
     }
 
     /// Empties the event for a step of one instruction.
+    #[inline(always)]
     pub(crate) fn begin(&mut self, wave: WaveId, first_item: u64, op: OpId, active: LaneMask) {
         (self.wave, self.first_item, self.op, self.active) = (wave, first_item, op, active);
         self.op_count = 1;

@@ -169,6 +169,11 @@ impl Grid {
         self.sequencer.clone()
     }
 
+    /// Whether the outcome holds any register.
+    pub(crate) fn shows_registers(&self) -> bool {
+        !self.live_outs.is_empty()
+    }
+
     /// Whether the outcome holds a scalar register.
     pub(crate) fn shows_scalars(&self) -> bool {
         self.live_outs.iter().any(|register| matches!(register, Register::Scalar(_)))

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::dispatch::Dispatch;
-use crate::engine::{Seat, WaveState};
-use crate::event::{Event, Pause};
+use crate::engine::{Context, Seat, WaveState};
+use crate::event::{Event, Observer, Pause};
 use crate::fault::{Fault, RunError, Stop, WaveId};
 use crate::grid::{Arrival, Grid};
 use crate::memory::{Journal, LocalMemory, Memory, PageTracker, Snapshot};
@@ -259,15 +259,44 @@ impl Machine {
     ///
     /// After an error the state can still be inspected, and every further step repeats the error.
     pub fn step(&mut self, slot: WaveSlot, event: &mut Event) -> Result<(), Stop> {
+        let result = self.execute(slot, event, WaveState::step);
+        event.accesses.iter().for_each(|access| self.pages.note(&self.memory, access));
+        result
+    }
+
+    /// Takes many steps, for an observer that looks at no register. Those that nothing will read
+    /// are not kept right.
+    pub(crate) fn run_ahead(
+        &mut self,
+        slot: WaveSlot,
+        event: &mut Event,
+        observer: &mut impl Observer,
+    ) -> Result<(), Stop> {
+        self.pages = PageTracker::default();
+        let grid = Arc::clone(&self.grid);
+        let routine = grid.program.tapes.pruned(&grid.setup.routine);
+        self.execute(slot, event, |wave, cx| wave.run_ahead(routine, observer, cx))
+    }
+
+    fn execute(
+        &mut self,
+        slot: WaveSlot,
+        event: &mut Event,
+        steps: impl FnOnce(&mut WaveState, &mut Context<'_>) -> Result<Option<Pause>, Stop>,
+    ) -> Result<(), Stop> {
         if let Some(stop) = &self.state.stop {
             return Err(stop.clone());
         }
-        let result = self.execute(slot, event);
-        event.accesses.iter().for_each(|access| self.pages.note(&self.memory, access));
-        result.inspect_err(|stop| self.state.stop = Some(stop.clone()))
+        self.try_execute(slot, event, steps)
+            .inspect_err(|stop| self.state.stop = Some(stop.clone()))
     }
 
-    fn execute(&mut self, slot: WaveSlot, event: &mut Event) -> Result<(), Stop> {
+    fn try_execute(
+        &mut self,
+        slot: WaveSlot,
+        event: &mut Event,
+        steps: impl FnOnce(&mut WaveState, &mut Context<'_>) -> Result<Option<Pause>, Stop>,
+    ) -> Result<(), Stop> {
         let group = &mut self.state.groups[slot.group];
         let wave = &mut group.waves[slot.index as usize];
         debug_assert_eq!(wave.status, WaveStatus::Ready);
@@ -276,8 +305,8 @@ impl Machine {
             self.grid.context(&self.memory, std::slice::from_mut(&mut group.local), tally, seat);
         cx.event = Some(event);
         cx.journal = self.journal.as_mut();
-        event.pause =
-            wave.state.step(&mut cx).map_err(|stop| stop.with_frames(|| wave.state.frames()))?;
+        event.pause = steps(&mut wave.state, &mut cx)
+            .map_err(|stop| stop.with_frames(|| wave.state.frames()))?;
         wave.status = match event.pause {
             None => return Ok(()),
             Some(Pause::End) => {

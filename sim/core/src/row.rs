@@ -51,8 +51,12 @@ impl Row {
 
     /// The row whose lane `n` holds `value(n)`.
     #[inline(always)]
-    pub fn from_fn(value: impl FnMut(usize) -> u32) -> Row {
-        Row(std::array::from_fn(value))
+    pub fn from_fn(mut value: impl FnMut(usize) -> u32) -> Row {
+        let mut row = Row::ZERO;
+        for lane in 0..MAX_LANES {
+            row.0[lane] = value(lane);
+        }
+        row
     }
 }
 

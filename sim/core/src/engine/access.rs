@@ -1,11 +1,12 @@
 //! Loads, stores and atomics of one wavefront, lane by lane, for global and local memory alike.
 
 use super::context::Context;
-use crate::event::{Access, AccessKind, Space};
+use crate::event::{AccessKind, Space};
 use crate::fault::{FaultKind, Stop};
 use crate::memory::{Addresses, Buffer, LaneAccess, Location};
 use crate::options::OutOfBounds;
-use crate::row::{LaneMask, Row, Value, lanes, lanes_where};
+use crate::row::{LaneMask, MAX_LANES, Row, Value, lanes, lanes_where};
+use crate::simd::specialise;
 
 impl Context<'_> {
     /// Loads a row for each dword, zero-extending a smaller value. Only the lanes of the access
@@ -15,9 +16,16 @@ impl Context<'_> {
         self.watch_global(AccessKind::Load, access, &[])?;
         let defined = self.watch_local(AccessKind::Load, access, &[], &[])?;
         if let Some((buffer, offsets)) = self.within_one_buffer(access) {
+            let is_aligned =
+                offsets.0.iter().fold(access.bytes, |bits, offset| bits | offset) % 4 == 0;
             for (row, (start, bytes)) in out.iter_mut().zip(access.pieces()) {
-                lanes(access.lanes)
-                    .for_each(|lane| row[lane] = buffer.read(offsets[lane] + start, bytes));
+                if is_aligned {
+                    lanes(access.lanes)
+                        .for_each(|lane| row[lane] = buffer.read((offsets[lane] + start) & !3, 4));
+                } else {
+                    lanes(access.lanes)
+                        .for_each(|lane| row[lane] = buffer.read(offsets[lane] + start, bytes));
+                }
             }
         } else {
             self.by_lane(AccessKind::Load, access, |location, lane, dword, bytes| {
@@ -90,7 +98,7 @@ impl Context<'_> {
         })
     }
 
-    fn save(&mut self, access: &LaneAccess) {
+    pub(super) fn save(&mut self, access: &LaneAccess) {
         if let (Some(journal), Space::Global) = (&mut self.journal, access.space) {
             journal.save(self.memory, access);
         }
@@ -154,15 +162,8 @@ impl Context<'_> {
             event
                 .data
                 .extend(data.iter().zip(defined).map(|(&row, defined)| Value { row, defined }));
-            event.accesses.push(Access {
-                kind,
-                space: access.space,
-                lanes: access.lanes,
-                bytes: access.bytes,
-                addresses: access.addresses.all(),
-                address_defined: access.addresses.defined,
-                data: start..event.data.len(),
-            });
+            let data = start..event.data.len();
+            specialise!(self.simd, _ => event.add_access(kind, access, data));
         }
         self.require_defined(access.lanes, access.addresses.defined, "an address")
     }
@@ -213,11 +214,15 @@ impl Context<'_> {
         else {
             return None;
         };
-        let (addresses, mut offsets, mut furthest) = (access.addresses.all(), Row::ZERO, 0);
-        for lane in lanes(access.lanes) {
-            let offset = addresses[lane].wrapping_sub(buffer.base);
-            (offsets[lane], furthest) = (offset as u32, furthest.max(offset));
-        }
+        let (offsets, furthest) = specialise!(self.simd, _ => {
+            let (addresses, mut offsets, mut furthest) = (access.addresses.all(), Row::ZERO, 0);
+            for lane in 0..MAX_LANES {
+                let is_active = (access.lanes >> lane & 1).wrapping_neg();
+                let offset = addresses[lane].wrapping_sub(buffer.base) & is_active;
+                (offsets[lane], furthest) = (offset as u32, furthest.max(offset));
+            }
+            (offsets, furthest)
+        });
         (furthest <= u64::from(buffer.len - access.bytes)).then_some((buffer, offsets))
     }
 

@@ -100,9 +100,11 @@ impl Crew {
         }
     }
 
-    /// Makes the registers as they are before any wavefront starts.
-    pub(crate) fn reset(&mut self, simd: Simd, setup: &Setup, tape: &Tape) {
-        let (rows, slots) = (tape.written_rows.iter().copied(), tape.written_slots.iter().copied());
+    /// Makes the registers as they are before any wavefront starts. Unless that is to be `thorough`,
+    /// it leaves those that full wavefronts cannot read before they have written them.
+    pub(crate) fn reset(&mut self, simd: Simd, setup: &Setup, tape: &Tape, thorough: bool) {
+        let rows = if thorough { &tape.written_rows } else { &tape.exposed_rows };
+        let (rows, slots) = (rows.iter().copied(), tape.written_slots.iter().copied());
         let gang = &mut self.gang;
         gang.modes_vary = tape.writes_mode;
         gang.forget_defined(setup.rows());
@@ -288,6 +290,11 @@ impl Crew {
                 Work::Branch { test, target } => (gang.passing(vectors, test), target),
                 Work::Micro if let Micro::Memory(transfer) = &entry.micro => {
                     cx.op = entry.op;
+                    if !entry.keeps_addresses
+                        && let Some(row) = transfer.addressing.low_row()
+                    {
+                        gang.patterns.forget(row);
+                    }
                     gang.transfer(transfer, cx);
                     if gang.cohort == 0 {
                         return;

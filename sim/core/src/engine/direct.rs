@@ -4,6 +4,8 @@
 //! Each piece of lanes is then checked and moved at once. Nothing here reports: a piece that is
 //! unusual in any way is left untouched, for `transfer.rs` to go through lane by lane.
 
+use wavesim_isa::gcn::AtomicOp;
+
 use super::context::Context;
 use super::gang::Gang;
 use super::layout::WaveMask;
@@ -12,8 +14,8 @@ use super::mover::{Mover, Reach, Route, Storage, are_usable};
 use super::registers::RegisterFile;
 use super::resource::Position;
 use super::slots::{M0, RowIndex, ZERO_ROW};
-use crate::event::Space;
-use crate::memory::{Location, byte_mask};
+use crate::event::{AccessKind, Space};
+use crate::memory::{Addresses, LaneAccess, Location, byte_mask};
 use crate::simd::{Piece, Strip, Vectors, Walk, ones, specialise};
 use crate::source::Register;
 
@@ -22,6 +24,38 @@ impl Gang {
     #[inline(never)]
     pub(super) fn transfer_directly(&mut self, transfer: &Transfer, cx: &Context<'_>) -> u32 {
         specialise!(cx.simd, vectors => self.transfer_runs(vectors, transfer, cx))
+    }
+
+    /// The same in a gang of one, for an event that wants the addresses and none of the data.
+    #[inline(never)]
+    pub(super) fn transfer_on_record(&mut self, transfer: &Transfer, cx: &mut Context<'_>) -> u32 {
+        let pieces = self.selected.pieces;
+        let (Some(route), 1..) = (self.route(transfer, 0, cx), pieces) else { return pieces };
+        let kind = match transfer.direction {
+            Direction::Load(_) => AccessKind::Load,
+            Direction::Atomic { op: AtomicOp::MaskOr, output: None, .. }
+                if route.space == Space::Global =>
+            {
+                AccessKind::Store
+            }
+            Direction::Atomic { .. } => AccessKind::Atomic,
+            Direction::Store(_) => AccessKind::Store,
+        };
+        specialise!(cx.simd, _ => {
+            let low = &self.registers.row(route.low, 0);
+            let high = &self.registers.row(route.high.unwrap_or(ZERO_ROW), 0);
+            let addresses = Addresses { base: route.base, high: Some(high), offset: route.offset, ..Addresses::new(low) };
+            let access = LaneAccess { space: route.space, addresses, lanes: self.selected_in(0), bytes: transfer.bytes };
+            if kind != AccessKind::Load {
+                cx.save(&access);
+            }
+            let left = self.transfer_directly(transfer, cx);
+            let lanes = access.lanes & !self.shape.lanes_of_pieces(left, 0);
+            if let (Some(event), 1..) = (&mut cx.event, lanes) {
+                event.add_access(kind, &LaneAccess { lanes, ..access }, 0..0);
+            }
+            left
+        })
     }
 
     #[inline(always)]
@@ -157,7 +191,12 @@ impl Gang {
         };
         if buffer.addr64 {
             let high = buffer.offset.map(|low| low + 1);
-            return Some(Route { base: base + u64::from(offset), high, offset: 0, ..route });
+            return Some(Route {
+                base: resource.addr64_base(base + u64::from(offset)),
+                high,
+                offset: 0,
+                ..route
+            });
         }
         if resource.base() >> 32 == u64::from(resources.scratch) {
             let frame = base as u32 / cx.setup.routine.wave_lanes;
@@ -233,8 +272,14 @@ impl Gang {
         let Some(reach) = self.reach(route, bytes, pieces.trailing_zeros() as usize, cx) else {
             return 0;
         };
-        let mut mover =
-            Mover { file: &mut self.registers, selected: &self.selected, route, reach, bytes };
+        let mut mover = Mover {
+            file: &mut self.registers,
+            patterns: &mut self.patterns,
+            selected: &self.selected,
+            route,
+            reach,
+            bytes,
+        };
         let (done, output) = match transfer.direction {
             Direction::Load(Register::Vector(output)) => {
                 (mover.load(cx.simd, output, pieces), Some(output))

@@ -68,8 +68,12 @@ impl RegisterFile {
         slots: [Slot; 3],
         wave: usize,
     ) -> [u64; 3] {
-        let input = |index: usize| self.slots(slots[index], meaning.input_dwords[index], wave);
-        [input(0), input(1), input(2)]
+        let [a, b, c] = meaning.input_dwords;
+        [
+            self.slots(slots[0], a, wave),
+            self.slots(slots[1], b, wave),
+            self.slots(slots[2], c, wave),
+        ]
     }
 }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::micro::{Lanes, Micro};
 use super::routine::Routine;
 use super::slots::{Slot, TEMPORARY_ROWS};
-use crate::meaning::{Meaning, common};
+use crate::meaning::{Meaning, chained, common};
 use crate::source::{OpId, Register};
 
 /// What an entry of a tape is made from.
@@ -145,7 +145,7 @@ pub(super) fn wide_sum(
         Register::Scalar(mask + routine.mask_dwords() - 1),
     ];
     let is_apart = !written.contains(&c) && !written.contains(&d);
-    let meaning = Meaning::vectorised::<common::Add<u64>>();
+    let meaning = Meaning::vectorised::<chained::WideSum>();
     (is_sum && is_chained && counts && is_apart && is_dead(mask)).then_some(Micro::Wide {
         meaning,
         outputs: [low, high],

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::layout::{Layout, Shape, WaveMask};
 use super::meter::Meter;
 use super::micro::Lanes;
+use super::mover::Patterns;
 use super::registers::{Blank, RegisterFile};
 use super::routine::StepIndex;
 use super::setup::{Identity, Setup};
@@ -35,6 +36,7 @@ pub(crate) enum Flow {
 
 impl Flow {
     /// The pause that it is for a wavefront whose selected lanes are these.
+    #[inline(always)]
     pub(super) fn pause(self, lanes: LaneMask) -> Option<Pause> {
         match self {
             Flow::Barrier => Some(Pause::Barrier(lanes)),
@@ -70,6 +72,7 @@ pub(crate) struct Gang {
     pub(super) modes_vary: bool,
     /// The rows that an index has chosen to write lie within these.
     pub(super) indexed_rows: Range<RowIndex>,
+    pub(super) patterns: Patterns,
     pub(crate) meter: Meter,
     /// The first wavefront that cannot go on, and why. It and those after it have left the cohort.
     pub(crate) failure: Option<(usize, Stop)>,
@@ -107,6 +110,7 @@ impl Gang {
             targets: Piece::ZERO,
             modes_vary: false,
             indexed_rows: 0..0,
+            patterns: Patterns::default(),
             meter: Meter::default(),
             failure: None,
         }
@@ -133,7 +137,11 @@ impl Gang {
 
     /// The same, whatever has been written. Temporaries are written before each use.
     pub(super) fn reset_all(&mut self, setup: &Setup) {
-        self.reset(setup, TEMPORARY_ROWS..setup.rows(), 0..setup.routine.first_constant);
+        self.reset(setup, TEMPORARY_ROWS..setup.rows(), 0..0);
+        self.registers.reset_all_slots(&setup.scalars);
+        if let (Some(shadow), Some(undefined)) = (&mut self.shadow, &setup.undefined) {
+            shadow.reset_all_slots(undefined);
+        }
     }
 
     /// Gives a wavefront its lanes.

@@ -173,6 +173,11 @@ impl Layout {
         }
     }
 
+    /// Whether a pass over a row takes long enough to be worth some thought beforehand.
+    pub(super) fn has_long_rows(self) -> bool {
+        self.stride > 4
+    }
+
     #[inline(always)]
     pub(super) fn row(self, row: RowIndex) -> PieceIndex {
         row * self.stride

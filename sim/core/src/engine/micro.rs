@@ -478,6 +478,21 @@ impl Addressing {
         }
     }
 
+    /// The row that has the low dword of each lane's address or offset.
+    #[inline(always)]
+    pub(crate) fn low_row(self) -> Option<RowIndex> {
+        match self {
+            Addressing::Local { address: row, .. }
+            | Addressing::Private(row)
+            | Addressing::Narrow { address: row, .. }
+            | Addressing::Based { offset: row, .. }
+            | Addressing::Global(row)
+            | Addressing::Flat(row) => Some(row),
+            Addressing::Buffer(buffer) => buffer.offset,
+            Addressing::Uniform { .. } | Addressing::UniformBuffer { .. } => None,
+        }
+    }
+
     /// Calls `visit` for each dword that the address is made from.
     pub(crate) fn visit(self, visit: impl FnMut(Register, Use)) {
         Visitor { mask_dwords: 0, visit }.address(self);

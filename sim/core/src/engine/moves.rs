@@ -25,7 +25,14 @@ impl RegisterFile {
         function: impl Fn([&[Row]; 3], &mut [Row]),
     ) {
         let tuple = |(first, dwords): (Register, u32)| -> Vec<Row> {
-            (0..dwords).map(|dword| self.get(after(first, dword), wave)).collect()
+            let mut rows = Vec::with_capacity(dwords as usize);
+            for dword in 0..dwords {
+                rows.push(match after(first, dword) {
+                    Register::Vector(row) => self.row(row, wave),
+                    scalar => self.get(scalar, wave),
+                });
+            }
+            rows
         };
         let [a, b, c] = inputs.map(tuple);
         let mut result = tuple((Register::Vector(output), dwords));

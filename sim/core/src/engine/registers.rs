@@ -66,7 +66,7 @@ impl RegisterFile {
             far_scratch: BTreeMap::new(),
             blank,
         };
-        file.reset_slots(0..scalars.len() as Slot, scalars);
+        file.reset_all_slots(scalars);
         file
     }
 
@@ -83,6 +83,17 @@ impl RegisterFile {
                 true => self.set_slot(slot, 0, scalars[slot as usize]),
                 false => *self.scalar_mut(slot) = Piece::splat(scalars[slot as usize]),
             }
+        }
+    }
+
+    /// The same for all of them.
+    pub(super) fn reset_all_slots(&mut self, scalars: &[u32]) {
+        if !self.is_packed() {
+            return self.reset_slots(0..scalars.len() as Slot, scalars);
+        }
+        let pieces = &mut self.pieces[self.layout.first_scalar as usize..];
+        for (piece, values) in pieces.iter_mut().zip(scalars.chunks(PIECE_LANES)) {
+            piece.0[..values.len()].copy_from_slice(values);
         }
     }
 
@@ -280,7 +291,7 @@ impl RegisterFile {
     }
 
     /// A copy of one wavefront's row.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn row(&self, row: RowIndex, wave: usize) -> Row {
         let mut copy = Row::ZERO;
         copy.0[..PIECE_LANES].copy_from_slice(&self.piece(row, wave).0);

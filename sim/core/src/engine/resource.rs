@@ -34,6 +34,12 @@ impl Resource {
         u64::from(self.0[0]) | u64::from(self.0[1] & 0xffff) << 32
     }
 
+    /// What a 64-bit offset is added to, given the base with the other offsets. Addresses wrap at
+    /// 48 bits, and llc relies on that: it puts a negative constant where the base would be.
+    pub(crate) fn addr64_base(self, sum: u64) -> u64 {
+        sum.wrapping_sub(self.base() >> 47 << 48)
+    }
+
     /// The bytes from one record to the next; 0 for a raw buffer.
     pub(crate) fn stride(self) -> u32 {
         self.0[1] >> 16 & 0x3fff

@@ -11,10 +11,10 @@ use super::routine::{Routine, Step, StepIndex, Traits};
 use super::sequencer::{LaneState, Sequencer};
 use super::setup::Setup;
 use super::slots::{EXEC, VCC};
-use crate::event::{Event, Pause};
+use crate::event::{Event, Observer, Pause};
 use crate::fault::Stop;
 use crate::row::{LaneMask, Row, Value};
-use crate::simd::Simd;
+use crate::simd::{Simd, Vectors, specialise};
 use crate::source::{OpId, Register};
 
 /// A wavefront between two instructions.
@@ -62,6 +62,7 @@ impl WaveState {
     }
 
     /// The lanes that execute the next instruction.
+    #[inline(always)]
     pub fn active(&self) -> LaneMask {
         self.gang.exec_of(0)
     }
@@ -113,14 +114,44 @@ impl WaveState {
 
     /// Executes one instruction or ALU group, and fills in [`Context::event`].
     pub(crate) fn step(&mut self, cx: &mut Context<'_>) -> Result<Option<Pause>, Stop> {
-        let (routine, seat) = (&*cx.setup.routine, &cx.seats[0]);
-        cx.op = self.pc();
+        let routine = &*cx.setup.routine;
+        let describes = cx.event.as_ref().is_some_and(|event| !event.omits_registers);
+        specialise!(cx.simd, vectors => self.take_step(vectors, routine, describes, cx))
+    }
+
+    /// Steps along the [pruned](super::Tapes::pruned) `routine` up to a pause, or until `observer`
+    /// has seen enough. The event must omit the registers.
+    pub(crate) fn run_ahead(
+        &mut self,
+        routine: &Routine,
+        observer: &mut impl Observer,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Pause>, Stop> {
+        specialise!(cx.simd, vectors => loop {
+            let pause = self.take_step(vectors, routine, false, cx)?;
+            let Some(event) = &mut cx.event else { return Ok(pause) };
+            event.pause = pause;
+            if !observer.observe(event) || pause.is_some() {
+                return Ok(pause);
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn take_step(
+        &mut self,
+        vectors: impl Vectors,
+        routine: &Routine,
+        describes: bool,
+        cx: &mut Context<'_>,
+    ) -> Result<Option<Pause>, Stop> {
+        let seat = &cx.seats[0];
+        cx.op = routine.steps.get(self.next as usize).map_or_else(|| self.pc(), |step| step.op);
         if let Some(event) = &mut cx.event {
             event.begin(seat.id, seat.first_item, cx.op, self.active());
         }
         let Some(step) = routine.steps.get(self.next as usize) else { return Ok(Some(Pause::End)) };
-        self.announce(routine, step, cx);
-        let describes = cx.event.as_ref().is_some_and(|event| !event.omits_registers);
+        self.announce(routine, step, describes, cx);
         let mut flow = Flow::Next;
         for at in step.micros.clone().map(|at| at as usize) {
             let micro = &routine.micros[at];
@@ -128,7 +159,7 @@ impl WaveState {
             if describes && let Some(event) = &mut cx.event {
                 self.describe(routine, step.traits, micro, cx.op, event);
             }
-            flow = self.execute(micro, cx)?;
+            flow = self.execute(vectors, micro, cx)?;
             if flow != Flow::Next {
                 break;
             }
@@ -158,7 +189,8 @@ impl WaveState {
     }
 
     /// Counts a step, and tells the event what is known of it beforehand.
-    fn announce(&mut self, routine: &Routine, step: &Step, cx: &mut Context<'_>) {
+    #[inline(always)]
+    fn announce(&mut self, routine: &Routine, step: &Step, describes: bool, cx: &mut Context<'_>) {
         let (count, counts) = (step.count(), &mut cx.tally.counts);
         counts.instructions += count.all();
         counts.vector_instructions += count.vector();
@@ -169,7 +201,7 @@ impl WaveState {
         event.per_lane = step.traits.contains(Traits::PER_LANE);
         event.conditional_branch = step.traits.contains(Traits::CONDITIONAL_BRANCH);
         event.crosses_lanes = step.traits.contains(Traits::CROSS_LANE);
-        if !event.omits_registers {
+        if describes {
             let masks = &routine.masks[step.masks.start as usize..step.masks.end as usize];
             event.lane_masks.extend(masks.iter().copied().map(Register::Scalar));
             self.sequencer.begin_step();
@@ -177,16 +209,26 @@ impl WaveState {
     }
 
     #[inline(always)]
-    fn execute(&mut self, micro: &Micro, cx: &mut Context<'_>) -> Result<Flow, Stop> {
+    fn execute(
+        &mut self,
+        vectors: impl Vectors,
+        micro: &Micro,
+        cx: &mut Context<'_>,
+    ) -> Result<Flow, Stop> {
         let gang = &mut self.gang;
         if gang.shadow.is_some() {
             gang.track(micro, cx);
         }
         let flow = match gang.failure {
-            None => gang.execute(cx.simd, micro, &mut *self.sequencer, cx),
+            None => gang.execute(vectors, micro, &mut *self.sequencer, cx),
             Some(_) => Flow::End,
         };
-        gang.failure.take().map_or(Ok(flow), |(_, stop)| Err(stop))
+        if gang.failure.is_some()
+            && let Some((_, stop)) = gang.failure.take()
+        {
+            return Err(stop);
+        }
+        Ok(flow)
     }
 
     /// Adds to the event what `micro`, a part of `op`, is about to read and write.

@@ -20,7 +20,7 @@ use crate::fault::Stop;
 use crate::meaning::atomic::atomic;
 use crate::memory::{Addresses, LaneAccess, byte_mask};
 use crate::row::{LaneMask, Row, lanes, lanes_where};
-use crate::simd::{Simd, ones};
+use crate::simd::{Vectors, specialise};
 use crate::source::Register;
 
 /// More local memory than any chip has: an M0 from here on limits nothing.
@@ -265,8 +265,8 @@ impl Port<'_, '_> {
         let base =
             resource.base() + u64::from(self.gang.registers.slot(buffer.scalar_offset, self.wave));
         if buffer.addr64 {
-            let addresses =
-                Addresses { base: base + u64::from(offset), offset: 0, ..whole.addresses };
+            let base = resource.addr64_base(base + u64::from(offset));
+            let addresses = Addresses { base, offset: 0, ..whole.addresses };
             return self.access(&LaneAccess { addresses, ..*whole }, 0);
         }
         if resource.base() >> 32 == u64::from(resources.scratch) {
@@ -343,14 +343,11 @@ impl Port<'_, '_> {
         defined: LaneMask,
     ) -> Result<(), Stop> {
         let (file, wave) = (&self.gang.registers, self.wave);
-        let (low, is_pointer) = match transfer.addressing {
-            Addressing::Local { address: low, .. }
-            | Addressing::Private(low)
-            | Addressing::Narrow { address: low, .. }
-            | Addressing::Based { offset: low, .. } => (Some(low), false),
-            Addressing::Global(low) | Addressing::Flat(low) => (Some(low), true),
-            Addressing::Buffer(buffer) => (buffer.offset, buffer.addr64),
-            Addressing::Uniform { .. } | Addressing::UniformBuffer { .. } => return Ok(()),
+        let low = transfer.addressing.low_row();
+        let is_pointer = match transfer.addressing {
+            Addressing::Global(_) | Addressing::Flat(_) => true,
+            Addressing::Buffer(buffer) => buffer.addr64,
+            _ => false,
         };
         let high = low.filter(|_| is_pointer).map(|low| file.row(low + 1, wave));
         let low = &low.map_or(Row::ZERO, |low| file.row(low, wave));
@@ -392,11 +389,17 @@ impl Gang {
     #[inline(never)]
     pub(super) fn transfer(&mut self, transfer: &Transfer, cx: &mut Context<'_>) {
         if let Direction::Load(Register::Scalar(output)) = transfer.direction {
-            return self.load_scalars(transfer, output, cx);
+            return specialise!(cx.simd, vectors => self.load_scalars(vectors, transfer, output, cx));
         }
         let mut left = self.selected.pieces;
-        if !cx.simd.is_plain() && cx.event.is_none() && !self.is_watched(transfer, cx) {
-            left = self.transfer_directly(transfer, cx);
+        if !cx.simd.is_plain() && !self.is_watched(transfer, cx) {
+            match &cx.event {
+                None => left = self.transfer_directly(transfer, cx),
+                Some(event) if event.omits_registers => {
+                    left = self.transfer_on_record(transfer, cx)
+                }
+                Some(_) => {}
+            }
         }
         self.for_each_wave(self.shape.waves_of(left), cx, |gang, wave, cx| {
             let lanes = gang.selected_in(wave) & gang.shape.lanes_of_pieces(left, wave);
@@ -451,34 +454,41 @@ impl Gang {
     }
 
     /// Loads once for each run of wavefronts that have the same address.
-    fn load_scalars(&mut self, transfer: &Transfer, output: Slot, cx: &mut Context<'_>) {
+    #[inline(always)]
+    fn load_scalars(
+        &mut self,
+        vectors: impl Vectors,
+        transfer: &Transfer,
+        output: Slot,
+        cx: &mut Context<'_>,
+    ) {
         let slots = output..output + transfer.bytes.div_ceil(4);
         let mut waves = self.cohort;
         while waves & self.cohort != 0 {
             let leader = waves.trailing_zeros() as usize;
-            let mut run = self.alike(Simd::PLAIN, transfer.addressing, waves);
+            let mut run = self.alike(vectors, transfer.addressing, waves);
             if let Some(shadow) = &self.shadow {
-                let doubts = transfer.addressing.slots().map(|slots| {
-                    shadow.doubting_waves(Simd::PLAIN, slots.start, slots.len() as u32)
-                });
+                let doubts = transfer
+                    .addressing
+                    .slots()
+                    .map(|slots| shadow.doubting_waves(vectors, slots.start, slots.len() as u32));
                 if (doubts[0] | doubts[1]) & run != 0 {
                     run = 1 << leader;
                 }
             }
             waves &= !run;
-            self.for_each_wave(1 << leader, cx, |gang, wave, cx| {
-                let defined = gang.address_defined(transfer.addressing, wave) != 0;
-                let values = gang.load_uniform(transfer, wave, defined, cx)?;
-                for (slot, value) in slots.clone().zip(values) {
-                    gang.registers.fill_slot(Simd::PLAIN, slot, run, value);
-                    if let Some(shadow) = &mut gang.shadow {
-                        ones(run).for_each(|wave| {
-                            shadow.set_slot(slot, wave, if defined { 0 } else { u32::MAX })
-                        });
-                    }
+            cx.wave = leader;
+            let defined = self.address_defined(transfer.addressing, leader) != 0;
+            let values = match self.load_uniform(transfer, leader, defined, cx) {
+                Ok(values) => values,
+                Err(stop) => return self.fail(leader, stop),
+            };
+            for (slot, &value) in slots.clone().zip(&values) {
+                self.registers.fill_slot(vectors, slot, run, value);
+                if let Some(shadow) = &mut self.shadow {
+                    shadow.fill_slot(vectors, slot, run, if defined { 0 } else { u32::MAX });
                 }
-                Ok(())
-            });
+            }
         }
     }
 

@@ -33,6 +33,7 @@ functions! {
     ShiftLeft[u32, u64](a: T, count: u32) -> T { a.wrapping_shl(count) }
     ShiftRight[u32, i32, u64, i64](a: T, count: u32) -> T { a.wrapping_shr(count) }
     FunnelRight[u32](high: T, low: T, count: u32) -> T { funnel_right(high, low, count) }
+    RotateRight[u32](a: T, count: u32) -> T { a.rotate_right(count) }
     Extract[u32](a: T, offset: u32, width: u32) -> T {
         a.wrapping_shr(offset) & !T::MAX.wrapping_shl(width)
     }

@@ -9,7 +9,7 @@ use wavesim_isa::gcn::object::FloatMode;
 
 use super::{Function, Halves, Kept, Meaning, bits_of, denormal_flags, input_dwords};
 use crate::simd::{
-    PIECE_LANES, Piece, PieceIndex, Selection, Simd, Strip, Vectors, Walk, lowest_run, ones,
+    PIECE_LANES, Piece, PieceIndex, Position, Run, Selection, Simd, Strip, Vectors, Walk, ones,
     specialise,
 };
 
@@ -233,8 +233,9 @@ fn apply<F: Function, V: Vectors, const IN_RUNS: bool>(
             if const { F::IS_TEST } {
                 let mut rows = rows::<F>(job.file, &job.operands.inputs, [masks; 2]);
                 for piece in ones(left) {
-                    let [truths, _] = Lane { truth: 1, ..lane }.results::<F>(&rows, piece);
-                    rows.output(0, 0)[piece] = !vectors.equal(&truths, 0);
+                    let [truths, _] =
+                        Lane { truth: u32::MAX, ..lane }.results::<F>(&rows, piece.into());
+                    rows.output(0, 0)[piece] = vectors.above(&truths, u32::MAX >> 1);
                 }
             }
             return 0;
@@ -242,10 +243,10 @@ fn apply<F: Function, V: Vectors, const IN_RUNS: bool>(
     };
     if const { IN_RUNS } && job.lanes.is_whole {
         'runs: while left != 0 {
-            for piece in lowest_run(left) {
+            for piece in Run::take(&mut left) {
                 let [low, high] = lane.results::<F>(&rows, piece);
                 if nans(vectors, F::OUTPUT, &low, &high) != 0 {
-                    left &= u32::MAX << piece;
+                    left = job.pieces & u32::MAX << piece.piece();
                     break 'runs;
                 }
                 *rows.output(0, piece) = low;
@@ -253,11 +254,10 @@ fn apply<F: Function, V: Vectors, const IN_RUNS: bool>(
                     *rows.output(1, piece) = high;
                 }
             }
-            left &= left.wrapping_add(left & left.wrapping_neg());
         }
     }
     for piece in ones(left) {
-        let [low, high] = lane.results::<F>(&rows, piece);
+        let [low, high] = lane.results::<F>(&rows, piece.into());
         let mask = job.lanes.masks[piece];
         let nans = nans(vectors, F::OUTPUT, &low, &high) & mask;
         write(vectors, rows.output(0, piece), &low, mask & !nans);
@@ -323,28 +323,40 @@ impl Lane {
 
     /// The low and the high dwords of a piece's results.
     #[inline(always)]
-    fn results<F: Function>(self, rows: &Rows<'_>, piece: usize) -> Halves {
+    fn results<F: Function>(self, rows: &Rows<'_>, piece: Position) -> Halves {
         let inputs = [
             [rows.input(0, piece), rows.input(1, piece)],
             [rows.input(2, piece), rows.input(3, piece)],
             [rows.input(4, piece), rows.input(5, piece)],
         ];
-        if const { is_wide::<F>() } {
+        if const { is_wide::<F>() && !F::IN_HALVES } {
             self.in_pairs::<F>(inputs)
         } else {
-            [self.singly::<F>(inputs), Piece::ZERO]
+            self.singly::<F>(inputs)
         }
     }
 
     #[inline(always)]
-    fn singly<F: Function>(self, [[a, _], [b, _], [c, _]]: [[&Piece; 2]; 3]) -> Piece {
-        let (mut results, mut lane) = (Piece::ZERO, 0);
+    fn singly<F: Function>(self, [a, b, c]: [[&Piece; 2]; 3]) -> Halves {
+        #[inline(always)]
+        fn value<F: Function, const N: usize>([low, high]: [&Piece; 2], lane: usize) -> u64 {
+            let high = if const { input_dwords::<F>(N) == 2 } { high.0[lane] } else { 0 };
+            u64::from(high) << 32 | u64::from(low.0[lane])
+        }
+        let (mut low, mut high, mut lane) = (Piece::ZERO, Piece::ZERO, 0);
         while lane < PIECE_LANES {
-            results.0[lane] =
-                self.result::<F>(a.0[lane].into(), b.0[lane].into(), c.0[lane].into()) as u32;
+            let result = self.result::<F>(
+                value::<F, 0>(a, lane),
+                value::<F, 1>(b, lane),
+                value::<F, 2>(c, lane),
+            );
+            low.0[lane] = result as u32;
+            if const { bits_of(F::OUTPUT) == 64 } {
+                high.0[lane] = (result >> 32) as u32;
+            }
             lane += 1;
         }
-        results
+        [low, high]
     }
 
     /// For operands of 64 bits, which lie in two pieces. Taking the lanes of those two at a time,

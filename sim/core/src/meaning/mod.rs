@@ -54,6 +54,7 @@ macro_rules! implement_function {
 
 pub(crate) mod atomic;
 pub(crate) mod basic;
+pub(crate) mod chained;
 pub(crate) mod common;
 pub(crate) mod elementary;
 pub(crate) mod format;
@@ -79,6 +80,8 @@ pub(crate) trait Function: 'static {
     const OUTPUT: Type;
     /// Whether its result is only true or false.
     const IS_TEST: bool;
+    /// Whether it takes its operands of 64 bits apart at once, so that they need not be joined.
+    const IN_HALVES: bool = false;
 
     /// The result, rounded to nearest and with denormals kept whatever `mode` says of those.
     /// Unless it `CHOOSES_NAN`, a NaN may be any.

@@ -24,8 +24,10 @@ impl<'a> Addresses<'a> {
     #[inline(always)]
     pub(crate) fn all(&self) -> [u64; MAX_LANES] {
         let (mut addresses, high) = ([0; MAX_LANES], self.high.unwrap_or(&Row::ZERO));
-        for (lane, address) in addresses.iter_mut().enumerate() {
-            *address = Addresses { high: Some(high), ..*self }.lane(lane);
+        let mut lane = 0;
+        while lane < MAX_LANES {
+            addresses[lane] = Addresses { high: Some(high), ..*self }.lane(lane);
+            lane += 1;
         }
         addresses
     }

@@ -6,7 +6,7 @@
 
 use super::{LaneAccess, byte_mask};
 use crate::event::AccessKind;
-use crate::row::{LaneMask, Row, lanes};
+use crate::row::{LaneMask, MAX_LANES, Row, lanes};
 use crate::source::{OpId, Source};
 
 /// One access to a cell.
@@ -81,6 +81,18 @@ pub(crate) struct Seen {
     pub(crate) race: Option<Race>,
 }
 
+/// An access, as it goes over the cells.
+#[derive(Clone, Copy)]
+struct Visit<'a> {
+    /// The work-item of lane 0.
+    first_item: u16,
+    op: OpId,
+    addresses: &'a [u64; MAX_LANES],
+    lanes: LaneMask,
+    data: &'a [Row],
+    defined: &'a [LaneMask],
+}
+
 /// The shadow of one work-group's local memory.
 #[derive(Clone, Debug)]
 pub(crate) struct LocalShadow {
@@ -131,28 +143,44 @@ impl LocalShadow {
         if self.lock_step {
             self.barrier();
         }
-        let address = |lane| usize::try_from(access.addresses.lane(lane)).unwrap_or(usize::MAX);
-        let low_bits =
-            || lanes(access.lanes).fold(access.bytes as usize, |bits, lane| bits | address(lane));
+        let addresses = &access.addresses.all();
+        let low_bits = || {
+            lanes(access.lanes).fold(u64::from(access.bytes), |bits, lane| bits | addresses[lane])
+        };
         if self.cell_bytes == 4 && low_bits() % 4 != 0 {
             self.split_cells();
         }
-        let (cell_bytes, epoch) = (self.cell_bytes as usize, self.epoch);
-        let (shift, first_item) = (cell_bytes.trailing_zeros(), first_item % self.group_size);
+        let first_item = (first_item % self.group_size) as u16;
+        let visit = Visit { first_item, op, addresses, lanes: access.lanes, data, defined };
+        // The usual accesses get a loop each, in which little is left to decide.
+        match (kind, self.cell_bytes, access.bytes) {
+            (AccessKind::Load, 4, 4) => self.visit(visit, AccessKind::Load, 4, 4),
+            (AccessKind::Load, 4, bytes) => self.visit(visit, AccessKind::Load, 4, bytes),
+            (AccessKind::Store, 4, 4) => self.visit(visit, AccessKind::Store, 4, 4),
+            (_, cell_bytes, bytes) => self.visit(visit, kind, cell_bytes, bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, visit: Visit<'_>, kind: AccessKind, cell_bytes: u32, bytes: u32) -> Seen {
+        let Visit { first_item, op, addresses, data, defined, .. } = visit;
+        let (shift, epoch) = (cell_bytes.trailing_zeros(), self.epoch);
         let mut seen = Seen { defined: LaneMask::MAX, race: None };
-        for lane in lanes(access.lanes) {
-            let (item, start) = ((first_item + lane as u64) as u16, address(lane));
-            let cells = self.cells.get_mut(start >> shift..).unwrap_or_default();
-            let (mut any_defined, count) =
-                (cells.is_empty(), cells.len().min(access.bytes as usize >> shift));
-            for (index, cell) in cells[..count].iter_mut().enumerate() {
+        for lane in lanes(visit.lanes) {
+            let item = first_item + lane as u16;
+            let start = usize::try_from(addresses[lane]).unwrap_or(usize::MAX);
+            let mut any_defined = start >> shift >= self.cells.len();
+            for index in 0..bytes as usize >> shift {
+                let Some(cell) = self.cells.get_mut((start >> shift).saturating_add(index)) else {
+                    break;
+                };
                 if cell.epoch != epoch {
                     *cell = Cell { epoch, defined: cell.defined, ..Cell::default() };
                 }
                 let byte = index << shift;
                 let stored = data.get(byte / 4).map_or(0, |row| row[lane] >> (8 * (byte % 4)));
                 if let Some(earlier) =
-                    cell.touch(Touch { kind, item, op }, stored & byte_mask(self.cell_bytes))
+                    cell.touch(Touch { kind, item, op }, stored & byte_mask(cell_bytes))
                 {
                     seen.race.get_or_insert(Race {
                         lane,

@@ -143,7 +143,9 @@ impl<'a> Team<'a> {
         let mut chunks = self.seats.chunks(self.crew_size);
         for crew in &mut self.crews {
             let seats = chunks.next().unwrap_or_default();
-            crew.reset(grid.options.simd, &grid.setup, tape);
+            let is_thorough = grid.shows_registers()
+                || seats.iter().any(|seat| seat.lanes != crew.gang.shape.full);
+            crew.reset(grid.options.simd, &grid.setup, tape, is_thorough);
             for (wave, seat) in seats.iter().enumerate() {
                 grid.start(&mut crew.gang, &mut *crew.sequencer, wave, seat);
             }

@@ -7,11 +7,9 @@ mod walk;
 mod windows;
 
 use fearless_simd::Level;
-pub(crate) use piece::{
-    PIECE_LANES, Piece, PieceIndex, ROW_PIECES, Selection, Strip, lowest_run, ones,
-};
-pub(crate) use vectors::{Spots, Vectors};
-pub(crate) use walk::Walk;
+pub(crate) use piece::{PIECE_LANES, Piece, PieceIndex, ROW_PIECES, Selection, Strip, ones};
+pub(crate) use vectors::{Spots, VECTOR_LANES, Vectors};
+pub(crate) use walk::{Position, Run, Walk};
 
 /// The host instructions with which rows are computed. Every choice gives the same results.
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
 //! Pieces: the runs of 32 lanes that register files are made of, and selections of their lanes.
 
-use std::ops::{BitAnd, BitOr, Index, IndexMut, Not, Range};
+use std::ops::{BitAnd, BitOr, Index, IndexMut, Not};
 
 use super::Vectors;
 
@@ -107,14 +107,6 @@ impl Iterator for Ones {
     }
 }
 
-/// The positions of the lowest bit that is set, and of those right above it.
-#[inline(always)]
-pub(crate) fn lowest_run(bits: u32) -> Range<usize> {
-    let start = bits.trailing_zeros();
-    let end = bits.wrapping_add(bits & bits.wrapping_neg()).trailing_zeros();
-    start as usize..end as usize
-}
-
 /// Some lanes of a row of up to 32 pieces.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Selection {
@@ -151,7 +143,7 @@ impl Selection {
 pub(crate) struct Strip {
     pub(super) first: PieceIndex,
     /// The bytes from one to the next: none, if one piece stands for all of a row's.
-    step: u32,
+    pub(super) step: u32,
 }
 
 impl Strip {
@@ -165,15 +157,9 @@ impl Strip {
         Strip { first: piece, step: 0 }
     }
 
-    /// The bytes from its first piece to another: a whole number of pieces, and less than a row.
-    #[inline(always)]
-    pub(super) fn distance(self, piece: usize) -> usize {
-        piece % ROW_PIECES * self.step as usize
-    }
-
     /// The index of its `piece`th piece.
     #[inline(always)]
     pub(crate) fn at(self, piece: usize) -> usize {
-        self.first as usize + self.distance(piece) / size_of::<Piece>()
+        self.first as usize + piece * self.step as usize / size_of::<Piece>()
     }
 }

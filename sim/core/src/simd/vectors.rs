@@ -1,13 +1,14 @@
 //! The few operations on pieces that need explicit vector instructions, for each level of host.
 
 use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask32x16, u32x16};
 
 use super::Piece;
 
-pub(super) const VECTOR_LANES: usize = 16;
+pub(crate) const VECTOR_LANES: usize = 16;
 
 /// A [`Simd`](super::Simd) whose level the compiler knows. `specialise!` makes one.
 pub(crate) trait Vectors: Copy {
@@ -38,7 +39,35 @@ pub(crate) trait Vectors: Copy {
         None
     }
 
-    /// Stores a dword for each lane of `mask`, on the same conditions.
+    /// Each lane takes the dword at its index in the first `WINDOWS` runs of [`VECTOR_LANES`] of
+    /// `low`, or of `high` if it is in the upper half.
+    #[inline(always)]
+    fn pick<const WINDOWS: usize>(self, [low, high]: [&[AtomicU32]; 2], indices: &Piece) -> Piece {
+        Piece::from_fn(|lane| {
+            (if lane < VECTOR_LANES { low } else { high })[indices[lane] as usize].load(Relaxed)
+        })
+    }
+
+    /// Stores the low half of a piece at the start of `low`, and the high half likewise.
+    #[inline(always)]
+    fn fill(self, [low, high]: [&[AtomicU32]; 2], data: &Piece) {
+        for lane in 0..VECTOR_LANES {
+            low[lane].store(data[lane], Relaxed);
+        }
+        for lane in 0..VECTOR_LANES {
+            high[lane].store(data[VECTOR_LANES + lane], Relaxed);
+        }
+    }
+
+    /// Adds `a` times each of `b` to each of `sums`, rounding once.
+    #[inline(always)]
+    fn multiply_add(self, sums: &mut [f64; VECTOR_LANES], a: f64, b: &[f64]) {
+        for lane in 0..VECTOR_LANES {
+            sums[lane] = a.mul_add(b[lane], sums[lane]);
+        }
+    }
+
+    /// Stores a dword for each lane of `mask`, on the conditions of [`Vectors::load_nearby`].
     #[inline(always)]
     fn store_in_order(self, _to: Spots<'_>, _data: &Piece, _mask: u32) -> bool {
         false
@@ -87,6 +116,7 @@ impl Vectors for super::Simd {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
+    use fearless_simd::f64x8;
     use fearless_simd::x86::{Avx2, Avx512};
 
     use super::*;
@@ -115,6 +145,25 @@ mod x86 {
                 #[inline(always)]
                 fn shuffle(self, piece: &Piece, indices: &Piece) -> Piece {
                     windows::Windows::permute(self, piece, indices)
+                }
+
+                #[inline(always)]
+                fn pick<const WINDOWS: usize>(self, words: [&[AtomicU32]; 2], indices: &Piece) -> Piece {
+                    windows::pick::<Self, WINDOWS>(self, words, indices)
+                }
+
+                #[inline(always)]
+                fn fill(self, words: [&[AtomicU32]; 2], data: &Piece) {
+                    let data = vectors(self, data);
+                    windows::Windows::fill(self, &words[0].as_chunks().0[0], data[0], u16::MAX);
+                    windows::Windows::fill(self, &words[1].as_chunks().0[0], data[1], u16::MAX);
+                }
+
+                #[inline(always)]
+                fn multiply_add(self, sums: &mut [f64; VECTOR_LANES], a: f64, b: &[f64]) {
+                    let (a, (low, high)) = (f64x8::splat(self, a), sums.split_at_mut(8));
+                    a.mul_add(f64x8::from_slice(self, &b[..8]), f64x8::from_slice(self, low)).store_slice(low);
+                    a.mul_add(f64x8::from_slice(self, &b[8..16]), f64x8::from_slice(self, high)).store_slice(high);
                 }
 
                 #[inline(always)]

@@ -7,6 +7,56 @@
 
 use super::{Piece, PieceIndex, ROW_PIECES, Strip};
 
+/// The number of a piece in its row, which is less than [`ROW_PIECES`].
+#[derive(Clone, Copy)]
+pub(crate) struct Position(usize);
+
+impl From<usize> for Position {
+    #[inline(always)]
+    fn from(piece: usize) -> Position {
+        Position(piece % ROW_PIECES)
+    }
+}
+
+impl Position {
+    #[inline(always)]
+    pub(crate) fn piece(self) -> usize {
+        self.0
+    }
+}
+
+/// Neighbouring positions, for which the compiler needs to do no more than advance pointers.
+pub(crate) struct Run {
+    next: usize,
+    end: usize,
+}
+
+impl Run {
+    /// Takes the lowest of some `pieces`, and those right above it.
+    #[inline(always)]
+    pub(crate) fn take(pieces: &mut u32) -> Run {
+        const { assert!(ROW_PIECES == u32::BITS as usize) };
+        let carried = pieces.wrapping_add(*pieces & pieces.wrapping_neg());
+        let run =
+            Run { next: pieces.trailing_zeros() as usize, end: carried.trailing_zeros() as usize };
+        *pieces &= carried;
+        run
+    }
+}
+
+impl Iterator for Run {
+    type Item = Position;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Position> {
+        if self.next >= self.end {
+            return None;
+        }
+        self.next += 1;
+        Some(Position(self.next - 1))
+    }
+}
+
 /// Some inputs and outputs, which may be the same rows.
 pub(crate) struct Walk<'a, const INPUTS: usize, const OUTPUTS: usize> {
     file: &'a mut [Piece],
@@ -34,16 +84,22 @@ impl<'a, const INPUTS: usize, const OUTPUTS: usize> Walk<'a, INPUTS, OUTPUTS> {
     }
 
     #[inline(always)]
-    pub(crate) fn input(&self, index: usize, piece: usize) -> &Piece {
+    pub(crate) fn input(&self, index: usize, position: impl Into<Position>) -> &Piece {
         let strip = self.inputs[index];
-        // SAFETY: The distance is a whole number of pieces and less than a row, and `new` has seen
+        // SAFETY: A step is one piece or none, a position is within a row, and `new` has seen
         // that the file has a row from the first on. The result borrows the file through `self`.
-        unsafe { &*self.file.as_ptr().add(strip.first as usize).byte_add(strip.distance(piece)) }
+        unsafe {
+            &*self
+                .file
+                .as_ptr()
+                .add(strip.first as usize)
+                .byte_add(position.into().0 * strip.step as usize)
+        }
     }
 
     #[inline(always)]
-    pub(crate) fn output(&mut self, index: usize, piece: usize) -> &mut Piece {
+    pub(crate) fn output(&mut self, index: usize, position: impl Into<Position>) -> &mut Piece {
         // SAFETY: As for an input.
-        unsafe { self.file.get_unchecked_mut(self.outputs[index] as usize + piece % ROW_PIECES) }
+        unsafe { self.file.get_unchecked_mut(self.outputs[index] as usize + position.into().0) }
     }
 }

@@ -95,6 +95,20 @@ pub(super) fn load<S: Windows, const N: usize>(
     Some(loaded)
 }
 
+/// See [`Vectors::pick`](super::Vectors::pick).
+#[inline(always)]
+pub(super) fn pick<S: Windows, const N: usize>(
+    simd: S,
+    words: [&[AtomicU32]; 2],
+    indices: &Piece,
+) -> Piece {
+    let (indices, mut picked) = (vectors(simd, indices), Piece::ZERO);
+    let (low, high) = picked.0.split_at_mut(VECTOR_LANES);
+    pick_among::<S, N>(simd, words[0], indices[0]).store_slice(low);
+    pick_among::<S, N>(simd, words[1], indices[1]).store_slice(high);
+    picked
+}
+
 /// Gives each lane the dword at its index in one or more whole windows.
 #[inline(always)]
 fn pick_among<S: Windows, const N: usize>(

@@ -15,7 +15,7 @@ use super::issue::{Clock, Ledger, PortTimes};
 use super::memory::MemorySystem;
 use super::occupancy::Occupancy;
 use super::report::{Activity, Tally};
-use super::script::{Recorder, Script, Then};
+use super::script::{Recorder, Scribe, Script, Then};
 use super::trace::{Trace, Track};
 use super::unit::{Bid, Simd, Unit, Wave};
 use super::{Cycle, Kernel, Model, Untimed};
@@ -247,16 +247,11 @@ impl<'a, 'out> Launch<'a, 'out> {
         }
         let seat = slot.group.index() as u32 * self.occupancy.waves_per_group + slot.index;
         script.clear();
-        loop {
-            self.machine.step(slot, &mut self.event).map_err(|stop| match stop {
-                Stop::Fault(fault) => Untimed::Interleaved(fault.to_string()),
-                Stop::Error(error) => Untimed::Interleaved(error.to_string()),
-            })?;
-            self.recorder.record(&self.event, self.costs, seat, script);
-            if self.event.pause.is_some() || script.is_full() {
-                return Ok(());
-            }
-        }
+        let scribe = &mut Scribe { recorder: &self.recorder, costs: self.costs, seat, script };
+        self.machine.run_ahead(slot, &mut self.event, scribe).map_err(|stop| match stop {
+            Stop::Fault(fault) => Untimed::Interleaved(fault.to_string()),
+            Stop::Error(error) => Untimed::Interleaved(error.to_string()),
+        })
     }
 
     fn admit(&mut self) -> Option<GroupSlot> {

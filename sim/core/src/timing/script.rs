@@ -9,8 +9,7 @@ use wavesim_isa::chip::timing::Architecture;
 
 use super::cost::Costs;
 use super::memory::{Request, scratch_address};
-use crate::event::Pause;
-use crate::event::{Access, AccessKind, Event, Space};
+use crate::event::{Access, AccessKind, Event, Observer, Pause, Space};
 use crate::row::{LaneMask, MAX_LANES, first_lanes, lanes};
 
 /// A script is long enough once it has this many steps, or this many lines.
@@ -57,6 +56,7 @@ pub(super) struct Script {
 }
 
 impl Script {
+    #[inline(always)]
     pub(super) fn is_full(&self) -> bool {
         self.steps.len() >= MAX_STEPS || self.lines.len() >= MAX_LINES
     }
@@ -106,7 +106,7 @@ impl Recorder {
 
     /// Appends what `event` describes. `seat` tells this wavefront's scratch memory from that of
     /// the others on the chip.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&self, event: &Event, costs: &Costs, seat: u32, script: &mut Script) {
         let free = costs.instructions.len() - 1;
         let op = if event.op_count == 0 { free } else { event.op.index().min(free) };
@@ -141,6 +141,7 @@ impl Recorder {
         }
     }
 
+    #[inline(always)]
     fn access(&self, access: &Access, seat: u32, step: &mut Step, lines: &mut Vec<u64>) {
         let Access { kind, space, lanes: mask, bytes, ref addresses, .. } = *access;
         if space == Space::Local {
@@ -161,10 +162,11 @@ impl Recorder {
         if space == Space::Private {
             // Each dword of the lanes' frames lies beside the same dword of the others.
             for dword in 0..bytes.div_ceil(4) {
-                let swizzled = std::array::from_fn(|lane| {
-                    let row = u64::from(addresses[lane] as u32 / 4 + dword);
-                    scratch_address(seat, 4 * (row * u64::from(self.wave_lanes) + lane as u64))
-                });
+                let mut swizzled = *addresses;
+                for (lane, address) in (0..).zip(&mut swizzled) {
+                    let row = u64::from(*address as u32 / 4 + dword);
+                    *address = scratch_address(seat, 4 * (row * u64::from(self.wave_lanes) + lane));
+                }
                 step.lookups += self.coalesce(&swizzled, mask, 4, lines);
             }
         } else if kind == AccessKind::Atomic {
@@ -177,12 +179,20 @@ impl Recorder {
     /// The lanes of `mask` in runs of `width`, without the runs that have none.
     #[inline]
     fn lane_groups(&self, mask: LaneMask, width: u32) -> impl Iterator<Item = LaneMask> + use<> {
-        let groups = (0..self.wave_lanes).step_by(width as usize);
-        groups.map(move |first| mask & first_lanes(width) << first).filter(|&group| group != 0)
+        let (mut left, mut run) = (mask, first_lanes(width));
+        std::iter::from_fn(move || {
+            while left != 0 && left & run == 0 {
+                run = run.unbounded_shl(width);
+            }
+            let group = left & run;
+            left &= !run;
+            (group != 0).then_some(group)
+        })
     }
 
     /// Appends each line that the lanes touch, once. Returns the lookups: lanes share one only if
     /// their addresses are taken in the same cycle.
+    #[inline(always)]
     fn coalesce(
         &self,
         addresses: &[u64; MAX_LANES],
@@ -193,6 +203,13 @@ impl Recorder {
         let start = lines.len();
         let mut filter = Filter::default();
         let mut lookups = 0;
+        // The lanes that touch just what their neighbour below does.
+        let mut repeats = 0;
+        for lane in 1..MAX_LANES {
+            let (below, own, last) = (addresses[lane - 1], addresses[lane], u64::from(bytes) - 1);
+            let differences = (below ^ own) | (below.wrapping_add(last) ^ own.wrapping_add(last));
+            repeats |= u64::from(differences >> self.line_shift == 0) << lane;
+        }
         for group in self.lane_groups(mask, self.address_lanes) {
             // Bit n stands for the nth line of this access.
             let mut looked_up = 0u128;
@@ -209,7 +226,7 @@ impl Recorder {
                 });
                 looked_up |= 1 << (index % 128);
             };
-            for address in lanes(group).map(|lane| addresses[lane]) {
+            for address in lanes(group & !(repeats & group << 1)).map(|lane| addresses[lane]) {
                 let first = address >> self.line_shift;
                 let last = address.saturating_add(u64::from(bytes) - 1) >> self.line_shift;
                 touch(first);
@@ -236,22 +253,33 @@ impl Recorder {
 
     /// The passes that lanes which are served together need: the most dwords in any one bank.
     /// Lanes that load or store the same dword share a pass, but atomic operations take turns.
+    #[inline(always)]
     fn passes(&self, access: &Access, group: LaneMask) -> u16 {
         let atomic = access.kind == AccessKind::Atomic;
         let (first, last) = (group.trailing_zeros() as usize, group.ilog2() as usize);
         let base = access.addresses[first] & !3;
-        let spread =
-            access.addresses[first..=last].iter().fold(0, |all, a| all | a.wrapping_sub(base));
+        let mut spread = 0;
+        for address in &access.addresses[first..last + 1] {
+            spread |= address.wrapping_sub(base);
+        }
         if !atomic && spread.saturating_add(access.bytes.into()) <= u64::from(4 * self.banks) {
             return 1;
         }
-        let dwords = access.bytes.div_ceil(4);
+        self.deepest_bank(access, group)
+    }
+
+    #[inline(never)]
+    fn deepest_bank(&self, access: &Access, group: LaneMask) -> u16 {
+        let (atomic, dwords) = (access.kind == AccessKind::Atomic, access.bytes.div_ceil(4));
         let mut depths = [0u16; MAX_LANES];
         let mut served = [0u32; MAX_LANES];
         let mut count = 0;
         let mut filter = Filter::default();
         for dword in lanes(group).map(|lane| access.addresses[lane] as u32 / 4) {
-            if atomic || !(filter.insert(dword.into()) && served[..count].contains(&dword)) {
+            let is_repeated = count != 0 && served[count - 1] == dword;
+            if atomic
+                || !(is_repeated || filter.insert(dword.into()) && served[..count].contains(&dword))
+            {
                 served[count] = dword;
                 count += 1;
                 for bank in (dword..dword + dwords).map(|dword| dword & (self.banks - 1)) {
@@ -260,6 +288,22 @@ impl Recorder {
             }
         }
         depths.into_iter().max().unwrap_or(0)
+    }
+}
+
+/// Fills one wavefront's script.
+pub(super) struct Scribe<'a> {
+    pub(super) recorder: &'a Recorder,
+    pub(super) costs: &'a Costs,
+    pub(super) seat: u32,
+    pub(super) script: &'a mut Script,
+}
+
+impl Observer for Scribe<'_> {
+    #[inline(always)]
+    fn observe(&mut self, event: &Event) -> bool {
+        self.recorder.record(event, self.costs, self.seat, self.script);
+        !self.script.is_full()
     }
 }
 

@@ -156,14 +156,25 @@ const GCN_RULES: &[(char, &str)] = &[
     ),
     ('o', "offset:<0|0|4|64|744|748|936>"),
 ];
-const WAVE_64: &[(char, &str)] =
-    &[('m', "<vcc|s[8:9]|s[10:11]>"), ('b', "b64"), ('e', "exec"), ('k', "s[12:13]")];
+const WAVE_64: &[(char, &str)] = &[
+    ('m', "<vcc|s[8:9]|s[10:11]>"),
+    ('b', "b64"),
+    ('e', "exec"),
+    ('k', "s[12:13]"),
+    ('n', "s[20:21]"),
+];
 const WAVE_32: &[(char, &str)] =
-    &[('m', "<vcc_lo|s8|s10>"), ('b', "b32"), ('e', "exec_lo"), ('k', "s12")];
+    &[('m', "<vcc_lo|s8|s10>"), ('b', "b32"), ('e', "exec_lo"), ('k', "s12"), ('n', "s20")];
 
 /// `SKIP` is the label of the next statement but one, and `BACK` that of an earlier one.
 const GCN: &[&str] = &[
     "v_mov_b32 $v, $x",
+    // A result with one use, which may overwrite it.
+    "v_<and_b32|xor_b32|lshlrev_b32|lshrrev_b32|mul_lo_u32> v1, $x, $v; v_mov_b32 $v, $x;
+     v_<or_b32|xor_b32|lshlrev_b32|mul_lo_u32> <v1|v1|v2>, <v1, $v|$x, v1>; v_mov_b32 <v1|$v>, $v",
+    "v_xor_b32 v2, $x, $v; v_alignbit_b32 $v, v2, v2, <7|$v>",
+    // Several loads by one row of addresses, which may change between them.
+    "$a; ds_read_b32 $v, v10 $o; v_xor_b32 <v10|$v|$v>, 8, v10; ds_read_<b32 $v|u16 $v>, v10 $o",
     "v_<and_b32|or_b32|xor_b32|lshlrev_b32|lshrrev_b32|ashrrev_i32|mul_lo_u32|min_u32> $v, $x, $v",
     "v_<alignbit_b32|bfe_u32|fma_f32> $v, $v, $x, $v",
     "v_<add|sub|mul>_f32 $v, $x, <$v|-$v>",
@@ -195,6 +206,8 @@ const GFX6: &[&str] = &[
     "v_<add|sub>_i32 $v, $m, $x, $v",
     "v_addc_u32 $v, $m, $v, $v, $m",
     "v_mac_f32 $v, $x, $v",
+    "v_lshl_b64 v[1:2], $V, <2|31>; v_add_i32 <v1|v3>, vcc, $x, v1; v_addc_u32 <v2|v4>, vcc, v2, $v, vcc;
+     v_cmp_eq_u32 vcc, $v, $v",
     "v_<lshl_b64|lshl_b64|lshr_b64> $V, <$V|$S>, <0|2|31|32|40|$v>",
     "v_cmpx_$c_u32 $m, $x, $v",
     "v_and_b32 v10, 12, $v; buffer_atomic_<add|add|swap> $v, v[10:11], s[16:19], 0 addr64 <glc|>",
@@ -208,7 +221,9 @@ const GFX10: &[&str] = &[
     "v_add_co_u32 $v, $m, $x, $v",
     "v_add_co_ci_u32 $v, $m, $v, $v, $m",
     "v_mad_u64_u32 $V, null, $v, $x, $V",
-    "v_lshlrev_b64 $V, <0|2|31|32|40|$v>, <$V|$S>",
+    "v_lshlrev_b64 v[1:2], <2|31>, $V; v_add_co_u32 <v1|v3>, $n, $x, v1;
+     v_add_co_ci_u32 v2, null, v2, $v, $n",
+    "v_<lshlrev|lshrrev>_b64 $V, <0|2|31|32|40|$v>, <$V|$S>",
     "v_cmpx_$c_u32 $x, $v",
     "$a; scratch_store_<dword v10, $v|dwordx2 v10, $V>, off; scratch_load_dword $v, v10, off offset:<0|4>",
     "v_and_b32 v10, 12, $v; global_atomic_<add v10, $v, s[16:17]|add $v, v10, $v, s[16:17] glc>",

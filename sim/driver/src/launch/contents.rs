@@ -166,7 +166,9 @@ fn generate(
         let count = (length - first).min(PART as u64) as usize;
         // Each element overwrites the high bytes of the one before.
         for index in 0..count {
-            part[index * size..][..8].copy_from_slice(&next(first + index as u64).to_le_bytes());
+            if let Some(bytes) = part[index * size..].first_chunk_mut() {
+                *bytes = next(first + index as u64).to_le_bytes();
+            }
         }
         write(first * size as u64, &part[..count * size]);
     }

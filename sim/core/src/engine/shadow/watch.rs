@@ -12,7 +12,7 @@ use crate::engine::routine::Routine;
 use crate::engine::sequencer::Sequencer;
 use crate::engine::slots::{RowIndex, Slot};
 use crate::engine::tape::Entry;
-use crate::simd::{Piece, Vectors, ones, specialise};
+use crate::simd::{Piece, Vectors, ones};
 use crate::source::Register;
 
 #[derive(Clone, Debug, Default)]
@@ -152,12 +152,15 @@ impl Gang {
         cx: &mut Context<'_>,
     ) -> bool {
         cx.op = entry.op;
+        let routine = &*cx.setup.routine;
         if entry.parts.len() <= 1 {
-            self.track(&entry.micro, cx);
-            specialise!(cx.simd, _ => self.forget_written(&entry.micro, watch, cx));
+            self.track(
+                entry.parts.first().map_or(&entry.micro, |&at| &routine.micros[at as usize]),
+                cx,
+            );
+            self.forget_written(&entry.micro, watch, cx);
             return false;
         }
-        let routine = &*cx.setup.routine;
         for part in entry.parts.iter().map(|&at| &routine.micros[at as usize]) {
             self.track(part, cx);
             self.execute_apart(part, sequencer, cx);

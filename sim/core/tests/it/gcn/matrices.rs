@@ -1,6 +1,8 @@
 //! Matrix products, against the host's. Each layout is spelled out as AMD documents it.
 
 use half::f16;
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
 use wavesim_isa::WaveSize::{W32, W64};
 
 use super::{Machine, kernel};
@@ -95,6 +97,43 @@ fn gfx12_gives_each_half_of_the_lanes_eight_rows() {
         |lane, item| (lane % 16, item / 4 * 8 + lane / 16 * 4 + item % 4),
         |lane, dword| (lane / 16 * 8 + dword, lane % 16),
     );
+}
+
+/// Every case runs at every SIMD level, and must give what the plain one does.
+#[test]
+fn every_level_multiplies_random_bits_alike() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+    for (machine, line) in [
+        (("gfx90a", W64), "v_mfma_f32_4x4x1f32 v[24:27], v8, v16, v[24:27] cbsz:2 abid:1 blgp:3"),
+        (("gfx90a", W64), "v_mfma_f32_32x32x2f32 v[24:39], v8, v16, 1.0 blgp:1"),
+        (("gfx90a", W64), "v_mfma_f32_16x16x8bf16 v[24:27], v8, v16, v[24:27]"),
+        (("gfx90a", W64), "v_mfma_f64_16x16x4f64 v[24:31], v[8:9], v[16:17], v[24:31]"),
+        (("gfx942", W64), "v_mfma_f32_16x16x4_4b_f16 v[24:39], v[8:9], v[16:17], v[24:39]"),
+        (("gfx942", W64), "v_mfma_i32_32x32x16_i8 v[24:39], v[8:9], v[16:17], v[24:39]"),
+        (("gfx942", W64), "v_mfma_f32_16x16x32_fp8_bf8 v[24:27], v[8:9], v[16:17], v[24:27]"),
+        (("gfx942", W64), "v_mfma_f32_16x16x8_xf32 v[24:27], v[8:9], v[16:17], v[24:27]"),
+        (
+            ("gfx1100", W64),
+            "v_wmma_f16_16x16x16_f16 v[24:27], v[8:15], v[16:23], v[24:27] op_sel:[0,0,1]",
+        ),
+        (
+            ("gfx1100", W32),
+            "v_wmma_i32_16x16x16_iu4 v[24:31], v[8:9], v[16:17], v[24:31] neg_lo:[1,0,0] clamp",
+        ),
+        (("gfx1201", W64), "v_wmma_f32_16x16x16_bf16 v[24:27], v[8:9], v[16:17], v[24:27]"),
+    ] {
+        let mut case = kernel(machine, line);
+        for number in 8..40 {
+            // Floats of every size are then near enough to 1 for each term to count.
+            let bits: Vec<_> =
+                (0..64).map(|_| random.random::<u32>() & 0x83ff_83ff | 0x3c00_3c00).collect();
+            case = case.input(&format!("vgpr{number}"), &bits);
+        }
+        for register in ["vgpr24", "vgpr27"] {
+            let result = case.result(register);
+            assert!(result.iter().any(|&dword| dword != result[0]), "{line}");
+        }
+    }
 }
 
 #[test]

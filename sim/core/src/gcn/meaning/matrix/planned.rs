@@ -6,17 +6,16 @@
 
 use std::sync::OnceLock;
 
-use num_traits::{AsPrimitive, Float};
 use wavesim_isa::gcn::{Element, MatrixShape};
 
 use super::{Place, Product};
 use crate::engine::micro::RowFunction;
 use crate::meaning::{Format, QuickHalf};
-use crate::row::{MAX_LANES, Row};
-use crate::simd::{Simd, specialise};
+use crate::row::Row;
+use crate::simd::{Simd, VECTOR_LANES, Vectors, specialise};
 
 /// The most columns that are summed at once.
-const RUN: usize = 16;
+const RUN: usize = VECTOR_LANES;
 
 /// A product, and its plan once it has been executed.
 #[derive(Debug)]
@@ -33,7 +32,7 @@ struct Plan {
     results: Vec<Place>,
     /// For each term of each run, the index of its element of A, and of its first of B.
     terms: Vec<[u16; 2]>,
-    /// The lanes of A and B that count, in whole runs.
+    /// The lanes of A and B that count.
     lanes: usize,
     /// The value of each encoding of A's and B's elements, if they have at most 8 bits.
     tables: [Vec<f64>; 2],
@@ -69,97 +68,116 @@ impl Plan {
                         return None;
                     }
                     lanes = lanes.max(places[0].lane + 1).max(places[1].lane + width);
-                    terms.push([0, 1].map(|factor| {
-                        let Place { lane, bit } = places[factor];
-                        (bit / factors[factor].bits() * MAX_LANES as u32 + lane) as u16
-                    }));
+                    terms.push(places);
                 }
             }
         }
+        let index = |Place { lane, bit }, factor: usize| {
+            (bit / factors[factor].bits() * lanes + lane) as u16
+        };
+        let terms = terms.into_iter().map(|[a, b]| [index(a, 0), index(b, 1)]).collect();
         let table = |factor: usize| {
             let codes = if factors[factor].bits() <= 8 { 1 << factors[factor].bits() } else { 0 };
             let value =
                 |code| product.factor(factor, &[Row::splat(code)], Place { lane: 0, bit: 0 });
             (0..codes).map(value).collect()
         };
-        let lanes = (lanes as usize).next_multiple_of(RUN);
+        let lanes = lanes as usize;
         Some(Plan { width: width as usize, results, terms, lanes, tables: [table(0), table(1)] })
     }
 
     /// The elements of a factor: all lanes of the first in a tuple, then those of the second.
     #[inline(always)]
-    fn decode<T: Float + 'static>(&self, product: &Product, factor: usize, rows: &[Row]) -> Vec<T>
-    where
-        f64: AsPrimitive<T>,
-    {
+    fn decode(&self, product: &Product, factor: usize, rows: &[Row]) -> Vec<f64> {
         let (element, table) = (product.shape.factors[factor], &self.tables[factor]);
         let bits = element.bits() as usize;
-        let mut values = vec![T::zero(); rows.len() * 32 / bits * MAX_LANES];
-        for item in 0..values.len() / MAX_LANES {
-            let (row, shift) = (&rows[item * bits / 32], item * bits % 32);
-            for first in (0..self.lanes / RUN).map(|run| run * RUN) {
-                let (from, to) =
-                    (&row.0[first..][..RUN], &mut values[item * MAX_LANES + first..][..RUN]);
-                match element {
-                    Element::F16 => set_each(to, |n| {
-                        f64::from(QuickHalf::decode((from[n] >> shift).into())).as_()
-                    }),
-                    Element::Bf16 => {
-                        set_each(to, |n| f64::from(f32::from_bits(from[n] >> shift << 16)).as_())
-                    }
-                    Element::F32 => set_each(to, |n| f64::from(f32::from_bits(from[n])).as_()),
-                    _ if bits <= 8 => set_each(to, |n| {
-                        table[(from[n] >> shift) as usize & (table.len() - 1)].as_()
-                    }),
-                    _ => set_each(to, |n| {
-                        let place = Place { lane: (first + n) as u32, bit: (item * bits) as u32 };
-                        product.factor(factor, rows, place).as_()
-                    }),
+        let items = rows.len() * 32 / bits;
+        // A short run reads on past its end.
+        let mut values = vec![0.0; items * self.lanes + RUN];
+        for item in 0..items {
+            let (from, shift) = (&rows[item * bits / 32].0[..self.lanes], item * bits % 32);
+            let to = &mut values[item * self.lanes..][..self.lanes];
+            match element {
+                Element::F16 => {
+                    set_each(to, |n| QuickHalf::decode((from[n] >> shift).into()).into())
                 }
+                Element::Bf16 => set_each(to, |n| f32::from_bits(from[n] >> shift << 16).into()),
+                Element::F32 => set_each(to, |n| f32::from_bits(from[n]).into()),
+                _ if bits <= 8 => {
+                    set_each(to, |n| table[(from[n] >> shift) as usize & (table.len() - 1)])
+                }
+                _ => set_each(to, |n| {
+                    product.factor(
+                        factor,
+                        rows,
+                        Place { lane: n as u32, bit: (item * bits) as u32 },
+                    )
+                }),
             }
         }
         values
     }
 
-    /// Sums in `T`. A product of factors narrower than `f32` is exact in `f64`, so fusing it
-    /// changes nothing.
     #[inline(always)]
-    fn run<T: Float + AsPrimitive<f64>, const WIDTH: usize>(
+    fn run(
         &self,
+        vectors: impl Vectors,
         product: &Product,
         [a, b, c]: [&[Row]; 3],
         output: &mut [Row],
-    ) where
-        f64: AsPrimitive<T>,
-    {
-        let (a, b) = (self.decode::<T>(product, 0, a), self.decode::<T>(product, 1, b));
-        let MatrixShape { depth, result, .. } = product.shape;
+    ) {
+        let (a, b) = (self.decode(product, 0, a), self.decode(product, 1, b));
+        let MatrixShape { depth, result, factors, .. } = product.shape;
+        let (lanes, is_single) = (product.lanes as usize, result == Element::F32);
+        let index =
+            |place: Place| (place.bit / result.bits()) as usize * lanes + place.lane as usize;
+        let places = || {
+            self.results.iter().flat_map(|&first| {
+                (0..self.width as u32).map(move |n| Place { lane: first.lane + n, ..first })
+            })
+        };
+        let mut sums = vec![0.0; output.len() * 32 / result.bits() as usize * lanes + RUN];
+        if product.has_constant_addend {
+            sums.fill(product.addend(c, self.results[0]));
+        } else if is_single {
+            for (item, row) in c.iter().enumerate() {
+                let from = &row.0[..lanes];
+                set_each(&mut sums[item * lanes..][..lanes], |n| f32::from_bits(from[n]).into());
+            }
+        } else {
+            places().for_each(|place| sums[index(place)] = product.addend(c, place));
+        }
         for (run, &first) in self.results.iter().enumerate() {
-            let place = |n: usize| Place { lane: first.lane + n as u32, ..first };
-            let (row, lane) = (first.bit as usize / 32, first.lane as usize);
-            let mut sums = [T::zero(); WIDTH];
-            if product.has_constant_addend {
-                sums = [product.addend(c, first).as_(); WIDTH];
-            } else if result == Element::F32 {
-                let addends = &c[row].0[lane..][..WIDTH];
-                set_each(&mut sums, |n| f64::from(f32::from_bits(addends[n])).as_());
-            } else {
-                sums = std::array::from_fn(|n| product.addend(c, place(n)).as_());
-            }
-            for &[in_a, in_b] in &self.terms[run * depth as usize..][..depth as usize] {
-                let (a, b, before) = (a[usize::from(in_a)], &b[usize::from(in_b)..][..WIDTH], sums);
-                set_each(&mut sums, |n| a.mul_add(b[n], before[n]));
-            }
-            if result == Element::F32 {
-                set_each(&mut output[row].0[lane..][..WIDTH], |n| {
-                    let sum: f64 = sums[n].as_();
-                    if sum.is_nan() { (-f32::NAN).to_bits() } else { (sum as f32).to_bits() }
-                });
-            } else {
-                for (n, sum) in sums.into_iter().enumerate() {
-                    place(n).write(output, result.bits(), product.sum(&[], &[], sum.as_()));
+            let terms = &self.terms[run * depth as usize..][..depth as usize];
+            let sums = &mut sums[index(first)..][..RUN];
+            let mut totals: [f64; RUN] = sums.as_chunks().0[0];
+            for &[in_a, in_b] in terms {
+                let (a, b) = (a[usize::from(in_a)], &b[usize::from(in_b)..][..RUN]);
+                if factors[0] == Element::F32 {
+                    let before = totals;
+                    set_each(&mut totals, |n| {
+                        (a as f32).mul_add(b[n] as f32, before[n] as f32).into()
+                    });
+                } else {
+                    // A product of narrower factors is exact, so fusing it changes nothing.
+                    vectors.multiply_add(&mut totals, a, b);
                 }
             }
+            match self.width {
+                RUN => sums.as_chunks_mut().0[0] = totals,
+                width => sums[..width].copy_from_slice(&{ totals }[..width]),
+            }
+        }
+        if !is_single {
+            return places().for_each(|place| {
+                place.write(output, result.bits(), product.sum(&[], &[], sums[index(place)]))
+            });
+        }
+        for (item, row) in output.iter_mut().enumerate() {
+            let sums = &sums[item * lanes..][..lanes];
+            set_each(&mut row.0[..lanes], |n| {
+                if sums[n].is_nan() { -f32::NAN } else { sums[n] as f32 }.to_bits()
+            });
         }
     }
 }
@@ -184,13 +202,7 @@ impl RowFunction for Planned {
         else {
             return product.compute(inputs, output);
         };
-        specialise!(simd, _ => match (product.shape.factors[0], plan.width) {
-            (Element::F32, RUN) => plan.run::<f32, RUN>(product, inputs, output),
-            (Element::F32, 4) => plan.run::<f32, 4>(product, inputs, output),
-            (_, RUN) => plan.run::<f64, RUN>(product, inputs, output),
-            (_, 4) => plan.run::<f64, 4>(product, inputs, output),
-            _ => product.compute(inputs, output),
-        });
+        specialise!(simd, vectors => plan.run(vectors, product, inputs, output));
     }
 
     fn spread(&self, inputs: [&[Row]; 3], output: &mut [Row]) {

@@ -1,9 +1,13 @@
 //! Moves the data of whole pieces between rows and one buffer, for `direct.rs`.
 
+mod regular;
+
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use wavesim_isa::gcn::AtomicOp;
+
+pub(super) use regular::Patterns;
 
 use super::layout::Shape;
 use super::registers::RegisterFile;
@@ -98,6 +102,7 @@ pub(super) fn are_usable(
 /// is compiled apart, which leaves the host's registers to its loop.
 pub(super) struct Mover<'a> {
     pub(super) file: &'a mut RegisterFile,
+    pub(super) patterns: &'a mut Patterns,
     pub(super) selected: &'a Selection,
     pub(super) route: &'a Route,
     pub(super) reach: Reach<'a>,
@@ -125,14 +130,19 @@ impl Mover<'_> {
 
     #[inline(always)]
     pub(super) fn load(&mut self, simd: Simd, output: RowIndex, pieces: u32) -> u32 {
+        if self.bytes > 16 {
+            return 0;
+        }
+        let is_long = self.file.layout.has_long_rows();
+        let left = if is_long { pieces & !self.load_regular(simd, output, pieces) } else { pieces };
         let scattered = match self.bytes {
-            1 => self.load_nearby::<1, 1>(simd, output, pieces),
-            2 => self.load_nearby::<1, 2>(simd, output, pieces),
-            4 => self.load_nearby::<1, 4>(simd, output, pieces),
-            8 => self.load_nearby::<2, 8>(simd, output, pieces),
-            12 => self.load_nearby::<3, 12>(simd, output, pieces),
-            16 => self.load_nearby::<4, 16>(simd, output, pieces),
-            _ => return 0,
+            _ if left == 0 => 0,
+            1 => self.load_nearby::<1, 1>(simd, output, left),
+            2 => self.load_nearby::<1, 2>(simd, output, left),
+            4 => self.load_nearby::<1, 4>(simd, output, left),
+            8 => self.load_nearby::<2, 8>(simd, output, left),
+            16 => self.load_nearby::<4, 16>(simd, output, left),
+            _ => left,
         };
         if scattered == 0 {
             pieces
@@ -251,8 +261,21 @@ impl Mover<'_> {
     }
 
     /// Of lanes that store to one place, the highest wins.
+    #[inline(always)]
+    pub(super) fn store(&mut self, simd: Simd, data: RowIndex, pieces: u32) -> u32 {
+        let may_be_regular = self.bytes == 4
+            && self.selected.is_whole
+            && self.file.layout.has_long_rows()
+            && pieces.count_ones() > 2;
+        if may_be_regular && self.store_regular(simd, data, pieces) {
+            pieces
+        } else {
+            self.store_by_piece(simd, data, pieces)
+        }
+    }
+
     #[inline(never)]
-    pub(super) fn store(&mut self, simd: Simd, data: RowIndex, mut pieces: u32) -> u32 {
+    fn store_by_piece(&mut self, simd: Simd, data: RowIndex, mut pieces: u32) -> u32 {
         specialise!(simd, vectors => {
             let Reach { storage, bias, is_shared, .. } = self.reach;
             let (file, bytes, whole, mut done) = (&*self.file, self.bytes, self.whole_dwords(), 0);

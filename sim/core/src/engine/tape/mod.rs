@@ -1,7 +1,9 @@
 //! The form of a routine that runs flat out: one list of micro-operations, without those that only
 //! the stepper needs or whose results nothing reads, and with common pairs fused.
 
-use std::sync::{Arc, Mutex, PoisonError};
+mod chains;
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use smallvec::{SmallVec, smallvec};
 use wavesim_isa::gcn::AtomicOp;
@@ -11,7 +13,7 @@ use super::layout::Layout;
 use super::liveness::{Liveness, TapeKind};
 use super::micro::{Addressing, Control, Direction, Lanes, Micro, Move, Test, Use};
 use super::placed::Work;
-use super::routine::{Count, Routine};
+use super::routine::{Count, Routine, Step};
 use super::shadow::Watch;
 use super::slots::{EXEC, MODE, RowIndex, Slot, TEMPORARY_ROWS, TEMPORARY_SLOTS};
 use crate::source::{OpId, Register};
@@ -50,6 +52,8 @@ pub(crate) struct Entry {
     pub(crate) op: OpId,
     /// The lanes that are selected on reaching it.
     pub(super) within: Lanes,
+    /// Whether its row of addresses is as the last access by that row found it.
+    pub(super) keeps_addresses: bool,
     /// See [`Fused::parts`].
     pub(super) parts: SmallVec<[u32; 4]>,
 }
@@ -65,6 +69,8 @@ pub(crate) struct Tape {
     /// The places that must be reset for the next wavefronts.
     pub(super) written_rows: Vec<RowIndex>,
     pub(super) written_slots: Vec<Slot>,
+    /// The only rows among them that matter if wavefronts are full, and show no register.
+    pub(super) exposed_rows: Vec<RowIndex>,
     /// Whether wavefronts can come to differ in their MODE.
     pub(super) writes_mode: bool,
     pub(crate) has_global_atomics: bool,
@@ -73,16 +79,49 @@ pub(crate) struct Tape {
 
 /// The tapes of one routine, each made when it is first needed.
 #[derive(Default)]
-pub(crate) struct Tapes(Mutex<Vec<Arc<Tape>>>);
+pub(crate) struct Tapes {
+    tapes: Mutex<Vec<Arc<Tape>>>,
+    pruned: OnceLock<Routine>,
+}
 
 impl Tapes {
     pub(crate) fn get(&self, routine: &Routine, kind: TapeKind, layout: Layout) -> Arc<Tape> {
-        let mut tapes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut tapes = self.tapes.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(known) = tapes.iter().find(|tape| tape.made_for == (kind, layout)) {
             return Arc::clone(known);
         }
         Arc::clone(tapes.push_mut(Tape::new(routine, kind, layout).into()))
     }
+
+    /// The same steps with no more micro-operations than a tape would have, for a stepper whose
+    /// registers nobody looks at.
+    pub(crate) fn pruned(&self, routine: &Routine) -> &Routine {
+        self.pruned.get_or_init(|| {
+            let liveness =
+                Liveness::of(routine, TapeKind { shows_scalars: true, sanitizes: false });
+            let mut pruned = Routine { steps: routine.steps.clone(), ..Routine::default() };
+            let mut micros = Vec::new();
+            for step in &mut pruned.steps {
+                needed_micros(routine, step, &liveness, &mut micros);
+                step.micros =
+                    pruned.micros.len() as u32..(pruned.micros.len() + micros.len()) as u32;
+                pruned.owners.extend(micros.iter().map(|fused| fused.op));
+                pruned.micros.extend(micros.drain(..).map(|fused| fused.micro));
+            }
+            pruned
+        })
+    }
+}
+
+/// Fills an empty list with what a step must do, fused.
+fn needed_micros(routine: &Routine, step: &Step, liveness: &Liveness, micros: &mut Vec<Fused>) {
+    let kept = step.micros.clone().filter(|&at| liveness.needed[at as usize]);
+    micros.extend(kept.map(|at| Fused {
+        micro: routine.micros[at as usize].clone(),
+        op: routine.owners[at as usize],
+        parts: smallvec![at],
+    }));
+    fuse(micros, routine.mask_dwords());
 }
 
 /// Whether each step can be reached other than from the one before it.
@@ -112,6 +151,7 @@ impl Tape {
             starts: Vec::new(),
             written_rows: Vec::new(),
             written_slots: Vec::new(),
+            exposed_rows: Vec::new(),
             writes_mode: false,
             has_global_atomics: false,
             uses_local_memory: false,
@@ -121,13 +161,7 @@ impl Tape {
         let mut micros = Vec::new();
         let added = |micro, op| Fused { micro, op, parts: SmallVec::new() };
         for (index, step) in routine.steps.iter().enumerate() {
-            let kept = step.micros.clone().map(|at| at as usize).filter(|&at| liveness.needed[at]);
-            micros.extend(kept.map(|at| Fused {
-                micro: routine.micros[at].clone(),
-                op: routine.owners[at],
-                parts: smallvec![at as u32],
-            }));
-            fuse(&mut micros, routine.mask_dwords());
+            needed_micros(routine, step, &liveness, &mut micros);
             count += step.count();
             op = step.op;
             let is_dead =
@@ -168,13 +202,20 @@ impl Tape {
         }
         tape.starts.push(tape.entries.len() as EntryIndex);
         tape.push(added(Micro::Control(Box::new(Control::End)), op), count, within);
+        tape.survey_registers(routine);
+        if layout.has_long_rows() {
+            let mut entry_is_target = vec![false; tape.entries.len() + 1];
+            for (&start, &is_target) in tape.starts.iter().zip(&is_target) {
+                entry_is_target[start as usize] |= is_target;
+            }
+            tape.chain(routine, &entry_is_target);
+        }
         for entry in &mut tape.entries {
             entry.work = Work::of(&entry.micro, layout, &tape.starts);
         }
         if kind.sanitizes {
             tape.watches = tape.entries.iter().map(|entry| Watch::of(entry, routine)).collect();
         }
-        tape.survey_registers(routine);
         tape.assign_turns(kind);
         tape.assign_ranks();
         tape
@@ -189,6 +230,7 @@ impl Tape {
             turn: Turn::Free,
             is_last: false,
             shares_turn: false,
+            keeps_addresses: false,
             op,
             within,
             parts,
@@ -215,6 +257,7 @@ impl Tape {
         self.writes_mode = slots.get(MODE as usize) == Some(&true);
         self.written_rows =
             (TEMPORARY_ROWS..routine.rows).filter(|&row| rows[row as usize]).collect();
+        self.exposed_rows = self.written_rows.clone();
         let is_written = |&slot: &Slot| {
             let is_exec = slot == EXEC || slot == EXEC + 1;
             (slots[slot as usize] || has_indexed_slots || is_exec)
