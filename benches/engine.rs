@@ -1,6 +1,7 @@
 //! Times `sim run` on llc's objects beside PoCL and Oclgrind, and checks every result.
 //!
 //! `cargo bench --bench engine [-- SECTION...]`, where a section is one of [`SECTIONS`].
+//! Without any, it runs the first [`USUAL`], which take under five minutes.
 //! `WAVESIM_BINARY` names another `sim` to time. Needs Linux, LLVM 19 with clang and libclc, a C
 //! compiler, PoCL, Oclgrind and GNU time.
 
@@ -17,9 +18,9 @@ use tempfile::TempDir;
 use wavesim_core::Simd;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-const CHIPS: [&str; 3] = ["cypress", "tahiti", "gfx1031"];
+const CHIPS: [&str; 5] = ["cypress", "tahiti", "gfx1031", "gfx942", "gfx1100"];
 const RUNS: u32 = 3;
-const GRID_RUNS: u32 = 7;
+const GRID_RUNS: u32 = 3;
 /// For what is as short as the ticks in which processor time is counted.
 const MANY_RUNS: u32 = 50;
 /// Oclgrind gets this fraction of the grid.
@@ -34,14 +35,17 @@ type Section = (&'static str, fn(&Bench));
 const MODES: [&str; 3] = ["--no-timing", "", "--no-timing --sanitize"];
 
 const SECTIONS: [Section; 7] = [
-    ("pocl", |bench| beside_pocl(bench, &bench.launches[..FOUR])),
-    ("wide", |bench| beside_pocl(bench, &bench.launches[FOUR..])),
-    ("sampling", sampled_and_exact),
-    ("oclgrind", beside_oclgrind),
+    ("pocl", beside_pocl),
+    ("sampling", |bench| {
+        sampled_and_exact(bench, |kernel, chip| chip == (kernel + 1) % CHIPS.len())
+    }),
     ("threads", two_threads),
     ("grid", ten_times_the_grid),
     ("start", small_kernel),
+    ("all-sampling", |bench| sampled_and_exact(bench, |_, _| true)),
+    ("oclgrind", beside_oclgrind),
 ];
+const USUAL: usize = 5;
 
 /// A line of one of the tables in `kernels/`.
 #[derive(Clone)]
@@ -180,13 +184,14 @@ impl Bench {
         command
     }
 
-    /// The seconds for a whole process on one thread, whose result must have this checksum.
-    fn checked(&self, launch: &Launch, chip: &str, mode: &str, expected: &str) -> f64 {
+    /// The fewest seconds for a whole process on one thread. The first run saves its result, which
+    /// must have this checksum.
+    fn checked(&self, launch: &Launch, chip: &str, mode: &str, runs: u32, expected: &str) -> f64 {
         let (mut command, result) = (self.run(launch, chip, mode, 1), self.path("ours"));
         command.args(["--save", &format!("0={}", result.display())]);
-        let seconds = time(RUNS, &mut [command]).busy;
+        let [first] = fastest(1, [command]);
         assert_eq!(checksum(&result), expected, "{} on {chip}", launch.kernel);
-        seconds
+        first.min(fastest(runs - 1, [self.run(launch, chip, mode, 1)])[0])
     }
 
     /// The kernel's own seconds on one thread of an OpenCL platform, and its checksum.
@@ -200,64 +205,73 @@ impl Bench {
     }
 }
 
-fn beside_pocl(bench: &Bench, launches: &[Launch]) {
-    let native = launches.iter().map(|launch| {
+fn beside_pocl(bench: &Bench) {
+    let native = bench.launches.iter().map(|launch| {
         let (seconds, checksum) = bench.opencl(Command::new(bench.path("host")), launch);
         assert_eq!(checksum, launch.checksum, "{} on PoCL", launch.kernel);
-        seconds
+        (launch, seconds)
     });
-    let native: Vec<f64> = native.collect();
+    let native: Vec<_> = native.collect();
     let has_avx2 = Simd::available().iter().any(|&(name, _)| name == "avx2");
     for mode in MODES.into_iter().chain(has_avx2.then_some("--no-timing --simd avx2")) {
         heading(
             &format!("`sim run {mode}`, over PoCL's kernel time"),
-            &[&["", "PoCL"][..], &CHIPS].concat(),
+            &[&["Kernel", "PoCL"][..], &CHIPS].concat(),
         );
-        let mut logarithms = CHIPS.map(|_| Vec::new());
-        for (launch, native) in launches.iter().zip(&native) {
-            print!("| {} | {native:.3} s |", launch.kernel);
-            for (chip, logarithms) in CHIPS.into_iter().zip(&mut logarithms) {
-                if launch.runs_on(chip) {
-                    let ratio = bench.checked(launch, chip, mode, &launch.checksum) / native;
-                    logarithms.push(ratio.ln());
-                    print!(" {ratio:.2}");
+        let runs = if mode == MODES[0] { RUNS } else { 1 };
+        for (name, set) in [("The four", &native[..FOUR]), ("The wide set", &native[FOUR..])] {
+            let mut logarithms = CHIPS.map(|_| Vec::new());
+            for (launch, native) in set {
+                print!("| `{}` | {:.0} ms |", launch.kernel, 1e3 * native);
+                for (chip, logarithms) in CHIPS.into_iter().zip(&mut logarithms) {
+                    if launch.runs_on(chip) {
+                        let ratio =
+                            bench.checked(launch, chip, mode, runs, &launch.checksum) / native;
+                        logarithms.push(ratio.ln());
+                        print!(" {ratio:.2}");
+                    }
+                    print!(" |");
                 }
-                print!(" |");
+                println!();
             }
-            println!();
+            let mean = |all: Vec<f64>| (all.iter().sum::<f64>() / all.len() as f64).exp();
+            println!(
+                "| **{name}** | |{}",
+                logarithms.map(|all| format!(" **{:.2}** |", mean(all))).concat()
+            );
         }
-        let means = logarithms
-            .map(|all| format!(" {:.2} |", (all.iter().sum::<f64>() / all.len() as f64).exp()));
-        println!("| Geometric mean | |{}", means.concat());
     }
 }
 
-fn sampled_and_exact(bench: &Bench) {
+/// The number on one line of a report.
+fn figure(report: &str, name: &str) -> f64 {
+    let line = report.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.split_whitespace().next().unwrap().parse().unwrap()
+}
+
+/// `is_wanted` takes the numbers of a launch and of a chip.
+fn sampled_and_exact(bench: &Bench, is_wanted: fn(usize, usize) -> bool) {
     heading(
-        "The error of sampled cycles, and the seconds of `--exact-timing`",
-        &[&[""][..], &CHIPS].concat(),
+        "Sampled cycles beside exact ones",
+        &["Kernel", "Chip", "Error", "`--exact-timing`, for each instruction"],
     );
-    for launch in &bench.launches {
-        print!("| {} |", launch.kernel);
-        for chip in CHIPS {
-            let report = |mode| -> serde_json::Value {
-                serde_json::from_str(&output_of(&mut bench.run(launch, chip, mode, 1))).unwrap()
-            };
-            if launch.runs_on(chip) {
-                let (usual, start) = (report("--json"), Instant::now());
-                let exact = report("--json --exact-timing");
-                let error =
-                    usual["cycles"].as_f64().unwrap() / exact["cycles"].as_f64().unwrap() - 1.0;
-                let error = if usual["timing"]["sampled"] == true {
-                    format!("{:+.1}%", 100.0 * error)
-                } else {
-                    "exact".into()
-                };
-                print!(" {error}, {:.2} s", start.elapsed().as_secs_f64());
+    for (number, launch) in bench.launches.iter().enumerate() {
+        for (index, chip) in CHIPS.into_iter().enumerate() {
+            if !launch.runs_on(chip) || !is_wanted(number, index) {
+                continue;
             }
-            print!(" |");
+            let report = |mode| output_of(&mut bench.run(launch, chip, mode, 1));
+            let (usual, start) = (report(""), Instant::now());
+            let exact = report("--exact-timing");
+            let each = 1e9 * start.elapsed().as_secs_f64() / figure(&exact, "instructions");
+            let error = 100.0 * (figure(&usual, "cycles") / figure(&exact, "cycles") - 1.0);
+            let error = if usual.contains("\nsampled") {
+                format!("{error:+.1}%")
+            } else {
+                "not sampled".into()
+            };
+            println!("| `{}` | {chip} | {error} | {each:.0} ns |", launch.kernel);
         }
-        println!();
     }
 }
 
@@ -273,10 +287,10 @@ fn beside_oclgrind(bench: &Bench) {
         &["Chip", "Times as fast"],
     );
     for chip in CHIPS {
-        bench.checked(&part, chip, MODES[0], &checksum);
+        bench.checked(&part, chip, MODES[0], 1, &checksum);
         println!(
             "| {chip} | {:.0} |",
-            theirs / bench.checked(hash, chip, MODES[0], &hash.checksum)
+            theirs / bench.checked(hash, chip, MODES[0], RUNS, &hash.checksum)
         );
     }
 }
@@ -288,7 +302,9 @@ fn two_threads(bench: &Bench) {
         "Two threads over two processes, on hash",
         &["Chip", "Options", "Processor time", "Elapsed time"],
     );
-    for (chip, mode) in CHIPS.into_iter().flat_map(|chip| MODES.map(|mode| (chip, mode))) {
+    for (chip, mode) in
+        ["cypress", "gfx942"].into_iter().flat_map(|chip| MODES.map(|mode| (chip, mode)))
+    {
         let processes =
             time(RUNS, &mut [bench.run(hash, chip, mode, 1), bench.run(hash, chip, mode, 1)]);
         let threads = time(RUNS, &mut [bench.run(&double, chip, mode, 2)]);
@@ -300,12 +316,12 @@ fn two_threads(bench: &Bench) {
 fn ten_times_the_grid(bench: &Bench) {
     let hash = &bench.launches[0];
     let launches = [1, 10].map(|times| hash.resized(times * hash.grid[0] / 2));
-    heading("hash at ten times the grid", &["Chip", "Time", "Peak memory"]);
-    for chip in CHIPS {
-        let commands = || launches.each_ref().map(|launch| bench.run(launch, chip, MODES[0], 1));
+    heading("hash at ten times the grid", &["Chip", "Options", "Time", "Peak memory"]);
+    for (chip, mode) in [(CHIPS[0], MODES[0]), (CHIPS[3], MODES[1]), (CHIPS[4], MODES[2])] {
+        let commands = || launches.each_ref().map(|launch| bench.run(launch, chip, mode, 1));
         let [short, long] = fastest(GRID_RUNS, commands());
         let [less, more] = commands().each_ref().map(peak_megabytes);
-        println!("| {chip} | {:.1} times | {less:.0} MB to {more:.0} MB |", long / short);
+        println!("| {chip} | {mode} | {:.1} times | {less:.0} MB to {more:.0} MB |", long / short);
     }
 }
 
@@ -328,8 +344,8 @@ fn main() {
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
     let bench = Bench::new();
-    for (name, section) in SECTIONS {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+    for (number, (name, section)) in SECTIONS.into_iter().enumerate() {
+        if wanted.is_empty() && number < USUAL || wanted.iter().any(|wanted| wanted == name) {
             section(&bench);
         }
     }
