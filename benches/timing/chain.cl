@@ -3,10 +3,14 @@
 #define PAIR x = MAD(y, x, y); y = MAD(x, y, x);
 #define FOUR(code) code code code code
 
-#ifdef INTEGER
-#define MAD(a, b, c) (a * b + c)
-#else
+#ifdef __AMDGCN__
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#endif
+
+#ifdef SINGLE
 #define MAD mad
+#else
+#define MAD(a, b, c) (a * b + c)
 #endif
 
 kernel void chain(global TYPE *data, uint rounds) {

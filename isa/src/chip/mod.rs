@@ -143,6 +143,9 @@ fn table<T: DeserializeOwned>(text: &'static str) -> T {
     ron::from_str(text).expect("a built-in table")
 }
 
+/// The aliases that are timed as a product of their own.
+const OWN_PRODUCTS: [&str; 1] = ["polaris10"];
+
 static CHIPS: LazyLock<Vec<Arc<Chip>>> = LazyLock::new(|| {
     [include_str!("../../data/r600.ron"), include_str!("../../data/gcn.ron")]
         .into_iter()
@@ -160,6 +163,14 @@ impl Chip {
     /// The built-in chip with this name or alias, in any letter case.
     pub fn named(name: &str) -> Result<Arc<Self>, ChipError> {
         let chip = CHIPS.iter().find(|chip| chip.names().any(|n| n.eq_ignore_ascii_case(name)));
+        if let (Some(chip), Some(alias)) =
+            (chip, OWN_PRODUCTS.iter().find(|alias| alias.eq_ignore_ascii_case(name)))
+        {
+            return Ok(Arc::new(Chip {
+                timing: Figures::BuiltIn((*alias).into()),
+                ..Chip::clone(chip)
+            }));
+        }
         chip.cloned().ok_or_else(|| {
             if GENERATIONS.iter().any(|(known, _)| known.eq_ignore_ascii_case(name)) {
                 return ChipError::NotAChip(name.to_owned());

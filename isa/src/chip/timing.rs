@@ -119,8 +119,14 @@ pub struct Architecture {
     pub register_granule: Count,
     /// The instructions after which a wavefront goes to the back of its SIMD's order of priority.
     pub priority_steps: Figure<1, 1_000_000_000>,
-    /// From the start of one wavefront to that of the next, anywhere on the chip.
+    /// From one wavefront that a dispatcher starts to its next.
     pub dispatch_interval: Interval,
+    /// The dispatchers, if there are several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispatchers: Option<Count>,
+    /// From the end of a work-group to the start of the one that takes its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub launch_latency: Option<Latency>,
     /// How long an export, or on the R600 family a write, occupies a SIMD's path out.
     pub export_cycles: Interval,
     /// How instructions issue.
@@ -133,14 +139,24 @@ pub struct Architecture {
     pub line_bytes: Figure<16, 256>,
     /// The first cache of vector accesses.
     pub vector_cache: Cache,
+    /// The cycles of work that may queue for it before wavefronts stall. If it is given, that
+    /// cache also waits for a line to arrive before it replaces it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_backlog: Option<Latency>,
     /// The first cache of scalar loads, or the kcache.
     pub constant_cache: Cache,
     /// From one atomic operation on a line to the next.
     pub atomic_cycles: Interval,
     /// From a load's issue to its use, when it misses every cache.
     pub dram_latency: Latency,
-    /// The share of the bus's peak rate that can be reached.
+    /// What that grows by as the bus goes from idle to full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dram_load_latency: Option<Latency>,
+    /// The share of the bus's peak rate that reads alone, or writes alone, can reach.
     pub dram_efficiency_percent: Figure<10, 100>,
+    /// How much longer a write takes among reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dram_turnaround_percent: Option<Figure<0, 1000>>,
 }
 
 /// The part of an [`Architecture`] that depends on the instruction set.
@@ -193,6 +209,9 @@ pub struct GcnPipeline {
     pub simple: Speed,
     /// Single-precision fused multiply-add.
     pub fma: Speed,
+    /// `v_fma_f16`, if it is slower than ordinary instructions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub half_fma: Option<Speed>,
     /// 64-bit integer shifts and compares.
     pub wide: Speed,
     /// 32-bit integer multiplication.
@@ -215,12 +234,28 @@ pub struct GcnPipeline {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MatrixRates {
-    /// Of 8 bits or fewer.
+    /// Of 8 bits. Those of 4 go twice as fast.
     pub bytes: Figure<1, 65_536>,
     /// Of 16 bits.
     pub halves: Figure<1, 65_536>,
-    /// Of 32 or 64 bits.
+    /// Of 32 bits.
     pub singles: Figure<1, 65_536>,
+    /// Of 64 bits, if that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubles: Option<Figure<1, 65_536>>,
+    /// What computes them, unless the vector ALU does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<MatrixUnit>,
+}
+
+/// A unit for matrix products, beside which other vector instructions go on.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct MatrixUnit {
+    /// The least cycles that a product takes for each row of its result.
+    pub row_cycles: Interval,
+    /// The same for an instruction that computes several products.
+    pub row_cycles_in_blocks: Interval,
 }
 
 /// The speed of a class of vector instructions.

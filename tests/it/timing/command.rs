@@ -50,8 +50,9 @@ fn every_chip_with_figures_is_timed() {
     for chip in Chip::all().iter().filter(|chip| chip.timing().is_some()) {
         let listing = if chip.r600().is_some() { "END" } else { "s_endpgm" };
         let report = super::Case::new(&chip.name, listing).grid(100_000, 1024).report();
-        // The dispatcher starts at most one wavefront a cycle.
-        assert!(report.cycles >= 100_000 / 64, "{}", chip.name);
+        // A dispatcher starts at most one wavefront a cycle.
+        let dispatchers = chip.timing().unwrap().architecture.dispatchers.map_or(1, |n| n.wide());
+        assert!(report.cycles >= 100_000 / 64 / dispatchers, "{}", chip.name);
     }
 }
 

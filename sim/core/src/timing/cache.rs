@@ -15,7 +15,7 @@ pub(super) fn scramble(number: u64) -> u32 {
 }
 
 /// One way of a set.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Way {
     /// The line's number, shifted left over the dirty bit.
     tag: u64,
@@ -30,14 +30,19 @@ impl Way {
     pub(super) fn make_dirty(&mut self) {
         self.tag |= 1;
     }
+
+    /// The number of its line, if that is dirty.
+    pub(super) fn dirty_line(self) -> Option<u64> {
+        (self.tag & 1 != 0).then_some(self.tag >> 1)
+    }
 }
 
 /// What a lookup found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Lookup {
     Hit,
-    /// The line has taken another's place. If that one was dirty, this is its number.
-    Miss(Option<u64>),
+    /// The line has taken the place of this one, which may be empty.
+    Miss(Way),
 }
 
 /// The tags of every copy of one cache.
@@ -59,6 +64,11 @@ impl Tags {
     /// The host memory that the tags take.
     pub(super) fn bytes(&self) -> usize {
         self.pages.iter().map(|page| size_of_val(page) + size_of_val(&**page)).sum()
+    }
+
+    /// The lines that one copy holds.
+    pub(super) fn lines(&self) -> u64 {
+        u64::from(self.sets) * self.ways as u64
     }
 
     /// Makes an empty cache so many times as small.
@@ -98,9 +108,9 @@ impl Tags {
             let wider = (2 * width).clamp(1, self.ways);
             *page = widened(page, wider);
             page[set * wider + width] = moved;
-            return (Lookup::Miss(None), &mut page[set * wider]);
+            return (Lookup::Miss(Way::EMPTY), &mut page[set * wider]);
         }
-        (Lookup::Miss((moved.tag & 1 != 0).then_some(moved.tag >> 1)), &mut page[set * width])
+        (Lookup::Miss(moved), &mut page[set * width])
     }
 }
 
@@ -129,7 +139,7 @@ mod tests {
 
     fn hits_on_second_pass(lines: impl Iterator<Item = u64> + Clone) -> usize {
         let mut tags = tags();
-        lines.clone().for_each(|line| assert_eq!(tags.access(0, line).0, Lookup::Miss(None)));
+        lines.clone().for_each(|line| assert_ne!(tags.access(0, line).0, Lookup::Hit));
         lines.filter(|&line| tags.access(0, line).0 == Lookup::Hit).count()
     }
 
@@ -145,7 +155,7 @@ mod tests {
         let mut tags = tags();
         tags.access(0, 5).1.make_dirty();
         let evicted = (768..20_000).filter_map(|line| match tags.access(0, line).0 {
-            Lookup::Miss(dirty) => dirty,
+            Lookup::Miss(victim) => victim.dirty_line(),
             Lookup::Hit => None,
         });
         assert_eq!(evicted.collect::<Vec<_>>(), [5]);

@@ -16,6 +16,8 @@ pub(super) enum Port {
     VectorAlu,
     /// It also takes the vector ALU's turn to issue.
     Transcendental,
+    /// CDNA's, which takes that turn too.
+    Matrix,
     Scalar,
     /// Branches, or the R600 family's CF instructions.
     Sequencer,

@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::chip::timing::{Architecture, GcnPipeline, Speed};
-use wavesim_isa::gcn::{Class, Counter, Inst, MatrixShape, Op};
+use wavesim_isa::gcn::{Class, Counter, Element, Inst, MatrixShape, Op};
 
 use super::cost::{Cost, Costs, Operands, Port};
 use super::report::Activity;
@@ -98,6 +98,11 @@ impl Pricing<'_> {
             },
             Class::Control => Cost { hold: self.pause(inst), ..Cost::default() },
             _ if let Op::Matrix(op) = inst.op => self.matrix(op.shape()),
+            _ if inst.op == Op::V_FMA_F16
+                && let Some(speed) = pipeline.half_fma =>
+            {
+                self.vector(speed)
+            }
             Class::Valu | Class::Interp => self.vector(pipeline.simple),
             Class::Fma => self.vector(pipeline.fma),
             Class::Wide => self.vector(pipeline.wide),
@@ -134,19 +139,35 @@ impl Pricing<'_> {
         }
     }
 
-    /// A product keeps the vector ALU for all its passes. A sparse one skips half its work.
+    /// A product takes its multiply-adds at the rate of its factors, and a sparse one skips half.
     fn matrix(&self, shape: &MatrixShape) -> Cost {
         let simple = self.vector(self.pipeline.simple);
         let Some(rates) = self.pipeline.matrix else { return simple };
-        let rate = match shape.factors[0].bits() {
-            ..=8 => rates.bytes,
-            16 => rates.halves,
-            _ => rates.singles,
+        let rate = match shape.factors[0] {
+            Element::F64 => rates.doubles.unwrap_or(rates.singles).get(),
+            Element::F32 => rates.singles.get(),
+            Element::Xf32 => rates.halves.get().div_ceil(2),
+            Element::F16 | Element::Bf16 => rates.halves.get(),
+            Element::I4 => 2 * rates.bytes.get(),
+            _ => rates.bytes.get(),
         };
         let work =
             (shape.size * shape.size * shape.depth * shape.blocks) >> u32::from(shape.is_sparse());
-        let busy = work.div_ceil(rate.get()).max(simple.busy);
-        Cost { busy, hold: busy, latency: busy + simple.latency, skips_idle_half: false, ..simple }
+        let busy = work.div_ceil(rate).max(simple.busy);
+        let Some(unit) = rates.unit else {
+            return Cost {
+                busy,
+                hold: busy,
+                latency: busy + simple.latency,
+                skips_idle_half: false,
+                ..simple
+            };
+        };
+        // An older, shallower shape does not go faster for having less to do.
+        let row_cycles =
+            if shape.blocks == 1 { unit.row_cycles } else { unit.row_cycles_in_blocks };
+        let busy = busy.max(shape.size * row_cycles.get());
+        Cost { port: Port::Matrix, busy, latency: busy, ..simple }
     }
 
     /// The cycles of an instruction that only the wavefront's own front end sees.
@@ -155,6 +176,7 @@ impl Pricing<'_> {
         match inst.op {
             Op::S_NOP => turn * ((operand & 0xf) + 1),
             Op::S_SLEEP => turn + SLEEP_CYCLES * (operand & 0x7f),
+            Op::S_DELAY_ALU => 0,
             _ => turn,
         }
     }

@@ -125,7 +125,7 @@ impl Clock {
         let halve = u32::from(cost.skips_idle_half & step.has_idle_half);
         let [busy, hold] = [cost.busy, cost.hold].map(|cycles| u64::from(cycles >> halve));
         ports.occupy(cost.port, start, busy);
-        if cost.port == Port::Transcendental {
+        if matches!(cost.port, Port::Transcendental | Port::Matrix) {
             ports.occupy(Port::VectorAlu, start, hold);
         }
         for places in &cost.writes {
@@ -137,6 +137,10 @@ impl Clock {
 
         if !cost.counters.is_empty() {
             self.send(step, lines, cost, (ports.simd, start), memory);
+            if !lines.is_empty() && step.request != Request::Constant {
+                let accepted = memory.accepts_at(ports.simd).next_multiple_of(costs.cadence);
+                self.pass(step.op, Activity::Memory, accepted, ledger);
+            }
             for &counter in cost.counters.iter().filter(|_| cost.blocks) {
                 self.wait(step.op, (counter, 0), costs, ledger);
             }

@@ -8,11 +8,11 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
-use wavesim_isa::chip::timing::Architecture;
+use wavesim_isa::chip::timing::{Architecture, Figure};
 
 use super::cost::{Costs, Port};
 use super::issue::{Clock, Ledger, PortTimes};
-use super::memory::MemorySystem;
+use super::memory::{MemorySystem, Queue, TICKS_PER_CYCLE};
 use super::occupancy::Occupancy;
 use super::report::{Activity, Tally};
 use super::script::{Recorder, Scribe, Script, Then};
@@ -98,11 +98,11 @@ pub(super) struct Launch<'a, 'out> {
     issued_instructions: u64,
     /// How far a part had come each time that a round of work-groups, counted from its end, retired.
     rounds: Vec<Stretch>,
-    dispatch_interval: u64,
+    /// How long starting a wavefront keeps the dispatchers busy.
+    dispatch_ticks: u64,
     /// The storage of wavefronts that have ended.
     spare: Vec<(Clock, Script)>,
-    /// When the dispatcher can start another wavefront.
-    dispatcher_free: Cycle,
+    dispatchers: Queue,
     /// When the last wavefront so far ended, or else the launch began.
     end: Cycle,
 }
@@ -144,9 +144,10 @@ impl<'a, 'out> Launch<'a, 'out> {
             retired_groups: 0,
             issued_instructions: 0,
             rounds: Vec::new(),
-            dispatch_interval: architecture.dispatch_interval.wide() * all_units / units,
+            dispatch_ticks: architecture.dispatch_interval.wide() * TICKS_PER_CYCLE * all_units
+                / (units * architecture.dispatchers.map_or(1, Figure::wide)),
             spare: Vec::new(),
-            dispatcher_free: model.now,
+            dispatchers: Queue::default(),
             end: model.now,
         })
     }
@@ -155,7 +156,7 @@ impl<'a, 'out> Launch<'a, 'out> {
         let (start, simds) = (self.end, self.architecture.simds.get() as usize);
         let mut units: Vec<_> = (0..self.units).map(|number| Unit::new(number, simds)).collect();
         for _ in 0..self.occupancy.groups_per_unit {
-            units.iter_mut().try_for_each(|unit| self.dispatch(unit, start).map(drop))?;
+            units.iter_mut().try_for_each(|unit| self.dispatch(unit, start, 0).map(drop))?;
         }
         let mut queue: BinaryHeap<_> = (0..units.len()).map(|n| Reverse((start, n))).collect();
         while let Some(Reverse((_, number))) = queue.pop() {
@@ -261,8 +262,9 @@ impl<'a, 'out> Launch<'a, 'out> {
         Some(self.machine.admit_group(number))
     }
 
-    /// Starts the next work-group of the grid on a unit, if one is left.
-    fn dispatch(&mut self, unit: &mut Unit, now: Cycle) -> Result<bool, Untimed> {
+    /// Starts the next work-group of the grid on a unit, if one is left. Its wavefronts take
+    /// `delay` to get there.
+    fn dispatch(&mut self, unit: &mut Unit, now: Cycle, delay: u64) -> Result<bool, Untimed> {
         let group = loop {
             match self.admit() {
                 None => return Ok(false),
@@ -273,8 +275,8 @@ impl<'a, 'out> Launch<'a, 'out> {
         unit.groups += 1;
         self.groups[group] = Group::default();
         for slot in self.machine.waves(group) {
-            let start = self.dispatcher_free.max(now);
-            self.dispatcher_free = start + self.dispatch_interval;
+            let start = self.dispatchers.free_at().max(now) + delay;
+            self.dispatchers.serve(now, self.dispatch_ticks);
             self.groups[group].running += 1;
             let (mut clock, script) = self.spare.pop().unwrap_or_default();
             clock.start(self.costs, start);
@@ -328,7 +330,10 @@ impl<'a, 'out> Launch<'a, 'out> {
         } else {
             self.release_barrier(unit, slot.group, now)?;
         }
-        while self.occupancy.has_room(unit.groups, unit.waves()) && self.dispatch(unit, now)? {}
+        let delay = self.architecture.launch_latency.map_or(0, Figure::wide);
+        while self.occupancy.has_room(unit.groups, unit.waves())
+            && self.dispatch(unit, now, delay)?
+        {}
         Ok(())
     }
 

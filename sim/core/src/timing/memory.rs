@@ -4,14 +4,15 @@
 //! complete when the slowest of them has served it, plus the latency of the level that had the
 //! data. Requests must therefore come in order of time.
 
-use wavesim_isa::chip::timing::{Cache, Timing};
+use wavesim_isa::chip::timing::{Cache, Figure, Timing};
 
 use super::Cycle;
 use super::cache::{Lookup, Tags};
+use super::dram::Dram;
 use super::report::CacheUse;
 
 /// A queue counts in this fraction of a cycle, since several lines may pass in one.
-const TICKS_PER_CYCLE: u64 = 1 << 16;
+pub(super) const TICKS_PER_CYCLE: u64 = 1 << 16;
 
 /// Where the model puts a dword of a constant buffer, clear of all real addresses.
 pub(super) fn constant_buffer_address(buffer: u32, dword: u32) -> u64 {
@@ -35,18 +36,23 @@ pub(super) enum Request {
 
 /// Something that serves one request after another.
 #[derive(Clone, Copy, Debug, Default)]
-struct Queue {
+pub(super) struct Queue {
     /// In ticks.
     free: u64,
-    busy: u64,
+    pub(super) busy: u64,
 }
 
 impl Queue {
     /// Returns the cycle in which the work ends.
     #[inline]
-    fn serve(&mut self, now: Cycle, ticks: u64) -> Cycle {
+    pub(super) fn serve(&mut self, now: Cycle, ticks: u64) -> Cycle {
         self.free = self.free.max(now * TICKS_PER_CYCLE) + ticks;
         self.busy += ticks;
+        self.free_at()
+    }
+
+    #[inline]
+    pub(super) fn free_at(&self) -> Cycle {
         self.free / TICKS_PER_CYCLE
     }
 }
@@ -80,6 +86,8 @@ struct Level {
     always_hits: bool,
     /// How many times as slow as the real ones its queues have been made.
     slowdown: f64,
+    /// In a sample, the lines that it may still make dirty without paying for their way out.
+    dirty_allowance: Option<u64>,
 }
 
 impl Level {
@@ -96,6 +104,7 @@ impl Level {
             counts: CacheUse { name: cache.name.clone(), hits: 0, misses: 0 },
             always_hits: false,
             slowdown: 1.0,
+            dirty_allowance: None,
         }
     }
 
@@ -105,44 +114,33 @@ impl Level {
     }
 }
 
-#[derive(Clone, Debug)]
-struct Dram {
-    queue: Queue,
-    line_ticks: u64,
-    latency: u64,
-    lines: u64,
-}
-
 /// One request on its way out from a SIMD.
 struct Trip<'a> {
     dram: &'a mut Dram,
     simd: usize,
     now: Cycle,
+    /// When the last of the lines arrived that its misses in the first cache have replaced.
+    has_room: Cycle,
 }
 
 impl Trip<'_> {
-    fn through_dram(&mut self) -> Cycle {
-        self.dram.lines += 1;
-        self.dram.queue.serve(self.now, self.dram.line_ticks)
-    }
-
     /// When a line arrives from the first of `levels` that has it, or else from DRAM. The levels
     /// before these have served the request by `served`.
     fn read(&mut self, levels: &mut [Level], line: u64, served: Cycle) -> Cycle {
         let Some((level, rest)) = levels.split_first_mut() else {
-            return served.max(self.through_dram()) + self.dram.latency;
+            return self.dram.read(self.now, served);
         };
         let served = served.max(level.serve(self.simd, self.now, 1));
-        self.look_up(level, rest, line, served)
+        self.look_up::<false>(level, rest, line, served)
     }
 
     #[inline]
-    fn look_up(
+    fn look_up<const WAITS_FOR_ROOM: bool>(
         &mut self,
         level: &mut Level,
         rest: &mut [Level],
         line: u64,
-        served: Cycle,
+        mut served: Cycle,
     ) -> Cycle {
         if level.always_hits {
             return served + level.latency;
@@ -150,10 +148,16 @@ impl Trip<'_> {
         let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
         match lookup {
             Lookup::Hit => level.counts.hits += 1,
-            Lookup::Miss(dirty) => {
+            Lookup::Miss(victim) => {
                 level.counts.misses += 1;
+                if WAITS_FOR_ROOM {
+                    self.has_room = self.has_room.max(victim.ready);
+                    served = served.max(self.has_room);
+                }
                 way.ready = self.read(rest, line, served);
-                dirty.map(|victim| self.write(rest, victim));
+                if let (Some(dirty), None) = (victim.dirty_line(), level.dirty_allowance) {
+                    self.write(rest, dirty);
+                }
             }
         }
         way.ready.max(served + level.latency)
@@ -162,17 +166,26 @@ impl Trip<'_> {
     /// When a line has been taken in by the first write-back cache of `levels`, or else by DRAM.
     /// A cache keeps a mask of the bytes written, so it does not fetch the line first.
     fn write(&mut self, levels: &mut [Level], line: u64) -> Cycle {
-        let Some((level, rest)) = levels.split_first_mut() else { return self.through_dram() };
+        let Some((level, rest)) = levels.split_first_mut() else {
+            return self.dram.write(self.now);
+        };
         let served = level.serve(self.simd, self.now, 1);
         if !level.write_back {
             return served.max(self.write(rest, line));
         }
         let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
+        let was_clean = way.dirty_line().is_none();
         way.make_dirty();
-        match lookup {
-            Lookup::Miss(Some(victim)) => served.max(self.write(rest, victim)),
-            _ => served,
-        }
+        let leaving = match (&mut level.dirty_allowance, lookup) {
+            (Some(0), _) => was_clean.then_some(line),
+            (Some(left), _) => {
+                *left -= u64::from(was_clean);
+                None
+            }
+            (None, Lookup::Miss(victim)) => victim.dirty_line(),
+            (None, Lookup::Hit) => None,
+        };
+        leaving.map_or(served, |line| served.max(self.write(rest, line)))
     }
 
     /// When an atomic operation on a line of the first of `levels` returns. Those on one line
@@ -199,6 +212,8 @@ pub(super) struct MemorySystem {
     dram: Dram,
     line_bytes: u64,
     atomic_cycles: u64,
+    /// See [`Architecture::request_backlog`](wavesim_isa::chip::timing::Architecture).
+    request_backlog: Option<u64>,
     banks: Vec<Queue>,
     /// The banks that each SIMD uses.
     banks_of: Vec<u16>,
@@ -218,21 +233,15 @@ impl MemorySystem {
         let (simds, lds) = (timing.simds(), architecture.lds);
         let line_bytes = architecture.line_bytes.wide();
         let outer: Vec<_> = timing.outer_caches.iter().map(|c| Level::new(c, timing)).collect();
-        let usable =
-            timing.dram_megabytes_per_second.wide() * architecture.dram_efficiency_percent.wide();
         MemorySystem {
             constant: Level::new(&architecture.constant_cache, timing),
             vector: Level::new(&architecture.vector_cache, timing),
             home: outer.iter().position(|level| level.write_back).unwrap_or(outer.len() - 1),
             outer,
-            dram: Dram {
-                queue: Queue::default(),
-                line_ticks: line_bytes * TICKS_PER_CYCLE * timing.clock_mhz.wide() * 100 / usable,
-                latency: architecture.dram_latency.wide(),
-                lines: 0,
-            },
+            dram: Dram::new(timing),
             line_bytes,
             atomic_cycles: architecture.atomic_cycles.wide(),
+            request_backlog: architecture.request_backlog.map(Figure::wide),
             banks: vec![Queue::default(); simds.div_ceil(lds.shared_by.get()) as usize],
             banks_of: (0..simds).map(|simd| (simd / lds.shared_by.get()) as u16).collect(),
             local_latency: lds.latency.wide(),
@@ -263,9 +272,18 @@ impl MemorySystem {
             }
         }
         let slowdown = if outlook == Outlook::Worst { of_units as f64 / units as f64 } else { 1.0 };
-        memory.dram.line_ticks = slowed(memory.dram.line_ticks, slowdown);
+        memory.dram.slow_down(slowdown);
         memory.atomic_cycles = slowed(memory.atomic_cycles, slowdown);
         MemorySystem { slowdown: Some(slowdown), ..memory }
+    }
+
+    /// Has the last cache keep back only this share of the stores that it has room for, as befits
+    /// a sample that stands for a longer launch. Otherwise none of them might ever reach DRAM.
+    pub(super) fn for_share(mut self, share: f64) -> MemorySystem {
+        if let Some(last) = self.outer.last_mut() {
+            last.dirty_allowance = Some((last.tags.lines() as f64 * share) as u64);
+        }
+        self
     }
 
     /// A copy with the same lines in its caches, which has counted nothing yet.
@@ -327,13 +345,25 @@ impl MemorySystem {
             if request == Request::Constant { &mut self.constant } else { &mut self.vector };
         let served = first.serve(simd, now, lookups.into());
         let (outer, home) = (&mut self.outer[..], self.home);
-        let mut trip = Trip { dram: &mut self.dram, simd, now };
+        let mut trip = Trip { dram: &mut self.dram, simd, now, has_room: 0 };
+        let waits_for_room = self.request_backlog.is_some();
         let complete = |&line: &u64| match request {
-            Request::Constant | Request::Load => trip.look_up(first, outer, line, served),
+            Request::Load if waits_for_room => trip.look_up::<true>(first, outer, line, served),
+            Request::Constant | Request::Load => trip.look_up::<false>(first, outer, line, served),
             Request::Store => served.max(trip.write(outer, line)) + outer[home].latency,
             Request::Atomic => trip.update(&mut outer[home..], line, served, self.atomic_cycles),
         };
-        lines.iter().map(complete).max().unwrap_or(now)
+        let done = lines.iter().map(complete).max().unwrap_or(now);
+        // Requests are taken in order, so all wait while one has no way to put its line in.
+        first.serve(simd, trip.has_room, 0);
+        done
+    }
+
+    /// When the vector cache is so little behind that a wavefront gets rid of its last request.
+    #[inline]
+    pub(super) fn accepts_at(&self, simd: usize) -> Cycle {
+        let queue = &self.vector.queues[usize::from(self.vector.copy_of[simd])];
+        self.request_backlog.map_or(0, |backlog| queue.free_at().saturating_sub(backlog))
     }
 
     /// When an access to local memory completes, which takes `passes` through the banks.

@@ -13,6 +13,7 @@
 
 mod cache;
 mod cost;
+mod dram;
 mod gcn;
 mod issue;
 mod launch;

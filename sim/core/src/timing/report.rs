@@ -228,6 +228,7 @@ impl Model {
         let ports = [
             (Port::VectorAlu, "vector ALU"),
             (Port::Transcendental, "transcendental unit"),
+            (Port::Matrix, "matrix unit"),
             (Port::Scalar, "scalar unit"),
             (Port::Sequencer, "sequencer"),
             (Port::Export, "export"),

@@ -95,7 +95,7 @@ impl Sampler<'_> {
             target: target.clone(),
             timing: timing.clone(),
             instructions_left: self.effort.instructions,
-            memory,
+            memory: memory.for_share(part.groups.len() as f64 / groups as f64),
             kernels: vec![Kernel {
                 program: self.kernel.program.clone(),
                 costs: self.kernel.costs.clone(),
