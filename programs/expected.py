@@ -105,6 +105,42 @@ def stencil():
     return heat[0]
 
 
+def tile(x, y):
+    """A texel of tiles.png: blue and sand squares of 16, with dark joints."""
+    if x % 16 == 0 or y % 16 == 0:
+        return [40, 36, 32, 255]
+    return [40, 96, 168, 255] if (x // 16 + y // 16) % 2 else [232, 208, 160, 255]
+
+
+def tiles(left, top, side=128):
+    """The quad of pixels at this corner, by trilinear filtering as OpenGL defines it."""
+
+    def place(x, y):
+        far = 1 - (y + 0.5) / side
+        return [factor * (1 + 12 * far**3) for factor in ((x + 0.5) / side - 0.5, far)]
+
+    def texel(level, x, y):
+        texels = [tile((x << level) + i, (y << level) + j) for i in range(1 << level) for j in range(1 << level)]
+        return [sum(channel) / len(texels) / 255 for channel in zip(*texels)]
+
+    def mix(a, b, share):
+        return [first + (second - first) * share for first, second in zip(a, b)]
+
+    def bilinear(level, at):
+        (x, right), (y, down) = (divmod(part * (32 >> level) - 0.5, 1) for part in at)
+        rows = [mix(texel(level, int(x), row), texel(level, int(x) + 1, row), right) for row in (int(y), int(y) + 1)]
+        return mix(*rows, down)
+
+    def pixel(x, y):
+        if math.dist((x + 0.5, y + 0.5), (side / 2, side / 2)) >= side / 2:
+            return [math.nan] * 4
+        step = max(math.dist(place(left, top), place(*other)) for other in ((left + 1, top), (left, top + 1)))
+        level, share = divmod(max(math.log2(32 * step), 0), 1)
+        return mix(bilinear(int(level), place(x, y)), bilinear(int(level) + 1, place(x, y)), share)
+
+    return [round(value, 3) for y in (top, top + 1) for x in (left, left + 1) for value in pixel(x, y)]
+
+
 if __name__ == "__main__":
     whole = [collatz, saxpy, reduction, histogram, mandelbrot, irreducible, two_squares, crc]
     whole += [digits, cf_alu_bug, stack_overflow, cayman_loop_bug, sort]
@@ -113,3 +149,5 @@ if __name__ == "__main__":
         data = struct.pack(f"<{len(values)}{'f' if isinstance(values[0], float) else 'I'}", *values)
         print(f"{program.__name__}: {values[:16]} sha256 {hashlib.sha256(data).hexdigest()[:16]}")
     print("stencil:", [round(value, 5) for value in stencil()])
+    for left, top in (18, 18), (84, 30), (62, 100):
+        print(f"tiles, from element {16 * (top // 2 * 64 + left // 2)}:", tiles(left, top))

@@ -77,6 +77,7 @@ named_enum! {
         OneBackEdge = "one-back-edge",
         IrreducibleEntry = "irreducible-entry",
         PhiSwap = "phi-swap",
+        MissingWholeQuadMode = "missing-whole-quad-mode",
     }
 }
 
@@ -105,7 +106,8 @@ impl Bug {
             | MissingWaitState
             | CompareReusedAfterLoop
             | ExeczRemoved => Some(Family::Gcn),
-            TemporalDivergence | OneBackEdge | IrreducibleEntry | PhiSwap => None,
+            TemporalDivergence | OneBackEdge | IrreducibleEntry | PhiSwap
+            | MissingWholeQuadMode => None,
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod chip;
 mod elf;
 mod float;
 pub mod gcn;
+pub mod image;
 mod listing;
 pub mod r600;
 mod stage;

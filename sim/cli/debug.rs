@@ -89,7 +89,7 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
     };
     if fault.is_none() && !common.save.is_empty() {
         workload.memory = debugger.memory().clone();
-        common.save_buffers(&workload)?;
+        common.save_buffers(&workload, &debugger.outcome()?)?;
     }
     let status = if fault.is_some() { Status::Fault } else { Status::Ok };
     output.finish(status, "", json!({ "answers": answers, "fault": fault }))

@@ -44,7 +44,8 @@ pub struct CommonArgs {
     pub job: JobArgs,
     #[command(flatten)]
     engine: EngineArgs,
-    /// At the end, write the buffer of argument N (from 0), or of that name: raw, .npy or .png
+    /// At the end, write the buffer of argument N (from 0) or of that name, or an export such as
+    /// `pixel0`: raw, .npy or .png
     #[arg(long, value_name = "N=FILE", value_parser = buffer_and_path, help_heading = "Output")]
     pub save: Vec<(String, PathBuf)>,
     /// Show this many values of a buffer
@@ -108,17 +109,21 @@ impl CommonArgs {
             );
         }
         // A mistyped buffer should not cost a whole run.
-        for (buffer, _) in &self.save {
+        for (buffer, _) in self.save.iter().filter(|(name, _)| !workload.is_export(name)) {
             workload.buffer(buffer)?;
         }
         workload.answer_calls(&source, &mut job.options)?;
         Ok((job, source, workload))
     }
 
-    /// Writes the buffers that `--save` names.
-    pub fn save_buffers(&self, workload: &Workload) -> Result<(), Failure> {
-        for (buffer, path) in &self.save {
-            workload.save(workload.buffer(buffer)?, path)?;
+    /// Writes the buffers and the exports that `--save` names.
+    pub fn save_buffers(&self, workload: &Workload, outcome: &Outcome) -> Result<(), Failure> {
+        for (name, path) in &self.save {
+            if workload.is_export(name) {
+                workload.save_export(name, outcome, path)?;
+            } else {
+                workload.save(workload.buffer(name)?, path)?;
+            }
         }
         Ok(())
     }
@@ -162,7 +167,7 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         None => {
             mismatches = workload.mismatches(&job.file.expect, &outcome)?;
             mismatches.iter().for_each(|mismatch| note(format_args!("mismatch: {mismatch}")));
-            args.common.save_buffers(&workload)?;
+            args.common.save_buffers(&workload, &outcome)?;
         }
     }
     args.common.save_launch(&job, &workload)?;

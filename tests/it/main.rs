@@ -22,5 +22,6 @@ mod released;
 mod sanitizers;
 mod shaders;
 mod source_lines;
+mod textures;
 mod timing;
 mod verdicts;

@@ -5,8 +5,8 @@ use crate::common::Sandbox;
 #[test]
 fn the_programs_pass_on_every_chip() {
     let report = Sandbox::new(&[]).sim("test $ROOT/programs --all-chips --strict").exits(0).stdout;
-    // Seven chips have neither local memory nor atomics.
-    assert!(report.contains("588 passed, 0 failed, 14 skipped"), "{report}");
+    // Seven chips have neither local memory nor atomics, and three have no pixel shaders.
+    assert!(report.contains("628 passed, 0 failed, 17 skipped"), "{report}");
 }
 
 #[test]

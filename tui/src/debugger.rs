@@ -143,6 +143,11 @@ impl Debugger {
         self.session.timeline.machine().memory()
     }
 
+    /// What the current launch has counted and exported so far.
+    pub fn outcome(&self) -> Result<wavesim_core::Outcome, Error> {
+        Ok(self.session.timeline.machine().outcome()?)
+    }
+
     /// Roughly the host memory that is held in order to go back.
     pub fn history_bytes(&self) -> u64 {
         self.session.timeline.history_bytes()

@@ -35,6 +35,7 @@ mask_ops! {
     MoveIfScc = S_CMOV_B32 | S_CMOV_B64,
     Select = S_CSELECT_B32 | S_CSELECT_B64,
     Field = S_BFM_B32 | S_BFM_B64,
+    Quads = S_WQM_B32 | S_WQM_B64,
     Not = S_NOT_B32 | S_NOT_B64,
     And = S_AND_B32 | S_AND_B64,
     AndNot = S_ANDN2_B32 | S_ANDN2_B64,

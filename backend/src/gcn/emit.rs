@@ -210,6 +210,10 @@ impl<'a> Encoder<'a> {
         let mut lowered =
             lower(self.function, machine, self.target.gcn_generation(), &mut resolve)?;
         imply_low_halves(&mut lowered);
+        if let isa::Op::Image(_) = lowered.op {
+            // Only MIR states the size of the address.
+            lowered.immediate = 0;
+        }
         let word = self.words.len();
         self.words.extend(
             self.codec.encode(&lowered).map_err(|error| encoding_error(inst.line, &error))?,

@@ -17,7 +17,8 @@ use wavesim_mir::{AddressSpace, Block, CompileStage, Function, Inst, MemFlags, O
 /// The counters that `s_waitcnt` itself has fields for.
 const PACKED: [Counter; 3] = [Counter::Vm, Counter::Exp, Counter::Lgkm];
 
-const SEPARATE: [(Counter, Op); 5] = [
+const SEPARATE: [(Counter, Op); 6] = [
+    (Counter::Sample, Op::S_WAIT_SAMPLECNT),
     (Counter::Vm, Op::S_WAIT_LOADCNT),
     (Counter::Exp, Op::S_WAIT_EXPCNT),
     (Counter::Lgkm, Op::S_WAIT_DSCNT),
@@ -36,6 +37,7 @@ pub(super) fn request_idle(asm: &mut Asm) {
     (counts[Counter::Vm], counts[Counter::Lgkm]) = (Some(0), Some(0));
     counts[Counter::Vs] = asm.generation.traits().has_store_counter.then_some(0);
     counts[Counter::Km] = asm.generation.traits().has_scalar_counter.then_some(0);
+    counts[Counter::Sample] = asm.has(Op::S_WAIT_SAMPLECNT).then_some(0);
     write_waits(asm, counts, Tags::SOFT);
 }
 

@@ -64,7 +64,7 @@ pub(crate) const PASSES: &[Pass] = &[
     },
     Pass {
         name: "expand-intrinsics",
-        summary: "Write the targets' intrinsics as plain operations",
+        summary: "Write the targets' intrinsics as plain operations, and keep the helper lanes that they need",
         needed: is_neutral,
         run: import::expand_intrinsics,
     },

@@ -63,6 +63,7 @@ fn is_divergent_itself(inst: &Inst) -> bool {
     use Opcode::*;
     match inst.generic() {
         Some(LocalId | Input | MbcntLo | MbcntHi | Assembly) => true,
+        Some(Image | Texture | Parameter | WholeQuads) => true,
         Some(opcode) => {
             opcode.is_atomic()
                 || inst.memory.iter().any(|memory| memory.space == AddressSpace::PRIVATE)

@@ -77,6 +77,18 @@ impl Writer<'_> {
         self.block = after;
     }
 
+    /// Executes `inst` if `condition` holds. Its results are then left for
+    /// [`restore_ssa`](super::restore_ssa) to join.
+    pub fn only_if(&mut self, condition: VReg, inst: Inst) {
+        let [inside, after] = [(); 2].map(|()| self.build.function.append_block());
+        self.build.append_to(self.block);
+        end_with_branch(self.build.function, self.block, condition, [inside, after]);
+        self.build.insts.push(inst);
+        self.build.append_to(inside);
+        end_with_jump(self.build.function, inside, after);
+        self.block = after;
+    }
+
     /// Executes the first of `cases` whose condition holds, or else `otherwise`. All are versions
     /// of one instruction, with the same results.
     pub fn choose(&mut self, cases: Vec<(VReg, Inst)>, otherwise: Inst) {

@@ -276,7 +276,7 @@ pub struct Image {
     /// The one-bit controls.
     pub flags: ImageFlags,
     /// The first register of each part of the address after the first, if it is scattered.
-    pub scattered: Vec<u8>,
+    pub scattered: Vec<u32>,
 }
 
 bitflags! {

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Class, Flags, Inst, Op, Space};
+use super::{CachePolicy, Class, Flags, Inst, Op, Space};
 use crate::chip::{BitRun, GcnGeneration};
 
 /// A counter of operations that have been issued and have not completed.
@@ -18,17 +18,20 @@ pub enum Counter {
     Vs,
     /// Scalar memory and messages, from gfx12.
     Km,
+    /// Image instructions that sample, from gfx12.
+    Sample,
 }
 
 impl Counter {
     /// Every counter.
-    pub const ALL: [Self; 5] = [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs, Self::Km];
+    pub const ALL: [Self; 6] = [Self::Vm, Self::Exp, Self::Lgkm, Self::Vs, Self::Km, Self::Sample];
 
     /// The counters that an operation increments. A flat access has two, as it may go to
-    /// local memory.
+    /// local memory. An atomic on an image is taken to return a value.
     pub fn of(op: Op, generation: GcnGeneration) -> &'static [Self] {
         let row = op.row();
-        let returns = row.dst.is_some() || op.bypasses_registers();
+        let loads_image = matches!(op, Op::Image(_)) && row.has(Flags::LOADS);
+        let returns = row.dst.is_some() || op.bypasses_registers() || loads_image;
         let store = generation.traits().has_store_counter && row.has(Flags::STORES) && !returns;
         let flat = matches!(op, Op::Memory(Space::Flat, _));
         let message = matches!(op, Op::S_SENDMSG | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64);
@@ -41,7 +44,13 @@ impl Counter {
                     &[Self::Lgkm]
                 }
             }
+            _ if generation >= GcnGeneration::Gfx12
+                && matches!(op, Op::Image(image) if image.goes_to_sampler()) =>
+            {
+                &[Self::Sample]
+            }
             Class::Lds => &[Self::Lgkm],
+            Class::Interp if matches!(op, Op::LDS_PARAM_LOAD | Op::LDS_DIRECT_LOAD) => &[Self::Exp],
             Class::Export => &[Self::Exp],
             Class::Vmem if flat && store => &[Self::Vs, Self::Lgkm],
             Class::Vmem if flat => &[Self::Vm, Self::Lgkm],
@@ -58,14 +67,14 @@ impl Counter {
             Self::Vm => fields.vm,
             Self::Exp => fields.exp,
             Self::Lgkm => fields.lgkm,
-            Self::Vs | Self::Km => &[],
+            Self::Vs | Self::Km | Self::Sample => &[],
         }
     }
 
     /// The largest value of the counter. Waiting for that value waits for nothing.
     pub fn max(self, generation: GcnGeneration) -> u8 {
         let width: u32 = match self {
-            Self::Vs => 6,
+            Self::Vs | Self::Sample => 6,
             Self::Km => 5,
             _ => self.fields(generation).iter().map(|&(_, width)| width).sum(),
         };
@@ -120,6 +129,16 @@ impl IndexMut<Counter> for WaitCounts {
 }
 
 impl Inst {
+    /// The counters that it increments.
+    pub fn counters(&self, generation: GcnGeneration) -> &'static [Counter] {
+        let writes_image = matches!(self.op, Op::Image(_)) && self.op.row().has(Flags::STORES);
+        let returns = self.address.cache.contains(CachePolicy::GLC);
+        if writes_image && !returns && generation.traits().has_store_counter {
+            return &[Counter::Vs];
+        }
+        Counter::of(self.op, generation)
+    }
+
     /// What the instruction waits for, if it is one of the waits for memory.
     pub fn wait_counts(&self, generation: GcnGeneration) -> Option<WaitCounts> {
         let immediate = self.immediate as u16;
@@ -131,9 +150,12 @@ impl Inst {
             Op::S_WAITCNT_VSCNT | Op::S_WAIT_STORECNT => &[(Counter::Vs, low)],
             Op::S_WAITCNT_EXPCNT | Op::S_WAIT_EXPCNT => &[(Counter::Exp, low)],
             Op::S_WAITCNT_LGKMCNT | Op::S_WAIT_DSCNT => &[(Counter::Lgkm, low)],
+            Op::S_WAIT_SAMPLECNT => &[(Counter::Sample, low)],
             Op::S_WAIT_KMCNT => &[(Counter::Km, low)],
             Op::S_WAIT_LOADCNT_DSCNT => &[(Counter::Vm, high), (Counter::Lgkm, low)],
             Op::S_WAIT_STORECNT_DSCNT => &[(Counter::Vs, high), (Counter::Lgkm, low)],
+            // These wait for the parameters that they read, with a field of their own.
+            op if op.interpolates_in_registers() => &[(Counter::Exp, low)],
             _ => return None,
         };
         let mut counts = WaitCounts::default();
@@ -148,7 +170,14 @@ impl Op {
     /// Whether it waits for a counter.
     pub fn is_wait(self) -> bool {
         // The generation only decides what the immediate means.
-        Inst::new(self, super::Form::Plain).wait_counts(GcnGeneration::Gfx6).is_some()
+        !self.interpolates_in_registers()
+            && Inst::new(self, super::Form::Plain).wait_counts(GcnGeneration::Gfx6).is_some()
+    }
+
+    /// Whether it is one of gfx11's interpolations, whose parameters lie in the lanes of a quad.
+    pub fn interpolates_in_registers(self) -> bool {
+        let row = self.row();
+        row.class == Class::Interp && row.src[2].is_some()
     }
 }
 

@@ -101,6 +101,32 @@ impl DataFormat {
         Self::LAYOUTS.iter().find(|(_, known)| *known == layout).map(|&(format, _)| format)
     }
 
+    /// The bits of each component, the highest first, and whether they are floats. `None` for a
+    /// compressed or subsampled format.
+    pub fn widths(self) -> Option<(&'static [u32], bool)> {
+        static EQUAL: [[u32; 4]; 3] = [[8; 4], [16; 4], [32; 4]];
+        if let Some(ElementLayout { components, component_bytes, float }) = self.layout() {
+            return Some((&EQUAL[component_bytes.ilog2() as usize][..components.into()], float));
+        }
+        let widths: &[u32] = match self.0 {
+            2 => &[4, 4],
+            3 => &[3, 3, 2],
+            8 => &[5, 6, 5],
+            9 => &[6, 5, 5],
+            10 => &[1, 5, 5, 5],
+            11 => &[4, 4, 4, 4],
+            12 => &[5, 5, 5, 1],
+            17 => &[8, 24],
+            19 => &[24, 8],
+            21 | 22 => &[10, 11, 11],
+            23 | 24 => &[11, 11, 10],
+            25 => &[2, 10, 10, 10],
+            27 => &[10, 10, 10, 2],
+            _ => return None,
+        };
+        Some((widths, matches!(self.0, 22 | 24)))
+    }
+
     /// Its layout; `None` for a packed or compressed format.
     pub fn layout(self) -> Option<ElementLayout> {
         Self::LAYOUTS.iter().find(|(format, _)| *format == self).map(|&(_, layout)| layout)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use wavesim_isa::abi::{Abi, ArgumentLayout, LaunchValues};
+use wavesim_isa::image::Bindings;
 
 use crate::fault::RunError;
 use crate::memory::{BufferId, Memory};
@@ -100,6 +101,8 @@ pub struct Dispatch {
     /// The bytes from one element of a fetch buffer to the next. A buffer that is not listed has
     /// no gap after the last byte that the program fetches from an element.
     pub strides: BTreeMap<u32, u32>,
+    /// Numbered images and samplers, and a pixel shader's attributes.
+    pub bindings: Bindings,
 }
 
 impl Dispatch {
@@ -120,6 +123,7 @@ impl Dispatch {
             cbufs: BTreeMap::new(),
             resources: BTreeMap::new(),
             strides: BTreeMap::new(),
+            bindings: Bindings::default(),
         }
     }
 

@@ -111,3 +111,10 @@ impl Value {
         Word { bits: self.row[lane], defined: self.defined >> lane & 1 != 0 }
     }
 }
+
+/// Every lane of each quad that has one of `mask`.
+pub(crate) fn whole_quads(mask: LaneMask) -> LaneMask {
+    const FIRST_OF_QUADS: LaneMask = 0x1111_1111_1111_1111;
+    let pairs = mask | mask >> 1;
+    ((pairs | pairs >> 2) & FIRST_OF_QUADS) * 0b1111
+}

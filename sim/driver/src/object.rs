@@ -328,6 +328,14 @@ impl Object {
         }
     }
 
+    /// The ABI that it was compiled for.
+    pub(crate) fn abi(&self) -> wavesim_isa::abi::Abi {
+        match &self.contents {
+            Contents::R600(_) => wavesim_isa::abi::Abi::R600,
+            Contents::Gcn(object) => object.abi,
+        }
+    }
+
     /// Only our backend lists the arguments of a GCN kernel for Mesa, and its objects do not say
     /// which triple their source had.
     pub(crate) fn may_narrow_pointers(&self) -> bool {

@@ -1,5 +1,7 @@
 //! OpenCL C as a platform sees it: a chip's extensions, and compiling and linking with a log.
 
+pub mod images;
+
 use wavesim_isa::{Chip, Family};
 
 pub use crate::tools::clang::{Unit, compile, link, tools};
@@ -19,9 +21,11 @@ const GCN: [&str; 4] =
 
 /// The extensions of OpenCL C that `chip` has.
 pub fn extensions(chip: &Chip) -> Vec<&'static str> {
-    match chip.family() {
+    let mut extensions = match chip.family() {
         Family::R600 if chip.lds_bytes == 0 => Vec::new(),
         Family::R600 => CORE.into(),
         Family::Gcn => [&CORE[..], &GCN].concat(),
-    }
+    };
+    extensions.extend(images::are_supported(chip).then_some("cl_khr_3d_image_writes"));
+    extensions
 }

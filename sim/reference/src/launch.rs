@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use wavesim_isa::abi::LaunchValues;
+use wavesim_isa::image::Bindings;
 use wavesim_mir::PhysReg;
 
 use crate::Assembler;
@@ -46,6 +47,8 @@ pub struct Launch<'a> {
     pub exec: u64,
     /// Where each of an R600-family shader's constant buffers lies.
     pub constant_buffers: BTreeMap<u32, Range<u64>>,
+    /// The numbered images and samplers, and a pixel shader's attributes.
+    pub bindings: &'a Bindings,
     /// The most steps that one wavefront may take.
     pub max_steps: u64,
     /// How open choices are taken.

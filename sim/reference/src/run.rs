@@ -208,7 +208,7 @@ impl<'a> Run<'a> {
                 Halt::End => self.report.wavefronts += 1,
                 Halt::Barrier => {
                     if first.get_or_insert(site).instruction == site.instruction {
-                        missing -= wave.active.count_ones();
+                        missing -= (wave.active & wave.alive).count_ones();
                     }
                     waiting.push(wave);
                 }

@@ -14,6 +14,7 @@ use crate::float::{FloatOp, FloatRules};
 use crate::integer::IntegerOp;
 use crate::memory::{MemoryOp, Segment};
 use crate::rearrange::Rearrangement;
+use crate::wave::QuadOp;
 
 /// One lane's value: a scalar for each element, or for each 64 bits of a wider element.
 pub(crate) type Parts = SmallVec<[Scalar; 4]>;
@@ -99,6 +100,8 @@ pub(crate) struct Step {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reach {
     Active,
+    /// The active ones, which take in the helper lanes for certain.
+    Quads,
     /// All, as its result flows into `llvm.amdgcn.strict.wwm`.
     WholeWave,
     /// All, but the inactive ones have not computed some source.
@@ -112,6 +115,7 @@ pub(crate) enum Op {
     Rearrange(Rearrangement),
     Special(Special),
     Across(AcrossLanes),
+    Quad(QuadOp),
     Query(Query),
     Memory(MemoryOp),
     Assembly(Box<Assembly>),

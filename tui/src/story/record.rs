@@ -146,6 +146,7 @@ pub(super) fn interpret(timeline: &Timeline, script: &Script) -> Record {
         live_outs: Vec::new(),
         exec: dispatch.exec,
         constant_buffers: BTreeMap::new(),
+        bindings: &dispatch.bindings,
         max_steps: u64::MAX,
         view: View::Concrete,
         assembler: None,

@@ -138,7 +138,7 @@ fn most_loads_are_waited_for(function: &Function) -> bool {
                 *(if has_wait { &mut waited } else { &mut unwaited }) += 1;
             }
             match inst.op() {
-                Some(Op::Memory(..)) => {
+                Some(Op::Memory(..) | Op::Image(_)) => {
                     let results = inst.results().iter().filter_map(|def| def.reg()?.reg.physical());
                     loads.extend(results.map(|reg| (reg, false)));
                 }

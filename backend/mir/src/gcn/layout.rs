@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use tinyvec::ArrayVec;
 use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Row, Space, Type, Unit};
 
+use super::image::Variant;
 use super::{Machine, Opcode, Pseudo, Tags};
 use Field::*;
 
@@ -38,6 +39,8 @@ pub enum Field {
     Base,
     /// The scalar offset of an address.
     ScalarOffset,
+    /// The descriptor of an image access's sampler.
+    Sampler,
     /// The stack object of a spill.
     Frame,
     /// The number of a tuple's element.
@@ -86,7 +89,7 @@ pub enum Field {
     BufferFormat,
     /// The cache bits.
     CachePolicy,
-    /// LLVM 14's request for a status word.
+    /// The request for a status word. Buffer accesses have it only in LLVM 14.
     Tfe,
     /// Whether the buffer is swizzled, which only keeps LLVM from merging accesses.
     Swizzled,
@@ -104,6 +107,26 @@ pub enum Field {
     Attribute,
     /// The channel of that attribute.
     Channel,
+    /// Whether the upper half of that channel is meant.
+    High,
+    /// Whether gfx12's load of a parameter waits for earlier accesses to read their sources.
+    WaitForSources,
+    /// The channels that an image access transfers.
+    Dmask,
+    /// The shape of its image.
+    Dim,
+    /// Whether its coordinates count texels.
+    Unorm,
+    /// Whether its descriptor has four dwords; on gfx9, whether its address holds halves.
+    R128,
+    /// Whether its address holds halves.
+    A16,
+    /// Its request for a warning about the level of detail.
+    Lwe,
+    /// Whether its image has layers.
+    Da,
+    /// Whether its data are halves.
+    D16,
     /// How many blocks of a matrix product share one A, as a power of two.
     Cbsz,
     /// Which of those blocks has that A.
@@ -212,6 +235,7 @@ impl Machine {
     fn layout(self) -> Layout {
         let row = self.op.row();
         match (self.op, row.unit()) {
+            _ if let Some(variant) = Variant::of(self) => variant.layout(),
             (Op::Memory(space, access), _) => self.memory_layout(space, access, &row),
             (Op::Matrix(_), _) => [Dst, Src0, Src1, Src2, Cbsz, Abid, Blgp].into_iter().collect(),
             (_, Unit::Lds) => self.lds_layout(&row),
@@ -220,14 +244,7 @@ impl Machine {
                     .into_iter()
                     .collect()
             }
-            (_, Unit::Valu) if row.class == Class::Interp => present([
-                (Dst, true),
-                (Old, row.has(Flags::MERGES)),
-                (if row.has(Flags::IMM) { Imm } else { Src0 }, true),
-                (Attribute, true),
-                (Channel, true),
-            ])
-            .collect(),
+            (_, Unit::Valu) if row.class == Class::Interp => self.interpolation_layout(&row),
             (_, Unit::Valu) => self.vector_layout(&row),
             _ => scalar_layout(&row),
         }

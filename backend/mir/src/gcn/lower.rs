@@ -6,6 +6,7 @@ use wavesim_isa::gcn::{
     Interpolation, Modifiers, Op, Part, Row, Scale, Select, Source, Space, Type, Unused, Width,
 };
 
+use super::image::Variant;
 use super::{Field, Layout, Machine, SiInst, SourceBits, Tags};
 use crate::CompileError;
 use crate::{Function, Inst, Line, Operand, PhysReg, Reg, RegClass, RegFile, SubReg};
@@ -29,6 +30,9 @@ pub fn lower(
         .si()
         .and_then(|opcode| Some((opcode, opcode.equivalent()?)))
         .ok_or_else(|| CompileError::internal(inst.line, "not a machine instruction"))?;
+    if let Some(variant) = Variant::of(machine) {
+        return variant.lower(function, inst, generation, resolve);
+    }
     let (row, layout) = (machine.op.row(), opcode.layout());
     Lowering { function, inst, machine, row, layout, generation, resolve }.run()
 }
@@ -111,6 +115,7 @@ impl<'a> Lowering<'a> {
         if out.op == Op::V_MAD_U64_U32 {
             narrow_addend(&mut out.src[2].operand, self.generation);
         }
+        out.immediate |= (self.setting(Field::WaitForSources) as i32 & 1) << 4;
         out.controls = self.controls()?;
         match out.op {
             Op::EXP => drop_disabled_channels(&mut out),
@@ -270,7 +275,7 @@ impl<'a> Lowering<'a> {
             _ if self.field(Field::Attribute).is_some() => Controls::Interpolation(Interpolation {
                 attribute: self.setting(Field::Attribute) as u8,
                 channel: self.setting(Field::Channel) as u8,
-                high: false,
+                high: flag(Field::High),
             }),
             _ => Controls::None,
         })

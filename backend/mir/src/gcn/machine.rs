@@ -5,6 +5,8 @@ use std::fmt;
 use bitflags::bitflags;
 use wavesim_isa::gcn::{Access, Flags, Form, Op, Space, Unit};
 
+use super::image::Variant;
+
 /// An operation in one of its forms, as one of LLVM's opcodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Machine {
@@ -135,6 +137,9 @@ impl Machine {
     }
 
     pub(super) fn from_name(name: &str) -> Option<Self> {
+        if name.starts_with("IMAGE_") {
+            return Variant::parse(name);
+        }
         let (base, form, tags) = match Op::named(name) {
             Some(_) => (name.into(), Form::Plain, Tags::empty()),
             None => split(name),
@@ -210,6 +215,9 @@ impl From<Op> for Machine {
 
 impl fmt::Display for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(variant) = Variant::of(*self) {
+            return variant.fmt(f);
+        }
         let alias = self.tags.contains(Tags::ALIAS).then(|| self.op.alias()).flatten();
         let name = alias.unwrap_or_else(|| self.op.to_string());
         let atomic = matches!(self.op, Op::Memory(_, Access::Atomic(_)));

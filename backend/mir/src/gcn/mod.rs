@@ -7,6 +7,8 @@
 
 pub mod assembly;
 mod dual;
+mod image;
+mod interpolation;
 mod layout;
 mod lower;
 mod machine;

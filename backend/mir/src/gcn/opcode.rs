@@ -108,7 +108,10 @@ impl Opcode {
     /// The input that must be given the same register as [`Field::Dst`]; for a returning
     /// buffer atomic, the same first register.
     pub fn tied_field(self) -> Option<Field> {
-        if self.has(Flags::IN_PLACE) {
+        let is_image = matches!(self, Self::Machine(Machine { op: Op::Image(_), .. }));
+        if self.has(Flags::IN_PLACE)
+            || (is_image && self.layout().starts_with(&[Field::Dst, Field::Src0]))
+        {
             Some(Field::Src0)
         } else if self.has(Flags::ACCUMULATES) {
             Some(Field::Src2)

@@ -3,6 +3,7 @@
 mod abi;
 mod builder;
 mod fence;
+mod image;
 mod intrinsic;
 mod opcode;
 mod query;
@@ -13,6 +14,7 @@ pub use abi::{
 };
 pub use builder::{Builder, Values, align_at, one};
 pub use fence::{Fence, Scope};
+pub use image::{ImageCall, TEXTURE_OPERATIONS};
 pub use intrinsic::intrinsic_stem;
 pub use opcode::{Class, Opcode};
 pub use query::{conditional_branch, constants, definitions};

@@ -462,6 +462,17 @@ opcodes! {
     /// `#target, #mask, x, y, z, w`: exports the channels in `mask`. Targets have GCN's numbers:
     /// 0 to 7 pixels, 8 depth, 9 nothing, 12 to 15 positions, 32 to 63 parameters.
     Export = "G_GPU_EXPORT", Effect;
+    /// `d... = #operation, #shape, #mask, #counts_texels, a...`: an access to an image. `a` is its
+    /// descriptor, any sampler's, the arguments and any data, as [`ImageCall`](super::ImageCall) says.
+    Image = "G_GPU_IMAGE", Effect;
+    /// `x, y, z, w = #operation, #n..., s, t, r, q`: one of the R600 family's
+    /// [`TEXTURE_OPERATIONS`](super::TEXTURE_OPERATIONS), with the nine numbers of its intrinsic.
+    Texture = "G_GPU_TEXTURE", Effect;
+    /// `d = #attribute, #channel, #parameter, m0`: P0, P10 or P20 of a pixel shader's attribute.
+    Parameter = "G_GPU_PARAMETER", Pure;
+    /// `c =`: whether the lane started alive. A pixel shader that begins with this has helper lanes,
+    /// which it must keep from doing anything that can be seen, and kill in the end.
+    WholeQuads = "G_GPU_WHOLE_QUADS", Effect;
 
     // Across the lanes of a wavefront; GCN only.
 

@@ -101,6 +101,10 @@ fn shape(opcode: Opcode) -> &'static str {
         Return => "=#r*",
         Kill | Assume => "=c",
         Export => "=##wwww",
+        Image => "w*=####w*",
+        Texture => "wwww=##########wwww",
+        Parameter => "w=###w",
+        WholeQuads => "c=",
         ReadFirstLane | FindHighBit | FindLowBit | HalfToFloat | FloatToHalf => "w=w",
         ReadLane | MbcntLo | MbcntHi | Mul24 => "w=ww",
         Ballot => "a=c",
@@ -342,6 +346,12 @@ fn check_sizes(function: &Function, opcode: Opcode, inst: &Inst) -> Result<(), S
                 return Ok(());
             }
             format!("needs a mask of {} indices below {end}", elements())
+        }
+        Image if super::ImageCall::read(inst).is_none() => {
+            "has operands that do not suit its operation".into()
+        }
+        Parameter if number(1) > 31 || number(2) > 3 || number(3) > 2 => {
+            "has no such attribute, channel or parameter".into()
         }
         Argument => return check_argument(function, ty(0), [1, 2, 3].map(number)),
         LocalId | GroupId | GroupSize | GridSize | GroupCount | GlobalOffset if number(1) > 2 => {

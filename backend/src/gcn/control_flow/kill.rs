@@ -1,8 +1,8 @@
 //! Kills and demotions, and the pseudo-instructions that ask which lanes are alive.
 //!
 //! One mask holds the live lanes of the whole wavefront, those that wait outside a branch included.
-//! A kill takes lanes out of it and out of exec, and ends the wavefront once it is empty. Nothing
-//! here computes derivatives, so no helper lanes are kept and a demotion is a kill.
+//! A kill takes lanes out of it and out of exec, and ends the wavefront once it is empty. Helper
+//! lanes are the business of an earlier pass, so a demotion is a kill.
 
 use cranelift_entity::EntitySet;
 use wavesim_isa::gcn::{Cond, Op, Type};

@@ -12,6 +12,7 @@ pub(super) mod assembly;
 mod conditions;
 mod float;
 mod flow;
+mod graphics;
 mod inputs;
 mod joins;
 mod lifetimes;
@@ -163,7 +164,9 @@ impl<'a> Selector<'a> {
         self.block = data.block;
         self.enter(node);
         if self.block == self.survey.function.entry() {
+            self.enter_whole_quads();
             self.receive_inputs()?;
+            self.receive_parameters()?;
         }
         let (insts, mut condition) = (&self.survey.function[self.block].insts, None);
         for (index, inst) in insts.iter().enumerate() {
@@ -201,6 +204,7 @@ impl<'a> Selector<'a> {
                 Some(())
             }
             Some(Return) => return self.end(inst),
+            Some(Image) => return self.image(inst),
             Some(Assembly) => return self.assembly(inst),
             Some(Kill | Export | GlobalValue | FrameIndex | Trap) => self.interface(inst),
             Some(opcode) => self

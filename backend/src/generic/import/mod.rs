@@ -43,7 +43,7 @@ pub(super) fn raise_abi(function: &mut Function, module: &Module) -> Result<(), 
     launch::raise(function, module)
 }
 
-/// Settles the address spaces of a function of `module`, which must have been
+/// Settles the address spaces of a function of the module, which must have been
 /// [verified](wavesim_mir::verify). Out of sequence it first does the work of the passes before it.
 pub(super) fn import(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let module = context.module;

@@ -163,6 +163,7 @@ impl Builder {
                 let is_global = matches!(
                     fetch.kind,
                     FetchKind::Load { buffer: GLOBAL_BUFFER | SCRATCH_BUFFER, .. }
+                        | FetchKind::Texture(..)
                 );
                 if is_global && !flagged(MemFlags::INVARIANT) {
                     self.read(Resource::Global);

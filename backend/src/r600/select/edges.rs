@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::smallvec;
 
-use crate::generic::{Opcode as G, write_each};
+use crate::generic::{ImageCall, Opcode as G, write_each};
 use wavesim_isa::r600::TRAP_ADDRESS;
 use wavesim_mir::analysis::{Cfg, Cycles};
 use wavesim_mir::{AddressSpace, Block, Function, Inst, MemFlags, MemOperand, Operand, Ty};
@@ -29,8 +29,10 @@ pub(super) fn store_for_traps(function: &mut Function) {
 /// The hardware's kill only marks a lane, which runs on. Where it could then write to memory or
 /// loop for ever, it also branches to the end.
 pub(super) fn end_killed_lanes(function: &mut Function) {
-    let writes =
-        |inst: &Inst| inst.generic().is_some_and(|op| op == G::StoreWords || op.is_atomic());
+    let writes = |inst: &Inst| {
+        inst.generic().is_some_and(|op| op == G::StoreWords || op.is_atomic())
+            || ImageCall::read(inst).is_some_and(|call| call.operation.writes())
+    };
     let has_cycle = || Cycles::new(&Cfg::new(function)).iter().next().is_some();
     if !function.insts().any(|inst| inst.is(G::Kill))
         || !(function.insts().any(writes) || has_cycle())

@@ -87,7 +87,7 @@ fn atomic_ops(opcode: G) -> Option<([AluOp; 2], [RatOp; 2])> {
     })
 }
 
-fn read(vreg: VReg) -> RegOperand {
+pub(super) fn read(vreg: VReg) -> RegOperand {
     RegOperand::new(vreg, RegFlags::empty())
 }
 
@@ -210,7 +210,7 @@ impl Selector<'_> {
     }
 
     /// Copies the channels of `tuple` to `results`.
-    fn split(&mut self, tuple: VReg, results: &[VReg]) {
+    pub(super) fn split(&mut self, tuple: VReg, results: &[VReg]) {
         for (index, &result) in (0..).zip(results) {
             self.push(Inst::copy(result, read(tuple).part(SubReg::dword(index))));
         }

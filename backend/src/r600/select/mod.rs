@@ -12,13 +12,14 @@ mod edges;
 mod launch;
 mod memory;
 mod tables;
+mod textures;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
-use wavesim_isa::Family;
 use wavesim_isa::abi::ArgumentLayout;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluOp, Chan};
+use wavesim_isa::{Family, Target};
 
 use super::frame::Frame;
 use super::{Alu, Dest, Literal, Pseudo, Source, Special, Value};
@@ -51,6 +52,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
             .for_each(|vreg| definitions[vreg] = Some(inst));
     }
     let mut selector = Selector {
+        target: context.target,
         chip: &context.target.name,
         generation,
         frame,
@@ -78,6 +80,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
 
 struct Selector<'a> {
     function: &'a mut Function,
+    target: &'a Target,
     chip: &'a str,
     generation: R600Generation,
     frame: Frame,
@@ -175,6 +178,9 @@ impl<'a> Selector<'a> {
             // One wavefront's accesses happen in order.
             (G::Fence, _) => Ok(()),
             (G::Kill, _) => self.kill(inst),
+            (G::Image, _) => self.image(inst),
+            (G::Texture, _) => self.texture(inst),
+            (G::WholeQuads, _) => Ok(()),
             (G::Export, _) => self.export(inst),
             (_, Some(result)) if opcode.is_atomic() => self.atomic(opcode, result, inst),
             (_, Some(result)) if opcode.is_pure() && !self.needed.contains(result) => Ok(()),
@@ -227,6 +233,8 @@ impl<'a> Selector<'a> {
         match (inst.generic()?, inst.inputs()) {
             (G::Constant | G::FrameIndex, _) => self.constant(value).map(Value::bits),
             (G::ImplicitDef, _) => Some(Value::bits(0)),
+            // The hardware starts the helper lanes, and drops what they write.
+            (G::WholeQuads, _) => Some(Value::bits(u32::MAX)),
             (G::GlobalValue, &[Operand::Global { name, offset, .. }]) => {
                 Some(Value::Literal(Literal::Address(name, offset), Chan::X))
             }

@@ -135,11 +135,12 @@ fn image_controls(c: &mut Coder, format: Format, op: ImageOp, image: &mut Image)
 fn scattered_addresses(
     c: &mut Coder,
     format: Format,
-    registers: &mut Vec<u8>,
+    registers: &mut Vec<u32>,
     groups: &[u32],
 ) -> Result<bool> {
     const FIELDS: [Place; 4] = [bits(79, 72), bits(87, 80), bits(95, 88), bits(63, 56)];
-    let mut named = std::mem::take(registers);
+    c.require("address", registers.iter().all(|&register| register < 256))?;
+    let mut named: Vec<u8> = registers.drain(..).map(|register| register as u8).collect();
     if format == Format::Mimg {
         let place = c.codec.dialect.images.extra_words;
         let words = c.number("address", place, named.len().div_ceil(4) as u32)? as usize;
@@ -163,7 +164,7 @@ fn scattered_addresses(
     let fit = named.iter().zip(groups).all(|(&first, dwords)| u32::from(first) + dwords <= 256);
     c.require("address", fit)?;
     if c.is_reading() {
-        *registers = named;
+        *registers = named.into_iter().map(u32::from).collect();
     }
     Ok(true)
 }

@@ -1,11 +1,13 @@
-//! The rows of the image instructions, which are decoded and listed but not executed.
+//! The rows of the image instructions.
 
 use std::fmt;
 
 use super::history::Cells;
 use super::image_rows::ROWS;
 use super::{Class, Flags, Op, Row};
+use crate::chip::GcnGeneration;
 use crate::gcn::{Dialect, Image, ImageFlags};
+use crate::image::{Action, Level, Operation, Widths};
 
 /// One image instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +43,56 @@ impl ImageOp {
         self.name().split('_').filter(|word| words.contains(word)).count() as u32
     }
 
-    pub(crate) fn has_sampler(self) -> bool {
+    /// What it does on a chip of `generation`, if that is modelled.
+    pub fn operation(self, generation: GcnGeneration) -> Option<Operation> {
+        let operation = Operation::named(self.name())?;
+        // gfx10's is compiled as a plain load.
+        let is_plain = operation.action == Action::LoadSamples && generation < GcnGeneration::Gfx11;
+        Some(if is_plain { Operation { action: Action::Load, ..operation } } else { operation })
+    }
+
+    /// The same from gfx11 on.
+    pub fn modelled_operation(self) -> Option<Operation> {
+        Operation::named(self.name())
+    }
+
+    /// Its place in the table.
+    pub fn number(self) -> i64 {
+        self.0.into()
+    }
+
+    /// The instruction at this place in the table.
+    pub fn numbered(number: i64) -> Option<Self> {
+        u8::try_from(number).ok().filter(|&index| usize::from(index) < ROWS.len()).map(Self)
+    }
+
+    /// The instruction that does `operation` with arguments of 32 bits.
+    pub fn doing(operation: Operation) -> Option<Self> {
+        let ops = (0..ROWS.len() as u8).map(Self).filter(|op| op.count(&["CD", "G16"]) == 0);
+        ops.into_iter().find(|op| Operation::named(op.name()) == Some(operation))
+    }
+
+    /// Which of its arguments have 16 bits. Before gfx10 one flag says so for all.
+    pub fn widths(self, image: &Image, generation: GcnGeneration) -> Widths {
+        let a16 = image.flags.contains(ImageFlags::A16);
+        Widths {
+            a16,
+            g16: self.count(&["G16"]) > 0 || (a16 && generation < GcnGeneration::Gfx10_1),
+        }
+    }
+
+    /// Whether it has the encoding, and from gfx12 the counter, of the instructions that sample.
+    pub fn goes_to_sampler(self) -> bool {
+        self.has_sampler() || self.name() == "MSAA_LOAD"
+    }
+
+    /// Whether it reads the coordinates of the other lanes of its quad.
+    pub fn has_implicit_derivatives(self) -> bool {
+        Operation::named(self.name()).is_some_and(|operation| operation.level == Level::Implicit)
+    }
+
+    /// Whether it takes a sampler's descriptor.
+    pub fn has_sampler(self) -> bool {
         self.count(&["SAMPLE", "LOD"]) > 0 || self.gathers()
     }
 
@@ -68,7 +119,7 @@ impl ImageOp {
     }
 
     /// Whether its components may have 16 bits.
-    pub(crate) fn takes_d16(self) -> bool {
+    pub fn takes_d16(self) -> bool {
         self.count(&["PCK", "ATOMIC", "GET", "RAY"]) == 0
     }
 
@@ -139,8 +190,7 @@ impl ImageOp {
             return self.ray_parts(image).to_vec();
         }
         let dwords = self.address_dwords(image, dialect);
-        let fields = dialect.images.address_fields
-            [usize::from(self.has_sampler() || self.name() == "MSAA_LOAD")];
+        let fields = dialect.images.address_fields[usize::from(self.goes_to_sampler())];
         let mut groups = vec![1; dwords.min(fields) as usize - 1];
         groups.push(dwords - groups.len() as u32);
         groups
@@ -153,7 +203,8 @@ impl ImageOp {
             name if name.starts_with("ATOMIC") => Flags::LOADS | Flags::STORES,
             _ => Flags::LOADS,
         };
-        Row::new(&[], None, Class::Vmem, flags | Flags::CODE_ONLY)
+        let is_modelled = !self.name().contains("PCK") && !self.name().contains("BVH");
+        Row::new(&[], None, Class::Vmem, if is_modelled { flags } else { flags | Flags::CODE_ONLY })
     }
 
     pub(super) fn cells(self) -> Cells {

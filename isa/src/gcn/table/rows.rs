@@ -317,7 +317,7 @@ table! {
     S_WAITCNT_DEPCTR (), Control, IMM | HINT
         [Gfx10: Sopp 0x23, Gfx11: 0x08, Gfx12: 0x08 "s_wait_alu"];
     S_DELAY_ALU (), Control, IMM | HINT [Gfx11: Sopp 0x07];
-    S_WAIT_SAMPLECNT (), Control, IMM | HINT [Gfx12: Sopp 0x42];
+    S_WAIT_SAMPLECNT (), Control, IMM | EFFECT [Gfx12: Sopp 0x42];
     S_WAIT_BVHCNT (), Control, IMM | HINT [Gfx12: Sopp 0x43];
     S_WAIT_XCNT (), Control, IMM | HINT [];
     S_WAIT_EVENT (), Control, IMM | HINT [Gfx11: Sopp 0x0b];
@@ -1169,28 +1169,28 @@ table! {
         [Gfx6: Vintrp 0x01, Gfx90a: _, Gfx11: _];
     V_INTERP_MOV_F32 () -> F32, Interp, READS_M0 | IMM | ONE_FORM
         [Gfx6: Vintrp 0x02, Gfx90a: _, Gfx11: _];
-    V_INTERP_P1LL_F16 (F32) -> F32, Interp, READS_M0 | ONE_FORM | CODE_ONLY
+    V_INTERP_P1LL_F16 (F32) -> F32, Interp, READS_M0 | ONE_FORM
         [Gfx8: Vop3 0x274, Gfx90a: _, Gfx10: Vop3 0x342, Gfx11: _];
-    V_INTERP_P1LV_F16 (F32, F16) -> F32, Interp, READS_M0 | ONE_FORM | CODE_ONLY
+    V_INTERP_P1LV_F16 (F32, F16) -> F32, Interp, READS_M0 | ONE_FORM
         [Gfx8: Vop3 0x275, Gfx90a: _, Gfx10: Vop3 0x343, Gfx11: _];
-    V_INTERP_P2_F16 (F32, F32) -> F16, Interp, READS_M0 | ONE_FORM | CODE_ONLY
+    V_INTERP_P2_F16 (F32, F32) -> F16, Interp, READS_M0 | ONE_FORM
         [Gfx8: Vop3 0x276, Gfx9: 0x277, Gfx90a: _, Gfx10: Vop3 0x35a, Gfx11: _];
     V_INTERP_P2_LEGACY_F16
         (F32, F32) -> F16, Interp, READS_M0 | ONE_FORM | CLEARS_HIGH_HALF | CODE_ONLY
         [Gfx9: Vop3 0x276, Gfx90a: _];
-    V_INTERP_P10_F32 (F32, F32, F32) -> F32, Interp, IMM | ONE_FORM | CODE_ONLY
-        [Gfx11: Vinterp 0x00];
-    V_INTERP_P2_F32_inreg (F32, F32, F32) -> F32, Interp, IMM | ONE_FORM | CODE_ONLY
+    V_INTERP_P10_F32_inreg (F32, F32, F32) -> F32, Interp, IMM | ONE_FORM
+        [Gfx11: Vinterp 0x00 "v_interp_p10_f32"];
+    V_INTERP_P2_F32_inreg (F32, F32, F32) -> F32, Interp, IMM | ONE_FORM
         [Gfx11: Vinterp 0x01 "v_interp_p2_f32"];
-    V_INTERP_P10_F16_F32 (F16, F32, F16) -> F32, Interp, IMM | ONE_FORM | CODE_ONLY
-        [Gfx11: Vinterp 0x02];
+    V_INTERP_P10_F16_F32_inreg (F16, F32, F16) -> F32, Interp, IMM | ONE_FORM
+        [Gfx11: Vinterp 0x02 "v_interp_p10_f16_f32"];
     V_INTERP_P10_RTZ_F16_F32 (F16, F32, F16) -> F32, Interp, IMM | ONE_FORM | CODE_ONLY
         [Gfx11: Vinterp 0x04];
-    V_INTERP_P2_F16_F32 (F16, F32, F32) -> F16, Interp, IMM | ONE_FORM | CODE_ONLY
-        [Gfx11: Vinterp 0x03];
+    V_INTERP_P2_F16_F32_inreg (F16, F32, F32) -> F16, Interp, IMM | ONE_FORM
+        [Gfx11: Vinterp 0x03 "v_interp_p2_f16_f32"];
     V_INTERP_P2_RTZ_F16_F32 (F16, F32, F32) -> F16, Interp, IMM | ONE_FORM | CODE_ONLY
         [Gfx11: Vinterp 0x05];
-    LDS_PARAM_LOAD () -> U32, Interp, READS_M0 | IMM | ONE_FORM | CODE_ONLY
+    LDS_PARAM_LOAD or DS_PARAM_LOAD () -> U32, Interp, READS_M0 | IMM | ONE_FORM
         [Gfx11: Ldsdir 0x00, Gfx12: 0x00 "ds_param_load"];
     LDS_DIRECT_LOAD () -> U32, Interp, READS_M0 | IMM | ONE_FORM | CODE_ONLY
         [Gfx11: Ldsdir 0x01, Gfx12: 0x01 "ds_direct_load"];

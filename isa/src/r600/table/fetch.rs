@@ -20,6 +20,13 @@ impl FetchOp {
     pub fn format(self) -> FetchFormat {
         self.row().traits
     }
+
+    /// Whether it reads its source in the other lanes of the quad.
+    pub fn takes_derivatives(self) -> bool {
+        use FetchOp::*;
+        let samples = matches!(self, Sample | SampleLb | SampleC | SampleCLb);
+        samples || matches!(self, GetLod | GetGradientsH | GetGradientsV | KeepGradients)
+    }
 }
 
 table! {

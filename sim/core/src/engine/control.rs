@@ -1,5 +1,7 @@
 //! Barriers, computed jumps, exports, kills and the end of a wavefront.
 
+mod texture_unit;
+
 use super::context::Context;
 use super::gang::{Flow, Gang};
 use super::micro::{Control, Export};
@@ -68,6 +70,7 @@ impl Gang {
             }
             Control::Disputed(ref why) => cx.dispute(FaultKind::IllegalCode, || why.clone())?,
             Control::Export(ref export) => self.export(export, wave, cx),
+            Control::Graphics(ref graphics) => self.graphics(graphics, wave, cx)?,
             Control::Kill(slot) => {
                 let dying = self.registers.mask(slot, wave) & self.present_in(wave);
                 self.set_killed(wave, self.killed_in(wave) | dying);

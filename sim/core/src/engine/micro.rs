@@ -2,6 +2,8 @@
 //!
 //! An operand of more than one dword lies in consecutive slots or rows, and is named by its first.
 
+pub(crate) mod texture;
+
 use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +11,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 use wavesim_isa::gcn::{AtomicOp, WaitCounts};
 
+use self::texture::Graphics;
 use super::slots::{EXEC, M0, MODE, RowIndex, SCC, Slot, VCC};
 use crate::meaning::Meaning;
 use crate::outcome::ExportTarget;
@@ -227,6 +230,7 @@ pub(crate) enum Control {
     /// Code that some sources forbid: a warning, or under `--strict` a fault.
     Disputed(String),
     Export(Export),
+    Graphics(Box<Graphics>),
     /// Marks the lanes of a mask as killed.
     Kill(Slot),
     /// Tells the sanitizers that the way of each active lane depends on its bit of a mask.
@@ -448,6 +452,7 @@ impl<F: FnMut(Register, Use)> Visitor<F> {
         match *control {
             Control::Jump(address) => self.slots(address, 2),
             Control::ModeWritten => self.slots(MODE, 1),
+            Control::Graphics(ref graphics) => graphics.visit(self.mask_dwords, &mut self.visit),
             Control::ReadClock(output) => self.result(Register::Scalar(output), 2),
             Control::Export(Export { components, .. }) => {
                 components.into_iter().flatten().for_each(|row| self.rows(row, 1));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::image::Bindings;
 
 use super::routine::Routine;
 use crate::fault::WaveId;
@@ -29,6 +30,7 @@ pub(crate) struct Setup {
     /// Live-in registers that the code never names. Their rows follow its own.
     pub(crate) extra_rows: Vec<Register>,
     pub(crate) resources: Option<Resources>,
+    pub(crate) bindings: Bindings,
     /// The R600 family has no trap instruction, so a store to one address stands for it.
     pub(crate) trap_address: Option<u64>,
     /// The private memory that a lane declares, and the most that it may use.

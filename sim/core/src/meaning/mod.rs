@@ -62,6 +62,7 @@ mod kernel;
 pub(crate) mod nan;
 pub(crate) mod rounding;
 mod spread;
+pub(crate) mod texel;
 
 use std::any::TypeId;
 

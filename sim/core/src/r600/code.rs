@@ -70,6 +70,8 @@ pub(super) enum Fixed {
     Constant(Constant),
     /// The address of one of [`Code::fetch_buffers`].
     FetchBase(usize),
+    /// The address of what is bound to a RAT.
+    RatBase(u32),
 }
 
 /// What the engine asks the family to do.

@@ -47,6 +47,21 @@ fn segment_address(number: u32, by_byte: bool) -> u64 {
     (2 * u64::from(number) + u64::from(by_byte) + 1) * SEGMENT_SPACING
 }
 
+/// RAT 0 is global memory, unless something is bound to it.
+fn rat_base(number: u32, dispatch: &Dispatch, memory: &mut Memory) -> u64 {
+    /// The segments of RATs follow those of the fetch buffers.
+    const FIRST_RAT: u32 = 256;
+    match dispatch.bindings.targets.get(&number) {
+        Some(target) => target.address,
+        None if number == 0 => 0,
+        None => {
+            let address = segment_address(FIRST_RAT + number, false);
+            memory.map_segment(&format!("the unbound RAT {number}"), address, &[]);
+            address
+        }
+    }
+}
+
 /// Fills in the constants, and maps the fetch buffers.
 pub(super) fn launch(
     code: &Code,
@@ -82,6 +97,7 @@ pub(super) fn launch(
         let value = match fixed {
             Fixed::Bits(bits) => bits,
             Fixed::Constant(constant) => bindings.constant(constant).unwrap_or(0).into(),
+            Fixed::RatBase(number) => rat_base(number, dispatch, memory),
             Fixed::FetchBase(index) => {
                 bindings.map_fetch_buffer(code, code.fetch_buffers[index], dispatch, memory)
             }
@@ -96,6 +112,7 @@ pub(super) fn launch(
         undefined: (options.sanitize != Sanitize::Off).then_some(undefined),
         extra_rows: Vec::new(),
         resources: None,
+        bindings: dispatch.bindings.clone(),
         trap_address: Some(TRAP_ADDRESS.into()),
         declared_scratch_bytes: 0,
         scratch_bytes: wavesim_isa::r600::MAX_SCRATCH_BYTES,
@@ -138,6 +155,16 @@ impl Bindings {
         let padded =
             |(name, bytes): (String, Vec<u8>)| (name, [bytes, vec![0; CONSTANT_BYTES]].concat());
         let contents = match (dispatch.resources.get(&number), number) {
+            // What is written through a RAT can be fetched again.
+            (Some(&id), _)
+                if dispatch
+                    .bindings
+                    .targets
+                    .values()
+                    .any(|rat| rat.address == memory.address(id)) =>
+            {
+                return memory.address(id);
+            }
             (Some(&id), _) => Some((memory.name(id).to_owned(), memory.bytes(id))),
             (None, GLOBAL_BUFFER) if by_byte => return 0,
             (None, CONSTANT_DATA_BUFFER) if by_byte => {

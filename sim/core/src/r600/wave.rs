@@ -96,15 +96,11 @@ fn steer(pilot: &mut Pilot<'_, '_, impl Vectors>, steering: &Steering) -> WaveMa
 
 /// The lanes of a wavefront that a guard lets run, whatever their predicate.
 fn guarded(guard: Guard, gang: &Gang, wave: usize) -> LaneMask {
-    const FIRST_OF_QUADS: LaneMask = 0x1111_1111_1111_1111;
     let active = gang.exec_of(wave);
     match guard {
         Guard::Active => active,
         Guard::Valid => active & !gang.killed_in(wave),
-        Guard::WholeQuad => {
-            let pairs = active | active >> 1;
-            (((pairs | pairs >> 2) & FIRST_OF_QUADS) * 0b1111) & gang.present_in(wave)
-        }
+        Guard::WholeQuad => crate::row::whole_quads(active) & gang.present_in(wave),
     }
 }
 

@@ -120,7 +120,7 @@ impl Pricing<'_> {
             Class::Vmem => on(Port::VectorMemory),
             Class::Export => Cost { busy: self.export_cycles, ..on(Port::Export) },
         };
-        cost.count(Counter::of(inst.op, self.generation), |counter| counter.max(self.generation));
+        cost.count(inst.counters(self.generation), |counter| counter.max(self.generation));
         if let Some(counts) = inst.wait_counts(self.generation) {
             cost.waits.extend(Counter::ALL.into_iter().filter_map(|c| Some((c, counts[c]?))));
         }

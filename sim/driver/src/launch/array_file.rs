@@ -54,7 +54,7 @@ pub(super) fn write(
 }
 
 /// NumPy's name for a type, without the byte order.
-fn numpy_type(element: Element) -> String {
+pub(super) fn numpy_type(element: Element) -> String {
     format!("{}{}", &element.name()[..1], element.bytes())
 }
 

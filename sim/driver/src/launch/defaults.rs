@@ -1,10 +1,13 @@
 //! Chooses what a launch leaves unsaid, so that any file can be run with no options.
 
+use wavesim_isa::image::{Format, Wrap};
 use wavesim_mir::{AddressSpace, CallingConv, Param};
 
 use super::parameter::is_bfloat;
+use super::workload::Rectangle;
 use super::{Element, Fill, Launch, Number, Spec};
 use crate::interface::Interface;
+use crate::opencl::images;
 
 /// Work-items in a work-group whose size nothing fixes.
 const GROUP_SIZE: u32 = 64;
@@ -20,13 +23,19 @@ const GUESSED_BUFFERS: usize = 4;
 impl Launch {
     /// Whether it gives the kernel no input at all.
     pub(super) fn has_no_inputs(&self) -> bool {
-        let bound = self.cbufs.len() + self.resources.len();
+        let bound = self.cbufs.len() + self.resources.len() + self.rats.len() + self.pixels.len();
         self.args.is_empty() && self.regs.is_empty() && bound == 0
     }
 
     /// A launch that holds only what this one lacks.
     pub(super) fn missing_parts(&self, interface: &Interface, lanes: u32) -> Self {
         let mut chosen = Self::default();
+        if let (Ok(Some(rectangle)), []) = (Rectangle::of(self), &self.grid[..]) {
+            chosen.grid = vec![rectangle.items()];
+            chosen.group =
+                if self.group.is_empty() { vec![lanes.min(rectangle.items())] } else { Vec::new() };
+            return chosen;
+        }
         if self.group.is_empty() {
             let size = if interface.convention == CallingConv::Kernel { GROUP_SIZE } else { lanes };
             chosen.group = match interface.required_group {
@@ -74,7 +83,23 @@ fn buffer(element: Element) -> Spec {
     Spec::Buffer(element, BUFFER_LENGTH, small(element, 0))
 }
 
+/// An image of random bytes, or a sampler, if `type_name` is that of one.
+fn opaque(type_name: &str) -> Option<Spec> {
+    const SIDE: u32 = 16;
+    if type_name == "sampler_t" {
+        return Some(Spec::Sampler(images::sampler(false, Wrap::Edge, true)));
+    }
+    let shape = images::shape_of_type(type_name)?;
+    let size = vec![SIDE; shape.coordinates()];
+    let bytes =
+        Spec::Buffer(Element::U8, (4 * size.iter().product::<u32>()).into(), Fill::Random(None));
+    Some(Spec::image(&size, shape, Format::BYTES, Some(bytes)))
+}
+
 fn argument(param: &Param) -> Spec {
+    if let Some(spec) = param.type_name.as_deref().and_then(opaque) {
+        return spec;
+    }
     let named =
         param.type_name.as_deref().and_then(|n| Element::of_opencl(n.trim_end_matches('*')));
     let named = named.map(|(element, _)| element);

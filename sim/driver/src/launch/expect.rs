@@ -131,7 +131,12 @@ impl Workload {
         let bound = self.launches.iter().flat_map(|(_, dispatch)| {
             dispatch.cbufs.values().chain(dispatch.resources.values()).copied()
         });
-        let mut inputs = self.buffers.iter().map(|buffer| buffer.id).chain(bound);
+        let mut inputs = self
+            .buffers
+            .iter()
+            .map(|buffer| buffer.id)
+            .chain(bound)
+            .chain(self.images.keys().copied());
         self.launches == other.launches
             && self.buffers == other.buffers
             && inputs.all(|id| self.memory.bytes(id) == other.memory.bytes(id))

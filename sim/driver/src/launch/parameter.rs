@@ -4,6 +4,7 @@ use wavesim_core::{Argument, Memory};
 use wavesim_mir::{AddressSpace, FloatFormat, Param};
 
 use super::{Element, LaunchError, Spec};
+use crate::opencl::images::shape_of_type;
 
 /// Checks that it is a pointer or a value as the parameter is, and of its size.
 pub(super) fn check_argument(
@@ -42,6 +43,23 @@ pub(super) fn check_type(spec: &Spec, param: &Param) -> Result<(), LaunchError> 
         return Err(LaunchError::ArgumentType { takes, given });
     }
     Ok(())
+}
+
+/// Checks that an image or a sampler is given for such a parameter, and for nothing but a pointer.
+pub(super) fn check_opaque(spec: &Spec, param: &Param) -> Result<(), LaunchError> {
+    let type_name = param.type_name.as_deref().unwrap_or_default();
+    let is_pointer =
+        param.ty.and_then(|ty| ty.address_space()).is_some_and(|it| it != AddressSpace::LOCAL);
+    let wanted = match (spec, shape_of_type(type_name), type_name == "sampler_t") {
+        (Spec::Image(_), Some(_), _) | (Spec::Sampler(_), _, true) => return Ok(()),
+        (_, Some(_), _) => "an image, like `image@FILE` or `image:64x64`",
+        (_, _, true) => "a sampler, like `sampler:linear,repeat`",
+        (Spec::Image(_) | Spec::Sampler(_), ..) if !is_pointer || !type_name.is_empty() => {
+            "no image or sampler"
+        }
+        _ => return Ok(()),
+    };
+    Err(LaunchError::Misplaced(wanted))
 }
 
 pub(super) fn is_bfloat(param: &Param) -> bool {

@@ -1,11 +1,15 @@
 //! The specification of one argument, register or buffer, as `--arg` and launch files write it.
 
+mod image;
+
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use wavesim_isa::image::{Format, Sampler, Shape};
 
+pub use self::image::{Bare, ImageSpec};
 use super::{Element, Number};
 
 /// The deepest nest of structs.
@@ -34,7 +38,34 @@ pub enum Spec {
     Named(String),
     /// `null`: a null pointer.
     Null,
+    /// `image@FILE`, `image:64x64`: an image; for registers, its descriptor.
+    Image(Box<ImageSpec>),
+    /// `sampler:linear,repeat`: a sampler; for registers, its descriptor.
+    Sampler(Sampler),
+    /// `descriptors`: the address of a table of the launch's numbered images and samplers.
+    Descriptors,
+    /// `u`, `v`, `x`, `y`: for a register, where each work-item's pixel is.
+    Pixel(Coordinate),
 }
+
+/// A coordinate of a pixel's centre: as a fraction of the rectangle, or in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names are the coordinates")]
+pub enum Coordinate {
+    U,
+    V,
+    X,
+    Y,
+}
+
+const WORDS: [(&str, Spec); 6] = [
+    ("null", Spec::Null),
+    ("descriptors", Spec::Descriptors),
+    ("u", Spec::Pixel(Coordinate::U)),
+    ("v", Spec::Pixel(Coordinate::V)),
+    ("x", Spec::Pixel(Coordinate::X)),
+    ("y", Spec::Pixel(Coordinate::Y)),
+];
 
 /// The contents of a value or buffer.
 #[derive(Clone, Debug, PartialEq)]
@@ -75,6 +106,10 @@ pub enum SpecError {
         "expected a value like `u32=7`, a buffer like `u32:256` or `u32@FILE`, or `local:1024`"
     )]
     Shape,
+    #[error("`{0}` is not {1}")]
+    Word(String, String),
+    #[error("{0}")]
+    Image(String),
 }
 
 impl Spec {
@@ -82,8 +117,28 @@ impl Spec {
     pub(super) fn path_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
             Self::File(_, path) | Self::Bytes(_, path) => Some(path),
+            Self::Image(image) => {
+                image.file.as_mut().or(image.data.as_mut().and_then(Self::path_mut))
+            }
             _ => None,
         }
+    }
+
+    /// An image of `size` whose texels are `data`, or else zero.
+    pub fn image(size: &[u32], shape: Shape, format: Format, data: Option<Spec>) -> Self {
+        let (shape, format) = (Some(shape), Some(format));
+        Self::Image(Box::new(ImageSpec {
+            size: size.into(),
+            shape,
+            format,
+            data,
+            ..ImageSpec::default()
+        }))
+    }
+
+    /// Whether it gives a register a descriptor, or the address of some.
+    pub(super) fn is_descriptor(&self) -> bool {
+        matches!(self, Self::Image(_) | Self::Sampler(_) | Self::Descriptors)
     }
 
     fn parse(text: &str, depth: usize) -> Result<Self, SpecError> {
@@ -93,7 +148,11 @@ impl Spec {
         }
         let Some(at) = text.find(['=', ':', '@']) else {
             return match text {
-                _ if text.eq_ignore_ascii_case("null") => Ok(Self::Null),
+                _ if let Some((_, spec)) =
+                    WORDS.into_iter().find(|row| row.0.eq_ignore_ascii_case(text)) =>
+                {
+                    Ok(spec)
+                }
                 _ if text.parse::<Element>().is_ok() => Err(SpecError::Shape),
                 _ => Fill::parse(text, None).map(Self::Untyped),
             };
@@ -109,6 +168,10 @@ impl Spec {
                 let known = known.ok_or_else(|| SpecError::NotAnAlignment(align.into()))?;
                 Ok(Self::Bytes(Some(known), path.into()))
             }
+            ("image", sign @ ("@" | ":")) => {
+                Ok(Self::Image(Box::new(ImageSpec::parse(rest, sign == "@")?)))
+            }
+            ("sampler", ":" | "=") => image::parse_sampler(rest).map(Self::Sampler),
             ("local", ":") => Ok(Self::Local(size(rest)?)),
             (element, "@") => Ok(Self::File(element.parse()?, rest.into())),
             (element, ":") => parse_buffer(element.parse()?, rest),
@@ -233,7 +296,11 @@ impl fmt::Display for Spec {
             Self::Bytes(Some(align), path) => write!(f, "bytes:{align}@{}", path.display()),
             Self::Local(bytes) => write!(f, "local:{bytes}"),
             Self::Named(name) => write!(f, "@{name}"),
-            Self::Null => f.write_str("null"),
+            Self::Image(image) => write!(f, "image{image}"),
+            Self::Sampler(sampler) => write!(f, "sampler:{}", image::sampler_words(sampler)),
+            Self::Null | Self::Descriptors | Self::Pixel(_) => {
+                WORDS.iter().filter(|row| row.1 == *self).try_for_each(|row| f.write_str(row.0))
+            }
         }
     }
 }
@@ -272,6 +339,10 @@ mod tests {
             "u32=$pass",
             "iota",
             "null",
+            "v",
+            "image@a,b.png,shape=cube,mips",
+            "image:4x2,format=5_6_5_unorm,levels=2,swizzle=zyx1,data=u16:8=1,2",
+            "sampler:linear,repeat,min=nearest,mip=linear,wrap-y=border,colour=white,bias=-1.5",
         ] {
             assert_eq!(text.parse::<Spec>().unwrap().to_string(), text);
         }

@@ -1,18 +1,25 @@
 //! Turns a launch file into what the engine takes: memory, and a list of dispatches over it.
 
+mod images;
+mod picture;
+mod pixels;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
 use wavesim_core::{Argument, BufferId, Dispatch, LiveIn, Memory};
 use wavesim_isa::Suggestion;
+use wavesim_isa::image::{Bindings, Image};
 use wavesim_mir::{CallingConv, Param, PhysReg};
 
+pub(super) use self::pixels::Rectangle;
 use super::contents::{Contents, counter, size_of_elements};
-use super::parameter::{check_argument, check_type};
+use super::parameter::{check_argument, check_opaque, check_type};
 use super::spec::size;
 use super::{
-    Element, Fill, Launch, LaunchError, LaunchFile, Number, Spec, Step, Times, array_file,
+    ArrayFormat, Element, Fill, Launch, LaunchError, LaunchFile, Number, Spec, Step, Times,
+    array_file,
 };
 use crate::{Error, Source, printf};
 
@@ -44,6 +51,11 @@ pub struct Workload {
     /// What the sanitizers could not check in the last run, and why.
     pub unchecked: BTreeSet<String>,
     pub(super) host_calls: Option<printf::HostCalls>,
+    /// The buffers that hold texels, and those of them that `--image` has bound.
+    pub(super) images: BTreeMap<BufferId, Image>,
+    bound_images: Vec<Buffer>,
+    /// The pixels of the last launch.
+    rectangle: Option<Rectangle>,
 }
 
 /// A buffer of a [`Workload`].
@@ -86,6 +98,9 @@ impl Workload {
                 unchecked: BTreeSet::new(),
                 printed: Default::default(),
                 host_calls: None,
+                images: BTreeMap::new(),
+                bound_images: Vec::new(),
+                rectangle: None,
             },
             named: BTreeMap::new(),
             counters: Vec::new(),
@@ -110,7 +125,7 @@ impl Workload {
         let arg = key.parse().ok();
         let matches =
             |b: &&Buffer| b.name.as_deref() == Some(key) || (arg.is_some() && b.arg == arg);
-        self.buffers.iter().find(matches).ok_or_else(|| match arg {
+        self.buffers.iter().chain(&self.bound_images).find(matches).ok_or_else(|| match arg {
             Some(arg) => LaunchError::NotABuffer(arg).into(),
             None => unknown_buffer(key, self.buffers.iter().filter_map(|b| b.name.as_deref())),
         })
@@ -125,6 +140,11 @@ impl Workload {
 
     /// Writes a buffer as raw bytes, or as `.npy` or `.png` if the path says so.
     pub fn save(&self, buffer: &Buffer, path: &Path) -> Result<(), Error> {
+        if let Some(image) = self.images.get(&buffer.id)
+            && ArrayFormat::to_write(path)? != ArrayFormat::Raw
+        {
+            return self.save_image(image, path);
+        }
         let grid = self.launches.last().map_or([1; 3], |(_, dispatch)| dispatch.grid);
         array_file::write(path, buffer.element, &self.memory.bytes(buffer.id), grid)
     }
@@ -277,7 +297,12 @@ impl<'a> Binder<'a> {
         }
         self.workload.buffers.clear();
         for (index, spec) in launch.args.iter().enumerate() {
-            let argument = self.argument(index, spec, params.map(|params| &params[index]));
+            let argument = self.argument(
+                index,
+                spec,
+                params.map(|params| &params[index]),
+                &mut dispatch.bindings,
+            );
             dispatch
                 .arguments
                 .push(argument.map_err(|e| e.within(format!("argument {index} of {kernel}")))?);
@@ -295,7 +320,9 @@ impl<'a> Binder<'a> {
         let padded = dispatch.group_counts().into_iter().chain(dispatch.group);
         let items =
             padded.fold(1u64, |items, n| items.saturating_mul(n.into())).min(MAX_LIVE_IN_ITEMS);
-        for (register, spec) in &launch.regs {
+        self.bind_pixels(launch, dispatch)?;
+        let is_plain = |spec: &Spec| !spec.is_descriptor() && !matches!(spec, Spec::Pixel(_));
+        for (register, spec) in launch.regs.iter().filter(|(_, spec)| is_plain(spec)) {
             let register = register.trim_start_matches('$').to_ascii_lowercase();
             let values = self.lane_values(&register, spec, items);
             let values = values.map_err(|error| error.within(format!("register {register}")))?;
@@ -314,7 +341,7 @@ impl<'a> Binder<'a> {
                 );
             }
         }
-        Ok(())
+        self.bind_images(launch, dispatch)
     }
 
     fn contents(&self, name: &str) -> Contents<'_> {
@@ -383,7 +410,12 @@ impl<'a> Binder<'a> {
         index: usize,
         spec: &Spec,
         param: Option<&Param>,
+        bindings: &mut Bindings,
     ) -> Result<Argument, Error> {
+        param.map_or(Ok(()), |param| check_opaque(spec, param))?;
+        if let Some(argument) = self.opaque_argument(index, spec, bindings)? {
+            return Ok(argument);
+        }
         let name = format!("argument {index}");
         let argument = match *spec {
             Spec::Named(ref text) => {

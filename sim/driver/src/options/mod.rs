@@ -13,7 +13,7 @@ use clap::{Arg, ArgAction};
 
 pub use demand::{Demand, Part, Situation};
 pub(crate) use field::Field;
-pub(crate) use value::{Choice, by_name, choose};
+pub(crate) use value::{Choice, Value, by_name, choose};
 pub use value::{ValueError, whole_number};
 pub use words::Words;
 

@@ -9,6 +9,7 @@ use wavesim_mir::ErrorKind;
 use super::piglit_file::{Argument, Data, Section, TestFile};
 use super::{CaseResult, Suite, Verdict, judge, label, verdict_of, verdict_of_opening};
 use crate::launch::compare;
+use crate::opencl::images;
 use crate::vet::{self, Tool};
 use crate::{
     Error, Fill, Input, Ir, LaunchError, LaunchFile, Mismatch, Settings, Source, Spec, ToolError,
@@ -65,9 +66,6 @@ fn unmet_requirement(file: &TestFile, chip: &Chip) -> Option<String> {
     let required = ["require_device_extensions", "require_platform_extensions"];
     let mut extensions =
         required.into_iter().filter_map(|key| file.config.get(key)).flat_map(str::split_whitespace);
-    let mut arguments =
-        file.tests.iter().flat_map(|test| test.inputs.values().chain(test.outputs.values()));
-    let has_images = arguments.any(|argument| matches!(argument, Argument::Opaque));
     let mut names = [&chip.name].into_iter().chain(&chip.aliases);
     if !versions.contains(&VERSION) {
         Some("it is not for OpenCL C 1.2".into())
@@ -75,8 +73,8 @@ fn unmet_requirement(file: &TestFile, chip: &Chip) -> Option<String> {
         Some("it is for another platform".into())
     } else if !names.any(|name| file.config.admits("device_regex", name)) {
         Some("it is for another device".into())
-    } else if has_images || file.config.is_set("need_image_support") {
-        Some("images are not modelled".into())
+    } else if file.config.is_set("need_image_support") && !images::are_supported(chip) {
+        Some("the chip cannot write images".into())
     } else {
         let present = opencl::extensions(chip);
         extensions.find(|name| !present.contains(name)).map(|name| format!("the chip lacks {name}"))
@@ -146,6 +144,16 @@ fn launch_file(test: &Section, source: &Source) -> Result<LaunchFile, Error> {
                 Spec::Buffer(data.element, data.length, Fill::List(Vec::new()))
             }
             (Some(Argument::Null(_)), _) => Spec::Null,
+            (Some(Argument::Image(data, spec)), _) => {
+                let mut spec = spec.clone();
+                if let Spec::Image(image) = &mut spec {
+                    image.data = Some(Spec::Buffer(data.element, data.length, data.fill.clone()));
+                }
+                spec
+            }
+            (Some(Argument::Sampler(spec)), _) | (_, Some(Argument::Image(_, spec))) => {
+                spec.clone()
+            }
             _ => {
                 return Err(Error::from(LaunchError::Misplaced("a value"))
                     .within(format!("argument {index}")));
@@ -158,13 +166,11 @@ fn launch_file(test: &Section, source: &Source) -> Result<LaunchFile, Error> {
 fn mismatches(test: &Section, workload: &Workload) -> Result<Vec<Mismatch>, Error> {
     let mut mismatches = Vec::new();
     for (index, output) in &test.outputs {
-        let Argument::Buffer(Data {
-            element,
-            length,
-            fill: Fill::List(list),
-            is_padded,
-            tolerance,
-        }) = output
+        let data = match output {
+            Argument::Buffer(data) | Argument::Image(data, _) => Some(data),
+            _ => None,
+        };
+        let Some(Data { element, length, fill: Fill::List(list), is_padded, tolerance }) = data
         else {
             return Err(LaunchError::Expectation("an `arg_out` is a buffer with values").into());
         };

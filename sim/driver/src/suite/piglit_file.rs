@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use regex_lite::Regex;
+use wavesim_isa::image::Shape;
 
 use crate::files::{self, has_extension};
-use crate::{Element, Error, Fill, Input, InputKind, Number, Tolerance};
+use crate::opencl::images;
+use crate::{Element, Error, Fill, Input, InputKind, Number, Spec, Tolerance};
 
 /// The keys of the format, apart from those of arguments and sizes.
 const KEYS: [&str; 14] = [
@@ -50,8 +52,9 @@ pub(super) enum Argument {
     Buffer(Data),
     /// A buffer of this many bytes without contents: local memory, or a null pointer.
     Null(u64),
-    /// An image or sampler.
-    Opaque,
+    /// Its texels, and the image without them.
+    Image(Data, Spec),
+    Sampler(Spec),
 }
 
 /// Elements as they lie in memory, where a vector of three is padded to four.
@@ -206,7 +209,20 @@ fn logical_lines(text: &str) -> impl Iterator<Item = (usize, String)> {
 
 fn argument(words: &[&str]) -> Result<Argument, &'static str> {
     match *words {
-        ["image" | "sampler", ..] => Ok(Argument::Opaque),
+        ["image", ty, ref rest @ ..] => image(ty, rest),
+        ["sampler", ref rest @ ..] => {
+            let mode = property(rest, "addressing_mode")?;
+            let wrap = images::ADDRESSING.iter().find(|row| row.0.eq_ignore_ascii_case(mode));
+            let is_normalised =
+                matches!(property(rest, "normalized_coords")?, "1" | "true" | "TRUE");
+            let is_linear = property(rest, "filter_mode")?.eq_ignore_ascii_case("linear");
+            let sampler = images::sampler(
+                is_normalised,
+                wrap.ok_or("expected an addressing mode")?.1,
+                is_linear,
+            );
+            Ok(Argument::Sampler(Spec::Sampler(sampler)))
+        }
         ["buffer", ty, ref rest @ ..] => {
             let parts = ty.strip_suffix(']').and_then(|ty| ty.split_once('['));
             let (ty, count) = parts.ok_or("expected a buffer's type and length, like `int[4]`")?;
@@ -220,6 +236,34 @@ fn argument(words: &[&str]) -> Result<Argument, &'static str> {
         [ty, ref rest @ ..] => data(ty, 1, rest).map(Argument::Value),
         [] => Err("expected a type and values"),
     }
+}
+
+/// The word after `key`.
+fn property<'a>(words: &[&'a str], key: &str) -> Result<&'a str, &'static str> {
+    let pair = words.windows(2).find(|pair| pair[0] == key);
+    pair.map(|pair| pair[1]).ok_or("an image or sampler lacks one of its properties")
+}
+
+/// piglit has only images of two dimensions.
+fn image(ty: &str, words: &[&str]) -> Result<Argument, &'static str> {
+    let side = |key| unsigned(property(words, key)?).ok_or("expected an image's size");
+    let size = [side("image_width")?, side("image_height")?];
+    let names =
+        [property(words, "image_channel_order")?, property(words, "image_channel_data_type")?];
+    let known =
+        images::formats().find(|known| known.names == names).ok_or("expected an image's format")?;
+    let mut spec = Spec::image(&size, Shape::Plane, known.format, None);
+    if let Spec::Image(image) = &mut spec {
+        image.channels = Some(known.channels);
+    }
+    let find =
+        |start: &str| words.iter().position(|word| word.starts_with(start)).unwrap_or(words.len());
+    let (values, properties) = words.split_at(find("image_"));
+    let tolerance = &properties[find("tolerance").max(values.len()) - values.len()..];
+    Ok(Argument::Image(
+        data(ty, size[0].saturating_mul(size[1]), &[values, tolerance].concat())?,
+        spec,
+    ))
 }
 
 fn data(ty: &str, count: u32, words: &[&str]) -> Result<Data, &'static str> {

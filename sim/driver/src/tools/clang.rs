@@ -7,8 +7,10 @@ use std::process::Command;
 use serde::{Deserialize, Serialize};
 use wavesim_isa::Target;
 use wavesim_isa::chip::{Isa, R600Generation};
+use wavesim_isa::image::descriptor_generation;
 
 use super::{TIME_LIMIT, ToolError, ToolOutput};
+use crate::opencl::images;
 use crate::target::is_widened;
 use crate::{CompileSettings, Error, Input, files, printf, vet};
 
@@ -107,10 +109,18 @@ pub fn compile(input: &Input, target: &Target, settings: &CompileSettings) -> Re
     }
     clang.args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"]).arg(library);
     let source = input.text()?;
-    let may_print = |text: &str| text.contains("printf") || text.contains("include");
-    let options = settings.defines.iter().chain(&settings.clang_args);
-    let may_print = may_print(&source) || options.map(String::as_str).any(may_print);
-    let prelude = if may_print { printf::prelude() } else { String::new() };
+    let may_use = |word: &str| {
+        let mentions = |text: &str| text.contains(word) || text.contains("include");
+        let options = settings.defines.iter().chain(&settings.clang_args);
+        mentions(&source) || options.map(String::as_str).any(mentions)
+    };
+    let mut prelude = if may_use("printf") { printf::prelude() } else { String::new() };
+    if images::are_supported(target) {
+        clang.args(["-D__IMAGE_SUPPORT__=1", "-Xclang", "-cl-ext=+cl_khr_3d_image_writes"]);
+        if may_use("_image") || may_use("sampler_t") {
+            prelude += &images::prelude(descriptor_generation(target));
+        }
+    }
     match translate(clang, &prelude, input, target, settings) {
         Err(Error::Tool(ToolError::Unavailable { tool, .. })) => {
             Err(ToolError::NoOpenCl(tool).into())

@@ -2,14 +2,17 @@
 
 mod atomic;
 mod buffer;
+mod image;
 mod objects;
 mod place;
 mod store;
+mod texel;
 
 use wavesim_mir::AddressSpace;
 
 pub(crate) use atomic::{Atomic, Turns};
 pub(crate) use buffer::{BufferAccess, Formatting};
+pub(crate) use image::{ImageAccess, Naming};
 pub(crate) use objects::{Area, Extent, Objects, PRIVATE, Placer, PrivateVariable, Segment};
 pub(crate) use place::Accessor;
 pub(crate) use store::Store;
@@ -59,6 +62,8 @@ pub(crate) enum MemoryOp {
     Words { action: Action, bits: u32, terms: Terms, has_base: bool },
     /// Sources: a resource, an index, two offsets, a scalar offset and a format, then any data.
     Buffer(BufferAccess),
+    /// Sources: as its [`Naming`] says.
+    Image(ImageAccess),
     /// Sources: where to, where from, and how many bytes.
     Copy([Terms; 2]),
     /// Sources: where to, the byte, and how many.
@@ -84,6 +89,7 @@ impl Accessor<'_, '_> {
                 self.act(action, at, bits, data)
             }
             (MemoryOp::Buffer(access), _) => self.access_buffer(access, sources),
+            (MemoryOp::Image(access), _) => self.access_image(&access, sources),
             (MemoryOp::Copy([to_terms, from_terms]), [to, from, length]) => {
                 let length = self.length(length)?;
                 let mut values = Vec::new();

@@ -7,6 +7,7 @@ use wavesim_mir::{
     AddressSpace, FloatPredicate, Inst, InstFlags, IntPredicate, Operand, PhysReg, RegFile, Ty,
 };
 
+use super::graphics::is_graphics;
 use super::lower::{Lowering, Slots, constant};
 use super::opcodes::{operation, plain};
 use crate::amdgpu::AcrossLanes;
@@ -116,6 +117,8 @@ impl Lowering<'_, '_> {
             || WITHOUT_EFFECT.iter().any(|start| stem.starts_with(start))
         {
             return self.define(Op::Constant(Parts::new()), results, &[]);
+        } else if is_graphics(stem) {
+            return self.graphics_intrinsic(stem, inst, arguments);
         } else if let Some(query) = query(stem) {
             // Only the convention of compute functions hands the ids on.
             let has_ids = self.function.signature.linkage == Linkage::Compute;
@@ -137,11 +140,7 @@ impl Lowering<'_, '_> {
                 return self.barrier();
             }
             ("amdgcn.endpgm", _) => (Op::Control(Control::Exit), sources),
-            // With no derivatives modelled, a demoted lane does no more than a killed one.
-            ("amdgcn.kill" | "amdgcn.wqm.demote", _) => {
-                self.linker.prepared.uses.whole_quads |= stem != "amdgcn.kill";
-                (Op::Control(Control::Kill(false)), sources)
-            }
+            ("amdgcn.kill", _) => (Op::Control(Control::Kill(false)), sources),
             ("r600.kill", &[value]) => {
                 let zero = self.constant(32, 0)?;
                 let is_negative = self.value(
@@ -151,7 +150,6 @@ impl Lowering<'_, '_> {
                 )?;
                 (Op::Control(Control::Kill(true)), [is_negative][..].into())
             }
-            ("amdgcn.ps.live" | "amdgcn.live.mask", _) => (constant(1, 1), sources),
             // To nearest, as nothing that could change the mode is modelled.
             ("get.rounding", _) => (constant(32, 1), sources),
             ("amdgcn.implicit.buffer.ptr", _) => {
@@ -166,7 +164,7 @@ impl Lowering<'_, '_> {
             ("amdgcn.init.exec.from.input", &[input, shift]) => {
                 (Op::Control(Control::Narrow), [self.counted_lanes(input, shift)?][..].into())
             }
-            ("amdgcn.wqm" | "amdgcn.strict.wqm", _) => {
+            ("amdgcn.strict.wqm", _) => {
                 self.linker.prepared.uses.whole_quads = true;
                 (copy, sources)
             }

@@ -11,7 +11,7 @@ use wavesim_mir::{
     RegOperand, SubReg, Ty, VReg, gcn,
 };
 
-use super::{Linker, whole_wave};
+use super::{Linker, graphics, whole_wave};
 use crate::float::FloatRules;
 use crate::memory::Area;
 use crate::rearrange::Rearrangement;
@@ -98,6 +98,7 @@ pub(super) fn routine(
     lowering.all_blocks();
     let Lowering { mut routine, returned, written, .. } = lowering;
     whole_wave::mark(&mut routine);
+    graphics::mark_quads(&mut routine);
     (routine, returned.unwrap_or(written))
 }
 

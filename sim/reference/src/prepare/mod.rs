@@ -4,6 +4,7 @@
 //! reached.
 
 mod assembly;
+mod graphics;
 mod intrinsics;
 mod lower;
 mod opcodes;
@@ -117,6 +118,8 @@ pub(crate) struct Uses {
     pub barriers: bool,
     pub whole_wave: bool,
     pub whole_quads: bool,
+    /// It is a pixel shader whose helper lanes must run.
+    pub helpers: bool,
 }
 
 /// Gathers what the functions name, as they are lowered.

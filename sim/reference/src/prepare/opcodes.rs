@@ -238,6 +238,9 @@ impl Lowering<'_, '_> {
                 &[],
             ),
             (Export, _) => (Op::Export, inputs),
+            (Image | Texture | Parameter | WholeQuads, _) => {
+                return self.neutral_graphics(opcode, inst);
+            }
             (Fence, _) => return Some(()),
             (Br, [target]) => (Op::Control(Control::Jump(self.edge(target.block()?)?)), &[]),
             (BrCond, [_, target]) => {
@@ -407,6 +410,7 @@ impl Lowering<'_, '_> {
                 self.directly(Op::Constant(Parts::new()), inst, &[])
             }
 
+            _ if name.starts_with("G_AMDGPU_INTRIN_IMAGE_") => self.legalized_image_access(inst),
             ("INLINEASM", _) => self.assembly_of_mir(inst),
             _ if let Some(kind) =
                 name.strip_prefix("G_AMDGPU_").filter(|kind| kind.contains("BUFFER_")) =>

@@ -65,10 +65,11 @@ impl<'a> Wave<'a> {
         Ok(None)
     }
 
-    fn kill(&mut self, run: &mut Run<'a>, victims: u64) {
-        lanes(victims).for_each(|lane| run.observer.kill(self.site(run, lane)));
+    pub(super) fn kill(&mut self, run: &mut Run<'a>, victims: u64) {
+        lanes(victims & self.alive).for_each(|lane| run.observer.kill(self.site(run, lane)));
         self.alive &= !victims;
-        self.active &= !victims;
+        self.helpers.lanes &= if self.alive == 0 { 0 } else { !victims };
+        self.active &= self.alive | self.helpers.lanes;
     }
 
     fn trap(&self, run: &mut Run<'a>, message: &str) -> Result<Option<Halt>, Stop> {
@@ -85,7 +86,12 @@ impl<'a> Wave<'a> {
     }
 
     /// The active lanes whose condition is `when`.
-    fn decide(&mut self, run: &mut Run<'a>, step: &Step, when: bool) -> Result<u64, Stop> {
+    pub(super) fn decide(
+        &mut self,
+        run: &mut Run<'a>,
+        step: &Step,
+        when: bool,
+    ) -> Result<u64, Stop> {
         let mut takers = 0;
         for lane in lanes(self.active) {
             let flag = condition(self.first_source(step, lane)?);

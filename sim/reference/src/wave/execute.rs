@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Halt, Wave, lanes};
+use super::{Halt, Wave, lanes, quads_of};
 use crate::amdgpu::{AcrossLanes, Rows};
 use crate::float::FloatOp;
 use crate::integer::{self, IntegerOp};
@@ -61,6 +61,7 @@ impl<'a> Wave<'a> {
                 self.across(run, step, op)?;
                 return Ok(None);
             }
+            &Op::Quad(op) => self.quad_operation(run, step, op)?,
             &Op::Query(query @ (Query::LocalId(_) | Query::PackedLocalIds)) => lanes(mask)
                 .for_each(|lane| {
                     self.write(&step.results, lane, &self.query(run, query, lane, 32))
@@ -246,8 +247,11 @@ impl<'a> Wave<'a> {
     }
 
     fn across(&mut self, run: &mut Run<'a>, step: &Step, op: AcrossLanes) -> Result<(), Stop> {
-        let mask =
-            if step.reach == Reach::Active { self.active } else { low_bits(self.stride as u32) };
+        let mask = if matches!(step.reach, Reach::Active | Reach::Quads) {
+            self.active
+        } else {
+            low_bits(self.stride as u32)
+        };
         let mut sources = self.rows(step, mask);
         if step.reach == Reach::WholeWaveFromActive {
             let absent = lanes(mask & !self.active).collect::<Vec<_>>();
@@ -261,12 +265,13 @@ impl<'a> Wave<'a> {
         let (target, floats) = (&run.prepared.target, self.floats(run, step));
         let rows = Rows { sources: &sources, lanes: mask, active: self.active, target, floats };
         let bits = step.results.first().expected()?.bits();
-        // A pixel shader that needs whole quads runs helper lanes too.
-        let quads = lanes(self.active).fold(0, |quads, lane| quads | 0xf << (lane & !3));
+        // Where nothing needs the helper lanes, a compiler may run them or not.
+        let certain =
+            if step.reach == Reach::Quads { self.active } else { self.active & self.alive };
         let is_doubtful = run.launch.view == View::Bounded
             && (self.has_doubtful_lanes
                 || (step.meets_by_chance && self.unfinished().count_ones() > 1)
-                || (run.prepared.uses.whole_quads && quads != self.active));
+                || (run.prepared.uses.whole_quads && quads_of(self.active) != certain));
         let mut results = Parts::new();
         for lane in lanes(mask) {
             if results.is_empty() || !op.is_uniform() {

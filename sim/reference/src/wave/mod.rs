@@ -7,10 +7,14 @@
 mod boundary;
 mod control;
 mod execute;
+mod quads;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use wavesim_mir::PhysReg;
+
+pub(crate) use quads::QuadOp;
+use quads::{Helpers, quads_of};
 
 use crate::float::Floats;
 use crate::memory::{PrivateVariable, Store};
@@ -72,6 +76,7 @@ pub(crate) struct Wave<'a> {
     pub active: u64,
     /// The lanes that started and have not been killed.
     pub alive: u64,
+    helpers: Helpers,
     /// Those that have ended.
     finished: u64,
     /// Why each lane's course is not fixed.
@@ -115,7 +120,10 @@ impl<'a> Wave<'a> {
         } else {
             (0..count).filter(exists).fold(0, |mask, lane| mask | 1 << lane)
         };
-        let active = existing & launch.exec;
+        let alive = existing & launch.exec;
+        // No instruction of the R600 family enables a lane that the launch has not.
+        let has_helpers = prepared.uses.helpers && prepared.target.gcn().is_some();
+        let active = if has_helpers { existing & quads_of(alive) } else { alive };
         (active != 0).then(|| Self {
             group,
             index,
@@ -128,7 +136,8 @@ impl<'a> Wave<'a> {
             stack: Vec::new(),
             stated_private: Store::default(),
             active,
-            alive: active,
+            alive,
+            helpers: Helpers::new(active & !alive),
             finished: 0,
             adrift: [None; MAX_LANES],
             has_doubtful_lanes: false,
@@ -153,7 +162,8 @@ impl<'a> Wave<'a> {
             if self.active == 0 {
                 match frame.waiting.pop() {
                     Some((step, lanes)) => {
-                        (frame.next, self.active) = (step, lanes & self.alive & !self.finished)
+                        (frame.next, self.active) =
+                            (step, lanes & (self.alive | self.helpers.lanes) & !self.finished)
                     }
                     None => self.leave(),
                 }
@@ -170,7 +180,11 @@ impl<'a> Wave<'a> {
             if let Some(follower) = &mut run.follower {
                 Stop::if_told(follower.step(self.first_item, step.instruction, self.active))?;
             }
-            if let Some(halt) = self.execute(run, step)? {
+            let halt = match self.active & self.helpers.lanes {
+                0 => self.execute(run, step)?,
+                _ => self.execute_with_helpers(run, step)?,
+            };
+            if let Some(halt) = halt {
                 if let (Halt::Barrier, Some(follower)) = (&halt, &mut run.follower) {
                     follower.barrier();
                 }
@@ -331,6 +345,9 @@ impl<'a> Wave<'a> {
         if drift != Drift::Load && !is_blind {
             self.adrift[lane as usize] = self.adrift[lane as usize].max(Some(why));
             self.has_doubtful_lanes = true;
+        }
+        if self.helpers.lanes >> lane & 1 != 0 {
+            return Ok(());
         }
         Stop::if_told(run.observer.adrift(self.site(run, lane), drift, why))
     }

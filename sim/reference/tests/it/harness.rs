@@ -105,6 +105,7 @@ pub fn launch(
         max_steps: 100_000,
         view: View::Bounded,
         assembler: None,
+        bindings: &Default::default(),
     };
     let mut seen = Seen::default();
     (prepared.run(&launch, buffer, &mut seen), seen)

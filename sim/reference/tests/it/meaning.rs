@@ -212,12 +212,12 @@ fn a_branch_on_undef_sets_the_lane_adrift() {
 fn a_long_run_and_an_unknown_intrinsic_are_no_faults() {
     let module = translate(
         "define void @spin() {\nbr label %again\nagain:\nbr label %again\n}\n\
-         define float @sample(float %x) {\n%r = call float @llvm.amdgcn.interp.mov(i32 2, i32 0, i32 0, i32 0)\nret float %r\n}\n\
+         define float @direct(float %x) {\n%r = call float @llvm.amdgcn.lds.direct.load(i32 0)\nret float %r\n}\n\
          define void @typo() {\n%r = frob i32 1\nret void\n}",
     );
     let run = |name| launch(&prepare(&module, name), 1, &[], &mut Buffer(Vec::new())).0;
     assert!(matches!(run("spin").unwrap().end, End::StepLimit(_)));
-    for (name, cause) in [("sample", "llvm.amdgcn.interp.mov"), ("typo", "found `frob`")] {
+    for (name, cause) in [("direct", "llvm.amdgcn.lds.direct.load"), ("typo", "found `frob`")] {
         assert!(
             matches!(run(name), Err(RunError::NotModelled { what, .. }) if what.contains(cause))
         );

@@ -8,6 +8,7 @@ use wavesim_mir::{self as mir, Inst, Opcode, RegFile};
 
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, RESULT, constant, dword};
+use super::whole_wave::takes_derivatives;
 use super::{Result, Translation};
 
 /// LLVM's numbers for the sub-register indices `sub0` to `sub31`, the same from version 14 to 22.
@@ -40,7 +41,13 @@ fn needs_neighbours(inst: &isa::Inst) -> bool {
     let exchanges =
         inst.op == V_PERMLANE64_B32 || matches!(inst.controls, isa::Controls::Permlane { .. });
     let reads_one = inst.op == V_READLANE_B32 && inst.src[1].operand.value().is_some();
-    inst.form == Form::Dpp || permutes || exchanges || reads_one || matches!(inst.op, Matrix(_))
+    let reads_quad = inst.op.interpolates_in_registers() || takes_derivatives(inst.op);
+    inst.form == Form::Dpp
+        || reads_quad
+        || permutes
+        || exchanges
+        || reads_one
+        || matches!(inst.op, Matrix(_))
 }
 
 impl Translation<'_, '_> {

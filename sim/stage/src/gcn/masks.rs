@@ -10,6 +10,7 @@ use wavesim_mir::{self as mir, CallingConv, Common, Function, Inst, Line, PhysRe
 
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, RESULT, SCC, Steps, ZERO, constant};
+use super::whole_wave::awaits_helpers;
 use super::{Result, Translation};
 
 /// Which lanes are alive, across all the functions of a program.
@@ -41,7 +42,8 @@ impl Kills {
         let [initial, live] =
             [(); 2].map(|()| builder.scalar(String::new(), Type::Mask.dwords(wave)));
         Self {
-            is_tracked: functions.flat_map(Function::insts).filter_map(SiInst::pseudo).any(reads),
+            is_tracked: awaits_helpers(entry)
+                || functions.flat_map(Function::insts).filter_map(SiInst::pseudo).any(reads),
             initial,
             live,
             is_pixel_shader: entry.signature.convention == CallingConv::Shader(Stage::Pixel),
@@ -205,6 +207,9 @@ impl Translation<'_, '_> {
         for mask in [initial, live].into_iter().filter(|_| is_tracked) {
             self.steps.mask(MaskOp::MOVE, mask, &[EXEC]);
         }
+        if self.runs_helpers() {
+            self.steps.mask(MaskOp::QUADS, EXEC, &[EXEC]);
+        }
     }
 
     /// `SI_PS_LIVE` and `SI_LIVE_MASK`.
@@ -235,6 +240,10 @@ impl Translation<'_, '_> {
             self.steps.push(Action::Kill(MASK));
         }
         self.steps.mask(MaskOp::AND_NOT, live, &[live, MASK]);
+        if self.runs_helpers() && inst.is(Pseudo::SI_DEMOTE_I1) {
+            self.steps.mask(MaskOp::QUADS, MASK, &[live]);
+            self.steps.mask(MaskOp::NOT, MASK, &[MASK]);
+        }
         self.steps.mask(MaskOp::AND_NOT, EXEC, &[EXEC, MASK]);
         self.steps.replace_exec(live);
         self.steps.branch(Op::S_CBRANCH_EXECZ, early_exit);

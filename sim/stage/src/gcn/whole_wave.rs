@@ -2,13 +2,16 @@
 //!
 //! Until `si-wqm` has run, a marker such as `STRICT_WWM` only says that its source must be. So
 //! the arithmetic that feeds a marker is found here, and each of those instructions runs with a
-//! wider exec of its own.
+//! wider exec of its own. A pixel shader that takes derivatives runs with its helper lanes
+//! throughout, and only what can be seen from outside leaves them out.
 
 use cranelift_entity::SecondaryMap;
+use wavesim_core::Level;
 use wavesim_core::gcn::Cost;
+use wavesim_isa::Stage;
 use wavesim_isa::gcn::{Flags, Op, Operand, Type};
 use wavesim_mir::gcn::{Field, Pseudo, SiInst};
-use wavesim_mir::{self as mir, Common, Function, Inst, VReg};
+use wavesim_mir::{self as mir, AddressSpace, CallingConv, Common, Function, Inst, PhysReg, VReg};
 
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, dword};
@@ -28,8 +31,43 @@ enum Reach {
 
 pub(super) struct Reaches {
     of_register: SecondaryMap<VReg, Reach>,
+    /// Whether the function [awaits](awaits_helpers) its helper lanes.
+    awaits_helpers: bool,
     /// Between `ENTER_STRICT_WWM` and its exit: where the lanes that were active are kept.
     pub(super) entered: Option<Operand>,
+}
+
+pub(super) fn takes_derivatives(op: Op) -> bool {
+    matches!(op, Op::Image(image) if image.has_implicit_derivatives())
+}
+
+/// Whether `function` is a pixel shader that takes derivatives, and that `si-wqm` has yet to see.
+/// Any trace of that pass counts, so that code which it has got wrong is run as it stands.
+pub(super) fn awaits_helpers(function: &Function) -> bool {
+    let is_exec = |operand: &mir::Operand| {
+        operand.reg().is_some_and(|it| it.reg.overlaps(PhysReg::EXEC.into()))
+    };
+    let switches = |inst: &Inst| match inst.op() {
+        Some(Op::S_WQM_B32 | Op::S_WQM_B64) => inst.operands.iter().take(2).any(is_exec),
+        Some(Op::S_AND_B32 | Op::S_AND_B64) => inst.operands.iter().take(2).all(is_exec),
+        Some(Op::S_AND_SAVEEXEC_B32 | Op::S_AND_SAVEEXEC_B64) => true,
+        _ => false,
+    };
+    function.signature.convention == CallingConv::Shader(Stage::Pixel)
+        && !matches!(function.producer, mir::Producer::Wavesim(_))
+        && function.insts().filter_map(SiInst::op).any(takes_derivatives)
+        && function.insts().any(|inst| inst.defs().any(|def| def.reg.virtual_reg().is_some()))
+        && !function.insts().any(switches)
+}
+
+/// Whether anything outside the lane could tell that it has executed `inst`.
+fn can_be_seen(inst: &Inst) -> bool {
+    let is_private = || {
+        !inst.memory.is_empty()
+            && inst.memory.iter().all(|access| access.space == AddressSpace::PRIVATE)
+    };
+    inst.op() == Some(Op::EXP)
+        || inst.si().is_some_and(|opcode| opcode.has(Flags::STORES) && !is_private())
 }
 
 fn sets_inactive(inst: &Inst) -> bool {
@@ -76,7 +114,7 @@ impl Reaches {
                 work.extend(inputs.iter().filter_map(mir::Operand::vreg).map(|v| (v, reach)));
             }
         }
-        Self { of_register, entered: None }
+        Self { of_register, awaits_helpers: awaits_helpers(function), entered: None }
     }
 
     fn of(&self, function: &Function, inst: &Inst) -> Reach {
@@ -88,6 +126,11 @@ impl Reaches {
 }
 
 impl Translation<'_, '_> {
+    /// Whether helper lanes are active although no instruction has enabled them.
+    pub(super) fn runs_helpers(&self) -> bool {
+        self.reaches.awaits_helpers && self.shared.level == Level::Wave
+    }
+
     /// Has `translate` make the actions of `inst`, to run in the lanes that its results need.
     pub(super) fn in_its_lanes(
         &mut self,
@@ -95,7 +138,14 @@ impl Translation<'_, '_> {
         translate: impl FnOnce(&mut Self) -> Result<Cost>,
     ) -> Result<Cost> {
         let reach = self.reaches.of(self.function, inst);
+        if self.runs_helpers() && inst.si().is_some_and(|opcode| opcode.is_return()) {
+            self.steps.mask(MaskOp::AND, EXEC, &[EXEC, self.shared.kills.live]);
+        }
         match reach {
+            Reach::Active if self.runs_helpers() && can_be_seen(inst) => {
+                self.steps.mask(MaskOp::AND, MASK, &[EXEC, self.shared.kills.live]);
+            }
+            Reach::Helpers if self.runs_helpers() => return translate(self),
             Reach::Active => return translate(self),
             Reach::Wavefront => self.steps.mask(MaskOp::MOVE, MASK, &[ALL_LANES]),
             Reach::Quads => self.steps.mask(MaskOp::QUADS, MASK, &[EXEC]),

@@ -37,6 +37,12 @@ pub fn program(
         registers: Registers::new(function, &globals, &mut builder),
         control: ControlFlow::new(function, &mut builder),
         builder,
+        lanes_run_alone: function.insts().any(|inst| {
+            matches!(
+                Operation::of(inst),
+                Ok(Some(Operation::JumpIf(_) | Operation::JumpUnlessZero(..)))
+            )
+        }),
         clause: None,
         block: 0,
         starts_block: false,
@@ -52,6 +58,8 @@ struct Translation<'a> {
     builder: Builder,
     registers: Registers<'a>,
     control: ControlFlow,
+    /// Whether the function has a plain branch, so that no lane has its neighbours.
+    lanes_run_alone: bool,
     /// The last clause marker, which says what kcache operands stand for.
     clause: Option<Clause>,
     /// The number of the current block, and whether it still lacks its first step.
@@ -111,7 +119,12 @@ impl Translation<'_> {
             Operation::Fetch(fetch) => {
                 let isa = fetch.to_isa(self.generation, &mut self.registers);
                 let source = self.source(inst);
-                self.builder.fetch(&isa, source);
+                if self.lanes_run_alone && isa.op.takes_derivatives() {
+                    self.builder
+                        .not_modelled("a derivative before branches are structured", source);
+                } else {
+                    self.builder.fetch(&isa, source);
+                }
             }
             Operation::Write(write) => self.write(write, inst),
             Operation::Export(export) => {

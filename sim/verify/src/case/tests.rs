@@ -199,6 +199,7 @@ fn in_the_interpreter(prepared: &Prepared, case: &Case, input: &[u8]) -> Option<
         live_outs: Vec::new(),
         exec: u64::MAX,
         constant_buffers: BTreeMap::new(),
+        bindings: &Default::default(),
         max_steps: 1_000_000,
         view: View::Bounded,
         assembler: None,

@@ -65,6 +65,7 @@ impl Arguments<'_, '_> {
                 let is_stated = param.is_some_and(|param| param.type_name.is_some());
                 self.buffer(is_stated.then_some(*element))
             }
+            (Spec::Image(_) | Spec::Sampler(_), _) => default.clone(),
             (Spec::Value(element, _), _) => self.scalar(*element, ty.map(|ty| ty.bits())),
             _ => match param {
                 Some(param) => self.bytes(param),

@@ -10,6 +10,7 @@ mod filler;
 mod registers;
 mod resources;
 mod survey;
+mod textures;
 mod values;
 
 use wavesim_core::{FaultKind, MAX_GROUP_SIZE};
@@ -25,6 +26,7 @@ use filler::Filler;
 use registers::Slot;
 pub(crate) use registers::{echoes, only_lanes};
 pub(crate) use survey::Survey;
+use textures::Textures;
 pub(crate) use values::Kind;
 use values::{CROSSED, Style, Values};
 
@@ -119,6 +121,7 @@ pub(crate) struct Chooser<'a> {
     signature: Option<&'a Signature>,
     survey: &'a Survey,
     slots: Vec<Slot>,
+    textures: Textures,
     is_kernel: bool,
     /// Whether the registers are chosen. In a test, a kernel's signature may be a stub that says
     /// nothing about its MIR.
@@ -136,8 +139,9 @@ pub(crate) struct Chooser<'a> {
 
 /// Whether `launch` gives the function any input.
 pub(crate) fn has_inputs(launch: &LaunchFile) -> bool {
-    let Launch { args, regs, cbufs, resources, .. } = &launch.launch;
-    args.len() + regs.len() + cbufs.len() + resources.len() + launch.steps.len() > 0
+    let Launch { args, regs, cbufs, resources, rats, images, pixels, .. } = &launch.launch;
+    let bound = cbufs.len() + resources.len() + rats.len() + images.len() + pixels.len();
+    args.len() + regs.len() + bound + launch.steps.len() > 0
 }
 
 impl<'a> Chooser<'a> {
@@ -174,6 +178,7 @@ impl<'a> Chooser<'a> {
             signature,
             survey,
             slots,
+            textures: Textures::of(baseline),
             is_kernel,
             shares_inputs,
             plans,
@@ -260,6 +265,7 @@ impl<'a> Chooser<'a> {
             aliases: crowd == Crowd::Aliased,
         };
         let launch = &mut file.launch;
+        self.textures.choose(launch, self.next);
         if self.is_kernel {
             let params = self.signature.map(|signature| &signature.params[..]);
             let row = matches!(crowd, Crowd::Few | Crowd::Aliased).then_some(turn);

@@ -59,6 +59,7 @@ impl Interpretation<'_> {
             live_outs,
             exec: dispatch.exec,
             constant_buffers: dispatch.cbufs.iter().map(extent).collect(),
+            bindings: &dispatch.bindings,
             max_steps: options.max_steps,
             view,
             assembler: Some(&EngineAssembler::default()),

@@ -2,17 +2,20 @@
 
 mod arithmetic;
 mod buffers;
+mod graphics;
 mod instructions;
+mod quads;
 mod wave;
 
 use cranelift_entity::SecondaryMap;
+use wavesim_isa::image::Operation;
 use wavesim_isa::{Family, Target};
 
 use super::launch::Segment;
 use crate::generic::edit::replace_each;
 use crate::generic::{Builder, Opcode, Values, one, verify};
-use crate::generic::{constants, intrinsic_stem};
-use crate::{CompileError, Context};
+use crate::generic::{TEXTURE_OPERATIONS, constants, intrinsic_stem};
+use crate::{Bug, CompileError, Context};
 use wavesim_mir::generic::{Fence, Scope};
 use wavesim_mir::{FloatPredicate, Function, Inst, IntPredicate, Operand, Ty, VReg};
 
@@ -28,6 +31,9 @@ const FIRST_INT_PREDICATE: i64 = 32;
 
 pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let family = context.target.family();
+    if !context.options.injects(Bug::MissingWholeQuadMode) {
+        quads::keep_helpers(function, family);
+    }
     let constants = constants(function);
     replace_each(function, |build, inst| {
         let [Operand::Intrinsic(name), ..] = *inst.inputs() else {
@@ -44,6 +50,9 @@ pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<()
         let first_new = build.insts.len();
         let mut call = Call { build, inst, constants: &constants, target: context.target };
         let values = match stem.split_once('.') {
+            _ if let Some((operation, shape)) = Operation::of_intrinsic(stem) => {
+                call.image(operation, shape)
+            }
             Some(("amdgcn", name)) if family == Family::Gcn => {
                 call.instruction(name).or_else(|| call.amdgcn(name))
             }
@@ -139,6 +148,7 @@ impl Call<'_, '_> {
                 let channels = self.build.unpack(self.value(0)?, Ty::S32);
                 return self.export(target, 0b1111, &channels);
             }
+            _ if TEXTURE_OPERATIONS.contains(&name) => self.texture(name)?,
             "dot4" => self.dot_product()?,
             "recipsqrt.ieee" => self.same(Opcode::Rsq)?,
             "recipsqrt.clamped" => self.clamped_rsq()?,
@@ -174,7 +184,7 @@ impl Call<'_, '_> {
             "s.barrier.signal" | "s.sleep" | "s.nop" | "s.setprio" | "end.cf" | "unreachable" => {
                 Some(Values::new())
             }
-            // With no derivatives modelled, a demoted lane does no more than a killed one.
+            // Where no derivative is taken, a demoted lane does no more than a killed one.
             "kill" | "wqm.demote" => {
                 let dies = self.build.with_constant(Opcode::Xor, self.value(0)?, -1);
                 self.effect(Opcode::Kill, &[dies.into()])
@@ -191,6 +201,7 @@ impl Call<'_, '_> {
                 let channels: Values = widened.collect();
                 self.export(self.number(0)?, self.number(1)?, &channels)
             }
+            _ if name.starts_with("interp.") => self.interpolation(name).map(one),
             "if" | "else" => self.enter_branch(name == "if"),
             _ => {
                 let value = self

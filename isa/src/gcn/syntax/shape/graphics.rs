@@ -39,12 +39,11 @@ impl<S: Syntax> Shape<'_, S> {
         let (dwords, groups) =
             (op.address_dwords(image, dialect), op.address_groups(image, dialect));
         let any_length = dialect.images.dimensions == 0;
-        let write = |(first, rest): &(Operand, Vec<u8>)| {
+        let write = |(first, rest): &(Operand, Vec<u32>)| {
             if rest.is_empty() {
                 return write_register(*first, dwords);
             }
-            let firsts =
-                [*first].into_iter().chain(rest.iter().map(|&at| Operand::Vgpr(at.into())));
+            let firsts = [*first].into_iter().chain(rest.iter().map(|&at| Operand::Vgpr(at)));
             let tuples: Vec<_> =
                 firsts.zip(&groups).map(|(at, &n)| write_register(at, n)).collect();
             format!("[{}]", tuples.join(", "))
@@ -54,11 +53,11 @@ impl<S: Syntax> Shape<'_, S> {
                 return (any_length || found == Some(dwords)).then_some((first, Vec::new()));
             }
             let list = read_list(text, |tuple| match read_register(tuple)? {
-                (Operand::Vgpr(first), Some(dwords)) => Some((u8::try_from(first).ok()?, dwords)),
+                (Operand::Vgpr(first), Some(dwords)) => Some((first, dwords)),
                 _ => None,
             })?;
-            let (firsts, lengths): (Vec<u8>, Vec<u32>) = list.into_iter().unzip();
-            (lengths == groups).then(|| (Operand::Vgpr(firsts[0].into()), firsts[1..].to_vec()))
+            let (firsts, lengths): (Vec<u32>, Vec<u32>) = list.into_iter().unzip();
+            (lengths == groups).then(|| (Operand::Vgpr(firsts[0]), firsts[1..].to_vec()))
         };
         let mut registers = (*first, std::mem::take(&mut image.scattered));
         self.syntax.operand(Wanted(dwords), &mut registers, write, read);

@@ -54,6 +54,7 @@ pub(in crate::gcn) fn launch(
             generation: generation(&code.target),
             scratch: (SCRATCH >> 32) as u32,
         }),
+        bindings: dispatch.bindings.clone(),
         trap_address: None,
         declared_scratch_bytes: interface.config.scratch_bytes,
         scratch_bytes: interface

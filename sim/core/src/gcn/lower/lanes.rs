@@ -64,7 +64,7 @@ impl Lowering<'_> {
     }
 
     /// The rows that each lane reads from the lane in `indices`, and the mask of those that could.
-    fn gather(
+    pub(super) fn gather(
         &mut self,
         data: Register,
         dwords: u32,

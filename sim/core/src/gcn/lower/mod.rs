@@ -5,6 +5,7 @@
 
 mod control;
 mod formatted;
+mod graphics;
 mod lanes;
 mod memory;
 mod scalar;
@@ -14,7 +15,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use wavesim_isa::chip::{GcnFeature, GcnGeneration};
 use wavesim_isa::gcn::object::{Config, EntryKind};
-use wavesim_isa::gcn::{Controls, Flags, Inst, Op, Operand, Special, Type, Unit};
+use wavesim_isa::gcn::{Class, Controls, Flags, Inst, Op, Operand, Packing, Special, Type, Unit};
 use wavesim_isa::{Target, WaveSize};
 
 use super::abi::{Bound, Interface};
@@ -72,6 +73,8 @@ pub(super) struct Lowering<'a> {
     generation: GcnGeneration,
     /// Which kind of 8-bit floats the chip has.
     has_fnuz: bool,
+    /// How registers hold the components of an image that have 16 bits.
+    halves: Packing,
     wave: WaveSize,
     /// How many VGPRs and SGPRs a wavefront has been given.
     vgprs: u32,
@@ -103,6 +106,7 @@ impl<'a> Lowering<'a> {
             labels,
             generation,
             has_fnuz: target.gcn().is_some_and(|chip| chip.has(GcnFeature::Fp8Fnuz)),
+            halves: wavesim_isa::image::packing_of_halves(target),
             wave: target.wave(),
             vgprs: declared(config.vgprs).min(declared(config.accum_offset)),
             sgprs: if counts_sgprs { declared(config.sgprs) } else { u32::MAX },
@@ -242,6 +246,8 @@ impl<'a> Lowering<'a> {
             _ if row.has(Flags::HINT) => Ok(()),
             _ if let Controls::Dual(second) = &inst.controls => self.dual(inst, second),
             (Op::Memory(space, access), _) => self.memory(inst, space, access),
+            (Op::Image(op), _) => self.image(inst, op),
+            _ if row.class == Class::Interp => self.interpolate(inst),
             (Op::Matrix(op), _) => self.matrix_product(inst, op.shape()),
             (Op::DS_READ_B64_TR_B8, _) => self.load_transposed(inst, 8),
             (Op::DS_READ_B64_TR_B16, _) => self.load_transposed(inst, 16),
@@ -536,6 +542,8 @@ fn crosses_lanes(inst: &Inst) -> bool {
         V_READLANE_B32 | V_WRITELANE_B32 => inst.src[1].operand.value().is_none(),
         V_MBCNT_LO_U32_B32 | V_MBCNT_HI_U32_B32 => inst.src[0].operand.value().is_none(),
         S_WQM_B32 | S_WQM_B64 => true,
+        Image(op) => op.has_implicit_derivatives(),
+        op if op.interpolates_in_registers() => true,
         op => op.row().has(Flags::CROSS_LANE) || matches!(inst.controls, Controls::Dpp(_)),
     }
 }

@@ -34,7 +34,7 @@ impl Lowering<'_> {
     pub(super) fn valu(&mut self, inst: &Inst) -> Result<()> {
         let row = inst.op.row();
         let Some(ty) = row.dst else { return not_modelled(inst.op) };
-        if row.class == wavesim_isa::gcn::Class::Interp || matches!(ty, Type::Dwords(_)) {
+        if matches!(ty, Type::Dwords(_)) {
             return not_modelled(inst.op);
         }
         if row.has(Flags::SWAPS) {
@@ -137,7 +137,12 @@ impl Lowering<'_> {
         Ok((inputs, lanes))
     }
 
-    fn modify(&mut self, mut input: Register, source: &Source, ty: Type) -> Result<Register> {
+    pub(super) fn modify(
+        &mut self,
+        mut input: Register,
+        source: &Source,
+        ty: Type,
+    ) -> Result<Register> {
         let (offset, width) = source.select.bits();
         if width < bits_of(ty).min(32) || offset != 0 {
             input = self.field(input, offset, width, source.modifiers.contains(Modifiers::SEXT))?;
@@ -308,7 +313,12 @@ impl Lowering<'_> {
     }
 
     /// Applies the output modifier and the clamp to a float result.
-    fn finish_float(&mut self, inst: &Inst, ty: Type, mut value: Register) -> Result<Register> {
+    pub(super) fn finish_float(
+        &mut self,
+        inst: &Inst,
+        ty: Type,
+        mut value: Register,
+    ) -> Result<Register> {
         if !matches!(ty, Type::F16 | Type::F32 | Type::F64) {
             return Ok(value);
         }

@@ -4,15 +4,12 @@
 //! [`Request`], which has one form on all generations, and each lane then follows that.
 
 use wavesim_isa::chip::{BufferFormats, GcnGeneration};
-use wavesim_isa::gcn::{BufferFormat, NumberFormat};
+use wavesim_isa::gcn::BufferFormat;
+use wavesim_isa::image::{Channel, Format};
 
 use super::Meaning;
-use super::format::{Format, Half};
-use super::narrow::Minifloat;
 use crate::engine::resource::format_of;
-
-/// The select of the first component. Those below it give the constants 0 and 1.
-const SELECT_X: u32 = 4;
+use crate::meaning::texel::{self, Texel};
 
 /// What is to be done with an element, in the bits of a dword.
 #[derive(Clone, Copy)]
@@ -53,97 +50,20 @@ pub(in crate::gcn) fn request(generation: GcnGeneration) -> Meaning {
     }
 }
 
-/// The lowest bit and the width of each component.
-fn fields(format: BufferFormat) -> impl Iterator<Item = (u32, u32)> {
-    format.widths.iter().rev().scan(0, |end, &width| {
-        *end += width;
-        Some((*end - width, width))
-    })
-}
-
-fn is_signed(number: NumberFormat) -> bool {
-    matches!(number, NumberFormat::Snorm | NumberFormat::Sscaled | NumberFormat::Sint)
-}
-
-fn is_integer(number: NumberFormat) -> bool {
-    matches!(number, NumberFormat::Uint | NumberFormat::Sint)
-}
-
-fn greatest(width: u32, number: NumberFormat) -> i64 {
-    (1 << (width - u32::from(is_signed(number)))) - 1
-}
-
-/// A component as a register holds it.
-fn expand(bits: u32, width: u32, number: NumberFormat) -> u32 {
-    use NumberFormat::*;
-    let top = bits << (32 - width);
-    let integer: i64 = if is_signed(number) {
-        (top.cast_signed() >> (32 - width)).into()
-    } else {
-        (top >> (32 - width)).into()
-    };
-    let value = match (number, width) {
-        (Uint | Sint, _) | (Float, 32) => return integer as u32,
-        (Uscaled | Sscaled, _) => integer as f64,
-        (Unorm | Snorm, _) => (integer as f64 / greatest(width, number) as f64).max(-1.0),
-        (Float, 16) => Half::decode(integer as u64),
-        (Float, _) => Minifloat::unsigned(width.max(10)).decode(integer as u32),
-    };
-    if value.is_nan() { f32::NAN } else { value as f32 }.to_bits()
-}
-
-/// The bits in which a component is stored. A number out of range is clamped.
-fn compress(register: u32, width: u32, number: NumberFormat) -> u32 {
-    use NumberFormat::*;
-    let (value, most) = (f64::from(f32::from_bits(register)), greatest(width, number));
-    let least = if is_signed(number) { -most - 1 } else { 0 };
-    let integer = match (number, width) {
-        (Uint, _) | (Float, 32) => register.into(),
-        (Sint, _) => register.cast_signed().into(),
-        (Uscaled | Sscaled, _) => value as i64,
-        (Unorm | Snorm, _) => {
-            (value.max(-1.0) * most as f64).round_ties_even() as i64 * i64::from(!value.is_nan())
-        }
-        (Float, 16) => Half::encode(value) as i64,
-        (Float, _) if value <= 0.0 => 0,
-        (Float, _) => Minifloat::unsigned(width.max(10)).encode(value.abs(), true).into(),
-    };
-    integer.clamp(least, most) as u32 & u32::MAX >> (32 - width)
-}
-
 fn load(element: u128, request: Request) -> u32 {
-    let Some(format) = request.format() else { return 0 };
-    let one = if is_integer(format.number) { 1 } else { 1f32.to_bits() };
-    let select = request.0 >> (3 * request.index()) & 7;
-    let stored = select.checked_sub(SELECT_X).and_then(|index| fields(format).nth(index as usize));
-    let value = match (stored, select) {
-        (Some((offset, width)), _) => expand((element >> offset) as u32, width, format.number),
-        // A component that the format lacks reads as 0, and as 1 if it is the fourth.
-        (None, 1 | 7) => one,
-        (None, _) => 0,
-    };
-    if request.0 & Request::D16 == 0 || is_integer(format.number) {
-        return value;
-    }
-    // A stored float is cut short, and any other is rounded to nearest.
-    let value = f64::from(f32::from_bits(value));
-    let nearest = Half::encode(value);
-    let is_past = format.number == NumberFormat::Float && Half::decode(nearest).abs() > value.abs();
-    nearest as u32 - u32::from(is_past)
+    let Some(format) = request.format().map(Format::from) else { return 0 };
+    let channel = Channel::from_selects(request.0)[request.index() as usize % 4];
+    let value = Texel::decode(element, format).channel(channel, format);
+    if request.0 & Request::D16 == 0 { value } else { texel::narrow(value, format) }
 }
 
 fn store(registers: u128, request: Request) -> u32 {
-    let Some(format) = request.format() else { return 0 };
-    let widen = |register: u32| match format.number {
-        _ if request.0 & Request::D16 == 0 => register,
-        NumberFormat::Uint | NumberFormat::Sint => expand(register, 16, format.number),
-        _ => expand(register, 16, NumberFormat::Float),
-    };
-    let placed = (0..).zip(fields(format)).map(|(index, (offset, width)): (u32, _)| {
-        let register = widen((registers >> (32 * index)) as u32);
-        u128::from(compress(register, width, format.number)) << offset
+    let Some(format) = request.format().map(Format::from) else { return 0 };
+    let components = [0, 32, 64, 96].map(|shift| match (registers >> shift) as u32 {
+        register if request.0 & Request::D16 == 0 => register,
+        half => texel::widen(half, format),
     });
-    (placed.sum::<u128>() >> (32 * request.index())) as u32
+    (Texel(components).encode(format) >> (32 * request.index())) as u32
 }
 
 /// One component of the element whose four dwords are given, for a [`Request`].

@@ -28,11 +28,6 @@ pub(super) struct Minifloat {
 }
 
 impl Minifloat {
-    /// A component of 10 or 11 bits, which has no sign.
-    pub(super) fn unsigned(bits: u32) -> Self {
-        Self { exponent_bits: 5, fraction_bits: bits - 5, specials: Specials::Ieee }
-    }
-
     /// E5M2 if `wide_range`, and else E4M3.
     pub(super) const fn byte(wide_range: bool, fnuz: bool) -> Self {
         let specials = match (fnuz, wide_range) {

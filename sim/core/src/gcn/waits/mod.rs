@@ -42,7 +42,7 @@ impl Issue {
             return Issue { counters: &[], counts_on_all: true, in_order: true, merges: false };
         };
         let generation = generation(&code.target);
-        let counters = Counter::of(inst.op, generation);
+        let counters = inst.counters(generation);
         Issue {
             counters,
             counts_on_all: counters.len() == 1 || generation >= GcnGeneration::Gfx10_1,

@@ -8,11 +8,13 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 use wavesim_isa::chip::R600Generation;
+use wavesim_isa::image::Parameter;
 use wavesim_isa::r600::{
     AluGroup, AluInst, AluKind, AluOp, Chan, IndexMode, Kcache, KcacheMode, OutputModifier,
     PredicateSelect, Queue, Select, Slot, Source,
 };
 
+use super::paired::fills_both_queues;
 use super::steering::Scope;
 use super::{Defect, Lowering, Operand, illegal, not_modelled};
 use crate::engine::micro::{Control, Micro};
@@ -37,8 +39,8 @@ pub(super) struct ClauseState {
     /// The rows that hold the last group's results, by slot.
     previous: [Option<RowIndex>; Slot::COUNT],
     odd_group: bool,
-    /// The rows that hold the output queue of local memory.
-    queue: VecDeque<RowIndex>,
+    /// The rows that hold the output queues of local memory, A and B.
+    queues: [VecDeque<RowIndex>; 2],
     free_queue_rows: Vec<RowIndex>,
 }
 
@@ -46,7 +48,7 @@ impl ClauseState {
     /// Forgets what does not outlive a clause.
     pub(super) fn clear(&mut self) {
         (self.previous, self.failing, self.has_predicate) = Default::default();
-        self.free_queue_rows.extend(self.queue.drain(..));
+        self.free_queue_rows.extend(self.queues.iter_mut().flat_map(|queue| queue.drain(..)));
     }
 }
 
@@ -58,8 +60,8 @@ struct Group<'a> {
     results: [Option<RowIndex>; Slot::COUNT],
     /// The results that wait for the end of the group, by instruction.
     deferred: SmallVec<[(usize, RowIndex); Slot::COUNT]>,
-    /// The result of the group's local-memory operation, which joins the queue at the end.
-    queued: Option<RowIndex>,
+    /// The results of the group's local-memory operations, which join the queues at the end.
+    queued: [SmallVec<[RowIndex; 1]>; 2],
 }
 
 impl Group<'_> {
@@ -73,6 +75,22 @@ fn forwarded_slot(source: &Source) -> Option<Slot> {
         Select::PreviousVector => Some(Slot::Vector(source.chan)),
         Select::PreviousScalar => Some(Slot::Trans),
         _ => None,
+    }
+}
+
+/// The first channel that an interpolation gives.
+fn first_interpolated(op: AluOp) -> Option<u32> {
+    match op {
+        AluOp::InterpXy | AluOp::InterpX => Some(0),
+        AluOp::InterpZw | AluOp::InterpZ => Some(2),
+        _ => None,
+    }
+}
+
+fn attribute(source: &Source) -> Result<u8, Defect> {
+    match source.select {
+        Select::Parameter(number) => Ok(number),
+        _ => Err(illegal("an interpolation needs a parameter for its operand")),
     }
 }
 
@@ -100,10 +118,13 @@ impl Lowering {
             self.instruction(&mut group, index, forwarded[slot.index()])?;
         }
         self.commit(&group)?;
-        if group.sources().any(|source| source.select == Select::QueuePop(Queue::A)) {
-            self.clause.free_queue_rows.extend(self.clause.queue.pop_front());
+        for which in [Queue::A, Queue::B] {
+            let queue = &mut self.clause.queues[which as usize];
+            if group.sources().any(|source| source.select == Select::QueuePop(which)) {
+                self.clause.free_queue_rows.extend(queue.pop_front());
+            }
+            queue.extend(&group.queued[which as usize]);
         }
-        self.clause.queue.extend(group.queued);
         self.clause.previous = group.results;
         self.clause.odd_group ^= true;
         Ok(())
@@ -141,13 +162,13 @@ impl Lowering {
             AluKind::Barrier => self.ending.is_barrier = true,
             AluKind::Lds | AluKind::LdsReturn => {
                 let operands = self.operands(group, inst)?;
-                group.queued = (inst.op.kind() == AluKind::LdsReturn).then(|| {
-                    self.clause
-                        .free_queue_rows
-                        .pop()
-                        .unwrap_or_else(|| self.code.rows.new_scratch())
+                let fills = [inst.op.kind() == AluKind::LdsReturn, fills_both_queues(inst.op)];
+                let results = fills.map(|fills| {
+                    let free = &mut self.clause.free_queue_rows;
+                    fills.then(|| free.pop().unwrap_or_else(|| self.code.rows.new_scratch()))
                 });
-                self.local_access(inst, &operands, group.queued)?;
+                group.queued.iter_mut().zip(results).for_each(|(queued, row)| queued.extend(row));
+                self.local_access(inst, &operands, results)?;
             }
             AluKind::Predicate | AluKind::Kill => {
                 self.test(group, inst, wanted.then_some(output))?
@@ -187,8 +208,12 @@ impl Lowering {
             (_, Some(slot)) => self.clause.previous[slot.index()] == Some(row),
             _ => false,
         };
-        // Each slot of CUBE reads the operands of the others.
-        let first_reader = if inst.op == AluOp::Cube { 0 } else { index + 1 };
+        // Each slot of these reads the operands of others.
+        let first_reader = if inst.op == AluOp::Cube || first_interpolated(inst.op).is_some() {
+            0
+        } else {
+            index + 1
+        };
         !group.isa.insts[first_reader..].iter().flat_map(AluInst::sources).any(reads_it)
     }
 
@@ -229,6 +254,39 @@ impl Lowering {
                     direction.push(self.operand(group, holder, &holder.src[0], spare)?);
                 }
                 self.compute(cube_slot(inst.dest.chan), output, &direction);
+            }
+            // Of each pair of slots, the second has i for its first operand, and the first has j.
+            op if let Some(first) = first_interpolated(op) => {
+                let own = inst.dest.chan as u32;
+                let mut barycentric = [Operand::Bits(0); 2];
+                for (spare, (slot, value)) in
+                    (rows::OPERANDS..).zip([own | 1, own & !1].into_iter().zip(&mut barycentric))
+                {
+                    let holder = group
+                        .isa
+                        .insts
+                        .iter()
+                        .find(|it| it.op == op && it.dest.chan as u32 == slot);
+                    let holder =
+                        holder.ok_or_else(|| illegal("an interpolation needs a pair of slots"))?;
+                    *value = self.operand(group, holder, &holder.src[0], spare)?;
+                }
+                let second =
+                    if matches!(op, AluOp::InterpXy | AluOp::InterpZw) { own % 2 } else { 0 };
+                self.interpolate(attribute(&inst.src[1])?, first + second, barycentric, output);
+            }
+            op @ (AluOp::InterpLoadP0 | AluOp::InterpLoadP10 | AluOp::InterpLoadP20) => {
+                let parameter = match op {
+                    AluOp::InterpLoadP0 => Parameter::P0,
+                    AluOp::InterpLoadP10 => Parameter::P10,
+                    _ => Parameter::P20,
+                };
+                self.load_parameter(
+                    attribute(&inst.src[0])?,
+                    inst.src[0].chan as u32,
+                    parameter,
+                    output,
+                );
             }
             op if !self.is_modelled(op) => return Err(not_modelled(op.name())),
             op => {
@@ -406,15 +464,14 @@ impl Lowering {
                 self.constant(constant(buffer, number.into()), index, spare)
             }
             Select::ConstantFile(number) => self.constant(constant(0, number.into()), index, spare),
-            Select::QueueHead(Queue::A) | Select::QueuePop(Queue::A) => {
+            Select::QueueHead(queue) | Select::QueuePop(queue) => {
                 let empty = || illegal("the output queue of local memory is empty in this clause");
-                Operand::Row(*self.clause.queue.front().ok_or_else(empty)?)
+                Operand::Row(*self.clause.queues[queue as usize].front().ok_or_else(empty)?)
             }
             Select::LOOP_INDEX => Operand::Row(self.loop_index()),
-            Select::QueueHead(Queue::B) | Select::QueuePop(Queue::B) => {
-                return Err(not_modelled("output queue B of local memory"));
+            Select::Parameter(_) => {
+                return Err(not_modelled("a parameter outside an interpolation"));
             }
-            Select::Parameter(_) => return Err(not_modelled("an interpolation parameter")),
             Select::Special(select) => return Err(not_modelled(format!("source select {select}"))),
         })
     }

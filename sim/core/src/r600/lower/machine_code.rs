@@ -173,7 +173,7 @@ impl Lowering {
                 true,
                 [source(address, inst.op.name(), inst.text(self.code.chip.generation))],
             );
-            self.scope.guard = guard(head);
+            self.scope.guard = if inst.whole_quad { Guard::WholeQuad } else { guard(head) };
             self.attempt(|this| match violation.filter(|broken| broken.position == position) {
                 Some(violation) => Err(illegal(violation)),
                 None => this.fetch(inst),

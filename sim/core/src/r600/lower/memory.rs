@@ -1,14 +1,17 @@
 //! Lowers fetches, local-memory operations, writes and exports.
 
+use wavesim_isa::gcn::NumberFormat as Number;
+use wavesim_isa::image::Format;
 use wavesim_isa::r600::{
-    AluInst, AluOp, CfInst, CfOp, CfOperands, Chan, Component, ElementLayout, EndianSwap, Export,
-    ExportKind, FetchInst, FetchOp, FetchOperands, FetchType, Gpr, MemoryWrite, NumberFormat,
-    Payload, RatOp, RatWrite, ResourceIndex, SCRATCH_BUFFER, VertexFetch, Write, WriteKind,
+    AluInst, AluOp, CfInst, CfOp, CfOperands, Chan, Component, EndianSwap, Export, ExportKind,
+    FetchInst, FetchOp, FetchOperands, FetchType, Gpr, MemoryWrite, NumberFormat, Payload, RatOp,
+    RatWrite, ResourceIndex, SCRATCH_BUFFER, VertexFetch, Write, WriteKind,
 };
 
 use super::{Defect, Lowering, Operand, illegal, not_modelled};
 use crate::engine::micro::{self, Addressing, Control, Direction, Micro, Transfer};
 use crate::engine::slots::RowIndex;
+use crate::meaning::texel;
 use crate::outcome::ExportTarget;
 use crate::r600::code::{Constant, FetchBuffer, Fixed};
 use crate::r600::operation::{ONE, lds_atomic, rat_atomic};
@@ -19,8 +22,24 @@ use crate::source::Register;
 const FIRST_POSITION: u32 = 60;
 const DEPTH: u32 = 61;
 
-/// What a fetch reads when it leaves the format to its buffer, for which a launch has none.
-const FOUR_FLOATS: ElementLayout = ElementLayout { components: 4, component_bytes: 4, float: true };
+/// The kinds of number that a fetch converts to floats.
+const NUMBERS: [Number; 5] =
+    [Number::Unorm, Number::Snorm, Number::Uscaled, Number::Sscaled, Number::Float];
+
+/// A fetch that leaves the format to its buffer, for which a launch has none, reads four floats.
+fn format_of(fetch: &VertexFetch) -> Option<Format> {
+    if fetch.use_const_fields {
+        return Some(Format::FLOATS);
+    }
+    let (widths, is_float) = fetch.format.widths()?;
+    let [unsigned, signed] = match fetch.number {
+        _ if is_float => [Number::Float; 2],
+        NumberFormat::Normalized => [Number::Unorm, Number::Snorm],
+        NumberFormat::Integer => [Number::Uint, Number::Sint],
+        NumberFormat::Scaled => [Number::Uscaled, Number::Sscaled],
+    };
+    Some(Format::new(widths, if fetch.signed { signed } else { unsigned }))
+}
 
 /// The memory that each lane accesses.
 #[derive(Clone, Copy)]
@@ -50,17 +69,20 @@ impl Lowering {
         })));
     }
 
-    /// Lowers an operation on local memory, whose result goes to the row `into`.
+    /// Lowers an operation on local memory, whose results go to the rows that join its queues.
     pub(super) fn local_access(
         &mut self,
         inst: &AluInst,
         operands: &[Operand],
-        output: Option<RowIndex>,
+        [output, second]: [Option<RowIndex>; 2],
     ) -> Result<(), Defect> {
         let into = output.unwrap_or(rows::DATA);
         let mut held = [rows::OPERANDS; 3];
         for (index, &operand) in operands.iter().enumerate() {
             held[index] = self.in_row(operand, rows::OPERANDS + index as u32);
+        }
+        if self.paired_access(inst, held, [into, second.unwrap_or(into)]) {
+            return Ok(());
         }
         let bytes = match inst.op {
             AluOp::LdsByteWrite | AluOp::LdsByteReadRet | AluOp::LdsUbyteReadRet => 1,
@@ -94,33 +116,44 @@ impl Lowering {
     }
 
     pub(super) fn fetch(&mut self, inst: &FetchInst) -> Result<(), Defect> {
-        let (FetchOp::Vfetch, FetchOperands::Vertex(fetch)) = (inst.op, &inst.operands) else {
-            return Err(not_modelled(format!("the fetch instruction {}", inst.op.name())));
+        let fetch = match (inst.op, &inst.operands) {
+            (_, FetchOperands::Texture(texture)) => return self.texture(inst, texture),
+            (FetchOp::Vfetch, FetchOperands::Vertex(fetch)) => fetch,
+            (op, _) => return Err(not_modelled(format!("the fetch instruction {}", op.name()))),
         };
         if fetch.buffer_index != ResourceIndex::None {
             return Err(not_modelled("a fetch from an indexed buffer"));
         }
-        let layout = if fetch.use_const_fields { Some(FOUR_FLOATS) } else { fetch.format.layout() };
-        let layout =
-            layout.ok_or_else(|| not_modelled(format!("data format {}", fetch.format.0)))?;
-        let bytes = u32::from(layout.components * layout.component_bytes);
-        let place = Place { bytes, ..self.fetch_place(inst.src, fetch, layout) };
-        if matches!(bytes, 3 | 6) {
-            return Err(not_modelled(format!("data format {}", fetch.format.0)));
-        }
-        if let Some(row) = self.plain_destination(inst, fetch, layout) {
+        let format = format_of(fetch)
+            .ok_or_else(|| not_modelled(format!("data format {}", fetch.format.0)))?;
+        let bytes = format.bytes();
+        let place = Place { bytes, ..self.fetch_place(inst.src, fetch, format) };
+        if let Some(row) = self.plain_destination(inst, fetch, format) {
             self.transfer(place, Direction::Load(Register::Vector(row)));
             return Ok(());
         }
-        self.transfer(place, Direction::Load(Register::Vector(rows::DATA)));
-        self.swap_bytes(fetch.endian, bytes)?;
+        // No access has three or six bytes, so each of those components gets a row.
+        let is_split = matches!(bytes, 3 | 6);
+        let pieces = if is_split { 3 } else { 1 };
+        for piece in 0..pieces {
+            let place = Place {
+                bytes: bytes / pieces,
+                offset: place.offset + piece * bytes / pieces,
+                ..place
+            };
+            self.transfer(place, Direction::Load(Register::Vector(rows::DATA + piece)));
+        }
+        self.swap_bytes(fetch.endian, if is_split { 4 * pieces } else { bytes })?;
         for (chan, component) in Chan::ALL.into_iter().zip(inst.dest_swizzle) {
-            let one = if layout.float || fetch.number != NumberFormat::Integer { ONE } else { 1 };
             let value = match component {
-                Component::Chan(from) if from.index() < layout.components.into() => {
-                    self.component(fetch, layout, from as u32)
+                Component::Chan(from)
+                    if let Some((offset, width)) = format.fields().nth(from.index()) =>
+                {
+                    self.component(format, if is_split { 32 * from as u32 } else { offset }, width)
                 }
-                Component::Chan(Chan::W) => Operand::Bits(one),
+                Component::Chan(Chan::W) => {
+                    Operand::Bits(if format.is_integer() { 1 } else { ONE })
+                }
                 Component::One => Operand::Bits(ONE),
                 Component::Chan(_) | Component::Zero => Operand::Bits(0),
                 Component::Masked => continue,
@@ -135,14 +168,12 @@ impl Lowering {
         &mut self,
         inst: &FetchInst,
         fetch: &VertexFetch,
-        layout: ElementLayout,
+        format: Format,
     ) -> Option<RowIndex> {
-        let is_whole = layout.component_bytes == 4;
-        let is_plain = if layout.float {
-            is_whole
-        } else {
-            fetch.number == NumberFormat::Integer && (is_whole || !fetch.signed)
-        };
+        let is_plain = matches!(
+            (format.widths, format.number),
+            ([32], Number::Float | Number::Sint) | ([_], Number::Uint)
+        );
         let mut written = Chan::ALL
             .into_iter()
             .zip(inst.dest_swizzle)
@@ -151,14 +182,13 @@ impl Lowering {
         else {
             return None;
         };
-        let is_direct =
-            layout.components == 1 && fetch.endian == EndianSwap::None && !inst.dest.relative;
+        let is_direct = fetch.endian == EndianSwap::None && !inst.dest.relative;
         (is_plain && is_direct).then(|| self.code.rows.row(rows::channel(inst.dest.index, chan)))
     }
 
     /// A fetch of plain integers with no index offset is one of LLVM's loads, whose index counts
     /// bytes. Any other counts elements, whose stride the launch settles.
-    fn fetch_place(&mut self, source: Gpr, fetch: &VertexFetch, layout: ElementLayout) -> Place {
+    fn fetch_place(&mut self, source: Gpr, fetch: &VertexFetch, format: Format) -> Place {
         if fetch.buffer == SCRATCH_BUFFER {
             let address = self.read_gpr(source, fetch.src_chan, rows::ADDRESS);
             return Place {
@@ -167,16 +197,14 @@ impl Lowering {
                 bytes: 0,
             };
         }
-        let by_byte = fetch.fetch_type == FetchType::NoIndexOffset
-            && fetch.number == NumberFormat::Integer
-            && !layout.float;
+        let by_byte = fetch.fetch_type == FetchType::NoIndexOffset && format.is_integer();
         let (number, known) = (fetch.buffer.into(), &mut self.code.fetch_buffers);
         let is_same = |other: &FetchBuffer| (other.number, other.by_byte) == (number, by_byte);
         let slot = known.iter().position(is_same).unwrap_or_else(|| {
             known.push(FetchBuffer { number, by_byte, reach: 0 });
             known.len() - 1
         });
-        let end = u32::from(fetch.offset) + u32::from(layout.components * layout.component_bytes);
+        let end = u32::from(fetch.offset) + format.bytes();
         known[slot].reach = known[slot].reach.max(end);
         let index = self.read_gpr(source, fetch.src_chan, rows::ADDRESS);
         let address = match by_byte {
@@ -219,29 +247,24 @@ impl Lowering {
         Ok(())
     }
 
-    /// One component of the element in the data rows, converted as the fetch asks.
-    fn component(&mut self, fetch: &VertexFetch, layout: ElementLayout, index: u32) -> Operand {
+    /// The component at bit `offset` of the data rows, as a register holds it.
+    fn component(&mut self, format: Format, offset: u32, width: u32) -> Operand {
         const SPARE: RowIndex = rows::OPERANDS;
-        let bits = 8 * u32::from(layout.component_bytes);
-        let signed = fetch.signed && !layout.float;
-        let mut value = Operand::Row(rows::DATA + index * bits / 32);
-        if bits < 32 && (signed || layout.components > 1) {
-            let field = [value, Operand::Bits(index * bits % 32), Operand::Bits(bits)];
-            value = self.apply(if signed { AluOp::BfeInt } else { AluOp::BfeUint }, SPARE, &field);
-        }
-        let to_float = if signed { AluOp::IntToFlt } else { AluOp::UintToFlt };
-        match fetch.number {
-            _ if layout.float && bits == 16 => self.apply(AluOp::Flt16ToFlt32, SPARE, &[value]),
-            _ if layout.float => value,
-            NumberFormat::Integer => value,
-            NumberFormat::Scaled => self.apply(to_float, SPARE, &[value]),
-            NumberFormat::Normalized => {
-                let largest = (u32::MAX >> (32 - bits + u32::from(signed))) as f32;
+        let dword = Operand::Row(rows::DATA + offset / 32);
+        let field = [dword, Operand::Bits(offset % 32), Operand::Bits(width)];
+        match format.number {
+            Number::Uint | Number::Sint | Number::Float if width == 32 => dword,
+            Number::Uint => self.apply(AluOp::BfeUint, SPARE, &field),
+            Number::Sint => self.apply(AluOp::BfeInt, SPARE, &field),
+            number => {
+                let expand = by_lane!(|dword: u32, field: u32, number: u32| -> u32 {
+                    let number = NUMBERS[number as usize % NUMBERS.len()];
+                    texel::expand(dword >> (field % 32), (field / 32).clamp(1, 32), number)
+                });
+                let number = NUMBERS.iter().position(|&known| known == number).unwrap_or_default();
                 let operands =
-                    [self.apply(to_float, SPARE, &[value]), Operand::Bits(largest.to_bits())];
-                let normalise =
-                    by_lane!(|value: f32, largest: f32| -> f32 { (value / largest).max(-1.0) });
-                self.compute(normalise, SPARE, &operands);
+                    [dword, Operand::Bits(32 * width + offset % 32), Operand::Bits(number as u32)];
+                self.compute(expand, SPARE, &operands);
                 Operand::Row(SPARE)
             }
         }
@@ -256,7 +279,7 @@ impl Lowering {
             (CfOperands::Memory(memory), None)
                 if matches!(inst.op, CfOp::MemExport | CfOp::MemRing) =>
             {
-                self.store(&memory.write, memory.base.into())
+                self.store(Fixed::Bits(0), &memory.write, memory.base.into())
             }
             (CfOperands::Memory(memory), None) if inst.op == CfOp::MemScratch => {
                 self.store_scratch(memory)
@@ -328,8 +351,8 @@ impl Lowering {
         }));
     }
 
-    /// The place in global memory of a write whose index counts `stride` bytes.
-    fn indexed_place(&mut self, write: &Write, stride: u32) -> Place {
+    /// The place in global memory of a write whose index counts `stride` bytes from `base`.
+    fn indexed_place(&mut self, base: Fixed, write: &Write, stride: u32) -> Place {
         let index = match write.kind {
             WriteKind::Indexed | WriteKind::IndexedAck => {
                 self.read_gpr(Gpr::new(write.payload.index_gpr), Chan::X, rows::ADDRESS)
@@ -338,16 +361,17 @@ impl Lowering {
                 self.in_row(Operand::Bits(0), rows::ADDRESS)
             }
         };
-        let (base, address) = (self.fixed(Fixed::Bits(0)), self.scaled(index, stride));
+        let (base, address) = (self.fixed(base), self.scaled(index, stride));
         Place { addressing: Addressing::Narrow { base, address }, offset: 0, bytes: 4 }
     }
 
     /// Stores the channels of the mask in global memory. By this simulator's convention for chips
     /// with no RAT, an ARRAY_SIZE of 1 or 2 stores that many bytes at a byte address.
-    fn store(&mut self, write: &Write, first_element: u32) -> Result<(), Defect> {
+    fn store(&mut self, base: Fixed, write: &Write, first_element: u32) -> Result<(), Defect> {
         let part = Some(u32::from(write.array_size)).filter(|bytes| matches!(bytes, 1 | 2));
         let stride = part.map_or(4 * u32::from(write.payload.element_dwords), |_| 1);
-        let place = Place { offset: first_element * stride, ..self.indexed_place(write, stride) };
+        let place =
+            Place { offset: first_element * stride, ..self.indexed_place(base, write, stride) };
         self.store_channels(write, place, stride, part);
         Ok(())
     }
@@ -378,10 +402,8 @@ impl Lowering {
     }
 
     fn rat(&mut self, rat: &RatWrite) -> Result<(), Defect> {
-        if rat.rat != 0 || rat.rat_index != ResourceIndex::None {
-            return Err(not_modelled(
-                "a write to a RAT other than global memory, such as an image",
-            ));
+        if rat.rat_index != ResourceIndex::None {
+            return Err(not_modelled("a write to an indexed RAT"));
         }
         if rat.write.payload.burst != 1 {
             return Err(illegal("a RAT write sends one register"));
@@ -389,22 +411,32 @@ impl Lowering {
         // The index counts dwords whatever ELEM_SIZE says, and ARRAY_SIZE means nothing.
         let payload = Payload { element_dwords: 1, ..rat.write.payload };
         let write = Write { payload, array_size: 0, ..rat.write };
+        let base = Fixed::RatBase(rat.rat.into());
         match rat.op {
             RatOp::Nop => Ok(()),
-            RatOp::StoreRaw | RatOp::StoreDword => self.store(&write, 0),
+            RatOp::StoreRaw | RatOp::StoreDword => self.store(base, &write, 0),
             // Global memory's type is one 32-bit integer.
-            RatOp::StoreTyped => self.store(&Write { mask: 1, ..write }, 0),
-            op => self.rat_atomic(op, &write),
+            RatOp::StoreTyped if rat.rat == 0 => self.store(base, &Write { mask: 1, ..write }, 0),
+            RatOp::StoreTyped => {
+                self.store_typed(rat.rat, &write);
+                Ok(())
+            }
+            op => self.rat_atomic(rat.rat, op, &write),
         }
     }
 
-    fn rat_atomic(&mut self, op: RatOp, write: &Write) -> Result<(), Defect> {
+    fn rat_atomic(&mut self, rat: u8, op: RatOp, write: &Write) -> Result<(), Defect> {
         let (atomic, chans) = rat_atomic(op, self.code.chip.generation)
             .ok_or_else(|| not_modelled(format!("RAT {}", op.name())))?;
-        let (place, gpr) = (self.indexed_place(write, 4), write.payload.gpr);
+        let gpr = write.payload.gpr;
         let operands = [0, 1].map(|n| self.read_gpr(gpr, chans[n], rows::OPERANDS + n as u32));
         let output = op.returns().then_some(rows::DATA);
-        self.transfer(place, Direction::Atomic { op: atomic, operands, output });
+        if rat == 0 {
+            let place = self.indexed_place(Fixed::RatBase(0), write, 4);
+            self.transfer(place, Direction::Atomic { op: atomic, operands, output });
+        } else {
+            self.update_typed(rat, write, atomic, operands, output);
+        }
         if op.returns() {
             self.write_gpr(gpr, Chan::X, Operand::Row(rows::DATA));
         }

@@ -8,7 +8,9 @@ mod alu;
 mod builder;
 mod machine_code;
 mod memory;
+mod paired;
 mod steering;
+mod texture;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
@@ -66,6 +68,8 @@ struct Lowering {
     ending: Ending,
     /// The step at each label.
     labels: Vec<Option<StepIndex>>,
+    /// The rows that keep gradients and offsets between texture operations, once one needs them.
+    texture_state: Option<RowIndex>,
 }
 
 impl Lowering {
@@ -103,6 +107,7 @@ impl Lowering {
             selected: Scope::default(),
             ending: Ending::default(),
             labels: Vec::new(),
+            texture_state: None,
         }
     }
 

@@ -67,9 +67,9 @@ impl Lowering {
         self.push(Micro::Scalar { meaning: meaning.bitwise(), output, inputs: [a, b, b] });
     }
 
-    fn mark_conditional(&mut self) {
+    pub(super) fn mark(&mut self, traits: Traits) {
         if let Some(step) = self.routine.steps.last_mut() {
-            step.traits |= Traits::CONDITIONAL_BRANCH;
+            step.traits |= traits;
         }
     }
 
@@ -102,7 +102,7 @@ impl Lowering {
     /// Takes the outcome of a predicate operation. With a `fate`, it updates the execution mask.
     pub(super) fn take_predicate(&mut self, updates_predicate: bool, fate: Option<Fate>) {
         if fate.is_some() {
-            self.mark_conditional();
+            self.mark(Traits::CONDITIONAL_BRANCH);
             self.control(Control::Decide(HOLDS));
             let mut passing = HOLDS;
             if self.clause.failing.is_some() {
@@ -169,7 +169,7 @@ impl Lowering {
         let mut returns = false;
         let reads: &[_] = match &mut steering {
             Steering::GotoIf | Steering::If => {
-                self.mark_conditional();
+                self.mark(Traits::CONDITIONAL_BRANCH);
                 self.control(Control::Decide(PREDICATE));
                 &mask(PREDICATE)
             }

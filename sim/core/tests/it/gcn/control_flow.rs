@@ -65,10 +65,10 @@ fn faults_have_their_kinds() {
 
 #[test]
 fn what_is_not_modelled_is_named_only_if_it_is_executed() {
-    let interpolate = "v_interp_p1_f32 v1, v0, attr0.x";
-    let error = kernel(TAHITI, interpolate).try_run().unwrap_err();
-    assert!(matches!(error, RunError::NotModelled { what, .. } if what == "V_INTERP_P1_F32"));
-    let skipped = kernel(TAHITI, &format!("s_branch past; {interpolate}; past: s_nop 0"));
+    let packed = "image_load_pck v1, v0, s[0:7] dmask:0x1";
+    let error = kernel(TAHITI, packed).try_run().unwrap_err();
+    assert!(matches!(error, RunError::NotModelled { what, .. } if what == "IMAGE_LOAD_PCK"));
+    let skipped = kernel(TAHITI, &format!("s_branch past; {packed}; past: s_nop 0"));
     assert_eq!(skipped.outcome().fault, None);
 }
 

@@ -205,9 +205,9 @@ fn an_endless_loop_stops_at_the_step_limit() {
 
 #[test]
 fn what_is_not_modelled_is_named_once_it_is_reached() {
-    let sample = "TEX {\nSAMPLE R1.xyzw, R0.xyzw\n}";
+    let sample = "TEX {\nSAMPLE R1.xyzw, R0.xyzw resource_index=index0\n}";
     for (code, name) in [
-        (sample, "SAMPLE"),
+        (sample, "indexed texture"),
         ("EMIT_VERTEX", "EMIT_VERTEX"),
         (&alu("SAD_ACCUM_UINT R1.x, 0, 0, 0"), "SAD_ACCUM_UINT"),
     ] {
