@@ -23,6 +23,18 @@ fn events_threads_linking_and_mistakes_behave_as_specified() {
 }
 
 #[test]
+#[ignore = "needs clang 19, libclc and PoCL"]
+fn images_agree_with_pocl() {
+    let sandbox = Sandbox::new(&[]);
+    sandbox.build("cc", "$ROOT/tests/exec/hosts/images.c -o images -lOpenCL -lm");
+    sandbox.build("env", "OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR=pocl ./images record pocl.bin");
+    for chip in ["cypress", "gfx1100"] {
+        let ended = sandbox.exec(&format!("--chip {chip} -- ./images compare pocl.bin")).exits(0);
+        assert!(!ended.stdout.contains(" 0 results"), "{}", ended.stdout);
+    }
+}
+
+#[test]
 #[ignore = "needs clang 19, libclc and an OpenCL loader"]
 fn each_launch_of_a_loop_is_reported_and_timed() {
     let sandbox = with_host(&[]);

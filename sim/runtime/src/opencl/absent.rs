@@ -1,13 +1,10 @@
-//! The entry points of what the device does not have: images, interoperation and later versions.
+//! The entry points of what the device does not have: interoperation and later versions.
 //!
 //! The loader calls through an entry without looking, so each must be there and fail as its
 //! signature does. C's caller clears the arguments away, which lets a function ignore them.
 
 use opencl_sys::*;
 
-use super::context::Context;
-use super::handle::Id;
-use super::status;
 use crate::ffi::{Host, Out};
 
 /// For one that returns its error.
@@ -38,18 +35,4 @@ creating! {
     creating_4(_ _ _ _);
     creating_5(_ _ _ _ _);
     creating_6(_ _ _ _ _ _);
-    creating_7(_ _ _ _ _ _ _);
-    creating_9(_ _ _ _ _ _ _ _ _);
-    creating_11(_ _ _ _ _ _ _ _ _ _ _);
-}
-
-pub extern "C" fn image_formats(
-    context: Id<Context>,
-    _: cl_mem_flags,
-    _: cl_mem_object_type,
-    _: cl_uint,
-    _: Host,
-    count: Out<cl_uint>,
-) -> cl_int {
-    status(|| context.get().map(|_| count.set(0)))
 }

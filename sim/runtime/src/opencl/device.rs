@@ -4,7 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use opencl_sys::*;
 use wavesim_driver::opencl::extensions;
+use wavesim_driver::opencl::images;
 use wavesim_isa::chip::{GcnGeneration, Isa};
+use wavesim_isa::image::Image;
 
 use super::handle::{Handle, Id, Object};
 use super::info::{Info, reply};
@@ -110,7 +112,18 @@ fn of_chip(Gpu { target, limits, .. }: &Gpu, name: cl_device_info) -> Option<Inf
     // The R600 family needs vectors to fill the slots of an ALU group.
     let lanes =
         |bytes: u32| Info::uint(if target.r600().is_some() { 16 } else { 4 }.max(bytes) / bytes);
+    let has_images = u32::from(images::are_supported(target));
+    let image_side = |axis: usize| Info::size((has_images * Image::MAX_SIZE[axis]) as usize);
     Some(match name {
+        CL_DEVICE_IMAGE_SUPPORT => Info::uint(has_images),
+        CL_DEVICE_MAX_READ_IMAGE_ARGS => Info::uint(has_images * 128),
+        CL_DEVICE_MAX_WRITE_IMAGE_ARGS => Info::uint(has_images * 8),
+        CL_DEVICE_MAX_SAMPLERS => Info::uint(has_images * 16),
+        CL_DEVICE_IMAGE2D_MAX_WIDTH
+        | CL_DEVICE_IMAGE3D_MAX_WIDTH
+        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE => image_side(0),
+        CL_DEVICE_IMAGE2D_MAX_HEIGHT | CL_DEVICE_IMAGE3D_MAX_HEIGHT => image_side(1),
+        CL_DEVICE_IMAGE3D_MAX_DEPTH | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE => image_side(2),
         CL_DEVICE_NAME => Info::text(&limits.name),
         CL_DEVICE_EXTENSIONS => {
             Info::text(&[&extensions, &platform::EXTENSIONS[..]].concat().join(" "))
@@ -185,23 +198,11 @@ fn of_every_chip(name: cl_device_info) -> Option<Info> {
         | CL_DEVICE_COMPILER_AVAILABLE
         | CL_DEVICE_LINKER_AVAILABLE
         | CL_DEVICE_PREFERRED_INTEROP_USER_SYNC => Info::flag(true),
-        CL_DEVICE_ERROR_CORRECTION_SUPPORT
-        | CL_DEVICE_HOST_UNIFIED_MEMORY
-        | CL_DEVICE_IMAGE_SUPPORT => Info::flag(false),
-        CL_DEVICE_MAX_READ_IMAGE_ARGS
-        | CL_DEVICE_MAX_WRITE_IMAGE_ARGS
-        | CL_DEVICE_MAX_SAMPLERS
-        | CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
-        CL_DEVICE_IMAGE2D_MAX_WIDTH
-        | CL_DEVICE_IMAGE2D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_WIDTH
-        | CL_DEVICE_IMAGE3D_MAX_HEIGHT
-        | CL_DEVICE_IMAGE3D_MAX_DEPTH
-        | CL_DEVICE_IMAGE_MAX_BUFFER_SIZE
-        | CL_DEVICE_IMAGE_MAX_ARRAY_SIZE
-        | CL_DEVICE_PARENT_DEVICE
-        | CL_DEVICE_PARTITION_PROPERTIES
-        | CL_DEVICE_PARTITION_TYPE => Info::size(0),
+        CL_DEVICE_ERROR_CORRECTION_SUPPORT | CL_DEVICE_HOST_UNIFIED_MEMORY => Info::flag(false),
+        CL_DEVICE_PARTITION_MAX_SUB_DEVICES => Info::uint(0),
+        CL_DEVICE_PARENT_DEVICE | CL_DEVICE_PARTITION_PROPERTIES | CL_DEVICE_PARTITION_TYPE => {
+            Info::size(0)
+        }
         CL_DEVICE_PARTITION_AFFINITY_DOMAIN => Info::ulong(0),
         _ => return None,
     })

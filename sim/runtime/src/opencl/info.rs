@@ -13,7 +13,11 @@ pub struct Info(Vec<u8>);
 impl Info {
     /// A `cl_uint`, or an enumeration.
     pub fn uint(value: u32) -> Self {
-        Self(value.to_ne_bytes().into())
+        Self::uints(&[value])
+    }
+
+    pub fn uints(values: &[u32]) -> Self {
+        Self(values.iter().flat_map(|value| value.to_ne_bytes()).collect())
     }
 
     pub fn int(value: i32) -> Self {

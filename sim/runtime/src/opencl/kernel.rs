@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex, Weak};
 
 use opencl_sys::*;
 use wavesim_core::Argument;
+use wavesim_driver::opencl::images::shape_of_type;
+use wavesim_isa::image::{self, Bindings};
 use wavesim_mir::{AddressSpace, Param};
 
 use super::build::Built;
@@ -12,6 +14,7 @@ use super::handle::{Handle, Id, Object};
 use super::info::{Info, reply};
 use super::memory::Buffer;
 use super::program::Program;
+use super::sampler::Sampler;
 use super::signature::Declaration;
 use super::{Answer, created, status};
 use crate::ffi::{In, Out, Text};
@@ -31,6 +34,7 @@ pub struct Kernel {
 struct Bound {
     argument: Argument,
     buffer: Weak<Buffer>,
+    sampler: Option<image::Sampler>,
 }
 
 impl Object for Kernel {
@@ -74,6 +78,26 @@ impl Kernel {
         };
         let of_arguments: u64 = lock(&self.arguments).iter().flatten().map(of_argument).sum();
         u64::from(self.code.resources.local_bytes) + of_arguments
+    }
+
+    /// The images and samplers among the arguments, by which the R600 family numbers its own.
+    pub fn bindings(&self) -> Bindings {
+        let mut bindings = Bindings::default();
+        for bound in lock(&self.arguments).iter().flatten() {
+            if let Some(image) =
+                bound.buffer.upgrade().and_then(|buffer| Some(buffer.view().ok()?.image))
+            {
+                bindings.bind_image(bindings.images.len() as u32, image);
+            } else if let Some(sampler) = bound.sampler {
+                bindings.samplers.insert(bindings.samplers.len() as u32, sampler);
+            }
+        }
+        bindings
+    }
+
+    /// The access qualifier of a parameter, if it is known.
+    fn access(&self, index: cl_uint) -> &str {
+        self.declaration().accesses.get(index as usize).map_or("", String::as_str)
     }
 
     /// The arguments as they are now, and the buffers among them.
@@ -126,7 +150,23 @@ pub extern "C" fn set_argument(
         let kernel = kernel.get()?;
         let param = kernel.code.params.get(index as usize).ok_or(CL_INVALID_ARG_INDEX)?;
         let mut held = Weak::new();
+        let mut sampler = None;
+        let type_name = param.type_name.as_deref().unwrap_or_default();
         let argument = match space(param) {
+            Some(_) if type_name == "sampler_t" => {
+                require(size == size_of::<Id<Sampler>>(), CL_INVALID_ARG_SIZE)?;
+                let given = value.cast::<Id<Sampler>>().at(0).ok_or(CL_INVALID_ARG_VALUE)?.get()?;
+                sampler = Some(given.state);
+                Argument::Pointer(given.address()?)
+            }
+            Some(_) if let Some(shape) = shape_of_type(type_name) => {
+                require(size == size_of::<Id<Buffer>>(), CL_INVALID_ARG_SIZE)?;
+                let buffer = value.cast::<Id<Buffer>>().at(0).ok_or(CL_INVALID_ARG_VALUE)?.get()?;
+                require(buffer.view()?.image.shape == shape, CL_INVALID_ARG_VALUE)?;
+                buffer.check_access(kernel.access(index))?;
+                held = Arc::downgrade(&buffer);
+                Argument::Pointer(buffer.view()?.argument)
+            }
             None => {
                 require(!value.is_null(), CL_INVALID_ARG_VALUE)?;
                 require(size == param.size as usize, CL_INVALID_ARG_SIZE)?;
@@ -139,14 +179,10 @@ pub extern "C" fn set_argument(
             }
             Some(_) => {
                 require(size == size_of::<Id<Buffer>>(), CL_INVALID_ARG_SIZE)?;
-                // There are no samplers or images to pass.
-                let type_name = param.type_name.as_deref().unwrap_or_default();
-                require(type_name != "sampler_t", CL_INVALID_SAMPLER)?;
-                let is_image = type_name.starts_with("image") && type_name.ends_with("_t");
-                require(!is_image, CL_INVALID_MEM_OBJECT)?;
                 match value.cast::<Id<Buffer>>().at(0) {
                     Some(id) if !id.is_null() => {
                         let buffer = id.get()?;
+                        require(buffer.view.is_none(), CL_INVALID_MEM_OBJECT)?;
                         held = Arc::downgrade(&buffer);
                         Argument::Pointer(buffer.address)
                     }
@@ -154,7 +190,7 @@ pub extern "C" fn set_argument(
                 }
             }
         };
-        lock(&kernel.arguments)[index as usize] = Some(Bound { argument, buffer: held });
+        lock(&kernel.arguments)[index as usize] = Some(Bound { argument, buffer: held, sampler });
         Ok(())
     })
 }
@@ -229,12 +265,18 @@ pub extern "C" fn argument_info(
         };
         Ok(match name {
             CL_KERNEL_ARG_ADDRESS_QUALIFIER => Info::uint(match space(param) {
+                _ if declared.type_name == "sampler_t" => CL_KERNEL_ARG_ADDRESS_PRIVATE,
+                _ if shape_of_type(&declared.type_name).is_some() => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 None => CL_KERNEL_ARG_ADDRESS_PRIVATE,
                 Some(AddressSpace::LOCAL) => CL_KERNEL_ARG_ADDRESS_LOCAL,
                 Some(AddressSpace::GLOBAL) => CL_KERNEL_ARG_ADDRESS_GLOBAL,
                 Some(_) => CL_KERNEL_ARG_ADDRESS_CONSTANT,
             }),
-            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(CL_KERNEL_ARG_ACCESS_NONE),
+            CL_KERNEL_ARG_ACCESS_QUALIFIER => Info::uint(match kernel.access(index) {
+                "read_only" => CL_KERNEL_ARG_ACCESS_READ_ONLY,
+                "write_only" => CL_KERNEL_ARG_ACCESS_WRITE_ONLY,
+                _ => CL_KERNEL_ARG_ACCESS_NONE,
+            }),
             CL_KERNEL_ARG_TYPE_NAME => Info::text(&declared.type_name),
             CL_KERNEL_ARG_TYPE_QUALIFIER => {
                 Info::ulong(declared.qualifiers.split(' ').map(qualifier).map(u64::from).sum())

@@ -83,7 +83,8 @@ fn enqueue(
         if !context.gpu().session.model.sanitize {
             arguments.iter_mut().for_each(pad_local);
         }
-        let dispatch = Dispatch { arguments, ..range?.dispatch(&kernel)? };
+        let dispatch =
+            Dispatch { arguments, bindings: kernel.bindings(), ..range?.dispatch(&kernel)? };
         require(
             kernel.local_bytes() <= context.gpu().target.lds_bytes.into(),
             CL_OUT_OF_RESOURCES,

@@ -8,9 +8,10 @@ use super::event::Event;
 use super::handle::Id;
 use super::memory::Buffer;
 use super::queue::{Events, Queue};
+use super::transfer::{Layout, Triple};
 use super::{Answer, status};
 use crate::ffi::{Host, HostBlock, In, Out};
-use crate::gpu::Place;
+use crate::gpu::{Pitched, Place};
 use crate::{lock, require};
 
 const WRITES: cl_map_flags = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION;
@@ -19,19 +20,25 @@ const WRITES: cl_map_flags = CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION;
 #[derive(Clone)]
 pub struct Mapping {
     host: Host,
-    address: u64,
-    size: usize,
-    is_written: bool,
+    /// The box in the device's memory, and in the host's.
+    ends: [Pitched; 2],
+    region: Triple,
+    flags: cl_map_flags,
     /// What `host` points to, unless that is the program's own memory.
     _block: Option<Arc<HostBlock>>,
 }
 
 impl Mapping {
-    fn new(buffer: &Buffer, flags: cl_map_flags, offset: usize, size: usize) -> Answer<Self> {
+    pub(super) fn new(
+        buffer: &Buffer,
+        flags: cl_map_flags,
+        [in_device, in_host]: [Layout; 2],
+        region: Triple,
+    ) -> Answer<Self> {
         let is_valid =
             flags == CL_MAP_WRITE_INVALIDATE_REGION || flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0;
-        require(is_valid && size > 0, CL_INVALID_VALUE)?;
-        let address = buffer.range(offset, size)?;
+        require(is_valid && in_device.span > 0, CL_INVALID_VALUE)?;
+        let address = buffer.range(in_device.offset, in_device.span)?;
         if flags & CL_MAP_READ != 0 {
             buffer.check_host_read()?;
         }
@@ -40,23 +47,23 @@ impl Mapping {
         }
         let mut block = None;
         let host = if buffer.host.is_null() {
-            block.insert(Arc::new(HostBlock::new(size).ok_or(CL_MAP_FAILURE)?)).start()
+            block.insert(Arc::new(HostBlock::new(in_host.span).ok_or(CL_MAP_FAILURE)?)).start()
         } else {
-            buffer.host.offset(offset)
+            buffer.host.offset(in_host.offset)
         };
-        Ok(Self { host, address, size, is_written: flags != CL_MAP_READ, _block: block })
+        let ends = [in_device.pitched(Place::Device(address)), in_host.pitched(Place::Host(host))];
+        Ok(Self { host, ends, region, flags, _block: block })
     }
 
     fn fetch(&self, buffer: &Buffer) -> Answer {
-        let gpu = buffer.context.gpu();
-        let copied = gpu.copy(Place::Host(self.host), Place::Device(self.address), self.size);
-        copied.or(Err(CL_MAP_FAILURE))
+        let region =
+            if self.flags == CL_MAP_WRITE_INVALIDATE_REGION { [0; 3] } else { self.region };
+        buffer.context.gpu().copy_box(self.ends[1], self.ends[0], region).or(Err(CL_MAP_FAILURE))
     }
 
     fn write_back(&self, buffer: &Buffer) -> Answer {
-        let bytes = if self.is_written { self.size } else { 0 };
-        let gpu = buffer.context.gpu();
-        gpu.copy(Place::Device(self.address), Place::Host(self.host), bytes).or(Err(CL_MAP_FAILURE))
+        let region = if self.flags == CL_MAP_READ { [0; 3] } else { self.region };
+        buffer.context.gpu().copy_box(self.ends[0], self.ends[1], region).or(Err(CL_MAP_FAILURE))
     }
 }
 
@@ -72,23 +79,39 @@ pub extern "C" fn map(
     event: Out<Id<Event>>,
     error: Out<cl_int>,
 ) -> Host {
+    let mapping =
+        |buffer: &Buffer| Mapping::new(buffer, flags, [Layout::row(offset, size); 2], [size, 1, 1]);
+    enqueue_map(
+        queue,
+        buffer,
+        CL_COMMAND_MAP_BUFFER,
+        blocking,
+        mapping,
+        Events(waits, wait_list, event),
+        error,
+    )
+}
+
+pub(super) fn enqueue_map(
+    queue: Id<Queue>,
+    buffer: Id<Buffer>,
+    kind: cl_command_type,
+    blocking: cl_bool,
+    mapping: impl FnOnce(&Buffer) -> Answer<Mapping>,
+    events: Events,
+    error: Out<cl_int>,
+) -> Host {
     let mut host = Host::NULL;
     error.set(status(|| {
         let queue = queue.get()?;
         let buffer = Buffer::on(&queue, buffer)?;
-        let mapping = Mapping::new(&buffer, flags, offset, size)?;
+        let mapping = mapping(&buffer)?;
         let work = {
             let mapping = mapping.clone();
             let buffer = buffer.clone();
-            move || {
-                if flags == CL_MAP_WRITE_INVALIDATE_REGION {
-                    Ok(())
-                } else {
-                    mapping.fetch(&buffer)
-                }
-            }
+            move || mapping.fetch(&buffer)
         };
-        queue.enqueue(CL_COMMAND_MAP_BUFFER, blocking, Events(waits, wait_list, event), work)?;
+        queue.enqueue(kind, blocking, events, work)?;
         host = mapping.host;
         lock(&buffer.mappings).push(mapping);
         Ok(())

@@ -10,6 +10,7 @@ use opencl_sys::*;
 use super::context::Context;
 use super::device::BASE_ALIGNMENT;
 use super::handle::{Handle, Id, Object};
+use super::image::View;
 use super::info::{Info, reply};
 use super::map::Mapping;
 use super::queue::Queue;
@@ -33,7 +34,9 @@ pub struct Buffer {
     pub size: usize,
     /// Null without `CL_MEM_USE_HOST_PTR`.
     pub host: Host,
-    parent: Option<Arc<Buffer>>,
+    pub parent: Option<Arc<Buffer>>,
+    /// Only an image has one.
+    pub view: Option<View>,
     pub mappings: Mutex<Vec<Mapping>>,
     destructors: Mutex<Vec<(Notify, Host)>>,
 }
@@ -48,8 +51,9 @@ impl Object for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if self.parent.is_none() {
-            let freed = self.context.gpu().free(self.address);
+        let own = self.parent.is_none().then_some(self.address);
+        for address in own.into_iter().chain(self.view.as_ref().map(|view| view.argument)) {
+            let freed = self.context.gpu().free(address);
             debug_assert_eq!(freed, Ok(()));
         }
         for (notify, user_data) in lock(&self.destructors).drain(..).rev() {
@@ -59,6 +63,61 @@ impl Drop for Buffer {
 }
 
 impl Buffer {
+    /// Reports call it `noun`.
+    pub fn allocate(
+        noun: &str,
+        context: Arc<Context>,
+        flags: cl_mem_flags,
+        size: usize,
+        host: Host,
+    ) -> Answer<Self> {
+        Ok(Self {
+            address: context
+                .gpu()
+                .allocate(noun, size)
+                .or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?,
+            handle: Handle::new(),
+            context,
+            flags,
+            size,
+            host: if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { Host::NULL },
+            parent: None,
+            view: None,
+            mappings: Mutex::default(),
+            destructors: Mutex::default(),
+        })
+    }
+
+    /// Some of the bytes of `parent`.
+    pub fn within(parent: Arc<Self>, flags: cl_mem_flags, origin: usize, size: usize) -> Self {
+        Self {
+            handle: Handle::new(),
+            context: parent.context.clone(),
+            flags,
+            address: parent.address + origin as u64,
+            size,
+            host: if parent.host.is_null() { Host::NULL } else { parent.host.offset(origin) },
+            parent: Some(parent),
+            view: None,
+            mappings: Mutex::default(),
+            destructors: Mutex::default(),
+        }
+    }
+
+    pub fn view(&self) -> Answer<&View> {
+        self.view.as_ref().ok_or(CL_INVALID_MEM_OBJECT)
+    }
+
+    /// Checks that a kernel may use it for a parameter with this access qualifier.
+    pub fn check_access(&self, qualifier: &str) -> Answer {
+        let forbidden = match qualifier {
+            "read_only" => CL_MEM_WRITE_ONLY,
+            "write_only" => CL_MEM_READ_ONLY,
+            _ => 0,
+        };
+        require(self.flags & forbidden == 0, CL_INVALID_ARG_VALUE)
+    }
+
     /// The buffer `id`, for a command of `queue`.
     pub fn on(queue: &Queue, id: Id<Self>) -> Answer<Arc<Self>> {
         let buffer = id.get()?;
@@ -80,7 +139,7 @@ impl Buffer {
     }
 }
 
-fn check_flags(flags: cl_mem_flags) -> Answer {
+pub(super) fn check_flags(flags: cl_mem_flags) -> Answer {
     let at_most_one = |group: cl_mem_flags| (flags & group).count_ones() <= 1;
     let is_known = flags & !(KERNEL_ACCESS | HOST_ACCESS | ORIGIN) == 0;
     let has_one_origin = flags & CL_MEM_USE_HOST_PTR == 0 || at_most_one(ORIGIN);
@@ -102,17 +161,7 @@ pub extern "C" fn create(
         require(size > 0 && size as u64 <= gpu.limits.largest_allocation, CL_INVALID_BUFFER_SIZE)?;
         let has_contents = flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR) != 0;
         require(has_contents != host.is_null(), CL_INVALID_HOST_PTR)?;
-        let buffer = Buffer {
-            address: gpu.allocate("buffer", size).or(Err(CL_MEM_OBJECT_ALLOCATION_FAILURE))?,
-            handle: Handle::new(),
-            context,
-            flags,
-            size,
-            host: if flags & CL_MEM_USE_HOST_PTR != 0 { host } else { Host::NULL },
-            parent: None,
-            mappings: Mutex::default(),
-            destructors: Mutex::default(),
-        };
+        let buffer = Buffer::allocate("buffer", context, flags, size, host)?;
         if has_contents {
             let copied = gpu.copy(Place::Device(buffer.address), Place::Host(host), size);
             copied.or(Err(CL_OUT_OF_RESOURCES))?;
@@ -122,7 +171,8 @@ pub extern "C" fn create(
 }
 
 /// The flags of a sub-buffer, which may allow less than its parent's and inherits what it leaves out.
-fn narrowed(parent: cl_mem_flags, asked: cl_mem_flags) -> Answer<cl_mem_flags> {
+pub(super) fn narrowed(parent: &Buffer, asked: cl_mem_flags) -> Answer<cl_mem_flags> {
+    let parent = parent.flags;
     check_flags(asked)?;
     require(asked & ORIGIN == 0, CL_INVALID_VALUE)?;
     let mut flags = parent & ORIGIN;
@@ -146,24 +196,14 @@ pub extern "C" fn create_sub_buffer(
 ) -> Id<Buffer> {
     created(error, || {
         let parent = parent.get()?;
-        require(parent.parent.is_none(), CL_INVALID_MEM_OBJECT)?;
-        let flags = narrowed(parent.flags, flags)?;
+        require(parent.parent.is_none() && parent.view.is_none(), CL_INVALID_MEM_OBJECT)?;
+        let flags = narrowed(&parent, flags)?;
         require(kind == CL_BUFFER_CREATE_TYPE_REGION, CL_INVALID_VALUE)?;
         let [origin, size] = region.at(0).ok_or(CL_INVALID_VALUE)?;
-        let address = parent.range(origin, size)?;
+        parent.range(origin, size)?;
         require(size > 0, CL_INVALID_BUFFER_SIZE)?;
         require(origin.is_multiple_of(BASE_ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
-        Ok(Arc::new(Buffer {
-            handle: Handle::new(),
-            context: parent.context.clone(),
-            flags,
-            address,
-            size,
-            host: if parent.host.is_null() { Host::NULL } else { parent.host.offset(origin) },
-            parent: Some(parent),
-            mappings: Mutex::default(),
-            destructors: Mutex::default(),
-        }))
+        Ok(Arc::new(Buffer::within(parent, flags, origin, size)))
     })
 }
 
@@ -190,7 +230,7 @@ pub extern "C" fn info(
         let buffer = buffer.get()?;
         let parent = buffer.parent.as_deref();
         Ok(match name {
-            CL_MEM_TYPE => Info::uint(CL_MEM_OBJECT_BUFFER),
+            CL_MEM_TYPE => Info::uint(buffer.view().map_or(CL_MEM_OBJECT_BUFFER, |view| view.kind)),
             CL_MEM_FLAGS => Info::ulong(buffer.flags),
             CL_MEM_SIZE => Info::size(buffer.size),
             CL_MEM_HOST_PTR => Info::size(buffer.host.address()),

@@ -8,6 +8,8 @@ pub struct Declaration {
     pub name: String,
     /// Empty for a kernel of an object file.
     pub arguments: Vec<ArgumentDeclaration>,
+    /// For each, `read_only`, `write_only` or `none`.
+    pub accesses: Vec<String>,
     pub required_group: Option<[usize; 3]>,
     /// As `CL_KERNEL_ATTRIBUTES` gives them.
     pub attributes: Vec<String>,
@@ -57,6 +59,7 @@ fn kernel(head: &str, nodes: &FxHashMap<&str, &str>) -> Option<Declaration> {
         arguments: arguments
             .map(|(type_name, qualifiers)| ArgumentDeclaration { type_name, qualifiers })
             .collect(),
+        accesses: strings("kernel_arg_access_qual").collect(),
         required_group: sizes("reqd_work_group_size"),
         attributes,
     })
@@ -105,6 +108,7 @@ declare i32 @llvm.amdgcn.workitem.id.x()
         let expected = Declaration {
             name: "k".into(),
             arguments: vec![argument],
+            accesses: Vec::new(),
             required_group: Some([8, 2, 1]),
             attributes: vec!["reqd_work_group_size(8,2,1)".into(), "vec_type_hint(ushort4)".into()],
         };

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use opencl_sys::cl_icd::_cl_icd_dispatch;
 use opencl_sys::*;
 
-use super::absent::{self, *};
+use super::absent::*;
 use super::context::{self, Context};
 use super::event::{self, Event};
 use super::handle::{release, retain};
@@ -15,7 +15,8 @@ use super::kernel::{self, Kernel};
 use super::memory::{self, Buffer};
 use super::program::{self, Program};
 use super::queue::{self, Queue};
-use super::{device, launch, map, platform, transfer};
+use super::sampler::{self, Sampler};
+use super::{device, image, launch, map, platform, transfer};
 
 #[repr(transparent)]
 pub struct Table(_cl_icd_dispatch);
@@ -124,17 +125,23 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
         clEnqueueNDRangeKernel => launch::range,
         clEnqueueTask => launch::task,
 
-        // Images and samplers.
-        clGetSupportedImageFormats => absent::image_formats,
-        clCreateSampler => creating_4::<NO>,
-        clCreateImage => creating_5::<NO>,
-        clCreateImage2D => creating_7::<NO>,
-        clCreateImage3D => creating_9::<NO>,
-        clEnqueueMapImage => creating_11::<NO>,
-        clGetImageInfo => failing::<CL_INVALID_MEM_OBJECT>,
-        clRetainSampler | clReleaseSampler | clGetSamplerInfo => failing::<CL_INVALID_SAMPLER>,
-        clEnqueueReadImage | clEnqueueWriteImage | clEnqueueCopyImage | clEnqueueFillImage
-            | clEnqueueCopyImageToBuffer | clEnqueueCopyBufferToImage => failing::<NO>,
+        clGetSupportedImageFormats => image::formats,
+        clCreateImage => image::create,
+        clCreateImage2D => image::create_2d,
+        clCreateImage3D => image::create_3d,
+        clGetImageInfo => image::info,
+        clEnqueueReadImage => image::read_or_write::<CL_COMMAND_READ_IMAGE>,
+        clEnqueueWriteImage => image::read_or_write::<CL_COMMAND_WRITE_IMAGE>,
+        clEnqueueCopyImage => image::copy,
+        clEnqueueCopyImageToBuffer => image::copy_to_buffer,
+        clEnqueueCopyBufferToImage => image::copy_from_buffer,
+        clEnqueueFillImage => image::fill,
+        clEnqueueMapImage => image::map,
+
+        clCreateSampler => sampler::create,
+        clRetainSampler => retain::<Sampler>,
+        clReleaseSampler => release::<Sampler>,
+        clGetSamplerInfo => sampler::info,
 
         // What OpenCL 1.2 leaves optional.
         clCreateProgramWithBuiltInKernels => creating_4::<CL_INVALID_VALUE>,

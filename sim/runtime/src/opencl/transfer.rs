@@ -14,32 +14,40 @@ use crate::gpu::{Pitched, Place};
 use crate::require;
 
 /// Bytes, rows and slices.
-type Triple = [usize; 3];
+pub(super) type Triple = [usize; 3];
 
 /// The widest pattern of a fill, a `long16`.
 const MAX_PATTERN_BYTES: usize = 128;
 
 /// Where a box lies in a buffer or in the host's memory.
 #[derive(Clone, Copy)]
-struct Layout {
-    offset: usize,
+pub(super) struct Layout {
+    pub offset: usize,
     /// From its first byte to its last.
-    span: usize,
+    pub span: usize,
     row_pitch: usize,
     slice_pitch: usize,
 }
 
 impl Layout {
-    fn row(offset: usize, bytes: usize) -> Self {
+    pub fn row(offset: usize, bytes: usize) -> Self {
         Self { offset, span: bytes, row_pitch: bytes, slice_pitch: bytes }
     }
 
-    /// A pitch of zero leaves no gap.
     fn new(
         origin: In<Triple>,
         region: Triple,
         row_pitch: usize,
         slice_pitch: usize,
+    ) -> Answer<Self> {
+        Self::of_box(origin.at(0).ok_or(CL_INVALID_VALUE)?, region, [row_pitch, slice_pitch])
+    }
+
+    /// A pitch of zero leaves no gap.
+    pub fn of_box(
+        origin: Triple,
+        region: Triple,
+        [row_pitch, slice_pitch]: [usize; 2],
     ) -> Answer<Self> {
         let checked = || {
             let row_pitch = if row_pitch == 0 { region[0] } else { row_pitch };
@@ -52,13 +60,21 @@ impl Layout {
                 x.checked_add(y.checked_mul(row_pitch)?)?.checked_add(z.checked_mul(slice_pitch)?)
             };
             let span = offset_of([region[0], region[1] - 1, region[2] - 1])?;
-            Some(Self { offset: offset_of(origin.at(0)?)?, span, row_pitch, slice_pitch })
+            Some(Self { offset: offset_of(origin)?, span, row_pitch, slice_pitch })
         };
         checked().ok_or(CL_INVALID_VALUE)
     }
 
+    pub fn pitches(self) -> [usize; 2] {
+        [self.row_pitch, self.slice_pitch]
+    }
+
+    pub fn pitched(self, start: Place) -> Pitched {
+        Pitched { start, row_pitch: self.row_pitch, slice_pitch: self.slice_pitch }
+    }
+
     /// The start of each row, in rising order, when the box starts at `first`.
-    fn rows(self, first: u64, [_, rows, slices]: Triple) -> impl Iterator<Item = u64> {
+    pub fn rows(self, first: u64, [_, rows, slices]: Triple) -> impl Iterator<Item = u64> {
         let start =
             move |slice, row| first + (slice * self.slice_pitch + row * self.row_pitch) as u64;
         (0..slices).flat_map(move |slice| (0..rows).map(move |row| start(slice, row)))
@@ -67,7 +83,7 @@ impl Layout {
 
 /// What one end of a copy is in.
 #[derive(Clone, Copy)]
-enum Store {
+pub(super) enum Store {
     Buffer(Id<Buffer>),
     Host(Host),
 }
@@ -97,8 +113,7 @@ impl End {
     }
 
     fn pitched(&self) -> Pitched {
-        let Layout { row_pitch, slice_pitch, .. } = self.layout;
-        Pitched { start: self.start, row_pitch, slice_pitch }
+        self.layout.pitched(self.start)
     }
 
     /// Whether the two boxes have a byte in common.
@@ -115,7 +130,7 @@ impl End {
     }
 }
 
-fn enqueue_copy(
+pub(super) fn enqueue_copy(
     queue: Id<Queue>,
     kind: cl_command_type,
     blocking: cl_bool,
