@@ -15,6 +15,7 @@ mod ssa;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod textures;
 mod ty;
 mod values;
 

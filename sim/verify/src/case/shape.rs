@@ -70,6 +70,8 @@ shapes! {
         /// One-bit values that live across blocks, and so become lane masks.
         Flags = "flags", 40;
         PixelShader = "pixel-shader", 20;
+        /// Samples with derivatives, and demotions.
+        Textures = "textures", 30;
         Kills = "kills", 80;
         /// A run of arithmetic or of loads too long for one clause.
         LongClauses = "long-clauses", 6;
@@ -181,7 +183,11 @@ impl Abilities<'_> {
         match shape {
             // The chips that have one file of registers have no exports.
             PixelShader => self.target.gcn().is_none_or(|chip| !chip.has_unified_registers()),
-            Kills => !is_kernel,
+            Textures => {
+                let has_demotions = self.llvm.is_none() || is_gcn && self.has_llvm(OPAQUE_POINTERS);
+                !is_kernel && has_demotions && !earlier.has(PartialWavefront)
+            }
+            Kills => !is_kernel && !earlier.has(Textures),
             Barriers | Atomics => is_kernel && self.has_rat(),
             Loads | PointerChasing | Arrays | ManyConstants | SeveralWavefronts => is_kernel,
             Values => is_kernel && (self.llvm.is_none() || self.has_llvm(OPAQUE_POINTERS)),

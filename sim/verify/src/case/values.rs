@@ -112,6 +112,9 @@ impl<'a> Values<'a> {
         for variable in self.uniform.clone() {
             statements.push(Statement::Assign(variable, Expression::Copy(self.argument())));
         }
+        if self.shapes.has(Shape::Textures) && self.dice.chance(30) {
+            self.sample(&mut statements);
+        }
         if self.shapes.has(Shape::Flags) {
             for flag in 0..FLAGS {
                 let spread = self.spread();
@@ -126,6 +129,9 @@ impl<'a> Values<'a> {
         let all: Vec<_> = self.divergent.iter().chain(&self.uniform).copied().collect();
         let (results, rest) = all.split_at(all.len().min(RESULT_SLOTS as usize));
         let mut statements = Vec::new();
+        if self.shapes.has(Shape::Textures) {
+            self.sample(&mut statements);
+        }
         for (&other, &result) in rest.iter().zip(results.iter().cycle()) {
             statements.push(self.mix(result, Operand::Variable(other)));
         }
@@ -171,6 +177,8 @@ impl<'a> Values<'a> {
         if self.shapes.has(Shape::Kills) && self.dice.chance(40) {
             let survives = if self.dice.chance(60) { self.likely() } else { self.condition() };
             Statement::KillUnless(survives)
+        } else if self.shapes.has(Shape::Textures) && self.dice.chance(60) {
+            self.demotion()
         } else if self.shapes.has(Shape::PixelShader) {
             self.absorb(value)
         } else if self.shapes.has(Shape::Atomics) && self.dice.chance(40) {

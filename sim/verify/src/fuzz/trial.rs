@@ -170,6 +170,7 @@ impl<'a> Trial<'a> {
         });
         launch.regs =
             inputs.chain(uniforms).map(|(register, spec)| (register.to_string(), spec)).collect();
+        case.bind_texture(launch, family);
         file
     }
 

@@ -7,6 +7,7 @@
 use wavesim_isa::Family;
 
 use super::{Printer, Value, compute, emit};
+use crate::case::textures::DESCRIPTORS;
 use crate::case::{
     ARRAY_WORDS, Array, Condition, INPUT_WORDS, INPUTS, Kind, Operand, POINTER_WORDS,
 };
@@ -43,7 +44,8 @@ impl Printer<'_> {
             }
             (Kind::PixelShader, Family::Gcn) => {
                 let inputs: String = (0..INPUTS).map(|index| format!("i32 %in{index}, ")).collect();
-                let uniforms = uniforms("i32 inreg");
+                let uniforms =
+                    uniforms("i32 inreg") + if self.case.samples() { DESCRIPTORS } else { "" };
                 format!(
                     "define amdgpu_ps void @{name}({inputs}i32 %id{uniforms}) {KEEP_ALL_INPUTS}"
                 )
