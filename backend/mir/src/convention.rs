@@ -10,7 +10,7 @@ use wavesim_isa::chip::GcnFeature;
 use wavesim_isa::{Family, Stage, Target};
 
 use crate::generic::r600_uniform_input;
-use crate::{CallingConv, Element, FloatFormat, Param, PhysReg, RegFile, Signature};
+use crate::{CallingConv, Element, FloatFormat, Function, Param, PhysReg, RegFile, Signature, Ty};
 
 /// The first lane parameters of a GCN pixel shader are those that the rasteriser may supply.
 const RASTERISER_INPUTS: u32 = 16;
@@ -20,10 +20,14 @@ const POSITION_W_INPUT: u32 = 1 << 11;
 /// The most VGPRs of a shader's parameters, or of the results of one or of an `amdgpu_gfx` function.
 const GRAPHICS_VGPRS: u32 = 136;
 
+/// The VGPRs that an ordinary function's parameters may have. The next holds the work-item's ids.
+pub const PARAMETER_VGPRS: u32 = 31;
+
 /// Who compiled a function. They agree on values of 32 bits, and little else is left open.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Compiler {
-    /// Our backend, which packs each scalar or vector into as few registers as hold it.
+    /// Our backend, which packs each scalar or vector into as few registers as hold it. For an
+    /// ordinary function on GCN it does as SelectionDAG does.
     #[default]
     Wavesim,
     /// llc's default selector.
@@ -78,6 +82,15 @@ pub struct Passed {
     pub is_copied: bool,
     /// Whether it is a pixel shader's parameter that the body never names.
     pub is_unused: bool,
+}
+
+/// How many dwords an ordinary function takes from VGPRs and the stack, and how many it returns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PassedWords {
+    /// Those that it takes.
+    pub parameters: u16,
+    /// Those that it returns.
+    pub results: u16,
 }
 
 /// Where a piece lies.
@@ -150,6 +163,12 @@ impl Convention {
     /// The convention of a function written for `abi`, as `compiler` compiles it for `target`.
     /// A kernel and a fragment have no pieces.
     pub fn new(signature: &Signature, abi: Abi, target: &Target, compiler: Compiler) -> Self {
+        let compiler = match compiler {
+            Compiler::Wavesim if signature.is_ordinary() && abi != Abi::R600 => {
+                Compiler::SelectionDag
+            }
+            other => other,
+        };
         let Some(chip) = target.gcn().filter(|_| compiler != Compiler::Wavesim) else {
             let written_for = if abi == Abi::R600 { Family::R600 } else { Family::Gcn };
             return Self::packed(signature, written_for).moved_to(target.family());
@@ -170,9 +189,11 @@ impl Convention {
             (_, Linkage::Chain) => (Some(0..105), 8..255, 0),
             // The work-item ids are in v31. The inputs that share the first SGPRs with the
             // scratch resource differ from one version of llc to the next.
-            (_, Linkage::Compute) => {
-                (chip.has(GcnFeature::ArchitectedFlatScratch).then_some(0..4), 0..31, 32)
-            }
+            (_, Linkage::Compute) => (
+                chip.has(GcnFeature::ArchitectedFlatScratch).then_some(0..4),
+                0..PARAMETER_VGPRS,
+                32,
+            ),
         };
         let mut results = Allocator::new(packing, Some(0..44), 0..result_vgprs);
         results.result(signature);
@@ -214,6 +235,27 @@ impl Convention {
             }
         }
         self
+    }
+}
+
+impl Signature {
+    /// Whether it is that of a function which others call by LLVM's usual convention.
+    pub fn is_ordinary(&self) -> bool {
+        self.convention == CallingConv::Callable && self.linkage == Linkage::Compute
+    }
+}
+
+impl Function {
+    /// Gives it the signature in which each VGPR or stack slot is an `i32` of its own.
+    pub fn pass_words(&mut self, words: PassedWords) {
+        let word = Member { element: Element::Integer(32), length: None };
+        let passed = |count: u16| Passed { members: vec![word; count.into()], ..Passed::default() };
+        let param =
+            Param { ty: Some(Ty::S32), size: 4, align: 4, passed: passed(1), ..Param::default() };
+        self.signature.params = vec![param; words.parameters.into()];
+        self.signature.returns = vec![Ty::S32; words.results.into()];
+        self.signature.result = passed(words.results);
+        self.info.passed_words = Some(words);
     }
 }
 

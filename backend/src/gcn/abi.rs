@@ -75,6 +75,16 @@ pub(super) fn scratch_resource(function: &Function) -> PhysReg {
     named.filter(|reg| (reg.file, reg.dwords) == (RegFile::Sgpr, 4)).unwrap_or(default)
 }
 
+/// What a caller hands an ordinary function, besides its parameters and the work-item's ids.
+pub(super) const CALL_INPUTS: [(EntryValue, PhysReg); 6] = [
+    (EntryValue::ScratchResource, CALL_RESOURCE),
+    (EntryValue::DispatchPacket, sgprs(4, 2)),
+    (EntryValue::HiddenArguments, sgprs(8, 2)),
+    (EntryValue::GroupId(0), sgprs(12, 1)),
+    (EntryValue::GroupId(1), sgprs(13, 1)),
+    (EntryValue::GroupId(2), sgprs(14, 1)),
+];
+
 /// The inputs that are a kernel's user SGPRs.
 pub(super) const USER_SGPRS: [(EntryValue, UserSgprs); 7] = [
     (EntryValue::ScratchResource, UserSgprs::PRIVATE_SEGMENT_BUFFER),

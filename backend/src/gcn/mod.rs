@@ -38,6 +38,7 @@ mod waitcnt;
 pub(crate) use abi::survives_calls;
 pub use emit::{Emitted, emit};
 pub(crate) use request::Request;
+pub(crate) use select::atomic_op;
 use wavesim_mir::gcn::*;
 
 use self::irreducible::is_irreducible;

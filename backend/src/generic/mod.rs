@@ -60,7 +60,7 @@ pub(crate) const PASSES: &[Pass] = &[
         name: "inline-calls",
         summary: "Replace the registers of the calling convention by values, and inline every call",
         needed: |function, _| function.is_generic(),
-        run: |function, context| import::inline_calls(function, context.module),
+        run: import::inline_calls,
     },
     Pass {
         name: "expand-intrinsics",
@@ -169,6 +169,17 @@ pub(crate) const PASSES: &[Pass] = &[
         needed: |function, context| function.layout.len() > 1 && is_neutral(function, context),
         run: |function, _| {
             optimize::hoist_invariants(function);
+            Ok(())
+        },
+    },
+    Pass {
+        name: "waterfall",
+        summary: "Repeat an access for each of the buffer resources that its lanes have",
+        needed: |function, context| {
+            legalize::may_need_waterfalls(function) && is_neutral(function, context)
+        },
+        run: |function, _| {
+            legalize::make_waterfalls(function);
             Ok(())
         },
     },

@@ -109,6 +109,32 @@ impl Writer<'_> {
         self.block = after;
     }
 
+    /// Makes a loop that each lane leaves once it has executed `inst`. `choose` gives whether it
+    /// is the lane's turn, and may change the sources.
+    pub fn take_turns(
+        &mut self,
+        mut inst: Inst,
+        choose: impl FnOnce(&mut Builder<'_>, &mut Inst) -> VReg,
+    ) {
+        let [header, inside, latch, after] = [(); 4].map(|()| self.build.function.append_block());
+        let mut phis = Vec::new();
+        for result in inst.values() {
+            let undefined = self.build.op(Opcode::ImplicitDef, self.build.ty(result), &[]);
+            phis.push(Operands::from_iter([Operand::def(result), undefined.into(), header.into()]));
+        }
+        self.build.append_to(self.block);
+        end_with_jump(self.build.function, self.block, header);
+        let has_turn = choose(&mut self.build, &mut inst);
+        self.build.append_to(header);
+        end_with_branch(self.build.function, header, has_turn, [inside, latch]);
+        self.arm(inside, inst, latch, &mut phis);
+        let phis = phis.into_iter().map(|operands| Inst::with_operands(mir::Opcode::PHI, operands));
+        self.build.insts.extend(phis.map(|phi| phi.at(self.build.line)));
+        self.build.append_to(latch);
+        end_with_branch(self.build.function, latch, has_turn, [after, header]);
+        self.block = after;
+    }
+
     /// Ends `block` with `inst` and a jump to `after`, whose `phis` gain its results.
     fn arm(&mut self, block: Block, mut inst: Inst, after: Block, phis: &mut [Operands]) {
         for (position, phi) in phis.iter_mut().enumerate() {

@@ -65,6 +65,11 @@ impl Frame {
         Self { addresses, channels, end }
     }
 
+    /// The addresses that its objects have.
+    pub fn bytes(&self) -> Range<u32> {
+        u32::from(4 * ID_REGISTERS * self.channels)..self.end as u32
+    }
+
     pub fn registers(&self) -> Range<u8> {
         let end = self.end.div_ceil(4 * u64::from(self.channels));
         ID_REGISTERS..u8::try_from(end).unwrap_or(u8::MAX)

@@ -14,6 +14,7 @@ use super::{
     EntryInput, EntryValue, FrameInfo, FunctionInfo, LlvmVersion, PreloadedArguments, Producer,
     Yaml,
 };
+use crate::convention::PassedWords;
 use crate::{CallingConv, Function, PhysReg, RegFile, Signature, gcn, generic};
 
 const INFO: &str = "machineFunctionInfo";
@@ -29,7 +30,9 @@ const PIXEL_INPUTS: &str = "psInputEnable";
 const MODE: &str = "mode";
 const PRELOADED_DWORDS: &str = "numKernargPreloadSGPRs";
 const STACK_BYTES: &str = "stackSize";
-// These three are ours.
+// These are ours.
+const PARAMETER_WORDS: &str = "parameterWords";
+const RESULT_WORDS: &str = "resultWords";
 const SELECTED_FOR: &str = "selectedFor";
 const CF_STACK_SIZE: &str = "cfStackSize";
 const LOW_TABLES: &str = "needsLowTables";
@@ -91,6 +94,7 @@ pub(crate) fn read_header(header: &Yaml, function: &mut Function) -> Result<(), 
         mode: mode(info.get(MODE), gcn::float_mode(function))?,
         cf_stack_size: value(info, CF_STACK_SIZE)?,
         needs_low_tables: value(info, LOW_TABLES)?.unwrap_or(false),
+        passed_words: None,
         is_from_global_isel: value(header, "regBankSelected")?.unwrap_or(false),
         as_read: info.clone(),
     };
@@ -99,6 +103,10 @@ pub(crate) fn read_header(header: &Yaml, function: &mut Function) -> Result<(), 
             .map(|reg| PreloadedArguments { first: reg.first, dwords }),
         None => unlisted_preload(&function.info.inputs, &function.signature),
     };
+    if let Some(parameters) = value(info, PARAMETER_WORDS)? {
+        let results = value(info, RESULT_WORDS)?.ok_or(Malformed(PARAMETER_WORDS))?;
+        function.pass_words(PassedWords { parameters, results });
+    }
     function.frame_info = FrameInfo {
         stack_bytes: value(frame, STACK_BYTES)?.unwrap_or(0),
         call_frame_is_pending: value(frame, "maxCallFrameSize")? == Some(u32::MAX),
@@ -197,6 +205,8 @@ fn info_mapping(info: &FunctionInfo, producer: Producer) -> Yaml {
         (LOCAL_BYTES, info.local_bytes),
         (PIXEL_INPUTS, info.pixel_inputs),
         (CF_STACK_SIZE, info.cf_stack_size),
+        (PARAMETER_WORDS, info.passed_words.map(|words| words.parameters.into())),
+        (RESULT_WORDS, info.passed_words.map(|words| words.results.into())),
     ];
     for (key, number) in numbers {
         number.into_iter().for_each(|number| map.set(key, number));

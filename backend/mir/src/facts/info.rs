@@ -5,6 +5,7 @@ use wavesim_isa::gcn::object::FloatMode;
 
 use super::Yaml;
 use crate::PhysReg;
+use crate::convention::PassedWords;
 
 /// `machineFunctionInfo`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,6 +32,8 @@ pub struct FunctionInfo {
     pub cf_stack_size: Option<u32>,
     /// R600: whether the code tells a pointer to a constant table by its low address.
     pub needs_low_tables: bool,
+    /// For an ordinary function whose parameters and results our backend has taken apart.
+    pub passed_words: Option<PassedWords>,
     /// Whether the header says that GlobalISel has been at work.
     pub is_from_global_isel: bool,
     /// The mapping as it was read, so that the keys which mean nothing to us print back.

@@ -361,6 +361,14 @@ opcodes! {
     AtomicIncWrap = "G_ATOMICRMW_UINC_WRAP", Effect;
     /// `old = p, a`: stores `a` if old is 0 or above `a`, unsigned, else old - 1.
     AtomicDecWrap = "G_ATOMICRMW_UDEC_WRAP", Effect;
+    /// `old = p, a`: stores old - a, saturated as unsigned.
+    AtomicUSubSat = "G_ATOMICRMW_USUB_SAT", Effect;
+    /// `old = p, a`: stores old - a if old >= a, unsigned.
+    AtomicUSubCond = "G_ATOMICRMW_USUB_COND", Effect;
+    /// `old = p, a`: stores [`FMaximum`](Self::FMaximum) of the two.
+    AtomicFMaximum = "G_ATOMICRMW_FMAXIMUM", Effect;
+    /// `old = p, a`: stores [`FMinimum`](Self::FMinimum) of the two.
+    AtomicFMinimum = "G_ATOMICRMW_FMINIMUM", Effect;
     /// `old = p, a`: stores old + a, as floats.
     AtomicFAdd = "G_ATOMICRMW_FADD", Effect;
     /// `old = p, a`: stores old - a, as floats.

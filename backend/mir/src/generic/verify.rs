@@ -77,8 +77,11 @@ fn shape(opcode: Opcode) -> &'static str {
         Store => "=ra",
         MemCpy | MemMove | MemSet => "=aaa#*",
         AtomicXchg | AtomicAdd | AtomicSub | AtomicAnd | AtomicNand | AtomicOr | AtomicXor
-        | AtomicMax | AtomicMin | AtomicUMax | AtomicUMin | AtomicIncWrap | AtomicDecWrap => "T=aT",
-        AtomicFAdd | AtomicFSub | AtomicFMax | AtomicFMin => "F=aF",
+        | AtomicMax | AtomicMin | AtomicUMax | AtomicUMin | AtomicIncWrap | AtomicDecWrap
+        | AtomicUSubSat | AtomicUSubCond => "T=aT",
+        AtomicFMaximum | AtomicFMinimum | AtomicFAdd | AtomicFSub | AtomicFMax | AtomicFMin => {
+            "F=aF"
+        }
         AtomicCmpXchg => "T=aTT",
         AtomicCmpXchgWithSuccess => "Tc=aTT",
         Fence | Trap => "=#*",

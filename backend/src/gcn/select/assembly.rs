@@ -50,8 +50,7 @@ fn take_group<'c>(
     code: &'c str,
     values: &mut impl Iterator<Item = VReg>,
 ) -> Option<(&'c str, Group)> {
-    let counted = code.rsplit_once(':').and_then(|(code, count)| Some((code, count.parse().ok()?)));
-    let (code, count) = counted.unwrap_or((code, 1));
+    let (code, count) = Request::counted(code);
     let group: Group = values.take(count).collect();
     (group.len() == count && (1..=32).contains(&count)).then_some((code, group))
 }

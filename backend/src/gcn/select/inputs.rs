@@ -1,7 +1,8 @@
 //! Where a function meets its surroundings: arguments, ids, addresses, kills and traps.
 //!
 //! Kernels follow Mesa's ABI. The work dimension and the global offset come after the explicit
-//! arguments, and the sizes are in the dispatch packet.
+//! arguments, and the sizes are in the dispatch packet. An ordinary function gets pointers to both
+//! from its caller.
 
 use std::collections::BTreeMap;
 
@@ -17,9 +18,10 @@ use crate::CompileError;
 use crate::gcn::query::half;
 use crate::gcn::{Pseudo, abi, asm};
 use crate::generic::{self, Opcode};
+use wavesim_mir::convention::PARAMETER_VGPRS;
 use wavesim_mir::{
     AddressSpace, CallingConv, CompileStage, EntryInput, EntryValue, Inst, Operand, PhysReg,
-    Producer, RegClass, RegFile,
+    Producer, RegClass, RegFile, StackKind, StackObject,
 };
 
 /// The ABI of every kernel that we compile.
@@ -44,8 +46,11 @@ impl<'a> Selector<'a> {
     pub(super) fn receive_inputs(&mut self) -> Result<(), CompileError> {
         let function = self.survey.function;
         let layout = generic::argument_layout(&function.signature, Family::Gcn);
-        let pieces: Vec<(&Inst, Piece)> =
-            function.insts().filter_map(|inst| Some((inst, piece(inst, &layout)?))).collect();
+        let has_caller = function.info.passed_words.is_some();
+        let pieces: Vec<(&Inst, Piece)> = function
+            .insts()
+            .filter_map(|inst| Some((inst, piece(inst, &layout, has_caller)?)))
+            .collect();
         let is_id = |inst: &&Inst| inst.is(Opcode::GroupId) || inst.is(Opcode::LocalId);
         let ids: Vec<&Inst> = function.insts().filter(is_id).collect();
         self.out.stage = CompileStage::SELECTED;
@@ -56,6 +61,7 @@ impl<'a> Selector<'a> {
         let convention = &mut self.out.signature.convention;
         match *convention {
             CallingConv::Shader(_) => {}
+            _ if has_caller => self.declare_call_inputs(),
             _ if *convention == CallingConv::Kernel || !(pieces.is_empty() && ids.is_empty()) => {
                 *convention = CallingConv::Kernel;
                 self.declare_kernel_inputs(&pieces, &ids);
@@ -68,13 +74,18 @@ impl<'a> Selector<'a> {
             let received = match inst.generic() {
                 Some(Opcode::GroupId) => axis().and_then(|axis| self.group_id(axis)),
                 Some(Opcode::LocalId) => axis().and_then(|axis| self.item_id(axis)),
+                Some(Opcode::Input) if has_caller && inst.number(1) >= PARAMETER_VGPRS => {
+                    self.stack_parameter(inst.number(1) - PARAMETER_VGPRS)
+                }
                 Some(Opcode::Input) => numbered(RegFile::Vgpr).map(|reg| self.receive(reg)),
                 Some(Opcode::UniformInput) => numbered(RegFile::Sgpr).map(|reg| self.receive(reg)),
                 _ => continue,
             };
             self.alias(inst.value(0), received).ok_or_else(|| self.unsupported(inst))?;
         }
-        for pointer in [EntryValue::Arguments, EntryValue::DispatchPacket] {
+        for pointer in
+            [EntryValue::Arguments, EntryValue::HiddenArguments, EntryValue::DispatchPacket]
+        {
             self.load_pieces(pointer, &pieces)?;
         }
         let is_local =
@@ -83,6 +94,36 @@ impl<'a> Selector<'a> {
             self.asm.op(Op::S_MOV_B32, [Operand::def(PhysReg::M0), Operand::Imm(-1)]);
         }
         Ok(())
+    }
+
+    fn declare_call_inputs(&mut self) {
+        let info = &mut self.out.info;
+        let is_given = |&(value, _): &(EntryValue, PhysReg)| match value {
+            EntryValue::ScratchResource => !self.asm.has_flat_scratch,
+            EntryValue::GroupId(_) => {
+                !asm::has_feature(self.target, GcnFeature::WorkGroupIdsInTtmp)
+            }
+            _ => true,
+        };
+        let given = abi::CALL_INPUTS.into_iter().filter(is_given);
+        info.inputs.extend(given.map(|(value, reg)| EntryInput { value, reg, mask: None }));
+        let reg = abi::vgprs(PARAMETER_VGPRS as u16, 1);
+        info.inputs.extend((0..3).map(|axis| EntryInput {
+            value: EntryValue::ItemId(axis),
+            reg,
+            mask: Some(packed_id_mask(axis)),
+        }));
+        info.scratch_resource = Some(abi::CALL_RESOURCE);
+        info.stack_pointer = Some(abi::STACK_POINTER);
+    }
+
+    fn stack_parameter(&mut self, dword: u32) -> Option<Operand> {
+        let offset = i32::try_from(dword).ok()?.checked_mul(4)?;
+        let object = StackObject { kind: StackKind::Fixed, size: 4, align: 4, offset };
+        let object = Operand::Frame(self.out.frame.push(object));
+        let address = self.new_reg(RegClass::Vgpr(1));
+        self.asm.op(asm::V_MOV, [Operand::def(address), object]);
+        self.load_private(address.into())
     }
 
     /// Lists in the header the registers that the kernel asks for, in the hardware's order.
@@ -127,9 +168,8 @@ impl<'a> Selector<'a> {
         let is_packed =
             has(GcnFeature::PackedWorkItemIds) && (1..3).any(|axis| asks(Opcode::LocalId, axis));
         for axis in (0..3).filter(|&axis| axis == 0 || asks(Opcode::LocalId, axis)) {
-            let mask = ((1 << PACKED_ID_BITS) - 1) << (PACKED_ID_BITS * u32::from(axis));
             let reg = abi::vgprs(if is_packed { 0 } else { axis.into() }, 1);
-            declare(EntryValue::ItemId(axis), reg, is_packed.then_some(mask));
+            declare(EntryValue::ItemId(axis), reg, is_packed.then_some(packed_id_mask(axis)));
         }
     }
 
@@ -238,8 +278,12 @@ impl<'a> Selector<'a> {
     }
 }
 
+fn packed_id_mask(axis: u8) -> u32 {
+    ((1 << PACKED_ID_BITS) - 1) << (PACKED_ID_BITS * u32::from(axis))
+}
+
 /// Where the value of `inst` lies, if it is read from the arguments or the dispatch packet.
-fn piece(inst: &Inst, layout: &ArgumentLayout) -> Option<Piece> {
+fn piece(inst: &Inst, layout: &ArgumentLayout, has_caller: bool) -> Option<Piece> {
     if inst.is(Opcode::Argument) {
         let start = layout.offsets.get(inst.number(1) as usize)?;
         let offset = start.checked_add(ABI.first_argument_offset())?.checked_add(inst.number(2))?;
@@ -247,6 +291,7 @@ fn piece(inst: &Inst, layout: &ArgumentLayout) -> Option<Piece> {
     }
     let value = generic::launch_value(inst)?;
     let (pointer, field) = match ABI.segment_field(value, layout.size) {
+        Some(_) if has_caller => (EntryValue::HiddenArguments, ABI.hidden().field(value)?),
         Some(field) => (EntryValue::Arguments, field),
         None => (EntryValue::DispatchPacket, DISPATCH_PACKET.field(value)?),
     };

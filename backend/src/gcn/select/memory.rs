@@ -44,6 +44,11 @@ const ATOMICS: [(Opcode, AtomicOp); 13] = [
     (Opcode::AtomicDecWrap, AtomicOp::Dec),
 ];
 
+/// What memory does for a generic atomic, if every chip has that.
+pub(crate) fn atomic_op(opcode: Opcode) -> Option<AtomicOp> {
+    ATOMICS.iter().find(|row| row.0 == opcode).map(|row| row.1)
+}
+
 /// Whether a load with a uniform address may go through the scalar cache, which stores pass by.
 pub(super) fn may_be_scalar(load: &Inst) -> bool {
     load.memory.first().is_some_and(|memory| {
@@ -216,6 +221,17 @@ impl<'a> Selector<'a> {
         (0..).zip(inst.values()).try_for_each(|(index, value)| self.alias(value, Some(part(index))))
     }
 
+    /// The dword of private memory at `offset`.
+    pub(super) fn load_private(&mut self, offset: Operand) -> Option<Operand> {
+        let data = self.new_reg(RegClass::Vgpr(1));
+        let space = AddressSpace::PRIVATE;
+        let memory = MemOperand { flags: MemFlags::LOAD, bits: 32, align: 4, space };
+        let address = Address { base: Operand::Imm(0), offset, displacement: 0 };
+        let fields = smallvec![(Field::Dst, Operand::def(data))];
+        self.access(Access::Load(width(&memory), Part::Whole), &memory, address, fields)?;
+        Some(data.into())
+    }
+
     pub(super) fn scalar_load(&mut self, address: Address, dwords: u8) -> VReg {
         let unit = i64::from(self.asm.generation.traits().scalar_offset_unit);
         let traits = self.asm.traits;
@@ -272,7 +288,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn atomic(&mut self, opcode: Opcode, inst: &Inst) -> Option<()> {
-        let &(_, op) = ATOMICS.iter().find(|row| row.0 == opcode)?;
+        let op = atomic_op(opcode)?;
         let memory = *inst.memory.first()?;
         let (old, pointer, is_local) =
             (inst.value(0), self.input(inst, 1), memory.space == AddressSpace::LOCAL);

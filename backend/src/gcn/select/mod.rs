@@ -27,6 +27,7 @@ use wavesim_isa::Target;
 use wavesim_isa::gcn::Op;
 
 use self::joins::{Joins, Record};
+pub(crate) use self::memory::atomic_op;
 use self::plan::{Node, Plan};
 use self::survey::{Supply, Survey};
 use super::asm::{Asm, MaskOp};

@@ -55,8 +55,11 @@ impl<'a> Selector<'a> {
             self.asm.push(Inst::new(Common::Copy, [Operand::def(reg), value]));
             returned.push(Operand::read(reg));
         }
-        let opcode =
-            if returned.is_empty() { gcn::Opcode::END } else { Pseudo::SI_RETURN_TO_EPILOG.into() };
+        let opcode = match () {
+            () if abi::is_callable(&self.out) => Pseudo::SI_RETURN.into(),
+            () if returned.is_empty() => gcn::Opcode::END,
+            () => Pseudo::SI_RETURN_TO_EPILOG.into(),
+        };
         self.asm.op(opcode, returned);
         Ok(())
     }

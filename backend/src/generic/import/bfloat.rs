@@ -4,20 +4,18 @@
 //! sum, product, quotient or root twice gives what rounding it once would.
 
 use crate::generic::{Builder, Opcode, Values};
-use wavesim_mir::{FloatPredicate, Inst, InstFlags, Operand, Ty, VReg};
+use wavesim_mir::{FloatPredicate, Inst, InstFlags, IntPredicate, Operand, Ty, VReg};
 
 /// Writes `inst`, whose floats of 16 bits are bfloats. False if that is not modelled.
-pub(super) fn expand(build: &mut Builder<'_>, inst: &Inst) -> bool {
+pub(in crate::generic) fn expand(build: &mut Builder<'_>, inst: &Inst) -> bool {
     use Opcode::*;
-    let Some(opcode) = inst.generic().filter(|opcode| opcode.is_elementwise()) else {
-        return false;
-    };
-    if matches!(opcode, FAbs | FNeg | FCopySign) {
+    let Some(opcode) = inst.generic() else { return false };
+    if matches!(opcode, FAbs | FNeg | FCopySign) || !opcode.is_elementwise() {
         build.insts.push(Inst { flags: inst.flags - InstFlags::BFLOAT, ..inst.clone() });
         return true;
     }
     let is_from_long =
-        matches!(opcode, SiToFp | UiToFp) && build.ty(inst.value(1)).element_bits() > 53;
+        matches!(opcode, SiToFp | UiToFp) && build.ty(inst.value(1)).element_bits() > 64;
     if inst.results().len() != 1 || is_from_long {
         return false;
     }
@@ -53,6 +51,7 @@ fn one_element(
         }
         SiToFp | UiToFp => {
             let exact = if build.ty(source).bits() <= 24 { Ty::S32 } else { Ty::S64 };
+            let source = within_double(build, opcode, source);
             let number = build.op(opcode, exact, &[source]);
             narrow(build, number)
         }
@@ -71,6 +70,26 @@ fn one_element(
             if gives_float { narrow(build, result) } else { result }
         }
     }
+}
+
+/// An integer that a double holds exactly, and that has the same nearest bfloat as `integer`.
+fn within_double(build: &mut Builder<'_>, conversion: Opcode, integer: VReg) -> VReg {
+    const EXACT_BITS: u32 = f64::MANTISSA_DIGITS;
+    const SPARE: i64 = (1 << (64 - EXACT_BITS)) - 1;
+    let ty = build.ty(integer);
+    if ty.bits() <= EXACT_BITS {
+        return integer;
+    }
+    // The bits that a large number has no room for leave their trace in the next one.
+    let spare = build.with_constant(Opcode::And, integer, SPARE);
+    let trace = build.with_constant(Opcode::Add, spare, SPARE);
+    let marked = build.op(Opcode::Or, ty, &[integer, trace]);
+    let cut = build.with_constant(Opcode::And, marked, !SPARE);
+    let size =
+        if conversion == Opcode::SiToFp { build.op(Opcode::Abs, ty, &[integer]) } else { integer };
+    let limit = build.constant(ty, 1 << EXACT_BITS);
+    let is_small = build.compare(IntPredicate::Ult, size, limit);
+    build.op(Opcode::Select, ty, &[is_small, integer, cut])
 }
 
 fn widen(build: &mut Builder<'_>, bfloat: VReg) -> VReg {

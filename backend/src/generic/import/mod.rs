@@ -6,7 +6,8 @@
 //! the meaning that the source gave it, undefined values and poison included.
 
 mod assembly;
-mod bfloat;
+pub(super) mod bfloat;
+mod boundary;
 mod indirect;
 mod inline;
 mod intrinsics;
@@ -25,8 +26,15 @@ use wavesim_mir::{CallingConv, Function, Module, Operand, Ty};
 pub(super) const RAISE_ABI: &str = "raise-abi";
 
 /// Replaces the registers of the calling convention by values, and calls by their callees.
-pub(super) fn inline_calls(function: &mut Function, module: &Module) -> Result<(), CompileError> {
-    inline::flatten(function, module)?;
+pub(super) fn inline_calls(
+    function: &mut Function,
+    context: &Context<'_>,
+) -> Result<(), CompileError> {
+    let stands_alone = boundary::is_needed(function, context);
+    inline::flatten(function, context.module)?;
+    if stands_alone {
+        boundary::lower(function, context)?;
+    }
     super::verify_branches(function)
 }
 
@@ -48,7 +56,7 @@ pub(super) fn raise_abi(function: &mut Function, module: &Module) -> Result<(), 
 pub(super) fn import(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let module = context.module;
     if function.progress.as_ref().is_none_or(|progress| progress.pass != RAISE_ABI) {
-        inline_calls(function, module)?;
+        inline_calls(function, context)?;
         expand_intrinsics(function, context)?;
         raise_abi(function, module)?;
     }
@@ -59,9 +67,13 @@ pub(super) fn import(function: &mut Function, context: &Context<'_>) -> Result<(
 
 /// Checks what is left: generic instructions that an entry point may have.
 fn check_entry_point(function: &Function) -> Result<(), CompileError> {
-    use super::Opcode::{Input, Return};
+    use super::Opcode::{Argument, Input, Return};
     for inst in function.insts() {
         super::verify(function, inst)?;
+        if inst.is(Argument) && function.info.passed_words.is_some() {
+            let what = "reading a kernel's arguments in a function that is not inlined";
+            return Err(CompileError::not_modelled(inst.line, what));
+        }
         let registers = || inst.operands.iter().filter_map(Operand::vreg);
         let is_word = |value| function.ty(value) == Ty::S32;
         if matches!(inst.generic(), Some(Input | Return)) && !registers().all(is_word) {

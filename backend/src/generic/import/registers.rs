@@ -59,7 +59,8 @@ fn raise_one(
         mir::Opcode::Generic(AssertAlign | AssertNotFpClass | AssertRange | AssertSExt) => {
             inst = Inst::copy(inst.value(0), inst.value(1)).at(inst.line);
         }
-        _ if inst.flags.contains(InstFlags::BFLOAT) => {
+        // An atomic keeps its flag until it has become a loop.
+        _ if inst.flags.contains(InstFlags::BFLOAT) && inst.memory.is_empty() => {
             if bfloat::expand(build, &inst) {
                 return Ok(());
             }

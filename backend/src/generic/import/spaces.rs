@@ -81,8 +81,15 @@ fn cast_nulls(function: &mut Function) -> Result<(), CompileError> {
 /// one that has no aperture.
 fn apertures(function: &Function) -> Option<Vec<(AddressSpace, u32)>> {
     let mut found = Vec::new();
-    for inst in function.insts().filter(|inst| inst.is(Opcode::AddrSpaceCast)) {
-        let from = function.ty(inst.value(1)).address_space()?;
+    let casts = function.insts().filter(|inst| inst.is(Opcode::AddrSpaceCast));
+    let mut sources: Vec<_> =
+        casts.map(|cast| function.ty(cast.value(1)).address_space()).collect();
+    // A caller may have made any cast.
+    if function.info.passed_words.is_some() {
+        sources.extend([AddressSpace::LOCAL, AddressSpace::PRIVATE].map(Some));
+    }
+    for from in sources {
+        let from = from?;
         match from.aperture() {
             Some(high) if !found.contains(&(from, high)) => found.push((from, high)),
             None if !is_device(from) => return None,
@@ -96,7 +103,7 @@ fn apertures(function: &Function) -> Option<Vec<(AddressSpace, u32)>> {
 pub(super) fn resolve(function: &mut Function, module: &Module) -> Result<(), CompileError> {
     cast_nulls(function)?;
     let origins = origins(function);
-    let is_lost = loses_a_pointer(function, &origins);
+    let is_lost = function.info.passed_words.is_some() || loses_a_pointer(function, &origins);
     let has_buffers = module.hint.family() == Some(Family::R600);
     let mut first_open = None;
     for &block in &function.layout {
@@ -160,11 +167,7 @@ fn dispatch(writer: &mut Writer<'_>, inst: Inst, index: usize, apertures: &[(Add
         version
     };
     let high = writer.build.unpack(inst.value(operand), Ty::S32)[1];
-    // An atomic on private memory has no meaning, so it is left to fault.
-    let is_atomic = inst.generic().is_some_and(Opcode::is_atomic);
-    let possible =
-        apertures.iter().filter(|(space, _)| !is_atomic || *space == AddressSpace::LOCAL);
-    let cases = possible.map(|&(space, aperture)| {
+    let cases = apertures.iter().map(|&(space, aperture)| {
         let aperture = writer.build.constant(Ty::S32, aperture.into());
         (writer.build.compare(IntPredicate::Eq, high, aperture), version(space))
     });

@@ -1,4 +1,4 @@
-//! Keeps a wild index from wrapping a 32-bit pointer round into its own buffer.
+//! Keeps a wild index from wrapping a 32-bit pointer round into its own buffer or array.
 //!
 //! Scaling the index of an `inbounds` element must not overflow, so where it does any address is
 //! right. One that is far from the buffer turns the mistake into a fault.
@@ -16,7 +16,10 @@ pub(super) fn saturate(function: &mut Function) {
     let is_narrow_sum = |inst: &&Inst| {
         let is_narrow = |space| function.ty(inst.value(0)) == Ty::pointer(space, 32);
         inst.is(Opcode::PtrAdd)
-            && (is_narrow(AddressSpace::GLOBAL) || is_narrow(AddressSpace::CONSTANT))
+            && ([AddressSpace::GLOBAL, AddressSpace::CONSTANT, AddressSpace::PRIVATE]
+                .into_iter()
+                .any(is_narrow)
+                || std::env::var("LOCALSAT").is_ok() && is_narrow(AddressSpace::LOCAL))
     };
     let mut offsets = EntitySet::new();
     offsets.extend(function.insts().filter(is_narrow_sum).map(|sum| sum.value(2)));

@@ -2,8 +2,11 @@
 //! bytes, and the atomics that must be retried with a compare-and-exchange.
 
 use crate::generic::constants;
+use crate::generic::import::bfloat;
 use crate::generic::{Builder, Opcode, Values, Writer, align_at, write_each};
-use wavesim_mir::{Function, Inst, IntPredicate, MemFlags, MemOperand, Ty, VReg};
+use wavesim_mir::{
+    AddressSpace, Function, Inst, InstFlags, IntPredicate, MemFlags, MemOperand, Operand, Ty, VReg,
+};
 
 /// The longest run of bytes that is moved without a loop, in accesses of its alignment.
 const MAX_UNROLLED_ACCESSES: i64 = 64;
@@ -13,8 +16,32 @@ fn is_retried(inst: &Inst) -> bool {
     use Opcode::*;
     inst.generic().is_some_and(|opcode| {
         matches!(opcode, AtomicNand | AtomicFAdd | AtomicFSub | AtomicFMin | AtomicFMax)
-            || opcode.is_atomic() && matches!(inst.memory[0].bits, 8 | 16)
+            || matches!(opcode, AtomicUSubSat | AtomicUSubCond | AtomicFMinimum | AtomicFMaximum)
+            || opcode.is_atomic() && (matches!(inst.memory[0].bits, 8 | 16) || is_private(inst))
     })
+}
+
+fn is_private(access: &Inst) -> bool {
+    access.memory[0].space == AddressSpace::PRIVATE
+}
+
+/// Defines the results of `atomic`, which has found `old`.
+fn answer(build: &mut Builder<'_>, atomic: &Inst, old: VReg) {
+    build.copy(atomic.value(0), old);
+    if atomic.is(Opcode::AtomicCmpXchgWithSuccess) {
+        let stored = build.compare(IntPredicate::Eq, old, atomic.value(3));
+        build.copy(atomic.value(1), stored);
+    }
+}
+
+/// No other work-item can reach private memory, so a load and a store will do.
+fn update_in_private(build: &mut Builder<'_>, atomic: &Inst) {
+    let pointer = atomic.value(atomic.results().len());
+    let access = |flags| MemOperand { flags, ..atomic.memory[0] };
+    let old = build.load(build.ty(atomic.value(0)), pointer, access(MemFlags::LOAD));
+    answer(build, atomic, old);
+    let new = updated(build, atomic, old);
+    build.store(new, pointer, access(MemFlags::STORE));
 }
 
 /// What `atomic` leaves in memory that held `old`.
@@ -36,6 +63,13 @@ fn updated(build: &mut Builder<'_>, atomic: &Inst, old: VReg) -> VReg {
         Some(AtomicFSub) => FSub,
         Some(AtomicFMin) => FMinNum,
         Some(AtomicFMax) => FMaxNum,
+        Some(AtomicFMinimum) => FMinimum,
+        Some(AtomicFMaximum) => FMaximum,
+        Some(AtomicUSubSat) => USubSat,
+        Some(AtomicUSubCond) => {
+            let difference = build.op(Sub, ty, &[old, data[0]]);
+            return build.op(UMin, ty, &[old, difference]);
+        }
         Some(AtomicNand) => {
             let both = build.op(And, ty, &[old, data[0]]);
             return build.with_constant(Xor, both, -1);
@@ -55,6 +89,14 @@ fn updated(build: &mut Builder<'_>, atomic: &Inst, old: VReg) -> VReg {
         }
         _ => return data[0],
     };
+    if atomic.flags.contains(InstFlags::BFLOAT) {
+        let new = build.function.new_value(ty);
+        bfloat::expand(
+            build,
+            &Inst::new(operation, [Operand::def(new), old.into(), data[0].into()]),
+        );
+        return new;
+    }
     build.op(operation, ty, &[old, data[0]])
 }
 
@@ -68,7 +110,9 @@ pub(super) fn expand(function: &mut Function) {
     }
     let constants = constants(function);
     write_each(function, |writer, inst| {
-        if is_retried(&inst) {
+        if is_retried(&inst) && is_private(&inst) {
+            update_in_private(&mut writer.build, &inst);
+        } else if is_retried(&inst) {
             writer.retry(&inst);
         } else if is_transfer(&inst) {
             writer.transfer(&inst, constants[inst.value(2)]);
@@ -101,11 +145,7 @@ impl Writer<'_> {
             let lowered = build.op(Opcode::LShr, cell, &[expected, shift]);
             let old_bits = build.resize(lowered, ty.bits(), Opcode::ZExt);
             let old = build.reinterpret(old_bits, ty);
-            build.copy(result, old);
-            if atomic.is(Opcode::AtomicCmpXchgWithSuccess) {
-                let stored = build.compare(IntPredicate::Eq, old, atomic.value(3));
-                build.copy(atomic.value(1), stored);
-            }
+            answer(build, atomic, old);
             let new = updated(build, atomic, old);
             let new_bits = build.reinterpret(new, build.ty(old_bits));
             let change = build.op(Opcode::Xor, build.ty(old_bits), &[old_bits, new_bits]);

@@ -39,7 +39,7 @@ pub(in crate::generic) fn lower_memory(
 
 /// The largest power of two, up to `most`, that fits in `remaining` bytes and that an access at
 /// `position` is aligned for. Nothing needs more than a word's alignment.
-pub(super) fn piece_size(remaining: u32, position: u32, most: u32) -> u32 {
+pub(in crate::generic) fn piece_size(remaining: u32, position: u32, most: u32) -> u32 {
     let aligned = if position.is_multiple_of(4) { most } else { 1 << position.trailing_zeros() };
     aligned.min(1 << remaining.ilog2())
 }

@@ -77,6 +77,10 @@ fn lay_out_local_memory(
 ) -> Result<FxHashMap<Symbol, u32>, CompileError> {
     let mut locals: Vec<_> =
         globals.iter().filter(|(_, global)| global.space == AddressSpace::LOCAL).collect();
+    if let Some((_, global)) = locals.first().filter(|_| function.info.passed_words.is_some()) {
+        let what = format!("the place of `@{}` in a function that is not inlined", global.name);
+        return Err(CompileError::not_modelled(Line::NONE, what));
+    }
     // An array of no size stands for whatever the launch adds, so it goes last.
     locals.sort_by_key(|(_, global)| (global.address.is_none(), global.size == 0));
     let mut end: u64 = function.info.local_bytes.unwrap_or(0).into();

@@ -11,6 +11,8 @@ use crate::generic::origin::{Origin, Root, Roots, roots};
 use wavesim_mir::{AddressSpace, Block, Function, Inst, MemFlags, VReg};
 
 pub(in crate::generic) fn mark_unwritten(function: &mut Function) {
+    // Nothing is known of what a caller writes.
+    let has_caller = function.info.passed_words.is_some();
     let written = Written::in_function(function);
     let clobbered = clobbered_on_entry(function);
     for &block in &function.layout {
@@ -26,6 +28,7 @@ pub(in crate::generic) fn mark_unwritten(function: &mut Function) {
             memory.flags |= match memory.space {
                 _ if memory.is_ordered() => continue,
                 AddressSpace::LOCAL | AddressSpace::PRIVATE => continue,
+                AddressSpace::GLOBAL if has_caller => continue,
                 AddressSpace::GLOBAL if written.may_include(pointer) && is_clobbered => continue,
                 AddressSpace::GLOBAL if written.may_include(pointer) => MemFlags::NO_CLOBBER,
                 _ => MemFlags::INVARIANT,

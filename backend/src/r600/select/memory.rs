@@ -27,6 +27,9 @@ use wavesim_mir::{
 /// The address space of constant buffer 0; the others follow it.
 const FIRST_CONSTANT_BUFFER: u8 = 8;
 
+/// The largest index that the address register holds, which is past every register.
+const NO_REGISTER: u32 = 255;
+
 /// The operands of `G_GPU_LOAD` and `G_GPU_STORE`.
 struct Access {
     space: AddressSpace,
@@ -332,9 +335,10 @@ impl Selector<'_> {
     /// one, except in a frame of four channels at an address that varies.
     fn private_dwords(&mut self, access: &Access) -> SmallVec<[(PrivateDword, Option<Value>); 4]> {
         let channels = u32::from(self.frame.channels);
-        let in_frame = |byte: u32| byte / 4 / channels < self.frame.registers().end.into();
-        let displaced =
-            |byte: u32| Some(byte.wrapping_add(access.displacement)).filter(|&byte| in_frame(byte));
+        let frame = self.frame.bytes();
+        let displaced = |byte: u32| {
+            Some(byte.wrapping_add(access.displacement)).filter(|byte| frame.contains(byte))
+        };
         if let Some(byte) = self.constant(access.address).and_then(displaced) {
             let (register, chan) = (byte / 4 / channels, Chan::ALL[(byte / 4 % channels) as usize]);
             return SmallVec::from_elem((PrivateDword { index: None, register, chan }, None), 1);
@@ -351,7 +355,15 @@ impl Selector<'_> {
             Some((rest, byte)) => (self.value(rest), byte),
             None => (self.address(access), 0),
         };
-        let index = Some(self.temporary(AluOp::Ashr, [rest, Value::bits((4 * channels).ilog2())]));
+        // The registers around the frame hold other values, so an overrun is sent past them all.
+        let distance = match byte.wrapping_sub(frame.start) {
+            0 => rest,
+            more => self.apply(AluOp::AddInt, rest, more),
+        };
+        let is_outside = self.apply(AluOp::SetgeUint, distance, frame.end - frame.start);
+        let index = self.apply(AluOp::Ashr, rest, (4 * channels).ilog2());
+        let index =
+            Some(self.temporary(AluOp::CndeInt, [is_outside, index, Value::bits(NO_REGISTER)]));
         let dword = |chan| PrivateDword { index, register: byte / 4 / channels, chan };
         if channels == 1 {
             return SmallVec::from_elem((dword(Chan::X), None), 1);

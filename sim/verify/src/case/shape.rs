@@ -161,6 +161,11 @@ impl Abilities<'_> {
         self.llvm >= Some(version)
     }
 
+    /// Whether the compiler reads the IR of this version, as our own backend does of any.
+    pub fn reads_llvm(&self, version: u32) -> bool {
+        self.llvm.is_none() || self.has_llvm(version)
+    }
+
     /// Pushes in one entry of the hardware stack, whose boundaries deep nests aim at.
     pub fn stack_entry(&self) -> Option<u32> {
         self.target.r600().map(|chip| chip.stack_entry_elements)
@@ -190,14 +195,14 @@ impl Abilities<'_> {
             Kills => !is_kernel && !earlier.has(Textures),
             Barriers | Atomics => is_kernel && self.has_rat(),
             Loads | PointerChasing | Arrays | ManyConstants | SeveralWavefronts => is_kernel,
-            Values => is_kernel && (self.llvm.is_none() || self.has_llvm(OPAQUE_POINTERS)),
+            Values => is_kernel && self.reads_llvm(OPAQUE_POINTERS),
             Halves | Doubles | FloatModes | Accesses | AllAtomics | Intrinsics | WaveIntrinsics => {
                 is_gcn
             }
             Calls => is_gcn || self.llvm.is_none(),
             Spills | Pipelines => is_gcn && self.has_llvm(OPAQUE_POINTERS),
-            Bfloats => is_gcn && self.has_llvm(19),
-            BufferPointers => earlier.has(Accesses) && self.has_llvm(19),
+            Bfloats => is_gcn && self.reads_llvm(19),
+            BufferPointers => earlier.has(Accesses) && self.reads_llvm(19),
             WholeWave => self.generation() >= Some(GcnGeneration::Gfx8) && self.has_llvm(19),
             _ => true,
         }

@@ -162,12 +162,43 @@ impl Call<'_, '_> {
     }
 
     pub(super) fn clamped_rsq(&mut self) -> Option<VReg> {
-        let root = self.same(Opcode::Rsq).filter(|&root| self.build.ty(root) == Ty::S32)?;
-        let capped = self.build.with_constant(Opcode::FMinNum, root, f32::MAX.to_bits().into());
-        let floored = self.build.with_constant(Opcode::FMaxNum, capped, f32::MIN.to_bits().into());
+        let root = self.same(Opcode::Rsq)?;
+        let ty = self.build.ty(root);
+        let largest = match ty {
+            Ty::S32 => f32::MAX.into(),
+            Ty::S64 => f64::MAX,
+            _ => return None,
+        };
+        let [most, least] = [largest, -largest].map(|limit| self.float_constant(root, limit));
+        let capped = self.build.op(Opcode::FMinNum, ty, &[root, most]);
+        let floored = self.build.op(Opcode::FMaxNum, ty, &[capped, least]);
         let inputs = [Operand::FloatPredicate(FloatPredicate::Ord), root.into(), root.into()];
         let is_number = self.build.value(Opcode::FCmp, Ty::S1, inputs);
-        Some(self.build.op(Opcode::Select, Ty::S32, &[is_number, floored, root]))
+        Some(self.select(is_number, floored, root))
+    }
+
+    /// `llvm.powi`, by squaring: once for each bit that the exponent may have.
+    pub(super) fn whole_power(&mut self) -> Option<VReg> {
+        let (ty, exponent) = (self.result_type(0)?, self.value(1)?);
+        if self.full_name().contains("bf16") || self.build.ty(exponent).bits() > 32 {
+            return None;
+        }
+        let one = self.build.constant(ty.element(), encode_float(1.0, ty.element_bits()) as i64);
+        let ones = self.build.pack(&Values::from_elem(one, ty.elements().into()), ty);
+        let exponent = self.build.resize(exponent, 32, Opcode::SExt);
+        let size = self.build.op(Opcode::Abs, Ty::S32, &[exponent]);
+        let (mut square, mut product) = (self.value(0)?, ones);
+        for position in 0..32 {
+            let bit = self.build.with_constant(Opcode::And, size, 1 << position);
+            let (counts, larger) =
+                (self.is_set(bit), self.build.op(Opcode::FMul, ty, &[product, square]));
+            product = self.select(counts, larger, product);
+            square = self.build.op(Opcode::FMul, ty, &[square, square]);
+        }
+        let zero = self.build.constant(Ty::S32, 0);
+        let is_negative = self.build.compare(IntPredicate::Slt, exponent, zero);
+        let reciprocal = self.build.op(Opcode::FDiv, ty, &[ones, product]);
+        Some(self.select(is_negative, reciprocal, product))
     }
 
     fn multiply_24(&mut self, name: &str) -> Option<VReg> {

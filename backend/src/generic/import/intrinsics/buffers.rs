@@ -2,7 +2,7 @@
 
 use wavesim_isa::gcn::{Access, Atomic, AtomicOp, Form, Op, Packing, Part, Space, Width};
 use wavesim_mir::gcn::Field;
-use wavesim_mir::{MemFlags, MemOperand, Ty, VReg};
+use wavesim_mir::{InstFlags, MemFlags, MemOperand, Ty, VReg};
 
 use super::Call;
 use crate::gcn::Request;
@@ -30,7 +30,7 @@ const ATOMICS: [(&str, AtomicOp); 16] = [
     ("fmax", AtomicOp::FMax),
 ];
 
-fn width(ty: Ty) -> Option<Width> {
+pub(super) fn width(ty: Ty) -> Option<Width> {
     match ty.bits() {
         8 => Some(Width::U8),
         16 => Some(Width::U16),
@@ -110,7 +110,7 @@ impl Call<'_, '_> {
     }
 
     /// `values` side by side, if there are any.
-    fn joined(&mut self, values: &[VReg]) -> Option<VReg> {
+    pub(super) fn joined(&mut self, values: &[VReg]) -> Option<VReg> {
         if values.len() < 2 {
             return values.first().copied();
         }
@@ -151,11 +151,11 @@ impl Call<'_, '_> {
     pub(super) fn atomic(&mut self, name: &str) -> Option<VReg> {
         let prefixes = ["global.atomic.", "flat.atomic.", "atomic.", "ds."];
         let opcode = match prefixes.iter().find_map(|prefix| name.strip_prefix(prefix))? {
-            "fadd" if !["bf16", "i16"].iter().any(|ty| self.full_name().contains(ty)) => {
-                Opcode::AtomicFAdd
-            }
+            "fadd" => Opcode::AtomicFAdd,
             "fmin" | "fmin.num" => Opcode::AtomicFMin,
             "fmax" | "fmax.num" => Opcode::AtomicFMax,
+            "csub" => Opcode::AtomicUSubSat,
+            "cond.sub.u32" => Opcode::AtomicUSubCond,
             "inc" => Opcode::AtomicIncWrap,
             "dec" => Opcode::AtomicDecWrap,
             _ => return None,
@@ -163,11 +163,11 @@ impl Call<'_, '_> {
         let [pointer, data] = [self.value(0)?, self.value(1)?];
         let (bits, space) = (self.build.ty(data).bits(), self.build.ty(pointer).address_space()?);
         let flags = MemFlags::LOAD | MemFlags::STORE | MemFlags::ATOMIC;
-        Some(self.build.atomic(
-            opcode,
-            pointer,
-            &[data],
-            MemOperand { flags, bits, align: bits / 8, space },
-        ))
+        let memory = MemOperand { flags, bits, align: bits / 8, space };
+        let old = self.build.atomic(opcode, pointer, &[data], memory);
+        if ["bf16", "i16"].iter().any(|ty| self.full_name().contains(ty)) {
+            self.build.flag(InstFlags::BFLOAT);
+        }
+        Some(old)
     }
 }

@@ -3,14 +3,15 @@
 //! Each travels through the common passes as inline assembly whose text is a [`Request`]. The
 //! selector makes the instruction itself of that, so a chip that lacks it refuses it by name.
 
-use wavesim_isa::gcn::{Form, Op};
-use wavesim_mir::gcn::Field;
+use wavesim_isa::chip::GcnChip;
+use wavesim_isa::gcn::{Form, Op, Type};
+use wavesim_mir::gcn::{Field, SourceBits};
 use wavesim_mir::{Operand, Ty, VReg};
 
 use super::Call;
 use crate::gcn::Request;
-use crate::generic::Values;
 use crate::generic::import::assembly;
+use crate::generic::{Values, one};
 
 /// Each with its instruction, whose operands are all VGPRs in the intrinsic's order. Where it has
 /// several, the sizes of the operands choose.
@@ -28,8 +29,7 @@ const VECTOR: &[(&str, &[Op])] = {
         ("cvt.pk.u8", &[V_CVT_PK_U8_F32]),
         ("cvt.pknorm", &[V_CVT_PKNORM_I16_F32]),
         ("cvt.pknorm.u16", &[V_CVT_PKNORM_U16_F32]),
-        ("div.fixup", &[V_DIV_FIXUP_F32, V_DIV_FIXUP_F64]),
-        ("fdot2", &[V_DOT2_F32_F16]),
+        ("div.fixup", &[V_DIV_FIXUP_F16, V_DIV_FIXUP_F32, V_DIV_FIXUP_F64]),
         ("fma.legacy", &[V_FMA_LEGACY_F32]),
         ("fmul.legacy", &[V_MUL_LEGACY_F32]),
         ("lerp", &[V_LERP_U8]),
@@ -43,14 +43,8 @@ const VECTOR: &[(&str, &[Op])] = {
         ("sad.hi.u8", &[V_SAD_HI_U8]),
         ("sad.u16", &[V_SAD_U16]),
         ("sad.u8", &[V_SAD_U8]),
-        ("sdot2", &[V_DOT2_I32_I16]),
-        ("sdot4", &[V_DOT4_I32_I8]),
-        ("sdot8", &[V_DOT8_I32_I4]),
         ("sffbh", &[V_FFBH_I32]),
         ("trig.preop", &[V_TRIG_PREOP_F64]),
-        ("udot2", &[V_DOT2_U32_U16]),
-        ("udot4", &[V_DOT4_U32_U8]),
-        ("udot8", &[V_DOT8_U32_U4]),
     ]
 };
 
@@ -60,6 +54,8 @@ const OTHERS: &[(&str, &[Op], &str)] = {
     &[
         ("ds.bpermute", &[DS_BPERMUTE_B32], "=v,v,v"),
         ("ds.permute", &[DS_PERMUTE_B32], "=v,v,v"),
+        ("bitop3", &[V_BITOP3_B16, V_BITOP3_B32], "=v,v,v,v,i"),
+        ("prng.b32", &[V_PRNG_B32], "=v,v"),
         ("s.bitreplicate", &[S_BITREPLICATE_B64_B32], "=s,r"),
         ("s.getpc", &[S_GETPC_B64], "=s"),
         ("s.getreg", &[S_GETREG_B32], "=s,i"),
@@ -67,6 +63,7 @@ const OTHERS: &[(&str, &[Op], &str)] = {
         ("s.memtime", &[S_MEMTIME], "=s"),
         ("s.quadmask", &[S_QUADMASK_B32, S_QUADMASK_B64], "=s,r"),
         ("s.sendmsg", &[S_SENDMSG], "i,{m0}"),
+        ("s.sendmsg.rtn", &[S_SENDMSG_RTN_B32, S_SENDMSG_RTN_B64], "=s,i"),
         ("s.sendmsghalt", &[S_SENDMSGHALT], "i,{m0}"),
         ("s.wqm", &[S_WQM_B32, S_WQM_B64], "=s,r"),
     ]
@@ -81,17 +78,12 @@ impl Call<'_, '_> {
             return self.request(Request::new(self.fitting(ops)?), constraints, &arguments?);
         }
         if let Some(&(_, ops)) = VECTOR.iter().find(|row| row.0 == name) {
-            // Only `fdot2` itself has a single as its result and halves as its factors.
-            let is_variant = name == "fdot2" && self.full_name() != "llvm.amdgcn.fdot2";
-            let op = self.fitting(ops).filter(|_| !is_variant)?;
+            let op = self.fitting(ops)?;
             let count = op.row().sources().count();
-            // A dot product has a fourth argument, which says whether it saturates.
-            let saturates = name.contains("dot") && self.number(3)? != 0;
             // The sums of differences write their first part before they have read the last.
             let result = if name.contains("qsad") { "=&v" } else { "=v" };
-            let request = Request::new(op).with(Field::Clamp, saturates.into());
             let constraints = format!("{result}{}", ",v".repeat(count));
-            return self.request(request, &constraints, sources.get(..count)?);
+            return self.request(Request::new(op), &constraints, sources.get(..count)?);
         }
         match name {
             "ds.swizzle" => {
@@ -120,10 +112,16 @@ impl Call<'_, '_> {
             "mov.dpp" => self.dpp([self.value(0)?; 2], 1),
             "permlane16" => self.permute_row(Op::V_PERMLANE16_B32),
             "permlanex16" => self.permute_row(Op::V_PERMLANEX16_B32),
+            "permlane16.var" => self.permute_row_by_lane(Op::V_PERMLANE16_VAR_B32),
+            "permlanex16.var" => self.permute_row_by_lane(Op::V_PERMLANEX16_VAR_B32),
+            "ds.append" => self.request(Request::new(Op::DS_APPEND), "=v,{m0}", &sources[..1]),
+            "ds.consume" => self.request(Request::new(Op::DS_CONSUME), "=v,{m0}", &sources[..1]),
             "permlane64" => self.each_word([self.value(0)?], |this, words| {
                 this.word(Request::new(Op::V_PERMLANE64_B32), "=v,v", &words)
             }),
             _ if name.starts_with("mfma") => self.matrix_product(),
+            _ if name.contains("dot") => self.packed_dot_product(name),
+            _ if name.starts_with("cvt.") => self.convert_bytes(name).map(one),
             _ if name.contains("buffer.") => self.buffer(name),
             _ => None,
         }
@@ -142,10 +140,31 @@ impl Call<'_, '_> {
         self.value(index).or_else(|| Some(self.build.constant(Ty::S32, self.number(index)?)))
     }
 
+    pub(super) fn has(&self, op: Op) -> bool {
+        let set = self.target.gcn().and_then(GcnChip::instruction_set);
+        set.is_some_and(|set| op.encoding(set).is_some())
+    }
+
     /// The one of `ops` whose result has the size of the intrinsic's.
     fn fitting(&self, ops: &[Op]) -> Option<Op> {
-        let bits = |op: &Op| op.row().dst.map(|ty| 32 * ty.dwords(self.target.wave()));
+        let bits = |op: &Op| match op.row().dst? {
+            Type::F16 | Type::U16 => Some(16),
+            ty => Some(32 * ty.dwords(self.target.wave())),
+        };
         ops.iter().copied().find(|op| bits(op) == self.result_type(0).map(Ty::bits))
+    }
+
+    /// `llvm.readcyclecounter` and `llvm.readsteadycounter`.
+    pub(super) fn clock(&mut self, is_steady: bool) -> Option<VReg> {
+        const REAL_TIME_MESSAGE: i64 = 0x83;
+        let op = if is_steady { Op::S_MEMREALTIME } else { Op::S_MEMTIME };
+        let time = if self.has(op) || !is_steady {
+            self.request(Request::new(op), "=s", &[])
+        } else {
+            let message = self.build.constant(Ty::S32, REAL_TIME_MESSAGE);
+            self.request(Request::new(Op::S_SENDMSG_RTN_B64), "=s,i", &[message])
+        };
+        time?.first().copied()
     }
 
     /// The instruction that gives all the intrinsic's results.
@@ -168,7 +187,7 @@ impl Call<'_, '_> {
         self.write(&request, constraints, sources, &[Ty::S32])?.first().copied()
     }
 
-    fn write(
+    pub(super) fn write(
         &mut self,
         request: &Request,
         constraints: &str,
@@ -212,14 +231,23 @@ impl Call<'_, '_> {
     }
 
     fn permute_row(&mut self, op: Op) -> Option<Values> {
-        // MIR keeps both switches where `op_sel` would be.
-        let switch = |index| Some((self.number(index)? & 1) << 2);
-        let request =
-            Request::new(op).with(Field::Src0Mods, switch(4)?).with(Field::Src1Mods, switch(5)?);
+        let request = self.row_permutation(op, 4)?;
         let [low, high] = [self.value(2)?, self.value(3)?];
         self.each_word([self.value(0)?, self.value(1)?], |this, [old, source]| {
             this.word(request.clone(), "=v,v,r,r,v", &[source, low, high, old])
         })
+    }
+
+    fn permute_row_by_lane(&mut self, op: Op) -> Option<Values> {
+        let request = self.row_permutation(op, 3)?;
+        self.request(request, "=v,v,v,v", &[self.value(1)?, self.value(2)?, self.value(0)?])
+    }
+
+    /// `first` is the index of the first of two switches, which MIR keeps where `op_sel` would be.
+    fn row_permutation(&self, op: Op, first: usize) -> Option<Request> {
+        let switch = |index| Some((self.number(index)? & 1) * SourceBits::OP_SEL.bits());
+        let request = Request::new(op).with(Field::Src0Mods, switch(first)?);
+        Some(request.with(Field::Src1Mods, switch(first + 1)?))
     }
 
     /// The name of an MFMA is that of its instruction, which has more underscores in places.

@@ -2,8 +2,10 @@
 
 mod arithmetic;
 mod buffers;
+mod fat_pointers;
 mod graphics;
 mod instructions;
+mod packed;
 mod quads;
 mod wave;
 
@@ -36,6 +38,13 @@ pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<()
     }
     let constants = constants(function);
     replace_each(function, |build, inst| {
+        if family == Family::Gcn && fat_pointers::involves(build, inst) {
+            let mut call = Call { build, inst, constants: &constants, target: context.target };
+            return call.fat_pointer().map(Some).ok_or_else(|| {
+                let what = format!("`{}` on a buffer pointer", build.function.show(inst.opcode));
+                CompileError::not_modelled(inst.line, what)
+            });
+        }
         let [Operand::Intrinsic(name), ..] = *inst.inputs() else {
             return Ok(divide_twice(build, inst));
         };
@@ -58,7 +67,7 @@ pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<()
             }
             Some(("amdgcn", name)) => call.amdgcn(name),
             Some(("r600", name)) => call.r600(name),
-            _ => call.rounded_integer(stem).map(one),
+            _ => call.portable(stem).map(one),
         };
         build.insts[first_new..].iter().try_for_each(|inst| verify(build.function, inst))?;
         values
@@ -115,6 +124,21 @@ impl Call<'_, '_> {
         let (quantity, axis) = name.rsplit_once('.')?;
         let axis = ["x", "y", "z"].iter().position(|&letter| letter == axis)?;
         Some(self.build.along(opcode_of(quantity)?, axis as u32))
+    }
+
+    /// An intrinsic of no target that has no generic operation.
+    fn portable(&mut self, name: &str) -> Option<VReg> {
+        let ty = self.result_type(0)?;
+        match name {
+            "powi" => self.whole_power(),
+            "readcyclecounter" => self.clock(false),
+            "readsteadycounter" => self.clock(true),
+            // To nearest, as nothing that could change the mode is compiled.
+            "get.rounding" => Some(self.build.constant(ty, 1)),
+            // LangRef's answer where there is no frame to tell of.
+            "returnaddress" | "frameaddress" => Some(self.build.constant(ty, 0)),
+            _ => self.rounded_integer(name),
+        }
     }
 
     fn rounded_integer(&mut self, name: &str) -> Option<VReg> {

@@ -1,8 +1,10 @@
 //! The intrinsics about the wavefront that plain operations and ballots can stand for.
 
-use wavesim_mir::{AddressSpace, IntPredicate, Ty, VReg};
+use wavesim_isa::gcn::Op;
+use wavesim_mir::{AddressSpace, IntPredicate, Ty, VReg, encode_float};
 
 use super::Call;
+use crate::gcn::Request;
 use crate::generic::{Opcode, Values, one};
 
 /// The starts of the names of intrinsics that are only hints, to the hardware or to LLVM.
@@ -38,6 +40,28 @@ impl Call<'_, '_> {
                 let shifted = self.build.op(Opcode::LShr, self.build.ty(mask), &[mask, lane]);
                 self.build.op(Opcode::Trunc, ty, &[shifted])
             }
+            "wqm.vote" => {
+                let votes = self.ballot(self.value(0)?);
+                let lane = self.lane();
+                let quad = self.build.with_constant(Opcode::And, lane, !3);
+                let shifted = self.build.op(Opcode::LShr, self.build.ty(votes), &[votes, quad]);
+                let own = self.build.with_constant(Opcode::And, shifted, 0xf);
+                self.is_set(own)
+            }
+            "mov.dpp8" => {
+                let lane = self.lane();
+                let place = self.build.with_constant(Opcode::And, lane, 7);
+                let shift = self.build.with_constant(Opcode::Mul, place, 3);
+                let choices = self.build.constant(Ty::S32, self.number(1)?);
+                let chosen = self.build.op(Opcode::LShr, Ty::S32, &[choices, shift]);
+                let mask = self.build.constant(Ty::S32, 7);
+                let from = self.build.op(Opcode::BitSelect, Ty::S32, &[mask, chosen, lane]);
+                return self.permuted(self.value(0)?, from);
+            }
+            "wave.shuffle" => return self.shuffled(self.value(0)?, self.value(1)?),
+            "wave.reduce.fadd" => self.float_reduction(Opcode::FAdd, -0.0)?,
+            "wave.reduce.fmin" => self.float_reduction(Opcode::FMinNum, f64::NAN)?,
+            "wave.reduce.fmax" => self.float_reduction(Opcode::FMaxNum, f64::NAN)?,
             "writelane" => {
                 let wanted = self.build.op(Opcode::ReadFirstLane, Ty::S32, &[self.value(1)?]);
                 let last = self.target.wave().lanes() - 1;
@@ -66,6 +90,58 @@ impl Call<'_, '_> {
         self.build.op(Opcode::MbcntHi, Ty::S32, &[all, low])
     }
 
+    fn ballot(&mut self, holds: VReg) -> VReg {
+        self.build.op(Opcode::Ballot, Ty::scalar(self.target.wave().lanes() as u16), &[holds])
+    }
+
+    /// `value` of the lane `from`, which RDNA 1 to 3 look for in the lane's own 32.
+    fn permuted(&mut self, value: VReg, from: VReg) -> Option<Values> {
+        let address = self.build.with_constant(Opcode::Shl, from, 2);
+        self.each_word([value], |this, [word]| {
+            this.word(Request::new(Op::DS_BPERMUTE_B32), "=v,v,v", &[address, word])
+        })
+    }
+
+    fn shuffled(&mut self, value: VReg, from: VReg) -> Option<Values> {
+        let lanes = self.target.wave().lanes();
+        let is_rdna = self.has(Op::V_PERMLANE16_B32);
+        if self.has(Op::DS_BPERMUTE_B32) && (lanes == 32 || !is_rdna) {
+            return self.permuted(value, from);
+        }
+        let mut result = value;
+        for lane in 0..lanes {
+            let lane = self.build.constant(Ty::S32, lane.into());
+            let is_chosen = self.build.compare(IntPredicate::Eq, from, lane);
+            let theirs = self.of_lane(value, lane)?;
+            result =
+                self.build.op(Opcode::Select, self.result_type(0)?, &[is_chosen, theirs, result]);
+        }
+        Some(one(result))
+    }
+
+    fn of_lane(&mut self, value: VReg, lane: VReg) -> Option<VReg> {
+        let read = |this: &mut Self, [word]: [VReg; 1]| {
+            Some(this.build.op(Opcode::ReadLane, Ty::S32, &[word, lane]))
+        };
+        self.each_word([value], read)?.first().copied()
+    }
+
+    /// Takes in the lanes one by one, with `identity` for those that are not active.
+    fn float_reduction(&mut self, opcode: Opcode, identity: f64) -> Option<VReg> {
+        let (value, ty) = (self.value(0)?, self.result_type(0)?);
+        let identity = self.build.constant(ty, encode_float(identity, ty.bits()) as i64);
+        let all = self.build.constant(Ty::S1, 1);
+        let (active, mut result) = (self.ballot(all), identity);
+        for lane in 0..self.target.wave().lanes() {
+            let bit = self.build.with_constant(Opcode::And, active, 1 << lane);
+            let (is_active, lane) = (self.is_set(bit), self.build.constant(Ty::S32, lane.into()));
+            let theirs = self.of_lane(value, lane)?;
+            let term = self.build.op(Opcode::Select, ty, &[is_active, theirs, identity]);
+            result = self.build.op(opcode, ty, &[result, term]);
+        }
+        Some(result)
+    }
+
     /// Combines the active lanes' values one bit at a time, so that no inactive lane is needed.
     fn reduction(&mut self, name: &str, value: VReg) -> Option<VReg> {
         let ty = self.build.ty(value);
@@ -91,7 +167,7 @@ impl Call<'_, '_> {
             let bit = self.build.with_constant(Opcode::And, value, 1 << position);
             let has_bit = self.is_set(bit);
             let counts = self.build.op(Opcode::And, Ty::S1, &[is_candidate, has_bit]);
-            let lanes = self.build.op(Opcode::Ballot, mask, &[counts]);
+            let lanes = self.ballot(counts);
             let any = self.is_set(lanes);
             if kind == Opcode::UMax {
                 is_candidate = self.build.op(Opcode::Select, Ty::S1, &[any, counts, is_candidate]);

@@ -11,6 +11,7 @@ mod exact;
 mod exponential;
 mod float;
 mod integer;
+mod long_division;
 mod quotient;
 mod remainder;
 mod sine;
@@ -30,6 +31,7 @@ pub(in crate::generic) fn expand_operations(
 ) -> Result<(), CompileError> {
     check_denormal_attributes(function)?;
     remainder::expand(function);
+    long_division::expand(function);
     let expander = Expander { chip, mode: chip.float_mode(function) };
     rewrite(function, whole, |old| expander.instruction(old))
 }

@@ -39,7 +39,7 @@ impl<'v, 'a> Terms<'v, 'a> {
             "mul" => ("multiply", &["nsw ", "nuw "]),
             "and" | "xor" => ("logic", &[""]),
             "or" => {
-                ("logic", if self.values.abilities.has_llvm(18) { &["disjoint "] } else { &[""] })
+                ("logic", if self.values.abilities.reads_llvm(18) { &["disjoint "] } else { &[""] })
             }
             "shl" => ("shift", &["nsw ", "nuw "]),
             "lshr" | "ashr" => ("shift", &["exact ", ""]),

@@ -204,8 +204,9 @@ impl Terms<'_, '_> {
     pub(super) fn atomic(&mut self, ty: Type, depth: u32) -> Operand {
         let abilities = self.values.abilities;
         let is_word = matches!(ty.bits(), 32 | 64) && !ty.is_vector();
-        let is_part = matches!(ty.bits(), 8 | 16) && !ty.is_vector() && abilities.has_llvm(19);
-        let is_pair = ty.is_float() && ty.length == 2 && ty.bits() == 32 && abilities.has_llvm(19);
+        let is_part = matches!(ty.bits(), 8 | 16) && !ty.is_vector() && abilities.reads_llvm(19);
+        let is_pair =
+            ty.is_float() && ty.length == 2 && ty.bits() == 32 && abilities.reads_llvm(19);
         if !(is_word || is_part || is_pair) || (ty.is_float() && self.class.is_exact) {
             return self.value(ty, depth);
         }
@@ -216,8 +217,8 @@ impl Terms<'_, '_> {
         let value = self.exactly(|this| this.value_or_constant(ty, depth));
         let address = Address { name: "atomic", ..self.address(region, offset, None) };
         let target = format!("{} $r.at, {ty} $2", address.pointer);
-        let wraps = u32::from(abilities.has_llvm(19));
-        let clamps = u32::from(abilities.has_llvm(22));
+        let wraps = u32::from(abilities.reads_llvm(19));
+        let clamps = u32::from(abilities.reads_llvm(22));
         let common = self.dice().pick(&COMMUTING);
         let op = match ty.is_float() {
             true => self.dice().pick(&["fadd", "fadd", "fsub", "fmax", "fmin"]),

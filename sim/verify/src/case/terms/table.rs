@@ -15,8 +15,6 @@ pub(crate) struct Row {
     chips: Chips,
     /// The first version of LLVM, of those that are tested, that has it in this form.
     since: u32,
-    /// Whether our own backend has it too.
-    is_ours: bool,
 }
 
 pub(crate) enum Parameter {
@@ -53,7 +51,7 @@ const fn since(first: GcnGeneration) -> Chips {
 }
 
 const fn own(name: &'static str, signature: &'static str, chips: Chips) -> Row {
-    Row { shape: Shape::Intrinsics, name, signature, chips, since: 19, is_ours: false }
+    Row { shape: Shape::Intrinsics, name, signature, chips, since: 19 }
 }
 
 const fn across(name: &'static str, signature: &'static str, chips: Chips) -> Row {
@@ -61,10 +59,6 @@ const fn across(name: &'static str, signature: &'static str, chips: Chips) -> Ro
 }
 
 impl Row {
-    const fn ours(self) -> Self {
-        Self { is_ours: true, ..self }
-    }
-
     const fn since(self, since: u32) -> Self {
         Self { since, ..self }
     }
@@ -76,7 +70,7 @@ impl Row {
             Named(starts) => starts.iter().any(|start| abilities.target.name.starts_with(start)),
             Lanes(first, lanes) => generation >= first && abilities.target.wave().lanes() == lanes,
         };
-        has_chip && abilities.llvm.map_or(self.is_ours, |version| version >= self.since)
+        has_chip && abilities.reads_llvm(self.since)
     }
 
     fn halves(&self) -> (&'static str, &'static str) {
@@ -115,12 +109,12 @@ fn ty(suffix: &str) -> Type {
 
 #[rustfmt::skip]
 pub(crate) const ROWS: &[Row] = &[
-    own("ubfe.i32", "i32: i32 i32 i32", ALL).ours(),
-    own("sbfe.i32", "i32: i32 i32 i32", ALL).ours(),
-    own("mul.u24.i32", "i32: i32 i32", ALL).ours(),
-    own("mul.i24.i32", "i32: i32 i32", ALL).ours(),
-    own("mulhi.u24", "i32: i32 i32", ALL).ours(),
-    own("mulhi.i24", "i32: i32 i32", ALL).ours(),
+    own("ubfe.i32", "i32: i32 i32 i32", ALL),
+    own("sbfe.i32", "i32: i32 i32 i32", ALL),
+    own("mul.u24.i32", "i32: i32 i32", ALL),
+    own("mul.i24.i32", "i32: i32 i32", ALL),
+    own("mulhi.u24", "i32: i32 i32", ALL),
+    own("mulhi.i24", "i32: i32 i32", ALL),
     own("alignbyte", "i32: i32 i32 i32", ALL),
     own("perm", "i32: i32 i32 i32", since(Gfx8)),
     own("sffbh.i32", "i32: i32", ALL),
@@ -147,38 +141,38 @@ pub(crate) const ROWS: &[Row] = &[
     own("s.wqm.i32", "i32: i32!", ALL),
     own("s.wqm.i64", "i64: i64!", ALL),
     own("s.bitreplicate", "i64: i32!", since(Gfx9)),
-    own("mbcnt.lo", "i32: i32 i32", ALL).ours(),
-    own("mbcnt.hi", "i32: i32 i32", Lanes(Gfx6, 64)).ours(),
+    own("mbcnt.lo", "i32: i32 i32", ALL),
+    own("mbcnt.hi", "i32: i32 i32", Lanes(Gfx6, 64)),
 
-    own("fmed3.f32", "f32: f32 f32 f32", ALL).ours(),
+    own("fmed3.f32", "f32: f32 f32 f32", ALL),
     own("fmed3.f16", "f16: f16 f16 f16", since(Gfx9)),
-    own("fract.f32", "f32: f32", ALL).ours(),
+    own("fract.f32", "f32: f32", ALL),
     own("fract.f16", "f16: f16", since(Gfx8)),
     own("fract.f64", "f64: f64", since(Gfx7)),
-    own("frexp.mant.f32", "f32: f32", since(Gfx7)).ours(),
+    own("frexp.mant.f32", "f32: f32", since(Gfx7)),
     own("frexp.mant.f64", "f64: f64", since(Gfx7)),
     own("frexp.mant.f16", "f16: f16", since(Gfx8)),
-    own("frexp.exp.i32.f32", "i32: f32", since(Gfx7)).ours(),
+    own("frexp.exp.i32.f32", "i32: f32", since(Gfx7)),
     own("frexp.exp.i32.f64", "i32: f64", since(Gfx7)),
     own("frexp.exp.i16.f16", "i16: f16", since(Gfx8)),
     own("class.f32", "i1: f32 i32", ALL),
     own("class.f64", "i1: f64 i32", ALL),
     own("class.f16", "i1: f16 i32", since(Gfx8)),
-    own("rcp.f32", "f32: f32", ALL).ours(),
+    own("rcp.f32", "f32: f32", ALL),
     own("rcp.f64", "f64: f64", ALL),
     own("rcp.f16", "f16: f16", since(Gfx8)),
-    own("rsq.f32", "f32: f32", ALL).ours(),
+    own("rsq.f32", "f32: f32", ALL),
     own("rsq.f64", "f64: f64", ALL),
     own("rsq.f16", "f16: f16", since(Gfx8)),
     own("rsq.clamp.f32", "f32: f32", ALL),
     own("rcp.legacy", "f32: f32", Generations(Gfx6, Gfx7)),
     own("rsq.legacy", "f32: f32", Generations(Gfx6, Gfx7)),
-    own("sqrt.f32", "f32: f32", ALL).ours(),
+    own("sqrt.f32", "f32: f32", ALL),
     own("sqrt.f64", "f64: f64", ALL),
-    own("log.f32", "f32: f32", ALL).ours(),
-    own("exp2.f32", "f32: f32", ALL).ours(),
-    own("sin.f32", "f32: f32", ALL).ours(),
-    own("cos.f32", "f32: f32", ALL).ours(),
+    own("log.f32", "f32: f32", ALL),
+    own("exp2.f32", "f32: f32", ALL),
+    own("sin.f32", "f32: f32", ALL),
+    own("cos.f32", "f32: f32", ALL),
     own("fdiv.fast", "f32: f32 f32", ALL),
     own("fmad.ftz.f32", "f32: f32 f32 f32", Generations(Gfx6, Gfx8)),
     own("fmul.legacy", "f32: f32 f32", ALL),
@@ -194,7 +188,7 @@ pub(crate) const ROWS: &[Row] = &[
     own("cubema", "f32: f32 f32 f32", ALL),
     own("cubesc", "f32: f32 f32 f32", ALL),
     own("cubetc", "f32: f32 f32 f32", ALL),
-    own("cvt.pkrtz", "v2f16: f32 f32", ALL).ours(),
+    own("cvt.pkrtz", "v2f16: f32 f32", ALL),
     own("cvt.pknorm.i16", "v2i16: f32 f32", ALL),
     own("cvt.pknorm.u16", "v2i16: f32 f32", ALL),
     own("cvt.pk.u8.f32", "i32: f32 i32 i32", ALL),
@@ -210,16 +204,16 @@ pub(crate) const ROWS: &[Row] = &[
     own("fdot2.bf16.bf16", "bf16: v2bf16 v2bf16 bf16", NEW_DOTS),
     own("fdot2.f32.bf16", "f32: v2bf16 v2bf16 f32 i1=0,1", NEW_DOTS),
 
-    across("readfirstlane.i32", "i32: i32", ALL).ours(),
+    across("readfirstlane.i32", "i32: i32", ALL),
     across("readfirstlane.i64", "i64: i64", ALL),
     across("readfirstlane.i16", "i16: i16", since(Gfx8)),
     across("readfirstlane.f32", "f32: f32", ALL),
-    across("readlane.i32", "i32: i32 lane", ALL).ours(),
+    across("readlane.i32", "i32: i32 lane", ALL),
     across("readlane.f64", "f64: f64 lane", ALL),
     across("writelane.i32", "i32: i32! lane i32", ALL),
     across("writelane.i64", "i64: i64! lane i64", ALL),
-    across("ballot.i64", "i64: i1", Lanes(Gfx6, 64)).ours(),
-    across("ballot.i32", "i32: i1", Lanes(Gfx6, 32)).ours(),
+    across("ballot.i64", "i64: i1", Lanes(Gfx6, 64)),
+    across("ballot.i32", "i32: i1", Lanes(Gfx6, 32)),
     across("icmp.i64.i32", "i64: i32 i32 i32=32,33,34,36,38,41", Lanes(Gfx6, 64)),
     across("icmp.i32.i16", "i32: i16 i16 i32=32,33,35,37,39,40", Lanes(Gfx6, 32)),
     across("fcmp.i64.f32", "i64: f32 f32 i32=1,4,7,11,14", Lanes(Gfx6, 64)),
