@@ -38,16 +38,17 @@ impl SetTraits {
         match set {
             Gfx6 => &GFX6,
             Gfx7 => &GFX7,
-            Gfx8 | Gfx8_1 => &GFX8,
-            Gfx9 | Gfx904 | Gfx906 => &GFX9,
+            Gfx8 => &GFX8,
+            Gfx9 => &GFX9,
             Gfx908 => &GFX908,
             Gfx90a => &GFX90A,
-            Gfx942 | Gfx950 => &GFX942,
-            Gfx10 | Gfx1011 | Gfx1013 => &GFX10,
+            Gfx942 => &GFX942,
+            Gfx10 => &GFX10,
             Gfx10_3 => &GFX10_3,
             Gfx11 => &GFX11,
             Gfx11_5 => &GFX11_5,
             Gfx12 => &GFX12,
+            _ => Self::of(set.parent()),
         }
     }
 }

@@ -95,6 +95,11 @@ impl InstructionSet {
         TREE.into_iter().map(|(set, ..)| set)
     }
 
+    /// The set that it descends from directly. The root is its own.
+    pub fn parent(self) -> Self {
+        TREE[self as usize].1
+    }
+
     /// The generation of the chips that have it.
     pub fn generation(self) -> GcnGeneration {
         TREE[self as usize].2

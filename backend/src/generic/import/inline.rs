@@ -12,8 +12,10 @@ use rustc_hash::FxHashMap;
 
 use super::{indirect, recursion, registers};
 use crate::generic::Opcode;
+use crate::generic::capabilities::Capabilities;
 use crate::generic::edit::make_branches_explicit;
-use crate::{CompileError, gcn};
+use crate::{CompileError, Context, gcn};
+use wavesim_isa::gcn::object::FloatMode;
 use wavesim_mir::{
     self as mir, Block, FrameIndex, Function, Inst, Module, Operand, Operands, Reg, Ty, VReg, ir,
 };
@@ -23,12 +25,24 @@ const MAX_CALL_DEPTH: usize = 200;
 const MAX_COPIED: usize = 2_000_000;
 
 /// Raises the registers of `function` and of all that it calls, and inlines those.
-pub(super) fn flatten(function: &mut Function, module: &Module) -> Result<(), CompileError> {
-    Inliner { module, flat: FxHashMap::default(), callers: Vec::new(), copied: 0 }.flatten(function)
+pub(super) fn flatten(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    let (module, chip) = (context.module, Capabilities::of(context.target));
+    Inliner {
+        module,
+        chip,
+        mode: chip.float_mode(function),
+        flat: FxHashMap::default(),
+        callers: Vec::new(),
+        copied: 0,
+    }
+    .flatten(function)
 }
 
 struct Inliner<'m> {
     module: &'m Module,
+    chip: Capabilities<'m>,
+    /// The mode that all the code will run in.
+    mode: FloatMode,
     /// The callees that are flat already.
     flat: FxHashMap<&'m str, Rc<Function>>,
     /// The chain of calls being flattened.
@@ -38,7 +52,7 @@ struct Inliner<'m> {
 
 impl Inliner<'_> {
     fn flatten(&mut self, function: &mut Function) -> Result<(), CompileError> {
-        registers::raise(function)?;
+        registers::raise(function, self.mode)?;
         make_branches_explicit(function);
         indirect::resolve(function, self.module)?;
         self.callers.push(function.name.clone());
@@ -82,6 +96,33 @@ impl Inliner<'_> {
         Ok(())
     }
 
+    /// Whether `callee` computes with floats whose denormals it keeps and the mode does not. A call
+    /// does not change the mode, in llc's code either.
+    fn loses_denormals(&self, callee: &Function) -> bool {
+        use Opcode::{FAbs, FCopySign, FNeg, IsFpClass};
+        let general = callee.signature.attribute("denormal-fp-math");
+        let single = callee.signature.attribute("denormal-fp-math-f32").or(general);
+        let lost = FloatMode(self.chip.float_mode(callee).0 & !self.mode.0);
+        let loses = |attribute: Option<&str>, bits: [u32; 2]| {
+            !attribute.is_some_and(|it| it.contains("dynamic"))
+                && bits.iter().any(|&bit| lost.has(bit))
+        };
+        let singles =
+            loses(single, [FloatMode::F32_DENORMAL_INPUTS, FloatMode::F32_DENORMAL_OUTPUTS]);
+        let others =
+            loses(general, [FloatMode::F64_DENORMAL_INPUTS, FloatMode::F64_DENORMAL_OUTPUTS]);
+        let computes = |inst: &&Inst| {
+            inst.generic().is_some_and(|opcode| {
+                (Opcode::FAdd..=Opcode::FpTrunc).contains(&opcode)
+                    && !matches!(opcode, FNeg | FAbs | FCopySign | IsFpClass)
+            })
+        };
+        let mut floats = callee.insts().filter(computes).filter_map(|inst| inst.sources().next());
+        (singles || others)
+            && floats
+                .any(|value| if callee.ty(value).element_bits() == 32 { singles } else { others })
+    }
+
     fn callee(&mut self, caller: &Function, call: &Inst) -> Result<Rc<Function>, CompileError> {
         let refuse = |what: String| Err(CompileError::not_modelled(call.line, what));
         let Some(name) = recursion::callee(caller, call) else { return refuse("this call".into()) };
@@ -92,6 +133,12 @@ impl Inliner<'_> {
             let Some(original) = self.module.function(name) else {
                 return refuse(format!("the call of `{name}`, which has no body,"));
             };
+            if self.loses_denormals(original) {
+                let outer = &self.callers[0];
+                return refuse(format!(
+                    "a call of `{name}`, which keeps denormals that `{outer}` flushes,"
+                ));
+            }
             let mut callee = original.clone();
             self.flatten(&mut callee)?;
             self.flat.insert(&original.name, Rc::new(callee));

@@ -31,7 +31,7 @@ pub(super) fn inline_calls(
     context: &Context<'_>,
 ) -> Result<(), CompileError> {
     let stands_alone = boundary::is_needed(function, context);
-    inline::flatten(function, context.module)?;
+    inline::flatten(function, context)?;
     if stands_alone {
         boundary::lower(function, context)?;
     }

@@ -6,6 +6,7 @@
 use std::mem;
 
 use rustc_hash::FxHashMap;
+use wavesim_isa::gcn::object::FloatMode;
 
 use super::launch::Segment;
 use super::{assembly, bfloat};
@@ -22,7 +23,7 @@ const PACKED_IDS: PhysReg = PhysReg::new(RegFile::Vgpr, 31, 1);
 /// What each dword of a physical register holds, once this block has written it.
 type Written = FxHashMap<PhysReg, VReg>;
 
-pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
+pub(super) fn raise(function: &mut Function, mode: FloatMode) -> Result<(), CompileError> {
     let mut is_foreign = false;
     for value in function.vregs.keys() {
         function[value].ty = Some(function.ty(value));
@@ -39,7 +40,7 @@ pub(super) fn raise(function: &mut Function) -> Result<(), CompileError> {
         build.insts.reserve(insts.len());
         for inst in insts {
             build.line = inst.line;
-            raise_one(&mut build, &mut written, inst)?;
+            raise_one(&mut build, &mut written, inst, mode)?;
         }
         function[block].insts = build.insts;
     }
@@ -51,6 +52,7 @@ fn raise_one(
     build: &mut Builder<'_>,
     written: &mut Written,
     mut inst: Inst,
+    mode: FloatMode,
 ) -> Result<(), CompileError> {
     use Opcode::{AssertAlign, AssertNotFpClass, AssertRange, AssertSExt};
     match inst.opcode {
@@ -61,7 +63,7 @@ fn raise_one(
         }
         // An atomic keeps its flag until it has become a loop.
         _ if inst.flags.contains(InstFlags::BFLOAT) && inst.memory.is_empty() => {
-            if bfloat::expand(build, &inst) {
+            if bfloat::expand(build, &inst, mode) {
                 return Ok(());
             }
             let what = format!("`{}` of bfloats", name_of(build.function, inst.opcode));

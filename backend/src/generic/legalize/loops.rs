@@ -91,9 +91,11 @@ fn updated(build: &mut Builder<'_>, atomic: &Inst, old: VReg) -> VReg {
     };
     if atomic.flags.contains(InstFlags::BFLOAT) {
         let new = build.function.new_value(ty);
+        let mode = wavesim_mir::gcn::float_mode(build.function);
         bfloat::expand(
             build,
             &Inst::new(operation, [Operand::def(new), old.into(), data[0].into()]),
+            mode,
         );
         return new;
     }

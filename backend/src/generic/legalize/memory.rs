@@ -24,7 +24,7 @@ pub(in crate::generic) fn lower_memory(
 ) -> Result<(), CompileError> {
     super::loops::expand(function);
     let displaced = neighbours::share_addresses(function, chip);
-    super::indices::saturate(function);
+    super::indices::mark(function);
     let roots = roots(function);
 
     let has_tables = function.insts().any(|inst| {

@@ -70,6 +70,7 @@ fn instruction<'f>(old: Old<'f, '_>) -> Result<Vals<'f>, CompileError> {
                 .map(|(&element, at)| index.equals(at).select(new, element))
                 .collect()
         }
+        _ if let Some(offset) = super::indices::saturated(old) => Vals::from(offset),
         opcode if opcode.is_elementwise() => elementwise(old),
         _ if old
             .inst

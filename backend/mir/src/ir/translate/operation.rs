@@ -165,6 +165,11 @@ impl<'a> Translator<'a, '_, '_> {
         for (index, stride) in scaled {
             let index = self.single(index)?;
             let mut offset = self.build.resize(index, ty.element_bits(), Opcode::SExt);
+            if flags.contains(InstFlags::NUSW)
+                && self.build.ty(index).element_bits() > ty.element_bits()
+            {
+                self.build.flag(InstFlags::NSW);
+            }
             if stride != 1 {
                 offset = self.build.with_constant(Opcode::Mul, offset, stride as i64);
                 if flags.contains(InstFlags::NUSW) {
