@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use wavesim_isa::gcn::{Form, Op};
+use wavesim_isa::gcn::{Access, Form, Op};
 
 use super::{Field, Machine, Opcode};
 
@@ -35,6 +35,16 @@ impl Request {
     pub(super) fn opcode(&self) -> Opcode {
         let machine = Machine::from(self.op);
         Machine { form: self.form.unwrap_or(machine.form), ..machine }.into()
+    }
+
+    /// Makes an atomic give no result, and says whether it is one.
+    pub(super) fn drop_old_value(&mut self) -> bool {
+        let Op::Memory(_, Access::Atomic(atomic)) = &mut self.op else { return false };
+        atomic.returns = false;
+        for (_, bits) in self.settings.iter_mut().filter(|it| it.0 == Field::CachePolicy) {
+            *bits &= !1;
+        }
+        true
     }
 
     /// A constraint like `v:4` without its count, and how many values it is for.

@@ -10,6 +10,8 @@ pub(super) struct SetTraits {
     /// The dependences that the hardware does not check.
     pub hazards: Hazards,
     pub caches: &'static Caches,
+    /// The bits of a buffer intrinsic's last argument that are the instruction's cache bits.
+    pub cache_bits: i64,
     /// The SGPRs after the program's own that hold `vcc`, `flat_scratch` and `xnack_mask`.
     pub special_sgprs: u32,
     /// How many SGPRs the hardware must fill for a kernel of 32 lanes, to avoid an erratum.
@@ -56,6 +58,7 @@ impl SetTraits {
 const GFX6: SetTraits = SetTraits {
     hazards: Hazards::GCN.union(Hazards::SCALAR_LOAD_ADDRESS),
     caches: &memory_model::GCN,
+    cache_bits: 0b11,
     special_sgprs: 2,
     least_initial_sgprs: 0,
     has_addr64: true,
@@ -79,7 +82,8 @@ const GFX9: SetTraits =
 
 const GFX908: SetTraits = SetTraits { hazards: GFX9.hazards.union(Hazards::MFMA), ..GFX9 };
 
-const GFX90A: SetTraits = SetTraits { caches: &memory_model::CDNA2, ..GFX908 };
+const GFX90A: SetTraits =
+    SetTraits { caches: &memory_model::CDNA2, cache_bits: 0b1_0011, ..GFX908 };
 
 const GFX942: SetTraits = SetTraits {
     hazards: GFX90A.hazards.union(Hazards::FORWARDING),
@@ -90,6 +94,7 @@ const GFX942: SetTraits = SetTraits {
 const GFX10: SetTraits = SetTraits {
     hazards: Hazards::OVERTAKING.union(Hazards::PERMLANE),
     caches: &memory_model::RDNA,
+    cache_bits: 0b111,
     special_sgprs: 2,
     has_branch_offset_bug: true,
     ..GFX9
@@ -116,6 +121,7 @@ const GFX11_5: SetTraits = SetTraits {
 const GFX12: SetTraits = SetTraits {
     hazards: Hazards::PERMLANE.union(Hazards::WMMA).union(Hazards::CACHED_SGPRS),
     caches: &memory_model::RDNA4,
+    cache_bits: 0b1_1111,
     zero_extends_pc: true,
     ..GFX11_5
 };

@@ -18,10 +18,13 @@ fn assert_fault(body: &str, n: i32, kind: Option<&str>) {
                %id = call i32 @llvm.{id}()
                {body}
                ret void
-             }}"
+             }}
+             @local = addrspace(3) global [4 x i32] undef"
         );
         let sandbox = Sandbox::new(&[("k.ll", &text)]);
-        let compiles = |chip: &&str| has_atomics(chip) || !body.contains("atomicrmw");
+        let compiles = |chip: &&str| {
+            has_atomics(chip) || !(body.contains("atomicrmw") || body.contains("@local"))
+        };
         for chip in chips().into_iter().filter(compiles) {
             let launch = format!("--grid 4 --arg i32:4 --arg i32:4 --arg i32={n} --json");
             let run = sandbox.sim(&format!("run k.ll --chip {chip} {launch}"));
@@ -68,6 +71,36 @@ fn a_far_index_reaches_no_buffer() {
         for n in [1 << 19, 1 << 30, -1 << 30, i32::MIN] {
             assert_fault(&body, n, Some("out-of-bounds"));
         }
+    }
+}
+
+#[test]
+fn an_index_stays_within_private_and_local_memory() {
+    for (pointer, array) in [("ptr addrspace(5)", "%private"), ("ptr addrspace(3)", "@local")] {
+        let body = format!(
+            "%private = alloca [4 x i32], addrspace(5)
+             %at = getelementptr inbounds i32, {pointer} {array}, i32 %n
+             store volatile i32 7, {pointer} %at"
+        );
+        assert_fault(&body, 3, None);
+        for n in [-1, 1 << 30, -1 << 30] {
+            assert_fault(&body, n, Some("out-of-bounds"));
+        }
+        if array == "%private" {
+            assert_fault(&body, 4, Some("out-of-bounds"));
+        }
+    }
+}
+
+#[test]
+fn an_index_of_64_bits_does_not_wrap() {
+    let body = "%amount = zext i32 %n to i64
+        %index = shl i64 1, %amount
+        %at = getelementptr inbounds i32, ptr addrspace(1) %out, i64 %index
+        store i32 7, ptr addrspace(1) %at";
+    assert_fault(body, 1, None);
+    for n in [32, 46, 62, 63] {
+        assert_fault(body, n, Some("out-of-bounds"));
     }
 }
 

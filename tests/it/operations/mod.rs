@@ -3,10 +3,12 @@
 //! `WAVESIM_CASES` asks for more cases, and `WAVESIM_ONLY` for one chip.
 
 mod atomics;
+mod bfloats;
 mod calls;
 mod faults;
 mod floats;
 mod formats;
+mod functions;
 mod integers;
 mod loops;
 mod memory;

@@ -10,7 +10,7 @@ use super::Selector;
 use crate::CompileError;
 use crate::gcn::assembly::INLINE_ASM;
 use crate::gcn::query::{self, half};
-use crate::gcn::{Request, SiInst};
+use crate::gcn::{Field, Request, SiInst};
 use wavesim_mir::{
     self as mir, Common, Inst, Operand, PhysReg, Reg, RegClass, RegFile, RegFlags, RegOperand,
     VReg, ir,
@@ -61,7 +61,9 @@ impl Selector<'_> {
         let &[Operand::Other(text), Operand::Other(constraints), ..] = inst.inputs() else {
             return Err(self.unsupported(inst));
         };
-        let request = Request::parse(&ir::unquoted(&function[text]));
+        let mut request = Request::parse(&ir::unquoted(&function[text]));
+        let is_unused = inst.values().all(|value| self.survey.usage.uses[value].is_empty());
+        let drops_result = is_unused && request.as_mut().is_some_and(Request::drop_old_value);
         let mut operands = Vec::new();
         let mut results = inst.values();
         let mut sources = inst.sources();
@@ -80,6 +82,9 @@ impl Selector<'_> {
                 (CLOBBER, RegOperand::new(reg, flags).into())
             } else if let Some(output) = code.strip_prefix('=') {
                 let (output, group) = take_group(output, &mut results).ok_or_else(unknown)?;
+                if drops_result {
+                    continue;
+                }
                 let reg = self
                     .register_for(output.trim_start_matches('&'), &group)
                     .ok_or_else(unknown)?;
@@ -153,7 +158,10 @@ impl Selector<'_> {
         let explicit =
             operands.iter().map(|it| it.1).filter(|it| it.reg().is_none() || it.vreg().is_some());
         let inst = request.opcode().build(self.asm.wave, explicit);
-        Ok(request.settings.iter().fold(inst, |inst, &(field, n)| inst.with_setting(field, n)))
+        Ok(request.settings.iter().fold(inst, |inst, &(field, value)| match field {
+            Field::CachePolicy => inst.with_setting(field, value & self.asm.traits.cache_bits),
+            _ => inst.with_setting(field, value),
+        }))
     }
 
     fn group_dwords(&self, group: &[VReg]) -> u8 {

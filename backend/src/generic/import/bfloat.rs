@@ -17,7 +17,7 @@ const LEAST_EXPONENT: i32 = -133;
 pub(in crate::generic) fn expand(build: &mut Builder<'_>, inst: &Inst, mode: FloatMode) -> bool {
     use Opcode::*;
     let Some(opcode) = inst.generic() else { return false };
-    if matches!(opcode, FAbs | FNeg | FCopySign) || !opcode.is_elementwise() {
+    if matches!(opcode, FAbs | FNeg | FCopySign) || !(FAdd..=UiToFp).contains(&opcode) {
         build.insts.push(Inst { flags: inst.flags - InstFlags::BFLOAT, ..inst.clone() });
         return true;
     }

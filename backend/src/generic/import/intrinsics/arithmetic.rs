@@ -201,6 +201,22 @@ impl Call<'_, '_> {
         Some(self.select(is_negative, reciprocal, product))
     }
 
+    /// A left shift saturates where shifting `back` does not undo it.
+    pub(super) fn saturating_shift(&mut self, back: Opcode) -> Option<VReg> {
+        let (ty, [value, amount]) = (self.result_type(0)?, [self.value(0)?, self.value(1)?]);
+        let shifted = self.build.op(Opcode::Shl, ty, &[value, amount]);
+        let undone = self.build.op(back, ty, &[shifted, amount]);
+        let mut limit = self.build.with_constant(Opcode::Or, value, -1);
+        if back == Opcode::AShr {
+            let largest = self.build.with_constant(Opcode::LShr, limit, 1);
+            let signs = self.build.with_constant(back, value, (ty.element_bits() - 1).into());
+            limit = self.build.op(Opcode::Xor, ty, &[largest, signs]);
+        }
+        let inputs = [Operand::IntPredicate(IntPredicate::Eq), undone.into(), value.into()];
+        let fits = self.build.value(Opcode::ICmp, Ty::S1.vector(ty.elements()), inputs);
+        Some(self.select(fits, shifted, limit))
+    }
+
     fn multiply_24(&mut self, name: &str) -> Option<VReg> {
         let extension = if name.ends_with("i24") { Opcode::SExt } else { Opcode::ZExt };
         let factors = [self.value(0)?, self.value(1)?].map(|factor| {

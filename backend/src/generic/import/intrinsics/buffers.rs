@@ -8,9 +8,6 @@ use super::Call;
 use crate::gcn::Request;
 use crate::generic::{Opcode, Values};
 
-/// The bits of the last argument that are the instruction's cache bits.
-const CACHE_BITS: i64 = 0x1f;
-
 const ATOMICS: [(&str, AtomicOp); 16] = [
     ("swap", AtomicOp::Swap),
     ("cmpswap", AtomicOp::CompareSwap),
@@ -69,7 +66,7 @@ impl Call<'_, '_> {
         if is_typed {
             request = request.with(Field::BufferFormat, self.number(next + 1)?);
         }
-        let cache = self.number(next + 1 + usize::from(is_typed))? & CACHE_BITS;
+        let cache = self.number(next + 1 + usize::from(is_typed))?;
         request = request.with(Field::CachePolicy, cache | i64::from(kind.starts_with("atomic")));
 
         let mut sources: Values =
@@ -81,17 +78,22 @@ impl Call<'_, '_> {
     }
 
     fn buffer_access(&self, kind: &str, is_typed: bool, ty: Ty) -> Option<Access> {
-        let components =
-            (ty.element_bits() == 32 && ty.elements() <= 4).then(|| ty.elements() as u8);
+        let components = u8::try_from(ty.elements()).ok().filter(|&count| count <= 4);
+        let pairs = Op::Memory(Space::Buffer, Access::LoadFormat(2, Packing::Pairs));
+        let packing = match ty.element_bits() {
+            32 => Some(Packing::Wide),
+            16 if self.has(pairs) => Some(Packing::Pairs),
+            _ => None,
+        };
         // A second result is the status of a partly resident texture.
         if self.inst.results().len() > 1 {
             return None;
         }
         Some(match kind {
-            "load" if is_typed => Access::LoadTyped(components?, Packing::Wide),
-            "store" if is_typed => Access::StoreTyped(components?, Packing::Wide),
-            "load.format" => Access::LoadFormat(components?, Packing::Wide),
-            "store.format" => Access::StoreFormat(components?, Packing::Wide),
+            "load" if is_typed => Access::LoadTyped(components?, packing?),
+            "store" if is_typed => Access::StoreTyped(components?, packing?),
+            "load.format" => Access::LoadFormat(components?, packing?),
+            "store.format" => Access::StoreFormat(components?, packing?),
             "load" => Access::Load(width(ty)?, Part::Whole),
             "store" => Access::Store(width(ty)?, Part::Whole),
             _ => {

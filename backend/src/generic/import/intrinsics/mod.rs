@@ -130,6 +130,8 @@ impl Call<'_, '_> {
     fn portable(&mut self, name: &str) -> Option<VReg> {
         let ty = self.result_type(0)?;
         match name {
+            "ushl.sat" => self.saturating_shift(Opcode::LShr),
+            "sshl.sat" => self.saturating_shift(Opcode::AShr),
             "powi" => self.whole_power(),
             "readcyclecounter" => self.clock(false),
             "readsteadycounter" => self.clock(true),
@@ -258,6 +260,7 @@ impl Call<'_, '_> {
                 self.build.op(Opcode::Or, ty, &[leaves, self.value(1)?])
             }
             "loop" => self.is_set(self.value(0)?),
+            "addrspacecast.nonnull" => self.same(Opcode::AddrSpaceCast)?,
             "wqm" | "softwqm" => self.value(0)?,
             "ps.live" | "live.mask" => self.build.constant(ty, 1),
             "mbcnt.lo" => self.same(Opcode::MbcntLo)?,

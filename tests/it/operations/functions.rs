@@ -1,0 +1,126 @@
+//! Ordinary functions that are compiled by themselves, and what takes a loop or a buffer resource.
+
+use super::{Kernel, chips};
+use crate::common::Sandbox;
+
+/// Holds the machine code of every function of `text` to the reference interpreter.
+#[track_caller]
+fn assert_agrees(text: &str, chips: &[&str]) {
+    let text = format!("target triple = \"amdgcn-amd-amdhsa\"\n{text}");
+    for chip in chips {
+        Sandbox::new(&[("f.ll", &text)])
+            .sim(&format!("check f.ll --chip {chip} --grid 32"))
+            .exits(0);
+    }
+}
+
+#[test]
+fn parameters_and_results_follow_the_convention_of_llvm() {
+    let text = r#"
+        define { <3 x i16>, i64 } @narrow(<3 x i8> %bytes, i1 signext %flag, i64 %long) {
+          %halves = sext <3 x i8> %bytes to <3 x i16>
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %wide = zext i32 %id to i64
+          %chosen = select i1 %flag, i64 %long, i64 %wide
+          %first = insertvalue { <3 x i16>, i64 } poison, <3 x i16> %halves, 0
+          %both = insertvalue { <3 x i16>, i64 } %first, i64 %chosen, 1
+          ret { <3 x i16>, i64 } %both
+        }
+        define signext i8 @on_the_stack(<32 x i32> %words, i8 %byte) {
+          %last = extractelement <32 x i32> %words, i32 31
+          %low = trunc i32 %last to i8
+          %sum = add i8 %low, %byte
+          ret i8 %sum
+        }
+        define i32 @preserves_registers(i32 %x) {
+          %y = add i32 %x, 1
+          call void asm sideeffect "v_mov_b32 v40, 0\0As_mov_b32 s36, 0", "~{v40},~{s36}"()
+          ret i32 %y
+        }"#;
+    assert_agrees(text, &["tahiti", "gfx1100"]);
+}
+
+#[test]
+fn a_callee_cannot_keep_denormals_that_its_kernel_flushes() {
+    let text = |attribute: &str| {
+        format!(
+            r#"define float @twice(float %x) {attribute} {{
+                 %sum = fadd float %x, %x
+                 ret float %sum
+               }}
+               define amdgpu_kernel void @k(ptr addrspace(1) %out, float %x) "denormal-fp-math-f32"="preserve-sign" {{
+                 %sum = call float @twice(float %x)
+                 store float %sum, ptr addrspace(1) %out
+                 ret void
+               }}"#
+        )
+    };
+    for (attribute, status) in [("", 2), (r#""denormal-fp-math-f32"="dynamic""#, 0)] {
+        Sandbox::new(&[("k.ll", &text(attribute))]).sim("build k.ll -o k.o").exits(status);
+    }
+}
+
+#[test]
+fn each_lane_reads_through_its_own_buffer_pointer() {
+    let mut kernel = Kernel::default();
+    // A lane's resource starts at the inputs of the first of its four.
+    kernel.body += "%quad = and i32 %id, -4
+        %base = getelementptr [3 x i64], ptr addrspace(1) %in, i32 %quad
+        %resource = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %base, i16 0, i32 24, i32 822177708)
+        %start = addrspacecast ptr addrspace(8) %resource to ptr addrspace(7)
+        %at = getelementptr i64, ptr addrspace(7) %start, i64 %in0\n";
+    let loaded = kernel.value("load i64, ptr addrspace(7) %at");
+    kernel.store(&loaded, 64);
+    let inputs: Vec<[u64; 3]> = (0..64).map(|lane| [lane % 4, 100 + lane, lane << 40]).collect();
+    // The fourth element is out of range, and reads as zero.
+    let read = |lane: usize| vec![inputs[lane & !3].get(lane % 4).copied().unwrap_or(0)];
+    kernel.check("gfx1031", &inputs, &(0..64).map(read).collect::<Vec<_>>());
+}
+
+#[test]
+fn integers_of_128_bits_are_divided() {
+    let mut kernel = Kernel::default();
+    kernel.body += "%high = zext i64 %in0 to i128
+        %raised = shl i128 %high, 64
+        %low = zext i64 %in1 to i128
+        %a = or i128 %raised, %low
+        %b = sext i64 %in2 to i128\n";
+    for operation in ["udiv", "urem", "sdiv", "srem"] {
+        let result = kernel.value(&format!("{operation} i128 %a, %b"));
+        let high = kernel.value(&format!("lshr i128 {result}, 64"));
+        [result, high].iter().for_each(|half| kernel.store(half, 128));
+    }
+    let inputs = [[0, 7, 2], [1 << 62, 5, 3], [!0, 9, !0], [!5, 1, 1 << 40], [77, !0, 1 << 63]];
+    let expected = inputs.map(|[high, low, b]: [u64; 3]| {
+        let (a, b) = (u128::from(high) << 64 | u128::from(low), i128::from(b as i64));
+        let results =
+            [a / b as u128, a % b as u128, (a as i128 / b) as u128, (a as i128 % b) as u128];
+        results.into_iter().flat_map(|result| [result as u64, (result >> 64) as u64]).collect()
+    });
+    chips().into_iter().for_each(|chip| kernel.check(chip, &inputs, &expected));
+}
+
+#[test]
+fn rare_operations_agree_with_the_reference() {
+    let text = "
+        define i32 @private_atomic(i32 %x, i32 %y) {
+          %cell = alloca i32, addrspace(5)
+          store i32 %x, ptr addrspace(5) %cell
+          %old = atomicrmw usub_cond ptr addrspace(5) %cell, i32 %y seq_cst
+          %new = load i32, ptr addrspace(5) %cell
+          %both = xor i32 %old, %new
+          ret i32 %both
+        }
+        define float @power(float %x) {
+          %result = call float @llvm.powi.f32.i32(float %x, i32 -3)
+          ret float %result
+        }
+        define <2 x i16> @shifts(<2 x i16> %x, <2 x i16> %n) {
+          %small = and <2 x i16> %n, <i16 15, i16 15>
+          %signed = call <2 x i16> @llvm.sshl.sat.v2i16(<2 x i16> %x, <2 x i16> %small)
+          %unsigned = call <2 x i16> @llvm.ushl.sat.v2i16(<2 x i16> %x, <2 x i16> %small)
+          %both = xor <2 x i16> %signed, %unsigned
+          ret <2 x i16> %both
+        }";
+    assert_agrees(text, &["gfx900"]);
+}
