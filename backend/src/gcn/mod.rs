@@ -34,6 +34,7 @@ mod spill;
 mod traits;
 mod two_address;
 mod waitcnt;
+mod waterfall;
 
 pub(crate) use abi::survives_calls;
 pub use emit::{Emitted, emit};
@@ -52,6 +53,15 @@ pub const PASSES: &[Pass] = &[
         summary: "Give every loop one entry, through the structurizer",
         needed: |function, _| function.is_generic() && is_irreducible(function),
         run: irreducible::run,
+    },
+    Pass {
+        name: "waterfall",
+        summary: "Repeat an access for each of the buffer resources that its lanes have",
+        needed: |function, _| function.is_generic() && waterfall::needed(function),
+        run: |function, _| {
+            waterfall::run(function);
+            Ok(())
+        },
     },
     Pass {
         name: "schedule",

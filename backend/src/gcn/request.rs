@@ -48,13 +48,13 @@ impl Request {
     }
 
     /// A constraint like `v:4` without its count, and how many values it is for.
-    pub fn counted(code: &str) -> (&str, usize) {
+    pub(super) fn counted(code: &str) -> (&str, usize) {
         let parts = code.rsplit_once(':');
         parts.and_then(|(code, count)| Some((code, count.parse().ok()?))).unwrap_or((code, 1))
     }
 
     /// The request that `text` is, if it is a well-formed one.
-    pub fn parse(text: &str) -> Option<Self> {
+    pub(super) fn parse(text: &str) -> Option<Self> {
         let mut words = text.strip_prefix('@')?.split(' ');
         let mut request = Self::new(Op::named(words.next()?)?);
         for word in words {

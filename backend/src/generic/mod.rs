@@ -173,17 +173,6 @@ pub(crate) const PASSES: &[Pass] = &[
         },
     },
     Pass {
-        name: "waterfall",
-        summary: "Repeat an access for each of the buffer resources that its lanes have",
-        needed: |function, context| {
-            legalize::may_need_waterfalls(function) && is_neutral(function, context)
-        },
-        run: |function, _| {
-            legalize::make_waterfalls(function);
-            Ok(())
-        },
-    },
-    Pass {
         name: "lower-temporal-divergence",
         summary: "Copy into each lane the uniform values that it reads after a divergent loop",
         needed: |function, context| {

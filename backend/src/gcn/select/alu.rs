@@ -120,7 +120,7 @@ impl<'a> Selector<'a> {
             }
             _ if self.survey.dwords(value) == 2 => self.wide(opcode, inst)?,
             _ if !self.survey.is_vector(value) => self.scalar(opcode, inst, &inputs)?,
-            _ => match self.fused(opcode, inst) {
+            _ => match self.count(opcode, inst).or_else(|| self.fused(opcode, inst)) {
                 Some(result) => result,
                 None if opcode == Opcode::Mul
                     && let Some(sum) = self.product_by_shift(&inputs) =>
@@ -134,6 +134,24 @@ impl<'a> Selector<'a> {
             },
         };
         self.alias(value, Some(result))
+    }
+
+    /// Adds or subtracts 1 where a condition holds, by taking it as the carry.
+    fn count(&mut self, opcode: Opcode, inst: &Inst) -> Option<Operand> {
+        let (op, orders): (_, &[_]) = match opcode {
+            Opcode::Add => (Op::V_ADDC_U32, &[[1, 2], [2, 1]]),
+            Opcode::Sub => (Op::V_SUBB_U32, &[[1, 2]]),
+            _ => return None,
+        };
+        let (other, condition) = orders.iter().find_map(|&[other, step]| {
+            let choice = self.absorbable(inst.value(step)).filter(|def| def.is(Opcode::Select))?;
+            let arms = [2, 3].map(|arm| self.survey.constant(choice.value(arm)));
+            let is_divergent = !self.survey.uniformity.is_uniform(choice.value(1));
+            (arms == [Some(1), Some(0)] && is_divergent).then(|| (other, choice.value(1)))
+        })?;
+        let sources = [self.input(inst, other), Operand::Imm(0), self.lanes_where(condition, true)];
+        self.fused_values.insert(inst.value(0));
+        Some(self.compute(op, &sources.map(Source::from)))
     }
 
     /// A product by one more than a power of two, without the multiplier's four cycles.
@@ -275,6 +293,10 @@ impl<'a> Selector<'a> {
     fn wide(&mut self, opcode: Opcode, inst: &Inst) -> Option<Operand> {
         let (value, is_vector) = (inst.value(0), self.survey.is_vector(inst.value(0)));
         let (scalar, vector) = match opcode {
+            Opcode::Add if is_vector && self.asm.has(Op::V_LSHL_ADD_U64) => {
+                let sources = [self.input(inst, 1), Operand::Imm(0), self.input(inst, 2)];
+                return Some(self.compute(Op::V_LSHL_ADD_U64, &sources.map(Source::from)));
+            }
             Opcode::Add | Opcode::Sub => {
                 let (a, b) = (self.halves(inst.value(1)), self.halves(inst.value(2)));
                 let halves = self.add_with_carry(opcode, is_vector, a, b);

@@ -11,7 +11,6 @@ mod scalarize;
 mod split;
 mod temporal;
 mod variables;
-mod waterfall;
 
 pub(super) use barriers::nest_barrier_loops;
 pub(super) use exits::unify_exits;
@@ -20,4 +19,3 @@ pub(super) use memory::{lower_memory, piece_size};
 pub(super) use scalarize::scalarize;
 pub(super) use split::split_integers;
 pub(crate) use temporal::copy_values_leaving_loops;
-pub(super) use waterfall::{make_waterfalls, may_need_waterfalls};

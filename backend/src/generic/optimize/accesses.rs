@@ -4,9 +4,9 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use crate::generic::Opcode;
 use crate::generic::capabilities::{AccessLimits, Capabilities};
 use crate::generic::fold::{Old, Val, Vals, low_mask, split_constant};
+use crate::generic::{Builder, Opcode};
 use wavesim_mir::{AddressSpace, Function, Inst, MemFlags, MemOperand, Operand, Operands, Ty};
 
 pub(super) fn is_access(opcode: Opcode) -> bool {
@@ -80,15 +80,19 @@ fn displace(
     }
 }
 
-/// Joins accesses of whole words that follow each other in memory, within each block. A load
-/// joins an earlier one and a store a later one, if no other access to that memory is in the way.
-pub(super) fn merge_neighbours(function: &mut Function, chip: Capabilities<'_>) {
-    for &block in &function.layout {
-        let insts = &mut function.blocks[block].insts;
-        // Each round joins pairs: words, then pairs of words.
-        for bytes in [4, 8] {
-            if insts.iter().filter(|inst| inst.generic().is_some_and(is_access)).count() > 1 {
-                *insts = merge_pairs(mem::take(insts), bytes, chip);
+/// Joins accesses that follow each other in memory, within each block: in pairs, for each of `sizes`
+/// in turn. A load joins an earlier one and a store a later one, if no other access to that memory
+/// is in the way.
+pub(super) fn merge_neighbours(function: &mut Function, chip: Capabilities<'_>, sizes: [u32; 2]) {
+    for position in 0..function.layout.len() {
+        let block = function.layout[position];
+        for bytes in sizes {
+            let has_size = |inst: &&Inst| {
+                inst.generic().is_some_and(is_access) && inst.memory[0].bytes() == bytes
+            };
+            if function[block].insts.iter().filter(has_size).count() > 1 {
+                let insts = mem::take(&mut function[block].insts);
+                function[block].insts = merge_pairs(function, insts, bytes, chip);
             }
         }
     }
@@ -121,8 +125,10 @@ impl Place {
 }
 
 /// Joins accesses of one size in pairs.
-#[derive(Default)]
-struct Pairs {
+struct Pairs<'f> {
+    build: Builder<'f>,
+    /// What cuts a word up again, after the load of this number.
+    cuts: FxHashMap<usize, Vec<Inst>>,
     insts: Vec<Option<Inst>>,
     /// The accesses that have no partner yet.
     loads: FxHashMap<Place, usize>,
@@ -132,8 +138,21 @@ struct Pairs {
     start: usize,
 }
 
-fn merge_pairs(insts: Vec<Inst>, bytes: u32, chip: Capabilities<'_>) -> Vec<Inst> {
-    let mut pairs = Pairs { insts: Vec::with_capacity(insts.len()), ..Pairs::default() };
+fn merge_pairs(
+    function: &mut Function,
+    insts: Vec<Inst>,
+    bytes: u32,
+    chip: Capabilities<'_>,
+) -> Vec<Inst> {
+    let mut pairs = Pairs {
+        build: Builder::new(function),
+        cuts: FxHashMap::default(),
+        insts: Vec::with_capacity(insts.len()),
+        loads: FxHashMap::default(),
+        stores: FxHashMap::default(),
+        last_writes: FxHashMap::default(),
+        start: 0,
+    };
     for inst in insts {
         match inst.generic() {
             Some(opcode) if is_access(opcode) && !inst.memory[0].is_ordered() => {
@@ -154,19 +173,46 @@ fn merge_pairs(insts: Vec<Inst>, bytes: u32, chip: Capabilities<'_>) -> Vec<Inst
         }
         pairs.insts.push(Some(inst));
     }
-    pairs.insts.into_iter().flatten().collect()
+    let mut merged = Vec::with_capacity(pairs.insts.len());
+    for (index, inst) in pairs.insts.into_iter().enumerate() {
+        merged.extend(inst);
+        merged.extend(pairs.cuts.remove(&index).into_iter().flatten());
+    }
+    merged
 }
 
-/// One access that does the work of two, of which `high` lies just after `low`.
-fn joined(mut low: Inst, high: &Inst) -> Inst {
-    low.operands.insert_from_slice(low.results().len(), high.results());
-    low.operands.extend_from_slice(&high.inputs()[3..]);
-    low.memory[0].bits *= 2;
-    low.memory[0].flags &= high.memory[0].flags;
-    low
+/// Whether an access would still be aligned at twice its size. None needs more than a word's.
+fn can_double(access: &Inst) -> bool {
+    let memory = access.memory[0];
+    memory.bytes() >= 4 || memory.align > memory.bytes()
 }
 
-impl Pairs {
+impl Pairs<'_> {
+    /// One access that does the work of two, of which `high` lies just after `low`. For parts of a
+    /// word, the builder gets the code that cuts it up or puts it together.
+    fn joined(&mut self, mut low: Inst, high: &Inst) -> Inst {
+        let (build, bits) = (&mut self.build, low.memory[0].bits);
+        build.line = low.line;
+        if bits >= 32 {
+            low.operands.insert_from_slice(low.results().len(), high.results());
+            low.operands.extend_from_slice(&high.inputs()[3..]);
+        } else if low.is(Opcode::LoadWords) {
+            let word = build.function.new_value(Ty::S32);
+            let lower = build.with_constant(Opcode::And, word, low_mask(bits) as i64);
+            let upper = build.with_constant(Opcode::LShrMod, word, bits.into());
+            build.copy(low.value(0), lower);
+            build.copy(high.value(0), upper);
+            low.operands[0] = Operand::def(word);
+        } else {
+            let lower = build.with_constant(Opcode::And, low.value(3), low_mask(bits) as i64);
+            let upper = build.with_constant(Opcode::ShlMod, high.value(3), bits.into());
+            low.operands[3] = build.op(Opcode::Or, Ty::S32, &[lower, upper]).into();
+        }
+        low.memory[0].bits *= 2;
+        low.memory[0].flags &= high.memory[0].flags;
+        low
+    }
+
     fn load(&mut self, load: Inst, may_join: bool) {
         let place = Place::of(&load);
         let mut start = self.start;
@@ -177,15 +223,18 @@ impl Pairs {
         if may_join {
             let bytes = i64::from(load.memory[0].bytes());
             for distance in [-bytes, bytes] {
-                if let Some(index) = self.loads.remove(&place.moved(distance))
+                if let Some(&index) = self.loads.get(&place.moved(distance))
                     && index >= start
-                    && let Some(other) = self.insts[index].take()
+                    && (distance < 0 || can_double(&load))
+                    && let Some(other) =
+                        self.insts[index].take_if(|it| distance > 0 || can_double(it))
                 {
-                    self.insts[index] = Some(if distance < 0 {
-                        joined(other, &load)
-                    } else {
-                        joined(load, &other)
-                    });
+                    let [low, high] = if distance < 0 { [other, load] } else { [load, other] };
+                    self.insts[index] = Some(self.joined(low, &high));
+                    if !self.build.insts.is_empty() {
+                        self.cuts.insert(index, mem::take(&mut self.build.insts));
+                    }
+                    self.loads.remove(&place.moved(distance));
                     return;
                 }
             }
@@ -201,9 +250,10 @@ impl Pairs {
             let below = place.moved(-i64::from(store.memory[0].bytes()));
             if let Some((other, index)) = previous
                 && other == below
-                && let Some(other) = self.insts[index].take()
+                && let Some(other) = self.insts[index].take_if(|it| can_double(it))
             {
-                store = joined(other, &store);
+                store = self.joined(other, &store);
+                self.insts.extend(self.build.insts.drain(..).map(Some));
             } else {
                 self.stores.insert(place.space, (place, self.insts.len()));
             }

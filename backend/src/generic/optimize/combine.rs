@@ -17,6 +17,8 @@ pub(in crate::generic) fn combine(
     function: &mut Function,
     chip: Capabilities<'_>,
 ) -> Result<(), CompileError> {
+    // Bytes are joined first, so that the shifts which this takes are folded too.
+    accesses::merge_neighbours(function, chip, [1, 2]);
     let products = fusable_products(function);
     rewrite(function, whole, |old| {
         let fused = match old.opcode {
@@ -30,7 +32,7 @@ pub(in crate::generic) fn combine(
             _ => results,
         })
     })?;
-    accesses::merge_neighbours(function, chip);
+    accesses::merge_neighbours(function, chip, [4, 8]);
     Ok(())
 }
 

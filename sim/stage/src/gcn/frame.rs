@@ -68,6 +68,11 @@ impl Stack {
     pub(super) fn reserve(&mut self, frame: &Frame, role: Role) {
         let bytes = frame.argument_bytes.next_multiple_of(frame.align) + frame.local_bytes;
         let padding = match role {
+            // As in machine code, none is declared, so that the launch fills the arguments.
+            Role::Entry if frame.has_arguments => {
+                (self.top, self.is_dynamic) = (bytes, true);
+                return;
+            }
             Role::Entry => {
                 self.top = bytes;
                 0
@@ -82,6 +87,8 @@ impl Stack {
 pub(super) struct Frame {
     offsets: SecondaryMap<FrameIndex, u32>,
     scalars: SecondaryMap<FrameIndex, Option<Place>>,
+    /// Whether a caller leaves some of its arguments on the stack.
+    has_arguments: bool,
     pub(super) argument_bytes: u32,
     pub(super) local_bytes: u32,
     pub(super) align: u32,
@@ -122,6 +129,8 @@ impl Frame {
         Ok(Self {
             offsets,
             scalars: SecondaryMap::new(),
+            has_arguments: function.is_callable()
+                && function.frame.values().any(|object| object.kind == StackKind::Fixed),
             argument_bytes: arguments as u32,
             local_bytes: (end as u32).next_multiple_of(STACK_ALIGNMENT),
             align: align as u32,

@@ -206,7 +206,8 @@ impl Call<'_, '_> {
         let (ty, [value, amount]) = (self.result_type(0)?, [self.value(0)?, self.value(1)?]);
         let shifted = self.build.op(Opcode::Shl, ty, &[value, amount]);
         let undone = self.build.op(back, ty, &[shifted, amount]);
-        let mut limit = self.build.with_constant(Opcode::Or, value, -1);
+        let ones = self.build.constant(ty.element(), -1);
+        let mut limit = self.build.pack(&Values::from_elem(ones, ty.elements().into()), ty);
         if back == Opcode::AShr {
             let largest = self.build.with_constant(Opcode::LShr, limit, 1);
             let signs = self.build.with_constant(back, value, (ty.element_bits() - 1).into());

@@ -1,7 +1,7 @@
 //! Division of integers of more than 64 bits, in a loop that finds one bit of the quotient a round.
 
-use crate::generic::Opcode::*;
-use crate::generic::{Writer, write_each};
+use crate::generic::Opcode::{self, *};
+use crate::generic::{Builder, Writer, write_each};
 use wavesim_mir::{Function, Inst, IntPredicate, Ty, VReg};
 
 fn is_long(function: &Function, inst: &Inst) -> bool {
@@ -28,7 +28,7 @@ pub(super) fn expand(function: &mut Function) {
             (remainder, a)
         };
         if is_signed {
-            let signs = build.with_constant(AShr, signed_like, (ty.bits() - 1).into());
+            let signs = shifted(build, AShrMod, signed_like, ty.bits() - 1);
             let flipped = build.op(Xor, ty, &[result, signs]);
             result = build.op(Sub, ty, &[flipped, signs]);
         }
@@ -36,13 +36,18 @@ pub(super) fn expand(function: &mut Function) {
     });
 }
 
+fn shifted(build: &mut Builder<'_>, opcode: Opcode, value: VReg, amount: u32) -> VReg {
+    let amount = build.constant(Ty::S32, amount.into());
+    build.op(opcode, build.ty(value), &[value, amount])
+}
+
 /// The dividend moves up into the remainder, and the quotient follows it in from below.
 fn divide(writer: &mut Writer<'_>, [dividend, divisor]: [VReg; 2]) -> [VReg; 2] {
     let ty = writer.build.ty(dividend);
     let first = [dividend, writer.build.constant(ty, 0), writer.build.constant(Ty::S32, 0)];
     let [quotient, remainder, _] = writer.repeat(None, first, |build, [digits, rest, round]| {
-        let top = build.with_constant(LShr, digits, (ty.bits() - 1).into());
-        let [digits, doubled] = [digits, rest].map(|value| build.with_constant(Shl, value, 1));
+        let top = shifted(build, LShrMod, digits, ty.bits() - 1);
+        let [digits, doubled] = [digits, rest].map(|value| shifted(build, ShlMod, value, 1));
         let rest = build.op(Or, ty, &[doubled, top]);
         let fits = build.compare(IntPredicate::Uge, rest, divisor);
         let (less, digit) = (build.op(Sub, ty, &[rest, divisor]), build.op(ZExt, ty, &[fits]));

@@ -24,6 +24,13 @@ impl Expander<'_> {
         if is_single && flags.contains(InstFlags::ULP_3) && self.mode.0 & any_denormals == 0 {
             return Some(estimated_quotient(a, b));
         }
+        if is_single
+            && flags.contains(InstFlags::ULP_3)
+            && self.keeps_denormals(a)
+            && let Some(quotient) = self.quotient_of_mantissas(a, b)
+        {
+            return Some(quotient);
+        }
         if self.keeps_denormals(a) {
             return Some(a.binary(FDiv, b));
         }
@@ -44,6 +51,22 @@ impl Expander<'_> {
             self.mantissa_quotient(top, bottom)
         };
         Some(self.ldexp(mantissa, top_exponent - bottom_exponent))
+    }
+
+    /// A quotient of singles within 2.5 ulp, denormals included, if that is the cheaper one.
+    fn quotient_of_mantissas<'f>(self, a: Val<'f>, b: Val<'f>) -> Option<Val<'f>> {
+        if b.unary(Rcp).constant().is_some() {
+            return Some(a.fmul(b.unary(Rcp)));
+        }
+        if self.chip.target.gcn()?.generation.traits().has_frexp_bug {
+            return None;
+        }
+        let [bottom, bottom_exponent] = self.frexp(b);
+        if a == a.like(1.0) {
+            return Some(self.ldexp(bottom.unary(Rcp), -bottom_exponent));
+        }
+        let [top, top_exponent] = self.frexp(a);
+        Some(self.ldexp(top.fmul(bottom.unary(Rcp)), top_exponent - bottom_exponent))
     }
 
     /// One step of Newton's method leaves the quotient at one of the two floats around the true

@@ -5,7 +5,7 @@
 
 use wavesim_mir::{Function, Inst, IntPredicate, Operand, Ty, VReg, ir};
 
-use crate::gcn::Request;
+use super::Request;
 use crate::generic::{Opcode, Uniformity, Values, write_each};
 
 /// The sources of `inst` that must be in SGPRs, if it is one instruction that was asked for.
@@ -28,11 +28,11 @@ fn scalar_sources(function: &Function, inst: &Inst) -> Values {
     scalars
 }
 
-pub(in crate::generic) fn may_need_waterfalls(function: &Function) -> bool {
+pub(super) fn needed(function: &Function) -> bool {
     function.insts().any(|inst| !scalar_sources(function, inst).is_empty())
 }
 
-pub(in crate::generic) fn make_waterfalls(function: &mut Function) {
+pub(super) fn run(function: &mut Function) {
     let uniformity = Uniformity::compute(function);
     write_each(function, |writer, inst| {
         let mut varying = scalar_sources(writer.build.function, &inst);
