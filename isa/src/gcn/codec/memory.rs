@@ -120,8 +120,12 @@ pub(super) fn buffer_form(dialect: &Dialect, head: Place) -> Form {
 pub(super) fn buffer(c: &mut Coder, inst: &mut Inst) -> Result {
     let (row, fields) = (c.row, &c.codec.dialect.buffers);
     if row.has(Flags::HINT) {
-        let is_scoped = c.codec.scopes_cache_controls();
-        return if is_scoped { cache_policy(c, inst, fields.cache) } else { Ok(()) };
+        return match inst.op {
+            _ if c.codec.scopes_cache_controls() => cache_policy(c, inst, fields.cache),
+            // LLVM gives it the scope that it would have on gfx942.
+            Op::BUFFER_WBL2 => c.ignored(bits(15, 14), 0),
+            _ => Ok(()),
+        };
     }
     let mode = BUFFER_FORMS.iter().position(|&form| form == inst.form).unwrap_or(0);
     c.fixed("addressing mode", buffer_mode_place(c.codec.dialect), mode as u32)?;

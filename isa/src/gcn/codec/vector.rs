@@ -251,6 +251,8 @@ pub(super) fn vop3(c: &mut Coder, inst: &mut Inst) -> Result {
     if let Controls::Permlane { fetch_inactive, bound_ctrl } = &mut inst.controls {
         c.boolean(11, fetch_inactive)?;
         c.boolean(12, bound_ctrl)?;
+        // LLVM 15 also sets `neg` and `abs` with each of these.
+        c.ignored(bits(62, 61) | bits(9, 8), 0)?;
     }
     if has_op_sel && row.dst.is_some_and(Type::is_16_bit) {
         let select = result_half(c, &mut inst.output)?;

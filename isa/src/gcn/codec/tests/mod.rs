@@ -200,3 +200,14 @@ fn faults_name_their_column_and_cause() {
     }
     assert!(matches!(codec.parse(" ").unwrap_err().kind, ParseErrorKind::Expected(_)));
 }
+
+#[test]
+fn bits_that_llvm_15_sets_to_no_purpose_are_passed_over() {
+    for (chip, words, text) in [
+        ("gfx90a", [0xe0a0_c000, 0], "buffer_wbl2"),
+        ("gfx1030", [0xd778_1205, 0x4000_0505], "v_permlanex16_b32 v5, v5, s2, s0 op_sel:[0,1]"),
+    ] {
+        let codec = codec(chip, WaveSize::W64);
+        assert_eq!(codec.display(&codec.decode(&words).unwrap().0).to_string(), text);
+    }
+}
