@@ -1,5 +1,7 @@
 //! `--sanitize` on overruns of arrays and on races in global memory.
 
+use std::process::Command;
+
 use crate::common::Sandbox;
 
 const BUILDS: [&str; 4] =
@@ -99,6 +101,7 @@ fn a_race_in_global_memory_names_both_accesses() {
             "out[id] = n; barrier(CLK_GLOBAL_MEM_FENCE);\n out[256 + id] = out[id ^ 64];",
             "--grid 128 --group 64",
         ),
+        ("atomic_cmpxchg(out, 0, 1);\n out[1 + id] = out[0];", "--grid 256 --group 64"),
         ("if (id == 200) out[0] = 0;\n atomic_add(out, id);", "--grid 256 --group 64"),
     ] {
         for report in reports(body, &format!("{launch} --arg i32=0")) {
@@ -117,10 +120,44 @@ fn what_is_ordered_or_harmless_is_no_race() {
         "if (out[id] & 1) out[511] = 1;",
         "atomic_add(out + lid % 4, 1);",
         "int old = out[0], seen; while ((seen = atomic_cmpxchg(out, old, old + id)) != old) old = seen;",
+        "if (lid == 0) *shared = 0; barrier(CLK_LOCAL_MEM_FENCE); int old = *shared, seen;
+         while ((seen = atomic_cmpxchg(shared, old, old + id)) != old) old = seen;",
         // The last work-item to arrive reads what the others have published.
         "out[1 + id] = id; mem_fence(CLK_GLOBAL_MEM_FENCE); if (atomic_inc(out) == 255) out[300] = out[1];",
     ] {
         assert_eq!(reports(body, "--grid 256 --group 128 --arg i32=0"), [""; 4], "{body}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang 19 and lld 19"]
+fn the_lanes_of_a_wavefront_of_hip_may_rely_on_each_other_but_not_on_others() {
+    let source = r#"struct dim3 { unsigned x, y, z; };
+        extern "C" int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, void *);
+        __attribute__((global)) void swap(int *out, int partner, int shift) {
+            __attribute__((shared)) int tile[128];
+            int id = __builtin_amdgcn_workitem_id_x();
+            (IS_LOCAL ? tile : out + 128)[id >> shift] = id;
+            __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+            __builtin_amdgcn_wave_barrier();
+            out[id] = (IS_LOCAL ? tile : out + 128)[(id ^ partner) >> shift];
+        }"#;
+    let sandbox = Sandbox::new(&[("k.hip", source)]);
+    for define in ["-DIS_LOCAL=0", "-DIS_LOCAL=1"] {
+        let hip = "-x hip --cuda-device-only -nogpuinc -nogpulib -O2 --no-gpu-bundle-output";
+        let build = format!("{hip} --offload-arch=gfx90a {define} k.hip -o k.hsaco");
+        sandbox.finish(Command::new("clang-19"), &build).exits(0);
+        for code in ["k.hsaco", &format!("k.hip --chip gfx90a {define}")] {
+            let fault = |partner: u32, shift: u32| {
+                let launch = "--kernel swap --grid 128 --group 128 --arg i32:256";
+                let values = format!("--arg i32={partner} --arg i32={shift}");
+                let ended = sandbox.sim(&format!("run {code} --sanitize --json {launch} {values}"));
+                assert!(ended.status < 2, "{ended:?}");
+                ended.json()["fault"]["kind"].as_str().unwrap_or_default().to_owned()
+            };
+            assert_eq!([fault(63, 0), fault(0, 1)], ["", "race"], "{code} {define}");
+            assert!(["race", "uninitialised"].contains(&&*fault(64, 0)), "{code} {define}");
+        }
     }
 }
 

@@ -74,6 +74,12 @@ pub struct Options {
     /// Whether the code is known to have the barriers of its source, which a compiler may drop for
     /// work-groups of one wavefront.
     pub keeps_barriers: bool,
+    /// Whether the lanes of a wavefront may rely on running in step, in a work-group of any size.
+    /// The barrier that asks for this leaves no instruction.
+    pub wave_synchronous: bool,
+    /// Whether a value that was never written may pass through local memory, as the padding of a
+    /// sort does. It is still followed.
+    pub shares_unwritten: bool,
     /// Run each lane in a wavefront of its own, at its usual position, whatever the program's level.
     pub lanes_alone: bool,
     /// Whether the cycle model goes over every work-group, however large the launch.
@@ -98,6 +104,8 @@ impl Default for Options {
             sanitize: Sanitize::Off,
             global_races: false,
             keeps_barriers: false,
+            wave_synchronous: false,
+            shares_unwritten: false,
             lanes_alone: false,
             exact_timing: false,
             simd: Simd::best(),

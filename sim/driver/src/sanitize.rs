@@ -14,13 +14,18 @@ use wavesim_core::{
     Argument, Dispatch, Fault, FaultKind, Memory, OpId, Options, OutOfBounds, Outcome, Place,
     Program, RunError, Sanitize, WaveId,
 };
+use wavesim_isa::abi::Abi;
 use wavesim_mir::{CallingConv, MemFlags, Module};
 
 use crate::debug_info::Home;
+use crate::source::Code;
 use crate::{Error, Object, Source};
 
 /// Code that has not been optimised, and checks itself, takes up to this many times the steps.
 const SLOWDOWN: u64 = 16;
+
+/// Where the checks write their reports, if that place is free. The address is compiled into them.
+const SLOTS_ADDRESS: u64 = 0x50_0000;
 
 /// One kernel with its checks. None if it needs none.
 type Checked = Option<Arc<(Program, Checks)>>;
@@ -29,6 +34,7 @@ type Checked = Option<Arc<(Program, Checks)>>;
 #[derive(Debug, Default)]
 pub(crate) struct Cache {
     as_written: OnceLock<Result<Option<Source>, String>>,
+    has_wave_barrier: OnceLock<bool>,
     checked: Mutex<FxHashMap<(String, Extents), Result<Checked, String>>>,
 }
 
@@ -66,10 +72,28 @@ impl Source {
             return Ok(Launched { outcome, unchecked });
         }
         let keeps_barriers = self.keeps_barriers(program.name());
-        let options = Options { global_races: true, keeps_barriers, ..options.clone() };
+        let is_hip_binary = self.is_hip_binary();
+        let options = Options {
+            global_races: true,
+            keeps_barriers,
+            wave_synchronous: is_hip_binary || self.has_wave_barrier(),
+            shares_unwritten: is_hip_binary,
+            ..options.clone()
+        };
         let mut outcome = wavesim_core::run(program, dispatch, memory, &options)?;
         outcome.warnings.splice(..0, overrun);
         Ok(Launched { outcome, unchecked })
+    }
+
+    /// Whether it is machine code for HSA, of whose source nothing is known.
+    fn is_hip_binary(&self) -> bool {
+        matches!(&self.code, Code::Machine(object) if matches!(object.abi(), Abi::Hsa(_)))
+            && self.text().is_none()
+    }
+
+    fn has_wave_barrier(&self) -> bool {
+        let search = || self.text().is_some_and(|ir| ir.contains("llvm.amdgcn.wave.barrier"));
+        *self.sanitizing.has_wave_barrier.get_or_init(search)
     }
 
     /// Whether a kernel was compiled for work-groups of several wavefronts, so that no compiler may
@@ -112,15 +136,19 @@ impl Source {
         let mut extents = Extents {
             local_arguments: dispatch.arguments.iter().map(size_of).collect(),
             dynamic_local_bytes: dispatch.local_bytes,
-            slots: 0,
+            slots: SLOTS_ADDRESS,
         };
         // Most kernels need no checks, and are spared the copy of memory.
         if self.checked(source, kernel, &extents)?.is_none() {
             return Ok(None);
         }
         let mut memory = memory.clone();
-        let slots = memory.add_zeros("the sanitizer's reports", 16 * u64::from(OVERRUN_SLOTS));
-        let slots = slots.map_err(|error| error.to_string())?;
+        let name = "the sanitizer's reports";
+        let bytes = 16 * u64::from(OVERRUN_SLOTS);
+        let slots = match memory.add_zeros_at(name, SLOTS_ADDRESS, bytes) {
+            Some(slots) => slots,
+            None => memory.add_zeros(name, bytes).map_err(|error| error.to_string())?,
+        };
         extents.slots = memory.address(slots);
         let Some(checked) = self.checked(source, kernel, &extents)? else { return Ok(None) };
         let (program, checks) = &*checked;

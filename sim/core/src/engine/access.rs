@@ -80,7 +80,9 @@ impl Context<'_> {
         self.record(AccessKind::Store, access, data, defined)?;
         // Compilers widen a store over padding, so only a wholly undefined one is reported.
         let any_defined = defined.iter().copied().reduce(|a, b| a | b).unwrap_or(LaneMask::MAX);
-        self.require_defined(access.lanes, any_defined, "a store")?;
+        if !(access.space == Space::Local && self.options.shares_unwritten) {
+            self.require_defined(access.lanes, any_defined, "a store")?;
+        }
         self.watch_local(AccessKind::Store, access, data, defined)?;
         self.check_for_trap(access)?;
         self.watch_global(AccessKind::Store, access, data)?;
@@ -184,7 +186,9 @@ impl Context<'_> {
             return Ok(LaneMask::MAX);
         };
         let seen = shadow.access(kind, access, seat.first_item, self.op, data, defined);
-        if let Some(race) = seen.race {
+        if let Some(race) = seen.race
+            && !self.is_exchange_loop(kind, race.earlier_kind(), race.earlier_op)
+        {
             let earlier = self.sources.get(race.earlier_op).cloned().unwrap_or_default();
             self.report(FaultKind::Race, 1 << race.lane, || race.describe(&earlier))?;
         }

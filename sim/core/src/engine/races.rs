@@ -5,11 +5,11 @@
 //! work-group has done that, its accesses are only recorded, and raise no report themselves.
 
 use cranelift_entity::EntitySet;
-use wavesim_isa::gcn::CachePolicy;
+use wavesim_isa::gcn::{AtomicOp, CachePolicy};
 
 use super::context::Context;
 use super::gang::Gang;
-use super::micro::{Direction, Transfer};
+use super::micro::{Control, Direction, Micro, Transfer};
 use crate::event::{AccessKind, Space};
 use crate::fault::{FaultKind, Stop};
 use crate::gcn;
@@ -26,6 +26,8 @@ pub(crate) struct RaceDetector {
     group_size: u32,
     /// Whether barriers may be missing because the whole work-group runs in lock step.
     lock_step: bool,
+    /// How many neighbouring work-items may rely on running in step.
+    in_step: u32,
 }
 
 impl RaceDetector {
@@ -34,6 +36,7 @@ impl RaceDetector {
         memory: &Memory,
         group_size: u32,
         lock_step: bool,
+        in_step: u32,
     ) -> RaceDetector {
         let bits = CachePolicy::GLC | CachePolicy::SCOPE | CachePolicy::SCC;
         let is_coherent = |&op: &OpId| {
@@ -42,7 +45,7 @@ impl RaceDetector {
         };
         let mut coherent = EntitySet::new();
         coherent.extend(program.sources().keys().filter(is_coherent));
-        RaceDetector { shadow: GlobalShadow::new(memory), coherent, group_size, lock_step }
+        RaceDetector { shadow: GlobalShadow::new(memory), coherent, group_size, lock_step, in_step }
     }
 }
 
@@ -75,6 +78,31 @@ impl Gang {
 }
 
 impl Context<'_> {
+    /// Whether this access and an earlier one are an atomic operation and a load that only guesses
+    /// the value for a compare-exchange. Compilers make such loops of the atomics that a chip lacks.
+    #[cold]
+    pub(super) fn is_exchange_loop(&self, now: AccessKind, earlier: AccessKind, op: OpId) -> bool {
+        let load = match (now, earlier) {
+            (AccessKind::Load, AccessKind::Atomic) => self.op,
+            (AccessKind::Atomic, AccessKind::Load) => op,
+            _ => return false,
+        };
+        let routine = &*self.setup.routine;
+        let after = routine.owners.iter().zip(&routine.micros).skip_while(|(op, _)| **op != load);
+        for (_, micro) in after {
+            match micro {
+                Micro::Memory(transfer) => match transfer.direction {
+                    Direction::Load(_) => {}
+                    Direction::Store(_) => return false,
+                    Direction::Atomic { op, .. } => return op == AtomicOp::CompareSwap,
+                },
+                Micro::Control(control) if matches!(**control, Control::Barrier) => return false,
+                _ => {}
+            }
+        }
+        false
+    }
+
     /// Notes that the wavefront reads global memory atomically.
     pub(super) fn synchronise(&mut self) {
         let seat = &self.seats[self.wave];
@@ -134,6 +162,7 @@ impl Context<'_> {
             first_item: seat.first_item as u32,
             group_start: (seat.id.group * u64::from(races.group_size)) as u32,
             group_size: races.group_size,
+            in_step: races.in_step,
             barriers: local.barriers,
             is_synchronised: local.synchronised_group == Some(seat.id.group),
             op: self.op,
@@ -149,6 +178,9 @@ impl Context<'_> {
             });
         }
         let Some(race) = race else { return Ok(()) };
+        if self.is_exchange_loop(kind, race.earlier_kind, race.earlier_op) {
+            return Ok(());
+        }
         let by = |kind: AccessKind, item: u32| {
             let (group, item) = (item / races.group_size, item % races.group_size);
             format!("{} by work-item {item} of work-group {group}", kind.noun())

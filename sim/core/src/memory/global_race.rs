@@ -51,6 +51,8 @@ pub(crate) struct Actor {
     pub(crate) first_item: u32,
     pub(crate) group_start: u32,
     pub(crate) group_size: u32,
+    /// So many neighbours, a power of two, are ordered among themselves.
+    pub(crate) in_step: u32,
     /// Grows with each barrier of the work-group.
     pub(crate) barriers: u32,
     /// Whether the work-group has looked at what others have done, and so may have waited for them.
@@ -70,9 +72,9 @@ impl Actor {
 
     /// Whether nothing orders `earlier` before `now`.
     fn is_concurrent(&self, earlier: Touch, now: Touch) -> bool {
-        earlier.epoch != 0
-            && earlier.item != now.item
-            && (earlier.epoch == now.epoch || !self.is_in_group(earlier))
+        let within = |touch: Touch| touch.item.wrapping_sub(self.group_start);
+        let is_apart = within(earlier) ^ within(now) >= self.in_step;
+        earlier.epoch != 0 && (is_apart && earlier.epoch == now.epoch || !self.is_in_group(earlier))
     }
 }
 
@@ -136,9 +138,12 @@ impl Page {
         kind: AccessKind,
         stored: Option<u32>,
     ) -> Option<(AccessKind, Touch)> {
+        // Nothing orders the lanes within one instruction.
+        let is_at_once =
+            |by: Touch| by.op == now.op && by.epoch == now.epoch && by.item != now.item;
         let mut race = None;
         if let Some(&Write { by, value }) = self.writes.get(cell)
-            && actor.is_concurrent(by, now)
+            && (actor.is_concurrent(by, now) || is_at_once(by))
             && (kind == AccessKind::Load || value != stored)
         {
             race = Some((if value.is_some() { AccessKind::Store } else { AccessKind::Atomic }, by));

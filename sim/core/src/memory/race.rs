@@ -32,14 +32,18 @@ struct Cell {
 }
 
 impl Cell {
-    /// Records an access, and returns an earlier one that it races with.
+    /// Records an access, and returns an earlier one that it races with. Each `in_step` work-items,
+    /// a power of two, are ordered among themselves, except within one instruction.
     #[inline(always)]
-    fn touch(&mut self, now: Touch, stored: u32) -> Option<Touch> {
-        let by_another = |earlier: &Touch| earlier.item != now.item;
-        let write = self.write.filter(by_another).filter(|write| match (write.kind, now.kind) {
+    fn touch(&mut self, now: Touch, stored: u32, in_step: u16) -> Option<Touch> {
+        let by_another = |earlier: &Touch| earlier.item ^ now.item >= in_step;
+        let write = self.write.filter(|write| match (write.kind, now.kind) {
             (AccessKind::Atomic, AccessKind::Atomic) => false,
-            (AccessKind::Store, AccessKind::Store) => self.value != stored,
-            _ => true,
+            (AccessKind::Store, AccessKind::Store) => {
+                let is_at_once = write.op == now.op && write.item != now.item;
+                self.value != stored && (is_at_once || by_another(write))
+            }
+            _ => by_another(write),
         });
         if now.kind == AccessKind::Load {
             let slot = usize::from(self.loads[0].is_some_and(|first| by_another(&first)));
@@ -63,6 +67,10 @@ pub(crate) struct Race {
 }
 
 impl Race {
+    pub(crate) fn earlier_kind(&self) -> AccessKind {
+        self.earlier.0
+    }
+
     pub(crate) fn describe(&self, earlier: &Source) -> String {
         let by = |(kind, item): (AccessKind, u16)| format!("{} by work-item {item}", kind.noun());
         format!(
@@ -104,13 +112,23 @@ pub(crate) struct LocalShadow {
     group_size: u64,
     /// Whether barriers may be missing because the whole work-group runs in lock step.
     lock_step: bool,
+    /// How many neighbouring work-items may rely on running in step.
+    in_step: u16,
 }
 
 impl LocalShadow {
-    pub(crate) fn new(bytes: u32, group_size: u32, lock_step: bool) -> LocalShadow {
+    pub(crate) fn new(bytes: u32, group_size: u32, lock_step: bool, in_step: u32) -> LocalShadow {
         let (bytes, group_size) = (bytes as usize, group_size.into());
         let cells = vec![Cell::default(); bytes.div_ceil(4)];
-        LocalShadow { cells, bytes, cell_bytes: 4, epoch: 0, group_size, lock_step }
+        LocalShadow {
+            cells,
+            bytes,
+            cell_bytes: 4,
+            epoch: 0,
+            group_size,
+            lock_step,
+            in_step: in_step as u16,
+        }
     }
 
     /// Makes it ready for another work-group.
@@ -179,9 +197,11 @@ impl LocalShadow {
                 }
                 let byte = index << shift;
                 let stored = data.get(byte / 4).map_or(0, |row| row[lane] >> (8 * (byte % 4)));
-                if let Some(earlier) =
-                    cell.touch(Touch { kind, item, op }, stored & byte_mask(cell_bytes))
-                {
+                if let Some(earlier) = cell.touch(
+                    Touch { kind, item, op },
+                    stored & byte_mask(cell_bytes),
+                    self.in_step,
+                ) {
                     seen.race.get_or_insert(Race {
                         lane,
                         earlier_op: earlier.op,
