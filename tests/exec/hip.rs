@@ -26,7 +26,7 @@ fn a_program_uses_the_runtime_prints_faults_and_is_captured() {
     let printed = " 1 of sixty-four 0.25\n41 of sixty-four 10.25\n";
     let ended = run("--capture c -- ./host speak 64").exits(0);
     assert_eq!(ended.stdout, format!("{printed}hipSuccess\n"));
-    let replayed = sandbox.sim("run c/0005-_Z5speaki/kernel.o --no-timing --json").exits(0);
+    let replayed = sandbox.sim("run c/0005-speak/kernel.o --no-timing --json").exits(0);
     assert_eq!(replayed.json()["printed"], printed);
     let ended = run("-- ./host speak 63").exits(1);
     assert!(
@@ -50,4 +50,18 @@ fn amds_libraries_agree_with_the_host() {
         &format!("{OPTIONS} $ROOT/tests/exec/hosts/libraries.hip -o host -lrocrand"),
     );
     sandbox.exec("--chip gfx1030 -- ./host 20000").exits(0);
+    sandbox.exec("--chip gfx1030 --sanitize -- ./host 3000").exits(0);
+}
+
+#[test]
+#[ignore = "needs hipcc and clang 19"]
+fn a_source_file_finds_the_headers_and_the_library_of_debians_rocm() {
+    let source = "#include <hip/hip_runtime.h>
+        __global__ void roots(float *out) { out[threadIdx.x] = sqrtf(threadIdx.x * threadIdx.x); }";
+    let sandbox = Sandbox::new(&[("k.hip", source)]);
+    let run = "run k.hip --chip gfx90a --kernel roots --grid 4 --arg f32:4 --json";
+    assert_eq!(
+        sandbox.sim(run).exits(0).json()["buffers"][0]["values"],
+        json!([0.0, 1.0, 2.0, 3.0])
+    );
 }

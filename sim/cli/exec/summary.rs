@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::Serialize;
 use wavesim_driver::exec::{LaunchRecord, Session};
 use wavesim_driver::files;
+use wavesim_driver::symbol::demangled;
 
 use super::Args;
 use crate::output::{Failure, Status, note};
@@ -81,6 +82,7 @@ fn print_times(launches: &[LaunchRecord], megahertz: u32) {
     note("launches    instructions          cycles  microseconds  kernel");
     for (kernel, Total { launches, instructions, cycles }) in totals {
         let time = cycles as f64 / f64::from(megahertz);
+        let kernel = demangled(kernel);
         note(format_args!("{launches:8}{instructions:16}{cycles:16}{time:14.1}  {kernel}"));
     }
 }

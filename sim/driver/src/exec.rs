@@ -67,13 +67,9 @@ impl Session {
         files::write(&folder.join(JOURNAL), b"")
     }
 
-    /// Whether the kernel with this symbol is to be captured. A C++ kernel also goes by each name
-    /// that is mangled into its symbol.
+    /// Whether the kernel with this symbol is to be captured.
     pub fn captures(&self, symbol: &str) -> bool {
-        self.captured_kernel.as_ref().is_none_or(|name| {
-            let mangled = format!("{}{name}", name.len());
-            symbol == name || (symbol.starts_with("_Z") && symbol.contains(&mangled))
-        })
+        self.captured_kernel.as_ref().is_none_or(|name| crate::symbol::goes_by(symbol, name))
     }
 
     /// The settings to open code with.

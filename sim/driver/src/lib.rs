@@ -42,6 +42,7 @@ mod sanitize;
 mod settings;
 mod source;
 pub mod suite;
+pub mod symbol;
 mod target;
 mod terminal;
 mod tools;

@@ -316,12 +316,17 @@ impl Source {
         }
     }
 
-    /// The function of this name; with no name, the only one that can be launched.
+    /// The function of this name, or the only C++ kernel that goes by it. With no name, the only one that can be launched.
     pub fn pick_kernel(&self, name: Option<&str>) -> Result<&str, Error> {
         if let Some(found) = self.function_names().into_iter().find(|&known| Some(known) == name) {
             return Ok(found);
         }
         let kernels = self.kernels();
+        let is_meant =
+            |kernel: &&str| name.is_some_and(|name| crate::symbol::goes_by(kernel, name));
+        if let [only] = Vec::from_iter(kernels.iter().copied().filter(is_meant))[..] {
+            return Ok(only);
+        }
         let mut known = kernels[..kernels.len().min(LISTED_KERNELS)].join(", ");
         if kernels.len() > LISTED_KERNELS {
             known += &format!(" and {} more", kernels.len() - LISTED_KERNELS);

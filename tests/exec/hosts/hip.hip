@@ -89,6 +89,22 @@ static void api() {
   EXPECT(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
 }
 
+static void boxes() {
+  char host[3][4][5], back[3][4][5];
+  for (int i = 0; i < sizeof host; i++) ((char *)host)[i] = i;
+  hipPitchedPtr device;
+  OK(hipMalloc3D(&device, {5, 4, 3}));
+  OK(hipMemset3D(device, 99, {5, 4, 3}));
+  hipMemcpy3DParms in = {0, {1, 2, 0}, {host, 5, 5, 4}, 0, {0, 1, 1}, device, {4, 2, 2}, hipMemcpyDefault};
+  hipMemcpy3DParms out = {0, {}, device, 0, {}, {back, 5, 5, 4}, {5, 4, 3}, hipMemcpyDefault};
+  OK(hipMemcpy3D(&in));
+  OK(hipMemcpy3D(&out));
+  EXPECT(back[1][1][0] == host[0][2][1] && back[2][2][3] == host[1][3][4]);
+  EXPECT(back[0][1][0] == 99 && back[2][2][4] == 99 && back[2][3][0] == 99);
+  out.extent.height = 5;
+  EXPECT(hipMemcpy3D(&out) == hipErrorInvalidValue);
+}
+
 static void from_module(const char *path) {
   hipModule_t module;
   hipFunction_t function;
@@ -111,7 +127,7 @@ static void from_module(const char *path) {
 
 int main(int, char **words) {
   int *freed;
-  if (!strcmp(words[1], "api")) return api(), 0;
+  if (!strcmp(words[1], "api")) return api(), boxes(), 0;
   if (!strcmp(words[1], "speak")) speak<<<1, 64>>>(atoi(words[2]));
   else if (strcmp(words[1], "freed")) from_module(words[1]);
   else if (!hipMalloc(&freed, 256) && !hipFree(freed)) add_up<<<1, 64>>>(freed);

@@ -141,16 +141,32 @@ pub(crate) fn compile_hip(
     target: &Target,
     settings: &CompileSettings,
 ) -> Result<Unit, Error> {
-    let mut clang = Command::new(super::llvm::newest("clang", "WAVESIM_CLANG"));
-    clang.args(["-x", "hip", "--cuda-device-only", "-O2", "-S", "-emit-llvm"]);
-    clang.arg("-fno-crash-diagnostics").arg(format!("--offload-arch={}", target.name));
-    if !input.text()?.contains("<hip/") {
-        clang.args(["-nogpuinc", "-nogpulib"]);
+    let source = input.text()?;
+    let needs_rocm = source.contains("<hip/") || source.contains("\"hip/");
+    let compile = |mut clang: Command| {
+        clang.args(["-x", "hip", "--cuda-device-only", "-O2", "-S", "-emit-llvm"]);
+        clang.arg("-fno-crash-diagnostics").arg(format!("--offload-arch={}", target.name));
+        if !needs_rocm {
+            clang.args(["-nogpuinc", "-nogpulib"]);
+        }
+        if is_widened(target) {
+            clang.arg("-mwavefrontsize64");
+        }
+        translate(clang, "", input, target, settings)
+    };
+    let unit = compile(Command::new(super::llvm::newest("clang", "WAVESIM_CLANG")));
+    // Debian keeps ROCm's device library where clang does not look, and its headers are too old for
+    // the newest clang.
+    let debians = format!("/usr/lib/{}-linux-gnu/amdgcn/bitcode", env::consts::ARCH);
+    if let Err(Error::Tool(ToolError::Refused { complaint, .. })) = &unit
+        && complaint.contains("cannot find ROCm device library")
+        && Path::new(&debians).is_dir()
+    {
+        let mut clang = Command::new(program());
+        clang.env("HIP_DEVICE_LIB_PATH", debians);
+        return compile(clang);
     }
-    if is_widened(target) {
-        clang.arg("-mwavefrontsize64");
-    }
-    translate(clang, "", input, target, settings)
+    unit
 }
 
 /// Runs a `clang` that knows its language and target, with the user's arguments.

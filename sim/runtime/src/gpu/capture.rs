@@ -5,11 +5,12 @@ use std::{fs, io};
 
 use wavesim_core::Dispatch;
 use wavesim_driver::Capture;
+use wavesim_driver::symbol::plain_name;
 
 use super::{Gpu, Kernel, State};
 use crate::note;
 
-/// The most characters of a kernel's symbol that go into a folder's name.
+/// The most characters of a kernel's name that go into a folder's name.
 const NAME_LENGTH: usize = 48;
 
 /// The number of the last capture. It goes on from those in the folder, so none is overwritten.
@@ -24,7 +25,7 @@ impl Numbering {
             Some(last) => last,
             None => fs::read_dir(parent)?.flatten().filter_map(number_of).max().unwrap_or(0),
         };
-        let name = kernel.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let name = plain_name(kernel).replace(|c: char| !c.is_ascii_alphanumeric(), "_");
         let mut number = last;
         loop {
             number = number.wrapping_add(1);

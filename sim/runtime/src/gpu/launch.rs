@@ -11,6 +11,7 @@ use wavesim_core::{
 };
 use wavesim_driver::exec::{FaultRecord, LaunchRecord};
 use wavesim_driver::printf::{self, HostCalls, Printed};
+use wavesim_driver::symbol::demangled;
 use wavesim_driver::{Input, Launched, Resources, Source};
 use wavesim_mir::Param;
 
@@ -101,7 +102,7 @@ impl Gpu {
                 note(format_args!("fault: {failure}{quote}"));
             }
             Err(LaunchFailure::Error(error)) => {
-                note(format_args!("error: kernel `{}`: {error}", record.kernel));
+                note(format_args!("error: kernel `{}`: {error}", demangled(&record.kernel)));
                 record.error = Some(error.to_string());
             }
         }
@@ -206,7 +207,7 @@ fn show(printed: &Printed, kernel: &str) {
     }
     let _ = std::io::stderr().write_all(printed.errors.as_bytes());
     if let Some(warning) = printed.warning() {
-        note(format_args!("warning: kernel `{kernel}`: {warning}"));
+        note(format_args!("warning: kernel `{}`: {warning}", demangled(kernel)));
     }
 }
 
@@ -214,7 +215,7 @@ fn show(printed: &Printed, kernel: &str) {
 /// the engine blames.
 fn describe(fault: &Fault, kernel: &Kernel, dispatch: &Dispatch, memory: &Memory) -> FaultRecord {
     let mut record = FaultRecord::from(fault);
-    let mut subject = format!("kernel `{}`", kernel.program.name());
+    let mut subject = format!("kernel `{}`", demangled(kernel.program.name()));
     if let Some(id) = work_item(fault, &kernel.program, dispatch) {
         let axes: Vec<_> = id[..dispatch.dimensions as usize].iter().map(u64::to_string).collect();
         subject += &format!(", work-item {}", axes.join(","));

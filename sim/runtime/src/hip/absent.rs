@@ -113,7 +113,7 @@ absent! { fail -> Code:
     hipLaunchCooperativeKernel hipLaunchCooperativeKernelMultiDevice hipLaunchCooperativeKernel_spt
     hipLaunchKernelExC hipLibraryGetKernel hipLibraryGetKernelCount hipLibraryLoadData
     hipLibraryLoadFromFile hipLibraryUnload hipLinkAddData hipLinkAddFile hipLinkComplete
-    hipLinkCreate hipLinkDestroy hipMalloc3D hipMalloc3DArray hipMallocArray hipMallocFromPoolAsync
+    hipLinkCreate hipLinkDestroy hipMalloc3DArray hipMallocArray hipMallocFromPoolAsync
     hipMallocMipmappedArray hipMemAddressFree hipMemAddressReserve hipMemAdvise_v2 hipMemCreate
     hipMemExportToShareableHandle hipMemGetAccess hipMemGetAllocationGranularity
     hipMemGetAllocationPropertiesFromHandle hipMemGetHandleForAddressRange
@@ -121,39 +121,37 @@ absent! { fail -> Code:
     hipMemPoolExportPointer hipMemPoolExportToShareableHandle hipMemPoolGetAccess
     hipMemPoolGetAttribute hipMemPoolImportFromShareableHandle hipMemPoolImportPointer
     hipMemPoolSetAccess hipMemPoolSetAttribute hipMemPoolTrimTo hipMemPrefetchAsync_v2
-    hipMemPtrGetInfo hipMemRangeGetAttribute hipMemRangeGetAttributes hipMemRelease
-    hipMemRetainAllocationHandle hipMemSetAccess hipMemUnmap hipMemcpy2DArrayToArray
-    hipMemcpy2DFromArray hipMemcpy2DFromArrayAsync hipMemcpy2DFromArrayAsync_spt
-    hipMemcpy2DFromArray_spt hipMemcpy2DToArray hipMemcpy2DToArrayAsync hipMemcpy2DToArrayAsync_spt
-    hipMemcpy2DToArray_spt hipMemcpy3D hipMemcpy3DAsync hipMemcpy3DAsync_spt hipMemcpy3DBatchAsync
-    hipMemcpy3DPeer hipMemcpy3DPeerAsync hipMemcpy3D_spt hipMemcpyAtoA hipMemcpyAtoD hipMemcpyAtoH
-    hipMemcpyAtoHAsync hipMemcpyBatchAsync hipMemcpyDtoA hipMemcpyFromArray hipMemcpyFromArray_spt
-    hipMemcpyHtoA hipMemcpyHtoAAsync hipMemcpyParam2D hipMemcpyParam2DAsync hipMemcpyToArray
-    hipMemset3D hipMemset3DAsync hipMemset3DAsync_spt hipMemset3D_spt hipMemsetD2D16
-    hipMemsetD2D16Async hipMemsetD2D32 hipMemsetD2D32Async hipMemsetD2D8 hipMemsetD2D8Async
-    hipMipmappedArrayCreate hipMipmappedArrayDestroy hipMipmappedArrayGetLevel
-    hipModuleGetFunctionCount hipModuleGetTexRef hipModuleLaunchCooperativeKernel
-    hipModuleLaunchCooperativeKernelMultiDevice hipModuleLoadFatBinary hipPointerSetAttribute
-    hipProfilerStart hipProfilerStop hipRegisterActivityCallback hipRegisterApiCallback
-    hipRegisterTracerCallback hipRemoveActivityCallback hipRemoveApiCallback hipSetValidDevices
-    hipSetupArgument hipSignalExternalSemaphoresAsync hipStreamBatchMemOp hipStreamBeginCapture
+    hipMemRangeGetAttribute hipMemRangeGetAttributes hipMemRelease hipMemRetainAllocationHandle
+    hipMemSetAccess hipMemUnmap hipMemcpy2DArrayToArray hipMemcpy2DFromArray
+    hipMemcpy2DFromArrayAsync hipMemcpy2DFromArrayAsync_spt hipMemcpy2DFromArray_spt
+    hipMemcpy2DToArray hipMemcpy2DToArrayAsync hipMemcpy2DToArrayAsync_spt hipMemcpy2DToArray_spt
+    hipMemcpy3DBatchAsync hipMemcpy3DPeer hipMemcpy3DPeerAsync hipMemcpyAtoA hipMemcpyAtoD
+    hipMemcpyAtoH hipMemcpyAtoHAsync hipMemcpyBatchAsync hipMemcpyDtoA hipMemcpyFromArray
+    hipMemcpyFromArray_spt hipMemcpyHtoA hipMemcpyHtoAAsync hipMemcpyParam2D hipMemcpyParam2DAsync
+    hipMemcpyToArray hipMemsetD2D16 hipMemsetD2D16Async hipMemsetD2D32 hipMemsetD2D32Async
+    hipMemsetD2D8 hipMemsetD2D8Async hipMipmappedArrayCreate hipMipmappedArrayDestroy
+    hipMipmappedArrayGetLevel hipModuleGetFunctionCount hipModuleGetTexRef
+    hipModuleLaunchCooperativeKernel hipModuleLaunchCooperativeKernelMultiDevice
+    hipModuleLoadFatBinary hipPointerSetAttribute hipProfilerStart hipProfilerStop
+    hipRegisterActivityCallback hipRegisterApiCallback hipRegisterTracerCallback
+    hipRemoveActivityCallback hipRemoveApiCallback hipSetValidDevices hipSetupArgument
+    hipSignalExternalSemaphoresAsync hipStreamBatchMemOp hipStreamBeginCapture
     hipStreamBeginCaptureToGraph hipStreamBeginCapture_spt hipStreamEndCapture
-    hipStreamEndCapture_spt hipStreamGetAttribute hipStreamGetCaptureInfo_spt
-    hipStreamGetCaptureInfo_v2_spt hipStreamGetFlags_spt hipStreamGetId hipStreamGetPriority_spt
-    hipStreamSetAttribute hipStreamUpdateCaptureDependencies hipStreamWaitValue32
-    hipStreamWaitValue64 hipStreamWriteValue32 hipStreamWriteValue64 hipTexObjectCreate
-    hipTexObjectDestroy hipTexObjectGetResourceDesc hipTexObjectGetResourceViewDesc
-    hipTexObjectGetTextureDesc hipTexRefGetAddress hipTexRefGetAddressMode hipTexRefGetArray
-    hipTexRefGetBorderColor hipTexRefGetFilterMode hipTexRefGetFlags hipTexRefGetFormat
-    hipTexRefGetMaxAnisotropy hipTexRefGetMipMappedArray hipTexRefGetMipmapFilterMode
-    hipTexRefGetMipmapLevelBias hipTexRefGetMipmapLevelClamp hipTexRefSetAddress
-    hipTexRefSetAddress2D hipTexRefSetAddressMode hipTexRefSetArray hipTexRefSetBorderColor
-    hipTexRefSetFilterMode hipTexRefSetFlags hipTexRefSetFormat hipTexRefSetMaxAnisotropy
-    hipTexRefSetMipmapFilterMode hipTexRefSetMipmapLevelBias hipTexRefSetMipmapLevelClamp
-    hipTexRefSetMipmappedArray hipThreadExchangeStreamCaptureMode hipUnbindTexture
-    hipUserObjectCreate hipUserObjectRelease hipUserObjectRetain hipWaitExternalSemaphoresAsync
-    hip_init hiprtcAddNameExpression hiprtcCompileProgram hiprtcCreateProgram hiprtcDestroyProgram
-    hiprtcGetBitcode hiprtcGetBitcodeSize hiprtcGetCode hiprtcGetCodeSize hiprtcGetLoweredName
-    hiprtcGetProgramLog hiprtcGetProgramLogSize hiprtcLinkAddData hiprtcLinkAddFile
-    hiprtcLinkComplete hiprtcLinkCreate hiprtcLinkDestroy hiprtcVersion
+    hipStreamEndCapture_spt hipStreamGetAttribute hipStreamGetId hipStreamSetAttribute
+    hipStreamUpdateCaptureDependencies hipStreamWaitValue32 hipStreamWaitValue64
+    hipStreamWriteValue32 hipStreamWriteValue64 hipTexObjectCreate hipTexObjectDestroy
+    hipTexObjectGetResourceDesc hipTexObjectGetResourceViewDesc hipTexObjectGetTextureDesc
+    hipTexRefGetAddress hipTexRefGetAddressMode hipTexRefGetArray hipTexRefGetBorderColor
+    hipTexRefGetFilterMode hipTexRefGetFlags hipTexRefGetFormat hipTexRefGetMaxAnisotropy
+    hipTexRefGetMipMappedArray hipTexRefGetMipmapFilterMode hipTexRefGetMipmapLevelBias
+    hipTexRefGetMipmapLevelClamp hipTexRefSetAddress hipTexRefSetAddress2D hipTexRefSetAddressMode
+    hipTexRefSetArray hipTexRefSetBorderColor hipTexRefSetFilterMode hipTexRefSetFlags
+    hipTexRefSetFormat hipTexRefSetMaxAnisotropy hipTexRefSetMipmapFilterMode
+    hipTexRefSetMipmapLevelBias hipTexRefSetMipmapLevelClamp hipTexRefSetMipmappedArray
+    hipThreadExchangeStreamCaptureMode hipUnbindTexture hipUserObjectCreate hipUserObjectRelease
+    hipUserObjectRetain hipWaitExternalSemaphoresAsync hip_init hiprtcAddNameExpression
+    hiprtcCompileProgram hiprtcCreateProgram hiprtcDestroyProgram hiprtcGetBitcode
+    hiprtcGetBitcodeSize hiprtcGetCode hiprtcGetCodeSize hiprtcGetLoweredName hiprtcGetProgramLog
+    hiprtcGetProgramLogSize hiprtcLinkAddData hiprtcLinkAddFile hiprtcLinkComplete hiprtcLinkCreate
+    hiprtcLinkDestroy hiprtcVersion
 }

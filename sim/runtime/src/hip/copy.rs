@@ -17,7 +17,7 @@ const DEVICE_TO_DEVICE_WITHOUT_KERNEL: u32 = 1024;
 /// The stream of a call; none for one that waits for the device.
 pub type Turn = Option<Stream>;
 
-fn transfer(turn: Turn, direction: u32, work: impl FnOnce(&Gpu) -> Answer) -> Code {
+pub fn transfer(turn: Turn, direction: u32, work: impl FnOnce(&Gpu) -> Answer) -> Code {
     status(|gpu| {
         turn.map_or(Ok(()), Stream::check)?;
         let is_known = direction <= ANY_DIRECTION || direction == DEVICE_TO_DEVICE_WITHOUT_KERNEL;
@@ -27,7 +27,7 @@ fn transfer(turn: Turn, direction: u32, work: impl FnOnce(&Gpu) -> Answer) -> Co
     })
 }
 
-fn report(stray: StrayAccess) -> Code {
+pub fn report(stray: StrayAccess) -> Code {
     note(format_args!("error: in a copy or fill, {stray}"));
     Code::InvalidValue
 }

@@ -71,6 +71,12 @@ pub fn allocate(gpu: &Gpu, kind: Kind, bytes: usize, flags: u32) -> Answer<u64> 
     Ok(start)
 }
 
+/// The start and the pitch of so many new rows.
+pub fn allocate_rows(gpu: &Gpu, width: usize, rows: usize) -> Answer<(u64, usize)> {
+    let pitch = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Code::OutOfMemory)?;
+    Ok((allocate(gpu, Kind::Device, pitch.saturating_mul(rows), 0)?, pitch))
+}
+
 /// Frees the allocation at `start`, if it is of one of these kinds.
 fn free(gpu: &Gpu, start: u64, kinds: &[Kind]) -> Answer {
     let mut all = lock(&ALLOCATIONS);
@@ -102,10 +108,10 @@ pub extern "C" fn hipMallocPitch(
     height: usize,
 ) -> Code {
     giving(pointer, |gpu| {
-        let row = width.checked_next_multiple_of(PITCH_ALIGNMENT).ok_or(Code::OutOfMemory)?;
         require(!pitch.is_null(), Code::InvalidValue)?;
+        let (start, row) = allocate_rows(gpu, width, height)?;
         pitch.set(row);
-        allocate(gpu, Kind::Device, row.saturating_mul(height), 0)
+        Ok(start)
     })
 }
 

@@ -15,6 +15,7 @@ mod launch;
 mod memory;
 mod module;
 mod occupancy;
+mod pitched;
 mod properties;
 mod stream;
 mod variants;

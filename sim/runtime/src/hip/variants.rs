@@ -11,6 +11,7 @@ use super::launch::*;
 use super::memory::*;
 use super::module::*;
 use super::occupancy::*;
+use super::pitched::*;
 use super::properties::*;
 use super::stream::*;
 use super::{giving, status};
@@ -52,8 +53,12 @@ variants! {
     [hipStreamCreateWithFlags](stream: Out<Stream>, flags: u32) => hipStreamCreateWithPriority(stream, flags, 0);
     [hipStreamQuery hipStreamQuery_spt hipStreamSynchronize_spt](stream: Stream)
         => hipStreamSynchronize(stream);
-    [hipStreamIsCapturing hipStreamIsCapturing_spt hipStreamGetCaptureInfo
-        hipStreamGetCaptureInfo_v2](stream: Stream, state: Out<i32>) => hipStreamGetDevice(stream, state);
+    [hipStreamIsCapturing hipStreamIsCapturing_spt hipStreamGetCaptureInfo hipStreamGetCaptureInfo_spt
+        hipStreamGetCaptureInfo_v2 hipStreamGetCaptureInfo_v2_spt](
+            stream: Stream, state: Out<i32>,
+        ) => hipStreamGetDevice(stream, state);
+    [hipStreamGetFlags_spt](stream: Stream, flags: Out<u32>) => hipStreamGetFlags(stream, flags);
+    [hipStreamGetPriority_spt](stream: Stream, priority: Out<i32>) => hipStreamGetPriority(stream, priority);
     [hipStreamWaitEvent_spt](stream: Stream, event: Event) => hipStreamWaitEvent(stream, event, 0);
     [hipStreamAddCallback_spt](stream: Stream, callback: StreamCallback, data: Host)
         => hipStreamAddCallback(stream, callback, data);
@@ -71,6 +76,7 @@ variants! {
     [hipMallocHost hipMemAllocHost](pointer: Out<u64>, bytes: usize) => hipHostMalloc(pointer, bytes, 0);
     [hipHostFree hipFreeHost](start: u64) => hipFree(start);
     [hipFreeAsync](start: u64, stream: Stream) => on(stream, || hipFree(start));
+    [hipMemPtrGetInfo](address: u64, bytes: Out<usize>) => hipMemGetAddressRange(Out::NULL, bytes, address);
     [hipMemPrefetchAsync](address: u64, bytes: usize, _: i32, stream: Stream)
         => on(stream, || hipMemAdvise(address, bytes));
     [hipStreamAttachMemAsync](stream: Stream, address: u64, bytes: usize)
@@ -97,6 +103,8 @@ variants! {
         to: Host, to_pitch: usize, from: Host, from_pitch: usize, width: usize, height: usize, way: u32,
         stream: Stream,
     ) => copy_rows((to, to_pitch), (from, from_pitch), [width, height], way, Some(stream));
+    [hipMemcpy3D hipMemcpy3D_spt](copy: In<BoxCopy>) => copy_box(copy, None);
+    [hipMemcpy3DAsync hipMemcpy3DAsync_spt](copy: In<BoxCopy>, stream: Stream) => copy_box(copy, Some(stream));
     [hipMemcpyToSymbol hipMemcpyToSymbol_spt](symbol: Host, from: Host, bytes: usize, offset: usize, way: u32)
         => copy_to_symbol(symbol, from, bytes, offset, way, None);
     [hipMemcpyToSymbolAsync hipMemcpyToSymbolAsync_spt](
@@ -123,6 +131,10 @@ variants! {
     [hipMemset2DAsync hipMemset2DAsync_spt](
         to: u64, pitch: usize, value: u32, width: usize, height: usize, stream: Stream,
     ) => fill_rows(to, pitch, value as u8, [width, height], Some(stream));
+    [hipMemset3D hipMemset3D_spt](to: PitchedPointer, value: u32, size: Extent)
+        => fill_box(to, value as u8, size, None);
+    [hipMemset3DAsync hipMemset3DAsync_spt](to: PitchedPointer, value: u32, size: Extent, stream: Stream)
+        => fill_box(to, value as u8, size, Some(stream));
 
     [__hipUnregisterFatBinary](module: usize) => hipModuleUnload(module);
     [__hipRegisterVar](module: usize, shadow: Host, host_name: Text, name: Text) => {
