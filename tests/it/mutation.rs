@@ -29,7 +29,7 @@ const SIGKILL: i32 = 9;
 const GENERATIONS: [&str; 5] = ["r700", "evergreen", "cayman", "si", "rdna2"];
 
 /// The formats that are damaged as text.
-const TEXTS: [&str; 4] = ["mir", "ll", "s", "ron"];
+const TEXTS: [&str; 5] = ["mir", "ll", "s", "ron", "hip"];
 
 /// Between them: loops, irreducible flow, local memory, barriers and floats.
 const PROGRAMS: [&str; 3] = ["collatz", "reduction", "irreducible"];
@@ -140,6 +140,18 @@ fn damage_binary(bytes: &mut Vec<u8>, rng: &mut Rng) -> Option<()> {
     Some(())
 }
 
+/// Lets the damage in a PNG's chunks get past their checksums.
+fn mend_checksums(png: &mut [u8]) {
+    let mut start = 8;
+    while let Some(length) = png.get(start..).and_then(<[u8]>::first_chunk) {
+        let end = start + 8 + u32::from_be_bytes(*length) as usize;
+        let Some(chunk) = png.get_mut(start + 4..end + 4) else { return };
+        let (contents, checksum) = chunk.split_last_chunk_mut().unwrap();
+        *checksum = crc32fast::hash(contents).to_be_bytes();
+        start = end + 4;
+    }
+}
+
 /// Runs damaged copies of `originals`, and keeps each that ends badly.
 fn mutate(extension: &str, mut originals: Vec<PathBuf>) {
     originals.extend(
@@ -160,6 +172,9 @@ fn mutate(extension: &str, mut originals: Vec<PathBuf>) {
             } else {
                 damage_binary(&mut bytes, rng)
             };
+        }
+        if extension == "png" {
+            mend_checksums(&mut bytes);
         }
         let name = format!("case{seed}.{extension}");
         fs::write(sandbox.path(&name), bytes).unwrap();
@@ -200,10 +215,13 @@ fn is_long_launch(path: &Path) -> bool {
 fn arguments(original: &Path, damaged: &str, rng: &mut Rng) -> Vec<String> {
     let mut words = vec!["run", "--threads=1", "--max-steps=20000"];
     let code = original.with_extension("mir");
-    if damaged.ends_with(".ron") {
-        words.extend([code.to_str().unwrap(), "--launch"]);
+    let shader = in_repository("programs/tiles.mir");
+    let image = format!("--image=0={damaged},mips");
+    match damaged.rsplit('.').next() {
+        Some("ron") => words.extend([code.to_str().unwrap(), "--launch", damaged]),
+        Some("png" | "npy") => words.extend([shader.to_str().unwrap(), "--pixels=8,8", &image]),
+        _ => words.push(damaged),
     }
-    words.push(damaged);
     // Only the repository's files are tied to no family.
     if original.starts_with(in_repository("")) {
         words.extend(["--gen", GENERATIONS.choose(rng).unwrap()]);
@@ -216,7 +234,9 @@ fn arguments(original: &Path, damaged: &str, rng: &mut Rng) -> Vec<String> {
     if damaged.ends_with(".bin") {
         words.push("--stage=cs");
     }
-    words.extend([None, Some("--no-timing"), Some("--sanitize")].choose(rng).unwrap());
+    // A profile reads the debug information.
+    let modes = [None, Some("--no-timing"), Some("--sanitize"), Some("--profile")];
+    words.extend(modes.choose(rng).unwrap());
     if damaged.ends_with(".mir") {
         words.extend(
             [None, None, Some("--stop-after=input"), Some("--reference")].choose(rng).unwrap(),
@@ -290,6 +310,19 @@ fn mutate_hip(extension: &str, options: &[&str]) {
 }
 
 #[test]
+#[ignore = "needs clang"]
+fn hip_source() {
+    let sandbox = Sandbox::new(&[("k@gfx90a.hip", HIP), ("k@gfx1100.hip", HIP)]);
+    mutate("hip", files_in(&sandbox.path(""), "hip"));
+}
+
+#[test]
+#[ignore = "needs clang 19"]
+fn ir_with_variables() {
+    mutate_hip("ll", &["-S -emit-llvm -g"]);
+}
+
+#[test]
 #[ignore = "needs clang 19 and llvm-dis"]
 fn bitcode() {
     mutate_hip("bc", &["--no-gpu-bundle-output -c -emit-llvm"]);
@@ -322,4 +355,38 @@ fn host_programs() {
 #[test]
 fn launch_files() {
     mutate("ron", files_in(&in_repository("programs"), "ron"));
+}
+
+/// Launch files as `sim exec --capture` writes them.
+#[test]
+fn captures() {
+    let code = fs::read_to_string(in_repository("programs/collatz.mir")).unwrap();
+    let capture = r#"(target: (chip: "tahiti"),
+        buffers: {"out": "u32:16", "table": "u64:2=0x10000000,0x10000008"},
+        addresses: {"out": 0x10000000, "table": 0x20000000},
+        launch: (grid: [8], group: [8], offset: [0], local_bytes: 64, args: ["@out+32", "u32=9"]))"#;
+    let sandbox = Sandbox::new(&[("k.mir", &code), ("k.ron", capture)]);
+    sandbox.sim("run k.mir").exits(0);
+    mutate("ron", vec![sandbox.path("k.ron")]);
+}
+
+/// Damages images of one format, and gives them to a shader as its texture.
+fn mutate_images(extension: &str) {
+    let sandbox = Sandbox::new(&[]);
+    for (name, size) in [("square", "16,16"), ("strip", "30,2")] {
+        let run = "run $ROOT/programs/tiles.mir";
+        sandbox.sim(&format!("{run} --pixels {size} --save pixel0={name}.{extension}")).exits(0);
+        sandbox.sim(&format!("{run} --pixels 8,8 --image 0={name}.{extension},mips")).exits(0);
+    }
+    mutate(extension, files_in(&sandbox.path(""), extension));
+}
+
+#[test]
+fn png_images() {
+    mutate_images("png");
+}
+
+#[test]
+fn numpy_images() {
+    mutate_images("npy");
 }
