@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 use tinyvec::ArrayVec;
-use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Row, Space, Type, Unit};
+use wavesim_isa::gcn::{Access, Class, Flags, Form, Op, Part, Row, Space, Type, Unit, Width};
 
 use super::image::Variant;
 use super::{Machine, Opcode, Pseudo, Tags};
@@ -45,6 +45,10 @@ pub enum Field {
     Frame,
     /// The number of a tuple's element.
     Index,
+    /// The scales of a matrix product's A.
+    ScaleA,
+    /// Those of its B.
+    ScaleB,
     /// The function that is called, if it is known.
     Callee,
     /// The modifiers of the first source.
@@ -133,6 +137,12 @@ pub enum Field {
     Abid,
     /// How the lanes of B are rearranged.
     Blgp,
+    /// Which byte holds the scale of A.
+    ScaleAMods,
+    /// Which holds that of B.
+    ScaleBMods,
+    /// Whether inactive lanes can be read.
+    FetchInactive,
 }
 
 impl Field {
@@ -227,7 +237,7 @@ impl Opcode {
 }
 
 /// Collects the fields whose condition holds.
-fn present<const N: usize>(fields: [(Field, bool); N]) -> impl Iterator<Item = Field> {
+pub(super) fn present<const N: usize>(fields: [(Field, bool); N]) -> impl Iterator<Item = Field> {
     fields.into_iter().filter_map(|(field, present)| present.then_some(field))
 }
 
@@ -237,7 +247,10 @@ impl Machine {
         match (self.op, row.unit()) {
             _ if let Some(variant) = Variant::of(self) => variant.layout(),
             (Op::Memory(space, access), _) => self.memory_layout(space, access, &row),
-            (Op::Matrix(_), _) => [Dst, Src0, Src1, Src2, Cbsz, Abid, Blgp].into_iter().collect(),
+            _ if let Some(layout) = self.irregular_layout() => layout,
+            (Op::GLOBAL_LOAD_TR_B64 | Op::GLOBAL_LOAD_TR_B128, _) => {
+                self.memory_layout(Space::Global, Access::Load(Width::Dwords(1), Part::Whole), &row)
+            }
             (_, Unit::Lds) => self.lds_layout(&row),
             (_, Unit::Export) => {
                 [ExportTarget, Src0, Src1, Src2, Src3, ValidMask, Compressed, Enabled]
@@ -275,7 +288,7 @@ impl Machine {
         let mut layout: Layout = match space {
             Space::Lds => return self.lds_layout(row),
             Space::Scalar | Space::ScalarBuffer => {
-                present([dst, (Base, true), (ScalarOffset, has(Tags::SGPR))]).collect()
+                present([dst, data, (Base, true), (ScalarOffset, has(Tags::SGPR))]).collect()
             }
             Space::Buffer => {
                 let vector = (VectorAddress, self.form != Form::Offset);

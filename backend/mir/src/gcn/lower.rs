@@ -7,6 +7,7 @@ use wavesim_isa::gcn::{
 };
 
 use super::image::Variant;
+use super::irregular::settle_modifiers;
 use super::{Field, Layout, Machine, SiInst, SourceBits, Tags};
 use crate::CompileError;
 use crate::{Function, Inst, Line, Operand, PhysReg, Reg, RegClass, RegFile, SubReg};
@@ -128,6 +129,12 @@ impl<'a> Lowering<'a> {
             }
             _ => self.output(&mut out)?,
         }
+        if let Controls::Matrix(controls) = &mut out.controls {
+            for (scale, field) in controls.scales.iter_mut().zip([Field::ScaleA, Field::ScaleB]) {
+                *scale = self.operand(field, Type::U32)?.operand;
+            }
+        }
+        settle_modifiers(&mut out, |field| SourceBits::from_bits_truncate(self.setting(field)));
         Ok(out)
     }
 
@@ -255,6 +262,10 @@ impl<'a> Lowering<'a> {
             | Op::V_PERMLANEX16_VAR_B32 => Controls::Permlane {
                 fetch_inactive: self.bits(0).contains(SourceBits::OP_SEL),
                 bound_ctrl: self.bits(1).contains(SourceBits::OP_SEL),
+            },
+            Op::V_PERMLANE16_SWAP_B32 | Op::V_PERMLANE32_SWAP_B32 => Controls::Permlane {
+                fetch_inactive: flag(Field::FetchInactive),
+                bound_ctrl: flag(Field::BoundCtrl),
             },
             Op::Matrix(_) => Controls::Matrix(Box::new(isa::Matrix {
                 cbsz: nibble(Field::Cbsz) % 8,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bitflags::bitflags;
-use wavesim_isa::gcn::{Access, Flags, Form, Op, Space, Unit};
+use wavesim_isa::gcn::{Access, Flags, Form, MatrixKind, Op, Space, Unit};
 
 use super::image::Variant;
 
@@ -56,6 +56,10 @@ bitflags! {
         const VOP3 = 1 << 15;
         /// The result may not overlap the address.
         const EARLY_CLOBBER = 1 << 16;
+        /// A matrix product of gfx12 is for 64 lanes. Other opcodes give this bit another meaning.
+        const WAVE64 = 1 << 17;
+        /// A conversion of gfx12 names its byte by number. The same holds for this bit.
+        const BYTE_SELECT = 1 << 18;
         /// The others only choose among encodings and register classes.
         const OTHER = !0 << 17;
     }
@@ -71,18 +75,20 @@ enum Suffix {
 }
 
 const fn other(text: &'static str, index: u32) -> Suffix {
-    Suffix::Tag(text, Tags::from_bits_retain(1 << (Tags::OTHER.bits().trailing_zeros() + index)))
+    Suffix::Tag(text, other_tag(index))
+}
+
+const fn other_tag(index: u32) -> Tags {
+    Tags::from_bits_retain(1 << (Tags::OTHER.bits().trailing_zeros() + index))
 }
 
 /// The suffixes in the order in which they stand.
-const SUFFIXES: [Suffix; 33] = [
+const SUFFIXES: [Suffix; 31] = [
     other("_VBUFFER", 0),
     Suffix::Tag("_gfx9", Tags::GFX9),
     other("_gfx11", 1),
     other("_gfx1250", 12),
     other("_pseudo", 2),
-    other("_mac", 13),
-    other("_vgprcd", 14),
     Suffix::Tag("_opsel", Tags::OPSEL),
     Suffix::Tag("_SADDR", Tags::SADDR),
     Suffix::Tag("_SVS", Tags::SVS),
@@ -110,6 +116,42 @@ const SUFFIXES: [Suffix; 33] = [
     other("_16bank", 10),
     other("_pad_s_nop", 11),
 ];
+
+/// gfx11 names the size of the wavefront last, and gfx12 first.
+const MATRIX_SUFFIXES: [Suffix; 16] = [
+    other("_TIED", 1),
+    other("_f8", 2),
+    other("_f6", 3),
+    other("_f4", 4),
+    other("_f8", 5),
+    other("_f6", 6),
+    other("_f4", 7),
+    other("_mac", 13),
+    other("_vgprcd", 14),
+    other("_w32", 8),
+    Suffix::Tag("_w64", Tags::WAVE64),
+    other("_twoaddr", 9),
+    other("_threeaddr", 10),
+    other("_w32", GFX11_WAVES[0]),
+    other("_w64", GFX11_WAVES[1]),
+    Suffix::Form,
+];
+const GFX11_WAVES: [u32; 2] = [11, 12];
+
+const TRANSPOSING_SUFFIXES: [Suffix; 3] =
+    [other("_w32", 1), other("_w64", 2), Suffix::Tag("_SADDR", Tags::SADDR)];
+const RANDOM_SUFFIXES: [Suffix; 2] = [Suffix::Tag("_gfx12", Tags::BYTE_SELECT), Suffix::Form];
+
+/// The suffixes of the opcodes whose names start as `name` does.
+fn suffixes(name: &str) -> &'static [Suffix] {
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    match () {
+        () if starts(&["V_MFMA", "V_SMFMAC", "V_WMMA", "V_SWMMAC"]) => &MATRIX_SUFFIXES,
+        () if starts(&["GLOBAL_LOAD_TR"]) => &TRANSPOSING_SUFFIXES,
+        () if starts(&["V_CVT_SR"]) => &RANDOM_SUFFIXES,
+        () => &SUFFIXES,
+    }
+}
 
 const FORMS: [(&str, Form); 9] = [
     ("_e32", Form::E32),
@@ -144,7 +186,13 @@ impl Machine {
             Some(_) => (name.into(), Form::Plain, Tags::empty()),
             None => split(name),
         };
-        let op = Op::named(&base)?;
+        let mut op = Op::named(&base)?;
+        if matches!(op, Op::Matrix(_))
+            && GFX11_WAVES.iter().any(|&index| tags.contains(other_tag(index)))
+        {
+            let is_of_gfx11 = |op: &Op| matches!(op, Op::Matrix(op) if op.shape().kind == MatrixKind::ReplicatedWmma);
+            op = Op::all().filter(is_of_gfx11).find(|op| op.to_string() == base)?;
+        }
         let mut machine = Self { op, form, tags };
         machine.tags.set(Tags::ALIAS, op.alias().is_some_and(|alias| alias == base));
         machine.is_well_formed().then_some(machine)
@@ -162,7 +210,8 @@ impl Machine {
         let scalar = self.tags.intersects(Tags::IMM | Tags::SGPR);
         let flat = self.tags & (Tags::SADDR | Tags::SVS | Tags::ST);
         let address_fits = match self.op {
-            op if !has_layout(op) => false,
+            op if !has_layout(op) || self.is_unknown_extension() => false,
+            Op::GLOBAL_LOAD_TR_B64 | Op::GLOBAL_LOAD_TR_B128 => true,
             Op::Memory(Space::Scalar | Space::ScalarBuffer, _) => scalar && flat.is_empty(),
             Op::Memory(Space::Global | Space::Flat, _) => !scalar && Tags::SADDR.contains(flat),
             Op::Memory(Space::Scratch, _) => !scalar && flat.bits().count_ones() <= 1,
@@ -175,16 +224,15 @@ impl Machine {
 /// Some operations are known only as machine code. In MIR they are unknown opcodes, which load and
 /// print.
 pub(super) fn has_layout(op: Op) -> bool {
-    let row = op.row();
-    let writes_by_scalar = row.unit() == Unit::ScalarMemory && row.has(Flags::STORES);
-    !row.has(Flags::CODE_ONLY) && !writes_by_scalar
+    !op.row().has(Flags::CODE_ONLY)
 }
 
 /// Takes the suffixes off a name. An atomic's `_RTN` stays with its base.
 fn split(mut name: &str) -> (std::borrow::Cow<'_, str>, Form, Tags) {
     let (mut form, mut tags, mut returns) = (Form::Plain, Tags::empty(), false);
+    let suffixes = suffixes(name);
     let mut take = |text: &str| name.strip_suffix(text).map(|rest| name = rest).is_some();
-    for suffix in SUFFIXES.iter().rev() {
+    for suffix in suffixes.iter().rev() {
         match *suffix {
             Suffix::Tag(text, tag) => tags.set(tag, take(text)),
             Suffix::Form => form = FORMS.iter().find(|row| take(row.0)).map_or(form, |row| row.1),
@@ -200,7 +248,7 @@ impl From<Op> for Machine {
     fn from(op: Op) -> Self {
         let row = op.row();
         match op {
-            Op::Matrix(_) => Self::new(op, Form::E64),
+            Op::Matrix(matrix) if matrix.shape().is_cdna() => Self::new(op, Form::E64),
             Op::Memory(Space::Buffer, _) => Self::new(op, Form::Offset),
             Op::Memory(Space::Scalar | Space::ScalarBuffer, _) => {
                 Self::new(op, Form::Plain).with(Tags::IMM)
@@ -223,7 +271,7 @@ impl fmt::Display for Machine {
         let atomic = matches!(self.op, Op::Memory(_, Access::Atomic(_)));
         let base = name.strip_suffix(RETURNS).filter(|_| atomic);
         f.write_str(base.unwrap_or(&name))?;
-        SUFFIXES.iter().try_for_each(|suffix| match *suffix {
+        suffixes(&name).iter().try_for_each(|suffix| match *suffix {
             Suffix::Tag(text, tag) if self.tags.contains(tag) => f.write_str(text),
             Suffix::Form => {
                 f.write_str(FORMS.iter().find(|row| row.1 == self.form).map_or("", |row| row.0))

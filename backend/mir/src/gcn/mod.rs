@@ -9,6 +9,7 @@ pub mod assembly;
 mod dual;
 mod image;
 mod interpolation;
+mod irregular;
 mod layout;
 mod lower;
 mod machine;

@@ -318,7 +318,7 @@ fn vop3_immediate(c: &mut Coder, inst: &mut Inst) -> Result {
 
 impl Op {
     /// How many bits of `op_sel` an operation with [`Flags::RAW_OP_SEL`] has.
-    pub(in crate::gcn) fn op_sel_bits(self) -> usize {
+    pub fn op_sel_bits(self) -> usize {
         use Op::*;
         let picks_byte = matches!(
             self,

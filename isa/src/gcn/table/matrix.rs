@@ -148,8 +148,6 @@ impl MatrixOp {
         let [a, b] = [0, 1].map(|index| shape.factor_type(index, shape.factors[index].bits()));
         let result = shape.result_type();
         let mut flags = Flags::CROSS_LANE | Flags::ONE_FORM;
-        let is_plain = shape.kind == MatrixKind::Mfma && shape.factors[0] != Element::Chosen;
-        flags.set(Flags::CODE_ONLY, !is_plain);
         flags.set(Flags::MERGES, shape.is_sparse());
         let third = if shape.is_sparse() { Type::U32 } else { result };
         Row::new(&[a, b, third], Some(result), Class::Valu, flags)

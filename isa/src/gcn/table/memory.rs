@@ -147,6 +147,8 @@ pub enum AtomicOp {
     PackedAddBf16,
     /// `old - data`, or `old` if that would wrap.
     ConditionalSub,
+    /// `old - first`, or `old + second` if that would wrap.
+    Wrap,
 }
 
 /// An atomic read-modify-write.
@@ -204,6 +206,32 @@ impl Op {
             _ => return None,
         };
         Some(4 * i32::from(dwords) * if stride == Stride::One { 1 } else { 64 })
+    }
+
+    /// What a `ds_*_src2` operation does with the data that it finds in local memory.
+    pub fn atomic_from_memory(self) -> Option<Atomic> {
+        use AtomicOp::*;
+        let name = self.to_string();
+        let (verb, ty) = name.strip_prefix("DS_")?.split_once("_SRC2_")?;
+        let op = match (verb, &ty[..1]) {
+            ("ADD", "F") => FAdd,
+            ("ADD", _) => Add,
+            ("SUB", _) => Sub,
+            ("RSUB", _) => ReverseSub,
+            ("INC", _) => Inc,
+            ("DEC", _) => Dec,
+            ("MIN", "F") => FMin,
+            ("MIN", "I") => SMin,
+            ("MIN", _) => UMin,
+            ("MAX", "F") => FMax,
+            ("MAX", "I") => SMax,
+            ("MAX", _) => UMax,
+            ("AND", _) => And,
+            ("OR", _) => Or,
+            ("XOR", _) => Xor,
+            _ => Swap,
+        };
+        Some(Atomic { op, dwords: if ty.ends_with("64") { 2 } else { 1 }, returns: false })
     }
 
     /// Whether a `ds` instruction has an address register.

@@ -381,8 +381,8 @@ table! {
         [Gfx10_3: Global 0x16, Gfx11: 0x28 "global_load_addtid_b32"];
     GLOBAL_STORE_DWORD_ADDTID (U32), Vmem, STORES | NO_ADDRESS | CODE_ONLY
         [Gfx10_3: Global 0x17, Gfx11: 0x29 "global_store_addtid_b32"];
-    GLOBAL_LOAD_TR_B64 () -> Spread(2), Vmem, LOADS | CROSS_LANE | CODE_ONLY [Gfx12: Global 0x58];
-    GLOBAL_LOAD_TR_B128 () -> Spread(4), Vmem, LOADS | CROSS_LANE | CODE_ONLY [Gfx12: Global 0x57];
+    GLOBAL_LOAD_TR_B64 () -> Spread(2), Vmem, LOADS | CROSS_LANE [Gfx12: Global 0x58];
+    GLOBAL_LOAD_TR_B128 () -> Spread(4), Vmem, LOADS | CROSS_LANE [Gfx12: Global 0x57];
     GLOBAL_LOAD_BLOCK () -> Dwords(32), Vmem, LOADS | READS_M0 | MERGES | CODE_ONLY
         [Gfx12: Global 0x53];
     SCRATCH_LOAD_BLOCK () -> Dwords(32), Vmem, LOADS | READS_M0 | MERGES | CODE_ONLY
@@ -407,10 +407,10 @@ table! {
         [Gfx9: Ds 0xb6, Gfx10: Ds 0xb1, Gfx11: 0xb1 "ds_load_addtid_b32"];
     DS_WRITE_ADDTID_B32 (U32), Lds, STORES | READS_M0 | NO_ADDRESS | CODE_ONLY
         [Gfx9: Ds 0x1d, Gfx10: Ds 0xb0, Gfx11: 0xb0 "ds_store_addtid_b32"];
-    DS_READ_B64_TR_B4 () -> U64, Lds, LOADS | CROSS_LANE | CODE_ONLY [Gfx950: Ds 0xe0];
-    DS_READ_B64_TR_B8 () -> U64, Lds, LOADS | CROSS_LANE | CODE_ONLY [Gfx950: Ds 0xe2];
-    DS_READ_B64_TR_B16 () -> U64, Lds, LOADS | CROSS_LANE | CODE_ONLY [Gfx950: Ds 0xe3];
-    DS_READ_B96_TR_B6 () -> Dwords(3), Lds, LOADS | CROSS_LANE | CODE_ONLY [Gfx950: Ds 0xe1];
+    DS_READ_B64_TR_B4 () -> U64, Lds, LOADS | CROSS_LANE [Gfx950: Ds 0xe0];
+    DS_READ_B64_TR_B8 () -> U64, Lds, LOADS | CROSS_LANE [Gfx950: Ds 0xe2];
+    DS_READ_B64_TR_B16 () -> U64, Lds, LOADS | CROSS_LANE [Gfx950: Ds 0xe3];
+    DS_READ_B96_TR_B6 () -> Dwords(3), Lds, LOADS | CROSS_LANE [Gfx950: Ds 0xe1];
     DS_ADD_SRC2_U32 (), Lds, LOADS | STORES | CODE_ONLY [Gfx6: Ds 0x80, Gfx90a: _, Gfx10_3: _];
     DS_ADD_SRC2_U64 (), Lds, LOADS | STORES | CODE_ONLY [Gfx6: Ds 0xc0, Gfx90a: _, Gfx10_3: _];
     DS_SUB_SRC2_U32 (), Lds, LOADS | STORES | CODE_ONLY [Gfx6: Ds 0x81, Gfx90a: _, Gfx10_3: _];
@@ -505,8 +505,8 @@ table! {
     V_PERMLANE16_VAR_B32 (U32, U32) -> U32, Valu, CROSS_LANE | MERGES | OP_SEL [Gfx12: Vop3 0x30f];
     V_PERMLANEX16_VAR_B32 (U32, U32) -> U32, Valu, CROSS_LANE | MERGES | OP_SEL [Gfx12: Vop3 0x310];
     V_PERMLANE64_B32 (U32) -> U32, Valu, CROSS_LANE | ONE_FORM [Gfx11: Vop1 0x67];
-    V_PERMLANE16_SWAP_B32 (U32) -> U32, Valu, CROSS_LANE | SWAPS | CODE_ONLY [Gfx950: Vop1 0x59];
-    V_PERMLANE32_SWAP_B32 (U32) -> U32, Valu, CROSS_LANE | SWAPS | CODE_ONLY [Gfx950: Vop1 0x5a];
+    V_PERMLANE16_SWAP_B32 (U32) -> U32, Valu, CROSS_LANE | SWAPS [Gfx950: Vop1 0x59];
+    V_PERMLANE32_SWAP_B32 (U32) -> U32, Valu, CROSS_LANE | SWAPS [Gfx950: Vop1 0x5a];
     V_MBCNT_LO_U32_B32 (U32, U32) -> U32, Valu, CROSS_LANE
         [Gfx6: Vop2 0x23, Gfx8: Vop3 0x28c, Gfx10: Vop3 0x365, Gfx11: 0x31f];
     V_MBCNT_HI_U32_B32 (U32, U32) -> U32, Valu, CROSS_LANE
@@ -514,7 +514,7 @@ table! {
     DS_SWIZZLE_B32 () -> U32, Lds, CROSS_LANE [Gfx6: Ds 0x35, Gfx8: 0x3d];
     DS_PERMUTE_B32 (U32) -> U32, Lds, CROSS_LANE [Gfx8: Ds 0x3e, Gfx10: Ds 0xb2];
     DS_BPERMUTE_B32 (U32) -> U32, Lds, CROSS_LANE [Gfx8: Ds 0x3f, Gfx10: Ds 0xb3];
-    DS_BPERMUTE_FI_B32 (U32) -> U32, Lds, CROSS_LANE | CODE_ONLY [Gfx12: Ds 0xcd];
+    DS_BPERMUTE_FI_B32 (U32) -> U32, Lds, CROSS_LANE [Gfx12: Ds 0xcd];
     DS_CONSUME () -> U32, Lds, CROSS_LANE | READS_M0 | LOADS | STORES | NO_ADDRESS
         [Gfx6: Ds 0x3d, Gfx8: 0xbd];
     DS_APPEND () -> U32, Lds, CROSS_LANE | READS_M0 | LOADS | STORES | NO_ADDRESS
@@ -603,9 +603,9 @@ table! {
         [Gfx7: Vop3 0x172, Gfx8: 0x1e5, Gfx11: 0x23a];
     V_MQSAD_PK_U16_U8 (U64, U32, U64) -> U64, Multiply, CLAMP
         [Gfx6: Vop3 0x173, Gfx8: 0x1e6, Gfx11: 0x23b];
-    V_MQSAD_U32_U8 (U64, U32, Dwords(4)) -> Dwords(4), Multiply, CLAMP | CODE_ONLY
+    V_MQSAD_U32_U8 (U64, U32, Dwords(4)) -> Dwords(4), Multiply, CLAMP
         [Gfx7: Vop3 0x175, Gfx8: 0x1e7, Gfx11: 0x23d];
-    V_PRNG_B32 (U32) -> U32, Valu, CODE_ONLY [Gfx950: Vop1 0x58];
+    V_PRNG_B32 (U32) -> U32, Valu [Gfx950: Vop1 0x58];
     V_SCREEN_PARTITION_4SE_B32 (U32) -> U32, Valu, CODE_ONLY [Gfx9: Vop1 0x37];
 
     // Bits.
@@ -956,9 +956,9 @@ table! {
     V_CVT_PK_F16_F32 (F32, F32) -> PkF16, Valu [Gfx950: Vop3 0x267];
     V_CVT_PK_U8_F32 (F32, U32, U32) -> U32, Valu [Gfx6: Vop3 0x15e, Gfx8: 0x1dd, Gfx11: 0x226];
     V_CVT_PK_BF16_F32 (F32, F32) -> PkBf16, Valu [Gfx950: Vop3 0x268];
-    V_CVT_F32_BF16 (Bf16) -> F32, Valu, CODE_ONLY [Gfx950: Vop1 0x5b];
-    V_CVT_SR_F16_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x2a6];
-    V_CVT_SR_BF16_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x2a7];
+    V_CVT_F32_BF16 (Bf16) -> F32, Valu [Gfx950: Vop1 0x5b];
+    V_CVT_SR_F16_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL [Gfx950: Vop3 0x2a6];
+    V_CVT_SR_BF16_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL [Gfx950: Vop3 0x2a7];
 
     // Conversions of 8-bit floats. An immediate chooses the byte.
     V_CVT_F32_FP8 (U32) -> F32, Valu [Gfx942: Vop1 0x54];
@@ -973,96 +973,96 @@ table! {
         [Gfx942: Vop1 0x57, Gfx12: Vop1 0x6f];
     V_CVT_PK_BF8_F32 (F32, F32) -> U16, Valu, MERGES | OP_SEL
         [Gfx942: Vop3 0x2a3, Gfx12: Vop3 0x36a];
-    V_CVT_SR_FP8_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SR_FP8_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx942: Vop3 0x2a4, Gfx12: Vop3 0x36b];
-    V_CVT_SR_BF8_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SR_BF8_F32 (F32, U32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx942: Vop3 0x2a5, Gfx12: Vop3 0x36c];
 
     // Conversions of narrow floats with a shared scale, which is the last source.
-    V_CVT_SCALEF32_PK_FP8_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP8_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x235];
-    V_CVT_SCALEF32_PK_BF8_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_BF8_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x236];
-    V_CVT_SCALEF32_PK_FP4_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP4_F32 (F32, F32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x23d];
-    V_CVT_SCALEF32_PK_FP8_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP8_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x240];
-    V_CVT_SCALEF32_PK_BF8_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_BF8_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x241];
-    V_CVT_SCALEF32_PK_FP4_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP4_F16 (PkF16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x24c];
-    V_CVT_SCALEF32_PK_FP8_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP8_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x244];
-    V_CVT_SCALEF32_PK_BF8_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_BF8_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x245];
-    V_CVT_SCALEF32_PK_FP4_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_PK_FP4_BF16 (PkBf16, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x24d];
-    V_CVT_SCALEF32_SR_FP8_F32 (F32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_FP8_F32 (F32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x237];
-    V_CVT_SCALEF32_SR_BF8_F32 (F32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_BF8_F32 (F32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x238];
-    V_CVT_SCALEF32_SR_FP8_F16 (F16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_FP8_F16 (F16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x242];
-    V_CVT_SCALEF32_SR_BF8_F16 (F16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_BF8_F16 (F16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x243];
-    V_CVT_SCALEF32_SR_FP8_BF16 (Bf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_FP8_BF16 (Bf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x246];
-    V_CVT_SCALEF32_SR_BF8_BF16 (Bf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_BF8_BF16 (Bf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x247];
-    V_CVT_SCALEF32_SR_PK_FP4_F32 (PkF32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_PK_FP4_F32 (PkF32, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x23e];
-    V_CVT_SCALEF32_SR_PK_FP4_F16 (PkF16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_PK_FP4_F16 (PkF16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x24e];
-    V_CVT_SCALEF32_SR_PK_FP4_BF16 (PkBf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL | CODE_ONLY
+    V_CVT_SCALEF32_SR_PK_FP4_BF16 (PkBf16, U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL
         [Gfx950: Vop3 0x24f];
-    V_CVT_SCALEF32_F32_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x23b];
-    V_CVT_SCALEF32_F32_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x23c];
-    V_CVT_SCALEF32_F16_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x24a];
-    V_CVT_SCALEF32_F16_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x24b];
-    V_CVT_SCALEF32_PK_F32_FP8 (U32, F32) -> U64, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x239];
-    V_CVT_SCALEF32_PK_F32_BF8 (U32, F32) -> U64, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x23a];
-    V_CVT_SCALEF32_PK_F32_FP4 (U32, F32) -> U64, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x23f];
-    V_CVT_SCALEF32_PK_F16_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x248];
-    V_CVT_SCALEF32_PK_F16_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x249];
-    V_CVT_SCALEF32_PK_F16_FP4 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x250];
-    V_CVT_SCALEF32_PK_BF16_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x269];
-    V_CVT_SCALEF32_PK_BF16_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x26a];
-    V_CVT_SCALEF32_PK_BF16_FP4 (U32, F32) -> U32, Valu, RAW_OP_SEL | CODE_ONLY [Gfx950: Vop3 0x251];
-    V_CVT_SCALEF32_2XPK16_FP6_F32 (Dwords(16), Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_F32_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x23b];
+    V_CVT_SCALEF32_F32_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x23c];
+    V_CVT_SCALEF32_F16_FP8 (U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL [Gfx950: Vop3 0x24a];
+    V_CVT_SCALEF32_F16_BF8 (U32, F32) -> U32, Valu, MERGES | RAW_OP_SEL [Gfx950: Vop3 0x24b];
+    V_CVT_SCALEF32_PK_F32_FP8 (U32, F32) -> U64, Valu, RAW_OP_SEL [Gfx950: Vop3 0x239];
+    V_CVT_SCALEF32_PK_F32_BF8 (U32, F32) -> U64, Valu, RAW_OP_SEL [Gfx950: Vop3 0x23a];
+    V_CVT_SCALEF32_PK_F32_FP4 (U32, F32) -> U64, Valu, RAW_OP_SEL [Gfx950: Vop3 0x23f];
+    V_CVT_SCALEF32_PK_F16_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x248];
+    V_CVT_SCALEF32_PK_F16_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x249];
+    V_CVT_SCALEF32_PK_F16_FP4 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x250];
+    V_CVT_SCALEF32_PK_BF16_FP8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x269];
+    V_CVT_SCALEF32_PK_BF16_BF8 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x26a];
+    V_CVT_SCALEF32_PK_BF16_FP4 (U32, F32) -> U32, Valu, RAW_OP_SEL [Gfx950: Vop3 0x251];
+    V_CVT_SCALEF32_2XPK16_FP6_F32 (Dwords(16), Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x252];
-    V_CVT_SCALEF32_2XPK16_BF6_F32 (Dwords(16), Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_2XPK16_BF6_F32 (Dwords(16), Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x253];
-    V_CVT_SCALEF32_PK32_FP6_F16 (Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_FP6_F16 (Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x258];
-    V_CVT_SCALEF32_PK32_FP6_BF16 (Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_FP6_BF16 (Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x259];
-    V_CVT_SCALEF32_PK32_BF6_F16 (Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_BF6_F16 (Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25a];
-    V_CVT_SCALEF32_PK32_BF6_BF16 (Dwords(16), F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_BF6_BF16 (Dwords(16), F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25b];
-    V_CVT_SCALEF32_SR_PK32_FP6_F32 (Dwords(32), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_FP6_F32 (Dwords(32), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x254];
-    V_CVT_SCALEF32_SR_PK32_BF6_F32 (Dwords(32), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_BF6_F32 (Dwords(32), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x255];
-    V_CVT_SCALEF32_SR_PK32_FP6_F16 (Dwords(16), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_FP6_F16 (Dwords(16), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25c];
-    V_CVT_SCALEF32_SR_PK32_FP6_BF16 (Dwords(16), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_FP6_BF16 (Dwords(16), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25d];
-    V_CVT_SCALEF32_SR_PK32_BF6_F16 (Dwords(16), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_BF6_F16 (Dwords(16), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25e];
-    V_CVT_SCALEF32_SR_PK32_BF6_BF16 (Dwords(16), U32, F32) -> Dwords(6), Valu, CODE_ONLY
+    V_CVT_SCALEF32_SR_PK32_BF6_BF16 (Dwords(16), U32, F32) -> Dwords(6), Valu
         [Gfx950: Vop3 0x25f];
-    V_CVT_SCALEF32_PK32_F32_FP6 (Dwords(6), F32) -> Dwords(32), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_F32_FP6 (Dwords(6), F32) -> Dwords(32), Valu
         [Gfx950: Vop3 0x256];
-    V_CVT_SCALEF32_PK32_F32_BF6 (Dwords(6), F32) -> Dwords(32), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_F32_BF6 (Dwords(6), F32) -> Dwords(32), Valu
         [Gfx950: Vop3 0x257];
-    V_CVT_SCALEF32_PK32_F16_FP6 (Dwords(6), F32) -> Dwords(16), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_F16_FP6 (Dwords(6), F32) -> Dwords(16), Valu
         [Gfx950: Vop3 0x260];
-    V_CVT_SCALEF32_PK32_F16_BF6 (Dwords(6), F32) -> Dwords(16), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_F16_BF6 (Dwords(6), F32) -> Dwords(16), Valu
         [Gfx950: Vop3 0x262];
-    V_CVT_SCALEF32_PK32_BF16_FP6 (Dwords(6), F32) -> Dwords(16), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_BF16_FP6 (Dwords(6), F32) -> Dwords(16), Valu
         [Gfx950: Vop3 0x261];
-    V_CVT_SCALEF32_PK32_BF16_BF6 (Dwords(6), F32) -> Dwords(16), Valu, CODE_ONLY
+    V_CVT_SCALEF32_PK32_BF16_BF6 (Dwords(6), F32) -> Dwords(16), Valu
         [Gfx950: Vop3 0x263];
     V_MFMA_LD_SCALE_B32 (U32, U32), Valu, PACKED | EFFECT | CODE_ONLY [Gfx950: Vop3p 0x2c];
 
@@ -1133,10 +1133,10 @@ table! {
     V_DOT8_U32_U4 (U32, U32, U32) -> U32, Valu, PACKED [Gfx906: Vop3p 0x2b, Gfx1011: Vop3p 0x19];
     V_DOT4_I32_IU8 (U32, U32, I32) -> I32, Valu, PACKED [Gfx11: Vop3p 0x16];
     V_DOT8_I32_IU4 (U32, U32, I32) -> I32, Valu, PACKED [Gfx11: Vop3p 0x18];
-    V_DOT4_F32_FP8_FP8 (U32, U32, F32) -> F32, Valu, PACKED | CODE_ONLY [Gfx12: Vop3p 0x26];
-    V_DOT4_F32_FP8_BF8 (U32, U32, F32) -> F32, Valu, PACKED | CODE_ONLY [Gfx12: Vop3p 0x24];
-    V_DOT4_F32_BF8_FP8 (U32, U32, F32) -> F32, Valu, PACKED | CODE_ONLY [Gfx12: Vop3p 0x25];
-    V_DOT4_F32_BF8_BF8 (U32, U32, F32) -> F32, Valu, PACKED | CODE_ONLY [Gfx12: Vop3p 0x27];
+    V_DOT4_F32_FP8_FP8 (U32, U32, F32) -> F32, Valu, PACKED [Gfx12: Vop3p 0x26];
+    V_DOT4_F32_FP8_BF8 (U32, U32, F32) -> F32, Valu, PACKED [Gfx12: Vop3p 0x24];
+    V_DOT4_F32_BF8_FP8 (U32, U32, F32) -> F32, Valu, PACKED [Gfx12: Vop3p 0x25];
+    V_DOT4_F32_BF8_BF8 (U32, U32, F32) -> F32, Valu, PACKED [Gfx12: Vop3p 0x27];
     V_DOT2_F32_BF16 (PkBf16, PkBf16, F32) -> F32, Valu, PACKED
         [Gfx950: Vop3p 0x1a, Gfx11: Vop3p 0x1a];
     V_DOT2_F16_F16 (PkF16, PkF16, F16) -> F16, Valu, OP_SEL [Gfx11: Vop3 0x266];
@@ -1144,7 +1144,7 @@ table! {
     V_DOT8C_I32_I4 (U32, U32, I32) -> I32, Valu, ACCUMULATES [Gfx908: Vop2 0x3a];
     V_DOT2C_F32_F16 (PkF16, PkF16, F32) -> F32, Valu, ACCUMULATES
         [Gfx908: Vop2 0x37, Gfx1011: Vop2 0x02, Gfx11: 0x02 "v_dot2acc_f32_f16", Gfx12: _];
-    V_DOT2C_F32_BF16 (PkBf16, PkBf16, F32) -> F32, Valu, ACCUMULATES | CODE_ONLY
+    V_DOT2C_F32_BF16 (PkBf16, PkBf16, F32) -> F32, Valu, ACCUMULATES
         [Gfx950: Vop2 0x16];
     V_DOT2C_I32_I16 (Pk16, Pk16, I32) -> I32, Valu, ACCUMULATES [Gfx908: Vop2 0x38];
     V_DOT4C_I32_I8 (U32, U32, I32) -> I32, Valu, ACCUMULATES

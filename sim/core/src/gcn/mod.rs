@@ -25,6 +25,7 @@ pub use builder::{Action, Builder, Cost, Label};
 pub use code::Code;
 pub(crate) use load::program_at;
 pub use load::{Declaration, LoadError, declared_program, program};
+pub use meaning::Minifloat;
 pub use wave::Wave;
 
 fn generation(target: &Target) -> GcnGeneration {

@@ -40,6 +40,7 @@ pub(crate) fn atomic(op: AtomicOp, bytes: u32, old: u64, data: u64, other: u64) 
         AtomicOp::PackedAddBf16 => in_halves(old, data, |a, b| {
             to_bfloat(from_bfloat(a as u32) + from_bfloat(b as u32)).into()
         }),
+        AtomicOp::Wrap => old.checked_sub(other).unwrap_or(old.wrapping_add(data)),
         AtomicOp::ConditionalSub => old.checked_sub(data).unwrap_or(old),
     }
 }

@@ -9,7 +9,7 @@ use wavesim_mir::{self as mir, Inst, Opcode, RegFile};
 use super::places::Bank;
 use super::steps::{ALL_LANES, EXEC, MASK, MaskOp, RESULT, constant, dword};
 use super::whole_wave::takes_derivatives;
-use super::{Result, Translation};
+use super::{Result, Translation, legality};
 
 /// LLVM's numbers for the sub-register indices `sub0` to `sub31`, the same from version 14 to 22.
 const DWORD_INDICES: [i64; 32] = [
@@ -42,7 +42,11 @@ fn needs_neighbours(inst: &isa::Inst) -> bool {
         inst.op == V_PERMLANE64_B32 || matches!(inst.controls, isa::Controls::Permlane { .. });
     let reads_one = inst.op == V_READLANE_B32 && inst.src[1].operand.value().is_some();
     let reads_quad = inst.op.interpolates_in_registers() || takes_derivatives(inst.op);
+    let transposes = inst.op.row().has(Flags::CROSS_LANE)
+        && inst.op.row().has(Flags::LOADS)
+        && !inst.op.row().has(Flags::STORES);
     inst.form == Form::Dpp
+        || transposes
         || reads_quad
         || permutes
         || exchanges
@@ -80,6 +84,18 @@ impl Translation<'_, '_> {
         self.shared.symbols.advance(inst);
         let row = lowered.op.row();
         self.require_neighbours(&lowered)?;
+        // Stack objects and symbols get their places later, and a pseudo-instruction its encoding.
+        let is_final = |operand: &mir::Operand| operand.reg().is_some() || operand.imm().is_some();
+        let have_banks = self.shared.level == Level::Wave && inst.operands.iter().all(is_final);
+        if inst.machine().is_some()
+            && let Some(why) = legality::objection(&lowered, self.shared.target, have_banks)
+        {
+            self.steps.push(Action::Illegal(why));
+            return Ok(());
+        }
+        if row.has(Flags::SWAPS) && row.has(Flags::CROSS_LANE) {
+            self.swap_in_place(inst, &mut lowered)?;
+        }
         if row.has(Flags::TARGET) {
             self.forget_undefined_condition(inst)?;
             let label = self.target_label(inst)?;
@@ -99,6 +115,19 @@ impl Translation<'_, '_> {
         }
         self.steps.push(Action::Machine(lowered));
         merged.into_iter().for_each(|mask| self.steps.merge_mask(mask, RESULT));
+        Ok(())
+    }
+
+    /// In SSA form, the two registers that exchange lanes are not the ones that held them.
+    fn swap_in_place(&mut self, inst: &Inst, lowered: &mut isa::Inst) -> Result {
+        for (result, source) in [(Field::Dst, Field::Old), (Field::Carry, Field::Src0)] {
+            let (to, from) = (self.field_place(inst, result)?, self.field_place(inst, source)?);
+            if to.first != from.first {
+                self.steps.copy_lanes(to.first, from.first, ALL_LANES);
+            }
+            lowered.src[0].operand = to.first;
+        }
+        lowered.old = Operand::Off;
         Ok(())
     }
 

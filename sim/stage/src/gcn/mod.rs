@@ -12,6 +12,7 @@ mod copies;
 mod entry;
 mod frame;
 mod instruction;
+mod legality;
 mod masks;
 mod phis;
 mod places;

@@ -17,7 +17,7 @@ use crate::source::Register;
 
 /// Some bits of a hardware register, as the immediate of `s_getreg` and `s_setreg` names them.
 #[derive(Clone, Copy)]
-struct HardwareField {
+pub(super) struct HardwareField {
     id: u32,
     offset: u32,
     width: u32,
@@ -29,7 +29,12 @@ const HW_REG_FLAT_SCR_LO: u32 = 20;
 const HW_REG_FLAT_SCR_HI: u32 = 21;
 /// On gfx1250 it holds the id of the cluster, which is 0 in a dispatch that has none.
 const HW_REG_IB_STS2: u32 = 28;
+const HW_REG_SHADER_CYCLES: u32 = 29;
+const HW_REG_SHADER_CYCLES_HI: u32 = 30;
 
+/// MODE.CSP: how many sides of forks wait for their joins.
+pub(super) const BRANCH_DEPTH: HardwareField =
+    HardwareField { id: HW_REG_MODE, offset: 29, width: 3 };
 const ROUND_MODE: HardwareField = HardwareField { id: HW_REG_MODE, offset: 0, width: 4 };
 const DENORM_MODE: HardwareField = HardwareField { id: HW_REG_MODE, offset: 4, width: 4 };
 
@@ -38,6 +43,8 @@ const DEBUG_TRAP: i32 = 3;
 
 /// The message that goes to the host.
 const INTERRUPT: i32 = 1;
+/// The message that asks for the time.
+const GET_REALTIME: i32 = 0x83;
 
 impl HardwareField {
     fn of(inst: &Inst) -> HardwareField {
@@ -117,6 +124,13 @@ impl Lowering<'_> {
                 let output = self.scalar_result(inst.dst, 2)?;
                 self.control(Control::ReadClock(output));
             }
+            Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64 if inst.immediate == GET_REALTIME => {
+                let dwords = if inst.op == Op::S_SENDMSG_RTN_B64 { 2 } else { 1 };
+                let (time, output) = (self.clock()?, self.scalar_result(inst.dst, dwords)?);
+                for dword in 0..dwords {
+                    self.scalar(basic::copy(), output + dword, &[time + dword]);
+                }
+            }
             Op::S_SET_GPR_IDX_MODE => self.indexed = self.indexed.and(Some(inst.immediate)),
             Op::S_SET_GPR_IDX_ON | Op::S_SET_GPR_IDX_IDX => {
                 if inst.op == Op::S_SET_GPR_IDX_ON {
@@ -151,23 +165,35 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    fn clock(&mut self) -> Result<Slot> {
+        let time = self.temporary_slots(2)?;
+        self.control(Control::ReadClock(time));
+        Ok(time)
+    }
+
     fn get_register(&mut self, inst: &Inst) -> Result<()> {
-        let field = HardwareField::of(inst);
+        let value = scalar_only(self.hardware_field(HardwareField::of(inst))?)?;
+        let output = self.scalar_result(inst.dst, 1)?;
+        self.scalar(basic::copy(), output, &[value]);
+        self.wrote(output, 1);
+        Ok(())
+    }
+
+    pub(super) fn hardware_field(&mut self, field: HardwareField) -> Result<Register> {
         let register = match field.id {
             HW_REG_SH_MEM_BASES => {
                 self.constant_slot((SHARED_APERTURE | PRIVATE_APERTURE >> 16).into())
             }
             HW_REG_IB_STS2 if self.generation.traits().has_ib_sts2 => self.constant_slot(0),
+            HW_REG_SHADER_CYCLES if self.generation >= GcnGeneration::Gfx10_3 => self.clock()?,
+            HW_REG_SHADER_CYCLES_HI if self.generation >= GcnGeneration::Gfx12 => self.clock()? + 1,
             _ => field.slot(self.generation)?,
         };
-        let output = self.scalar_result(inst.dst, 1)?;
-        let position = self.constant_slot((field.offset | field.width << 16).into());
-        self.scalar(self.meaning_of(Op::S_BFE_U32)?, output, &[register, position]);
-        self.wrote(output, 1);
-        Ok(())
+        let position = self.constant(field.offset | field.width << 16);
+        self.compute(self.meaning_of(Op::S_BFE_U32)?, &[Register::Scalar(register), position])
     }
 
-    fn set_register(&mut self, field: HardwareField, value: Register) -> Result<()> {
+    pub(super) fn set_register(&mut self, field: HardwareField, value: Register) -> Result<()> {
         let (slot, offset) = (field.slot(self.generation)?, self.constant(field.offset));
         let placed = scalar_only(self.compute(basic::shift_left(), &[value, offset])?)?;
         let lacking = match slot {

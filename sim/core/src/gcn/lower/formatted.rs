@@ -59,10 +59,11 @@ impl Lowering<'_> {
         self.compute(meaning, &[Register::Vector(rows), Register::Vector(rows + 2), request])
     }
 
-    pub(super) fn load_formatted(
+    pub(super) fn load_components(
         &mut self,
         inst: &Inst,
         addressing: Addressing,
+        destination: RowIndex,
         count: u8,
         packing: Packing,
     ) -> Result<()> {
@@ -77,7 +78,6 @@ impl Lowering<'_> {
             Direction::Load(Register::Vector(element)),
         );
 
-        let destination = self.vector_result(inst.dst, packing.dwords(count).into())?;
         let unused = if packing == Packing::Pairs { Unused::Preserve } else { Unused::Pad };
         for component in 0..count.into() {
             let free_row = self.free_row;
@@ -93,15 +93,15 @@ impl Lowering<'_> {
     }
 
     /// A component that the instruction lacks is stored as 0, and from gfx12 as the first.
-    pub(super) fn store_formatted(
+    pub(super) fn store_components(
         &mut self,
         inst: &Inst,
         addressing: Addressing,
+        data: Register,
         count: u8,
         packing: Packing,
     ) -> Result<()> {
         let (request, bytes) = self.request(inst, packing, ELEMENT_DWORDS)?;
-        let data = self.input(inst.src[0].operand, packing.dwords(count).into())?;
         let components = self.temporary_rows(ELEMENT_DWORDS)?;
         for component in 0..ELEMENT_DWORDS {
             let value = match position(component, packing) {

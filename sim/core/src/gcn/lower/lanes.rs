@@ -1,19 +1,19 @@
-//! Operations across lanes, and moves whose register M0 chooses.
+//! Operations across lanes.
 
 use std::sync::Arc;
 
+use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::Op::*;
 use wavesim_isa::gcn::{
-    AtomicOp, Controls, Dpp, DppPattern, Flags, Form, Inst, MatrixShape, Operand, Type,
+    AtomicOp, Controls, Dpp, DppPattern, Element, Inst, MatrixShape, Operand, Type,
 };
 
-use super::{Lowering, Refusal, Result, not_modelled, scalar_only, vector_only};
-use crate::engine::micro::{Addressing, Direction, LaneChoice, Lanes, Move, after};
+use super::{Lowering, Refusal, Result, not_modelled, previous_value, scalar_only};
+use crate::engine::micro::{Addressing, Direction, LaneChoice, Lanes, Move, RowFunction};
 use crate::engine::slots::RowIndex;
 use crate::engine::slots::{M0, Slot};
-use crate::gcn::layout::VGPRS;
 use crate::gcn::meaning::basic;
-use crate::gcn::meaning::matrix::Product;
+use crate::gcn::meaning::matrix::{IndexedProduct, Product};
 use crate::row::{LaneMask, MAX_LANES, Row, lanes_where};
 use crate::source::Register;
 
@@ -128,9 +128,6 @@ impl Lowering<'_> {
     }
 
     pub(super) fn matrix_product(&mut self, inst: &Inst, shape: &MatrixShape) -> Result<()> {
-        let Some(product) = Product::of(inst, *shape, self.wave.lanes(), self.has_fnuz) else {
-            return not_modelled(inst.op);
-        };
         if shape.is_cdna() && self.wave.lanes() != MAX_LANES as u32 {
             return Err(Refusal::Illegal("this matrix product needs 64 lanes"));
         } else if !inst.src[..2].iter().all(|factor| factor.operand.is_vector()) {
@@ -144,11 +141,45 @@ impl Lowering<'_> {
             let dwords = ty.map_or(2, |ty| ty.dwords(self.wave));
             Ok((self.input(operand, dwords)?, dwords))
         };
-        let inputs = [source(0)?, source(1)?, source(2)?];
+        let mut inputs = [source(0)?, source(1)?, source(2)?];
         let dwords = inst.result_type().map_or(0, |ty| ty.dwords(self.wave));
+        let (lanes, has_fnuz) = (self.wave.lanes(), self.has_fnuz);
+        let function: Option<Arc<dyn RowFunction>> = match &inst.controls {
+            Controls::Matrix(controls)
+                if shape.is_sparse() || shape.factors[0] == Element::Chosen =>
+            {
+                if shape.is_sparse() {
+                    inputs[0] = self.followed_by(inputs[0], &[inst.src[2].operand])?;
+                    inputs[2] = (self.input(previous_value(inst), dwords)?, dwords);
+                } else {
+                    inputs[0] = self.followed_by(inputs[0], &controls.scales)?;
+                }
+                IndexedProduct::of(inst, *shape, lanes, has_fnuz)
+                    .map(|product| Arc::new(product) as _)
+            }
+            _ => Product::of(inst, *shape, lanes, has_fnuz)
+                .map(|product| Arc::new(product.planned()) as _),
+        };
+        let function = function.ok_or(Refusal::Illegal("a factor has no such format"))?;
         let output = (self.vector_result(inst.dst, dwords)?, dwords);
-        self.lane_move(Move::Combine { output, inputs, function: Arc::new(product.planned()) });
+        self.lane_move(Move::Combine { output, inputs, function });
         Ok(())
+    }
+
+    /// A copy of a tuple in every lane, with a row for each of `words` after it.
+    fn followed_by(
+        &mut self,
+        (tuple, dwords): (Register, u32),
+        words: &[Operand],
+    ) -> Result<(Register, u32)> {
+        let (all, count) = (Lanes::In(self.constant_slot(u64::MAX)), dwords + words.len() as u32);
+        let first = self.temporary_rows(count)?;
+        self.copy_rows(all, first, tuple, dwords);
+        for (row, &word) in (first + dwords..).zip(words) {
+            let word = self.input(word, 1)?;
+            self.copy_rows(all, row, word, 1);
+        }
+        Ok((Register::Vector(first), count))
     }
 
     fn read_lane(&mut self, inst: &Inst, source: Register) -> Result<()> {
@@ -224,17 +255,23 @@ impl Lowering<'_> {
 
     fn swizzle(&mut self, inst: &Inst) -> Result<Register> {
         const QUAD_MODE: usize = 0x8000;
-        /// From here on, gfx9 and later rotate or run an FFT's butterflies.
-        const LATER_MODES: usize = 0xc000;
+        const ROTATE_MODE: usize = 0xc000;
+        const FFT_MODE: usize = 0xe000;
         let pattern = inst.address.offset as u16 as usize;
-        if pattern >= LATER_MODES {
-            return not_modelled("the rotate and FFT modes of ds_swizzle_b32");
-        }
-        let [and, or, xor] = [0, 5, 10].map(|shift| pattern >> shift & (HALF_LANES - 1));
-        let source = |lane: usize| match pattern & QUAD_MODE {
-            0 => lane & HALF_LANES | ((lane & and | or) ^ xor),
+        let has_later_modes = self.generation >= GcnGeneration::Gfx9;
+        let [mask, or, xor] = [0, 5, 10].map(|shift| pattern >> shift & (HALF_LANES - 1));
+        let in_half = |lane: usize| match pattern {
+            ..QUAD_MODE => (lane & mask | or) ^ xor,
+            FFT_MODE.. if has_later_modes => {
+                usize::from((lane as u8).reverse_bits() >> 3) >> mask.count_ones() | lane & mask
+            }
+            ROTATE_MODE.. if has_later_modes => {
+                let distance = if xor & 1 == 0 { or } else { HALF_LANES - or };
+                lane & mask | ((lane + distance) % HALF_LANES) & !mask
+            }
             _ => quad_source(pattern, lane),
         };
+        let source = |lane: usize| lane & HALF_LANES | in_half(lane % HALF_LANES);
         let indices = self.table(Row::from_fn(|lane| source(lane) as u32))?;
         let data = self.input(inst.address.vector, 1)?;
         Ok(self.gather(data, 1, indices, false)?.0)
@@ -272,49 +309,5 @@ impl Lowering<'_> {
         self.transfer(addressing, inst.address.offset, 4, direction);
         self.lane_move(Move::ReadLane { output, row, lane: LaneChoice::FirstActive });
         Ok(Register::Scalar(output))
-    }
-
-    /// A vector instruction while `s_set_gpr_idx_on` adds M0 to the operands in `modes`. Compilers
-    /// use that only for moves.
-    pub(super) fn in_index_mode(&mut self, inst: &Inst, modes: i32) -> Result<()> {
-        const SOURCE: i32 = 1;
-        const DESTINATION: i32 = 8;
-        let indexes_source = modes & SOURCE != 0 && inst.src[0].operand.is_vector();
-        let op = match (inst.op, inst.form, indexes_source, modes & DESTINATION != 0) {
-            (V_MOV_B32, Form::E32 | Form::E64, true, false) => V_MOVRELS_B32,
-            (V_MOV_B32, Form::E32 | Form::E64, false, true) => V_MOVRELD_B32,
-            (V_MOV_B32, Form::E32 | Form::E64, true, true) => V_MOVRELSD_B32,
-            (V_MOV_B32, _, false, false) => return self.valu(inst),
-            (op, ..) => return not_modelled(format_args!("{op} after s_set_gpr_idx_on")),
-        };
-        self.indexed_move(&Inst { op, ..inst.clone() })
-    }
-
-    pub(super) fn indexed_move(&mut self, inst: &Inst) -> Result<()> {
-        let row = inst.op.row();
-        // These split M0 in two, exchange registers, or take a source in parts.
-        if row.has(Flags::CODE_ONLY) || !matches!(inst.form, Form::Plain | Form::E32 | Form::E64) {
-            return not_modelled(inst.op);
-        }
-        let dwords = row.dst.map_or(1, |ty| ty.dwords(self.wave));
-        let (relative_output, relative_input) =
-            (row.has(Flags::RELATIVE_DST), row.has(Flags::RELATIVE_SRC));
-        let output = self.register(inst.dst, dwords)?;
-        let input = match relative_input {
-            true => self.register(inst.src[0].operand, dwords)?,
-            false => self.input(inst.src[0].operand, dwords)?,
-        };
-        if row.is_vector() {
-            vector_only(output)?;
-            // The tuple may have elements that nothing else names.
-            self.register(Operand::Vgpr(self.vgprs.min(VGPRS) - 1), 1)?;
-        } else {
-            scalar_only(output).and(scalar_only(input))?;
-        }
-        for dword in 0..dwords {
-            let (output, input) = (after(output, dword), after(input, dword));
-            self.lane_move(Move::Indexed { output, input, relative_output, relative_input });
-        }
-        Ok(())
     }
 }

@@ -1,16 +1,13 @@
 //! Loads, stores and atomics.
 
-use std::sync::Arc;
-
 use wavesim_isa::gcn::{
     Access, Address, Atomic, AtomicOp, Form, Inst, Op, Operand, Part, Select, Space, Unused, Width,
 };
 
 use super::{Lowering, Result, not_modelled, previous_value, scalar_only, vector_only};
-use crate::engine::micro::{Addressing, Buffer, Direction, Lanes, Micro, Move, Transfer};
+use crate::engine::micro::{Addressing, Buffer, Direction, Lanes, Micro, Transfer};
 use crate::engine::slots::{M0, RowIndex};
 use crate::gcn::meaning::basic;
-use crate::gcn::meaning::transpose::Transpose;
 use crate::row::Row;
 use crate::source::Register;
 
@@ -33,11 +30,6 @@ impl Lowering<'_> {
         if inst.address.has_status {
             return not_modelled("`tfe`");
         }
-        if matches!(space, Space::Scalar | Space::ScalarBuffer)
-            && !matches!(access, Access::Load(..))
-        {
-            return not_modelled(inst.op);
-        }
         let formatted = matches!(access, Access::LoadFormat(..) | Access::StoreFormat(..));
         let mut addressing = self.addressing(&inst.address, space, inst.form, formatted)?;
         if inst.address.scaled {
@@ -50,14 +42,21 @@ impl Lowering<'_> {
         }
         let offsets = [inst.address.offset, inst.address.second_offset];
         match access {
+            Access::Store(..) | Access::Atomic(_)
+                if matches!(space, Space::Scalar | Space::ScalarBuffer) =>
+            {
+                self.scalar_write(inst, addressing)?
+            }
             Access::Load(width, part) => self.load(inst, addressing, width, part)?,
             Access::LoadToLds(width) => self.load_to_lds(inst, addressing, width)?,
             Access::Store(width, part) => self.store(inst, addressing, width, part)?,
             Access::LoadFormat(count, packing) | Access::LoadTyped(count, packing) => {
-                self.load_formatted(inst, addressing, count, packing)?
+                let output = self.vector_result(inst.dst, packing.dwords(count).into())?;
+                self.load_components(inst, addressing, output, count, packing)?
             }
             Access::StoreFormat(count, packing) | Access::StoreTyped(count, packing) => {
-                self.store_formatted(inst, addressing, count, packing)?
+                let data = self.input(inst.src[0].operand, packing.dwords(count).into())?;
+                self.store_components(inst, addressing, data, count, packing)?
             }
             Access::LoadPair(dwords, _) => self.load_pair(inst, addressing, dwords.into())?,
             Access::StorePair(dwords, _) => {
@@ -91,7 +90,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn addressing(
+    pub(super) fn addressing(
         &mut self,
         address: &Address,
         space: Space,
@@ -146,7 +145,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn load(
+    pub(super) fn load(
         &mut self,
         inst: &Inst,
         addressing: Addressing,
@@ -184,7 +183,7 @@ impl Lowering<'_> {
     }
 
     /// The addresses in local memory of one element of `stride` bytes for each lane, from `base` on.
-    fn by_lane_number(&mut self, base: Register, stride: u32) -> Result<Addressing> {
+    pub(super) fn by_lane_number(&mut self, base: Register, stride: u32) -> Result<Addressing> {
         let offsets = self.table(Row::from_fn(|lane| lane as u32 * stride))?;
         let address = self.compute_rows(basic::add(), &[base, Register::Vector(offsets)])?;
         Ok(Addressing::Local { address, limited: false })
@@ -206,56 +205,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The `ds` instructions that are no plain load, store or atomic.
-    pub(super) fn other_lds_access(&mut self, inst: &Inst) -> Result<()> {
-        if inst.address.gds {
-            return not_modelled("the global data share");
-        }
-        match inst.op {
-            Op::DS_READ_ADDTID_B32 | Op::DS_WRITE_ADDTID_B32 => {
-                let base = self.field(Register::Scalar(M0), 0, 16, false)?;
-                let addressing = self.by_lane_number(base, 4)?;
-                match inst.op {
-                    Op::DS_READ_ADDTID_B32 => {
-                        self.load(inst, addressing, Width::Dwords(1), Part::Whole)
-                    }
-                    _ => self.store(inst, addressing, Width::Dwords(1), Part::Whole),
-                }
-            }
-            op if op.pair_scale().is_some() => self.swap_pair(inst),
-            op => not_modelled(op),
-        }
-    }
-
-    pub(super) fn load_transposed(&mut self, inst: &Inst, element_bits: u32) -> Result<()> {
-        let addressing = self.addressing(&inst.address, Space::Lds, inst.form, false)?;
-        let loaded = Register::Vector(self.temporary_rows(2)?);
-        self.transfer(addressing, inst.address.offset, 8, Direction::Load(loaded));
-        let output = (self.vector_result(inst.dst, 2)?, 2);
-        let inputs = [(loaded, 2), (loaded, 0), (loaded, 0)];
-        self.lane_move(Move::Combine {
-            output,
-            inputs,
-            function: Arc::new(Transpose { element_bits }),
-        });
-        Ok(())
-    }
-
-    fn swap_pair(&mut self, inst: &Inst) -> Result<()> {
-        let dwords = inst.source_type(0).map_or(1, |ty| ty.dwords(self.wave));
-        let addressing = self.addressing(&inst.address, Space::Lds, inst.form, false)?;
-        let old = self.temporary_rows(2 * dwords)?;
-        let offsets = [inst.address.offset, inst.address.second_offset];
-        for ((source, offset), output) in inst.src.iter().zip(offsets).zip([old, old + dwords]) {
-            let operands = [self.rows(source.operand, dwords)?; 2];
-            let swap = Direction::Atomic { op: AtomicOp::Swap, operands, output: Some(output) };
-            self.transfer(addressing, offset, 4 * dwords, swap);
-        }
-        let output = self.vector_result(inst.dst, 2 * dwords)?;
-        self.copy_rows(Lanes::Active, output, Register::Vector(old), 2 * dwords);
-        Ok(())
-    }
-
     fn load_pair(&mut self, inst: &Inst, addressing: Addressing, dwords: u32) -> Result<()> {
         let first = self.vector_result(inst.dst, 2 * dwords)?;
         let mut halves =
@@ -272,7 +221,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn store(
+    pub(super) fn store(
         &mut self,
         inst: &Inst,
         addressing: Addressing,
@@ -292,8 +241,10 @@ impl Lowering<'_> {
     fn atomic(&mut self, inst: &Inst, space: Space, atomic: Atomic) -> Result<Direction> {
         let Atomic { op, returns, .. } = atomic;
         let dwords = u32::from(atomic.dwords);
-        let two_operands =
-            matches!(op, AtomicOp::CompareSwap | AtomicOp::FCompareSwap | AtomicOp::MaskOr);
+        let two_operands = matches!(
+            op,
+            AtomicOp::CompareSwap | AtomicOp::FCompareSwap | AtomicOp::MaskOr | AtomicOp::Wrap
+        );
         let operands: [RowIndex; 2] = match (two_operands, space) {
             (true, Space::Lds) => {
                 [self.rows(inst.src[1].operand, dwords)?, self.rows(inst.src[0].operand, dwords)?]

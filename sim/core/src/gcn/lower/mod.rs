@@ -4,11 +4,15 @@
 //! it is an error.
 
 mod control;
+mod forks;
 mod formatted;
 mod graphics;
 mod lanes;
 mod memory;
+mod odd_accesses;
+mod relative;
 mod scalar;
+mod scaled;
 mod vector;
 
 use cranelift_entity::{EntityRef, PrimaryMap};
@@ -17,6 +21,8 @@ use wavesim_isa::chip::{GcnFeature, GcnGeneration};
 use wavesim_isa::gcn::object::{Config, EntryKind};
 use wavesim_isa::gcn::{Class, Controls, Flags, Inst, Op, Operand, Packing, Special, Type, Unit};
 use wavesim_isa::{Target, WaveSize};
+
+pub(super) use forks::is_fork_or_join;
 
 use super::abi::{Bound, Interface};
 use super::builder::{Action, Cost, Draft, Label};
@@ -200,7 +206,6 @@ impl<'a> Lowering<'a> {
 
     fn action(&mut self, action: &Action, draft: &Draft) -> Result<()> {
         match *action {
-            Action::Machine(ref inst) => self.machine(inst, draft)?,
             Action::KeepingScc(ref inst) => {
                 let unread = self.temporary_slots(1)?;
                 self.salu(inst, unread)?;
@@ -208,6 +213,10 @@ impl<'a> Lowering<'a> {
             Action::Branch(..) if self.indexed.is_some() => {
                 return not_modelled("a branch between s_set_gpr_idx_on and s_set_gpr_idx_off");
             }
+            Action::Machine(ref inst) | Action::Branch(ref inst, _) if is_fork_or_join(inst.op) => {
+                self.fork_or_join(inst, draft)?;
+            }
+            Action::Machine(ref inst) => self.machine(inst, draft)?,
             Action::Branch(ref inst, label) => {
                 self.branch(inst, self.labels[label].index() as u32, draft)?;
             }
@@ -249,9 +258,11 @@ impl<'a> Lowering<'a> {
             (Op::Image(op), _) => self.image(inst, op),
             _ if row.class == Class::Interp => self.interpolate(inst),
             (Op::Matrix(op), _) => self.matrix_product(inst, op.shape()),
-            (Op::DS_READ_B64_TR_B8, _) => self.load_transposed(inst, 8),
-            (Op::DS_READ_B64_TR_B16, _) => self.load_transposed(inst, 16),
-            (_, Unit::Lds) if !row.has(Flags::CROSS_LANE) => self.other_lds_access(inst),
+            (Op::DS_APPEND | Op::DS_CONSUME, _) => self.cross_lane(inst),
+            _ if row.has(Flags::LOADS | Flags::STORES | Flags::GDS_ONLY) => self.odd_access(inst),
+            (op, _) if let Some(conversion) = scaled::Conversion::of(op, self.has_fnuz) => {
+                self.scaled_conversion(inst, conversion)
+            }
             _ if row.has(Flags::RELATIVE_SRC | Flags::RELATIVE_DST) => self.indexed_move(inst),
             (_, Unit::Valu) if let Some(modes) = self.indexed => self.in_index_mode(inst, modes),
             (Op::V_MBCNT_LO_U32_B32 | Op::V_MBCNT_HI_U32_B32, _) => self.valu(inst),

@@ -26,6 +26,10 @@ fn unreversed(op: Op) -> Option<Op> {
     })
 }
 
+fn clamp_not_modelled<T>(op: Op) -> Result<T> {
+    not_modelled(format_args!("{op} with clamp"))
+}
+
 fn is_packed(ty: Type) -> bool {
     matches!(ty, Type::Pk16 | Type::PkF16 | Type::PkBf16 | Type::PkF32)
 }
@@ -34,18 +38,16 @@ impl Lowering<'_> {
     pub(super) fn valu(&mut self, inst: &Inst) -> Result<()> {
         let row = inst.op.row();
         let Some(ty) = row.dst else { return not_modelled(inst.op) };
-        if matches!(ty, Type::Dwords(_)) {
-            return not_modelled(inst.op);
+        if inst.op == V_MQSAD_U32_U8 {
+            return self.four_masked_sums(inst);
         }
         if row.has(Flags::SWAPS) {
             return self.swap(inst);
         }
-        if inst.op == V_PK_FMAC_F16 && matches!(inst.form, Form::E32 | Form::E64) {
-            return self.packed(inst, ty);
-        } else if inst.op == V_PK_FMAC_F16 {
+        if inst.op == V_PK_FMAC_F16 && !matches!(inst.form, Form::Plain | Form::E32 | Form::E64) {
             return not_modelled("V_PK_FMAC_F16 with DPP");
         }
-        if row.has(Flags::PACKED) && is_packed(ty) {
+        if inst.op == V_PK_FMAC_F16 || row.has(Flags::PACKED) && is_packed(ty) {
             return self.packed(inst, ty);
         }
         let (mut inputs, lanes) = self.sources(inst)?;
@@ -83,6 +85,20 @@ impl Lowering<'_> {
         carry.map_or(Ok(()), |row| self.ballot(inst.carry, row, false).map(drop))
     }
 
+    /// `v_msad_u8` of four windows of the first source, each a byte after the last.
+    fn four_masked_sums(&mut self, inst: &Inst) -> Result<()> {
+        let (inputs, sums) = (self.sources(inst)?.0, self.temporary_rows(4)?);
+        for index in 0..4 {
+            let pair = [after(inputs[0], 1), inputs[0], self.constant(index)];
+            let window = self.compute(self.meaning_of(V_ALIGNBYTE_B32)?, &pair)?;
+            let inputs = smallvec![window, inputs[1], after(inputs[2], index)];
+            self.operation(inst, V_MSAD_U8, sums + index, inputs)?;
+        }
+        let output = self.vector_result(inst.dst, 4)?;
+        self.copy_rows(Lanes::Active, output, Register::Vector(sums), 4);
+        Ok(())
+    }
+
     /// Two operations that both read their sources before either writes.
     pub(super) fn dual(&mut self, first: &Inst, second: &Inst) -> Result<()> {
         let feeds = |a: &Inst, b: &Inst| b.src.iter().any(|source| source.operand == a.dst);
@@ -107,7 +123,7 @@ impl Lowering<'_> {
     }
 
     /// The sources, and the lanes that take the result.
-    fn sources(&mut self, inst: &Inst) -> Result<(Inputs, Lanes)> {
+    pub(super) fn sources(&mut self, inst: &Inst) -> Result<(Inputs, Lanes)> {
         let row = inst.op.row();
         let (mut inputs, mut lanes) = (Inputs::new(), Lanes::Active);
         for (index, declared) in row.sources().enumerate() {
@@ -117,6 +133,7 @@ impl Lowering<'_> {
                 (input, lanes) = self.dpp(inst, input, ty.dwords(self.wave))?;
             }
             input = match ty {
+                Type::Dwords(_) => input,
                 _ if !row.has(Flags::PACKED) || row.has(Flags::MIXED) => {
                     self.modify(input, source, ty)?
                 }
@@ -284,6 +301,12 @@ impl Lowering<'_> {
                 self.meaning_of(op)?
             }
             V_PK_MOV_B32 => basic::copy(),
+            // Here the bit asks for something else than saturation.
+            V_ADD_MIN_I32 | V_ADD_MAX_I32 | V_PK_ADD_MIN_I16 | V_PK_ADD_MAX_I16
+                if inst.output.clamp =>
+            {
+                return clamp_not_modelled(op);
+            }
             _ => match meaning::saturating(meaning::successor(op)).filter(|_| inst.output.clamp) {
                 Some(saturating) => saturating,
                 None => self.meaning_of(op)?,
@@ -319,8 +342,16 @@ impl Lowering<'_> {
         ty: Type,
         mut value: Register,
     ) -> Result<Register> {
-        if !matches!(ty, Type::F16 | Type::F32 | Type::F64) {
-            return Ok(value);
+        match ty {
+            Type::F16 | Type::F32 | Type::F64 => {}
+            Type::PkF16 if inst.output.clamp => {
+                let high = self.field(value, 16, 16, false)?;
+                let low = self.finish_float(inst, Type::F16, value)?;
+                let high = self.finish_float(inst, Type::F16, high)?;
+                return self.compute(basic::pack(), &[low, high]);
+            }
+            _ if ty.is_float() && inst.output.clamp => return clamp_not_modelled(inst.op),
+            _ => return Ok(value),
         }
         let scale = meaning::scale(inst.output.scale, ty, self.generation);
         let clamp = inst.output.clamp.then(|| meaning::clamp(ty, self.generation));

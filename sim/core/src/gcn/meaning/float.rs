@@ -111,6 +111,10 @@ fn sums_and_products(op: Op, ty: Type) -> Option<Meaning> {
             if a == 0.0 || b == 0.0 { 0.0 + c } else { a.mul_add(b, c) }
         })
         .rounding(|x, rounder| rounding::fma(rounding::legacy(x), rounder)),
+        // The product for lighting: no light where the third source is not positive.
+        V_MULLIT_F32 => by_lane!(|a: f32, b: f32, c: f32| -> f32 {
+            if b > f32::MIN && c > 0.0 { legacy_product(a, b) } else { f32::MIN }
+        }),
         V_DOT2_F32_F16 | V_DOT2C_F32_F16 => {
             vectorised!(|a: u32, b: u32, c: Single| -> Single { half_products(a, b) + c })
         }

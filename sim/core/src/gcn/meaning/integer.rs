@@ -350,6 +350,8 @@ pub(in crate::gcn) fn saturating(op: Op) -> Option<Meaning> {
         V_SUB_CO_U32 | V_SUB_U32 => limited!(|a: u32, b: u32| -> u32 { a - b }),
         V_ADDC_U32 => limited!(|a: u32, b: u32, c: u32| -> u32 { a + b + c }),
         V_SUBB_U32 => limited!(|a: u32, b: u32, c: u32| -> u32 { a - b - c }),
+        V_ADD_U64 => limited!(|a: u64, b: u64| -> u64 { a + b }),
+        V_SUB_U64 => limited!(|a: u64, b: u64| -> u64 { a - b }),
         V_ADD_I32 => limited!(|a: i32, b: i32| -> i32 { a + b }),
         V_SUB_I32 => limited!(|a: i32, b: i32| -> i32 { a - b }),
         V_ADD_U16 | V_PK_ADD_U16 => limited!(|a: u16, b: u16| -> u16 { a + b }),

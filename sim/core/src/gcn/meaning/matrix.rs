@@ -3,15 +3,18 @@
 //! Products of `f32` and `f64` are fused into the sum one after another. Narrower floats are summed
 //! in `f64` and rounded once: AMD does not publish the chips' inner roundings.
 
+mod indexed;
 mod planned;
 
 use half::f16;
 use wavesim_isa::gcn::{Controls, Element, Inst, MatrixKind, MatrixShape, Modifiers, Select};
 
 use super::format::{from_bfloat, round_to_odd, to_bfloat};
-use super::narrow::Minifloat;
+use super::minifloat::Minifloat;
 use crate::engine::micro::RowFunction;
 use crate::row::Row;
+
+pub(in crate::gcn) use indexed::IndexedProduct;
 
 /// One matrix instruction, with its controls.
 #[derive(Debug)]
@@ -40,15 +43,14 @@ impl Place {
     pub(super) fn read(self, rows: &[Row], bits: u32) -> u64 {
         let dword =
             |offset: usize| u64::from(rows[(self.bit / 32) as usize + offset][self.lane as usize]);
-        match bits {
-            64 => dword(0) | dword(1) << 32,
-            _ => dword(0) >> (self.bit % 32) & ((1 << bits) - 1),
-        }
+        let shift = self.bit % 32;
+        let both = if shift + bits > 32 { dword(0) | dword(1) << 32 } else { dword(0) };
+        both >> shift & u64::MAX >> (64 - bits)
     }
 
     pub(super) fn write(self, rows: &mut [Row], bits: u32, value: u64) {
         let mask = (u64::MAX >> (64 - bits)) << (self.bit % 32);
-        for dword in 0..bits.div_ceil(32) {
+        for dword in 0..(self.bit % 32 + bits).div_ceil(32) {
             let word = &mut rows[(self.bit / 32 + dword) as usize][self.lane as usize];
             let part = |bits: u64| (bits >> (32 * dword)) as u32;
             *word = *word & !part(mask) | part(value << (self.bit % 32) & mask);
@@ -57,7 +59,7 @@ impl Place {
 }
 
 impl Product {
-    /// `None` for the sparse products, and those whose controls choose their elements.
+    /// A sparse product, or one whose controls choose its elements, is an [`IndexedProduct`].
     pub(in crate::gcn) fn of(
         inst: &Inst,
         shape: MatrixShape,
@@ -65,9 +67,6 @@ impl Product {
         has_fnuz: bool,
     ) -> Option<Product> {
         let Controls::Matrix(controls) = &inst.controls else { return None };
-        if shape.is_sparse() || shape.factors[0] == Element::Chosen {
-            return None;
-        }
         let mut modifiers = [0, 1, 2].map(|index| inst.src[index].modifiers);
         let mut broadcast = [controls.cbsz, controls.abid, controls.blgp].map(u32::from);
         if shape.result == Element::F64 {

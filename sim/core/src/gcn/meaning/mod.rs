@@ -9,9 +9,11 @@ mod extremes;
 mod float;
 mod integer;
 pub(super) mod matrix;
+mod minifloat;
 mod modifiers;
 pub(super) mod narrow;
 pub(super) mod scalar;
+pub(super) mod scaled;
 pub(super) mod transpose;
 
 use wavesim_isa::chip::GcnGeneration;
@@ -19,6 +21,7 @@ use wavesim_isa::gcn::{Op, Type};
 
 pub(super) use division::{scale_flag, scaled_fma};
 pub(super) use integer::{carry, mixed_dot, saturating};
+pub use minifloat::Minifloat;
 pub(super) use modifiers::{clamp, scale};
 
 pub(super) use crate::meaning::{Denormals, Meaning, QuickHalf, basic, bits_of, common};
@@ -62,6 +65,7 @@ pub(super) fn of(op: Op, generation: GcnGeneration) -> Option<Meaning> {
         | V_CVT_PKNORM_I16_F32 | V_CVT_PKNORM_U16_F32 | V_CVT_PK_U16_U32 | V_CVT_PK_I16_I32 => {
             meaning.spreading(Spread::Halves)
         }
+        S_BFE_U32 | S_BFE_I32 | S_BFE_U64 | S_BFE_I64 => meaning.spreading(Spread::Moved(1)),
         _ => meaning,
     })
 }

@@ -200,3 +200,14 @@ pub(in crate::gcn) fn unequal(ty: Type) -> Meaning {
         _ => Meaning::vectorised::<common::Unequal<u32>>(),
     }
 }
+
+/// The lanes that a fork runs first: the smaller side, unless that is empty.
+pub(in crate::gcn) fn first_side() -> Meaning {
+    by_lane!(|condition: u64, exec: u64| -> u64 {
+        match [exec & condition, exec & !condition] {
+            [0, _] | [_, 0] => exec,
+            [taken, others] if others.count_ones() < taken.count_ones() => others,
+            [taken, _] => taken,
+        }
+    })
+}

@@ -1,12 +1,5 @@
 //! Scalar and vector arithmetic, with its modifiers and modes.
 
-use wavesim_core::gcn::{Action, Builder, Cost, Interface, link};
-use wavesim_core::{Level, RunError, Source};
-use wavesim_isa::Target;
-use wavesim_isa::abi::Abi;
-use wavesim_isa::gcn::object::Object;
-use wavesim_isa::gcn::{Class, Flags, Form, Inst, Op, Operand, Type, Unit};
-
 use super::{Machine, RDNA2, TAHITI, kernel};
 use crate::case::{Case, bits};
 
@@ -108,39 +101,4 @@ fn floats_and_their_modifiers() {
 fn a_signalling_compare_gives_the_same_mask() {
     let lines = "v_cvt_f32_u32 v1, v0; v_cmps_gt_f32 vcc, 4.0, v1";
     assert_eq!(kernel(TAHITI, lines).result("vcc")[..2], [0xf, 0]);
-}
-
-#[test]
-fn every_arithmetic_row_of_mir_has_a_meaning() {
-    let target = Target::named("gfx1200").unwrap();
-    let image = link(&Object::new(target.clone(), Abi::Mesa), 0).unwrap();
-    let is_arithmetic = |op: &Op| {
-        let row = op.row();
-        matches!(row.unit(), Unit::Salu | Unit::Valu)
-            && row.class != Class::Interp
-            && !row.has(Flags::EFFECT | Flags::CODE_ONLY)
-    };
-    let lacks_meaning = |&op: &Op| {
-        let row = op.row();
-        let register = |ty: Type, is_scalar: bool| {
-            let is_scalar = is_scalar || ty == Type::Mask || row.unit() == Unit::Salu;
-            if is_scalar { Operand::Sgpr(8) } else { Operand::Vgpr(8) }
-        };
-        let is_uniform = row.has(Flags::SCALAR_DST | Flags::IGNORES_EXEC);
-        let sources: Vec<_> = row.sources().map(|ty| register(ty, is_uniform)).collect();
-        let result = row.dst.map_or(Operand::Off, |ty| register(ty, row.has(Flags::SCALAR_DST)));
-        let mut builder = Builder::new(&target);
-        let actions =
-            [Action::Machine(Inst::alu(op, Form::Plain, result, &sources)), Action::Return];
-        builder.push(Source::default(), Cost::Plain, actions);
-        let case = Case::of(builder.finish("f", Level::Wave, Interface::default(), image.clone()));
-        let outcome = wavesim_core::run(
-            &case.program,
-            &case.dispatch,
-            &mut case.memory.clone(),
-            &case.options,
-        );
-        matches!(outcome, Err(RunError::NotModelled { .. }))
-    };
-    assert_eq!(Op::all().filter(is_arithmetic).filter(lacks_meaning).collect::<Vec<_>>(), []);
 }

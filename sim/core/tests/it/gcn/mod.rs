@@ -10,6 +10,7 @@ mod memory;
 mod modes;
 mod partly_defined;
 mod resources;
+mod values;
 
 use wavesim_core::gcn;
 use wavesim_isa::gcn::object::Object;
