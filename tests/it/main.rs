@@ -10,6 +10,7 @@ mod differential;
 mod fuzzing;
 mod gcn_backend;
 mod import;
+mod intrinsics;
 mod listings;
 mod mistakes;
 mod mutation;

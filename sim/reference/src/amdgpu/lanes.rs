@@ -3,11 +3,15 @@
 //! Most give each lane the value of another, and differ only in which. What a lane reads from one
 //! that is inactive is open, unless the instruction says what it gets.
 
+use std::cell::OnceCell;
+
 use wavesim_isa::Target;
 use wavesim_isa::chip::GcnGeneration;
 use wavesim_mir::InstFlags;
 use wavesim_mir::generic::Opcode;
 
+use super::Product;
+use super::matrix::Factors;
 use crate::float::Floats;
 use crate::integer::{self, IntegerOp};
 use crate::rearrange::condition;
@@ -32,6 +36,8 @@ pub(crate) enum AcrossLanes {
     SetInactive,
     Shuffle,
     BackwardPermute,
+    /// The same, where an inactive lane can be read.
+    BackwardPermuteAny,
     Permute,
     Swizzle,
     /// Sources: the old value, the value, the pattern, the masks of rows and banks, and whether a
@@ -48,6 +54,13 @@ pub(crate) enum AcrossLanes {
     /// of the second. Both are results.
     Exchange(u32),
     Reduce(Opcode),
+    Product(Product),
+    /// Each run of `columns` lanes holds a matrix of elements of `bits` row by row, and each lane
+    /// takes one column. On RDNA, the lanes from 32 on take the second halves.
+    Transpose {
+        bits: u32,
+        columns: u32,
+    },
 }
 
 /// What a lane gets.
@@ -68,6 +81,8 @@ pub(crate) struct Rows<'a> {
     pub active: u64,
     pub target: &'a Target,
     pub floats: Floats<'a>,
+    /// The factors of a matrix product, which the first lane gathers for all.
+    pub factors: OnceCell<Option<Factors>>,
 }
 
 impl AcrossLanes {
@@ -85,6 +100,7 @@ impl AcrossLanes {
             "set.inactive" | "set.inactive.chain.arg" => Self::SetInactive,
             "wave.shuffle" => Self::Shuffle,
             "ds.bpermute" => Self::BackwardPermute,
+            "ds.bpermute.fi.b32" => Self::BackwardPermuteAny,
             "ds.permute" => Self::Permute,
             "ds.swizzle" => Self::Swizzle,
             "update.dpp" => Self::Dpp,
@@ -153,13 +169,31 @@ impl AcrossLanes {
                 };
                 Some(if is_odd { [received, own] } else { [own, received] }[..].into())
             }
+            Self::Product(product) => product.evaluate(rows, lane, bits),
+            Self::Transpose { bits: width, columns } => {
+                let loaded: u32 =
+                    rows.sources[lane as usize].first()?.iter().map(|part| part.width).sum();
+                let (first_row, lane) =
+                    if loaded > bits { (lane / 32 * bits / width, lane % 32) } else { (0, lane) };
+                let element = |row: u32| {
+                    let first = (row * columns + lane % columns) * width;
+                    let holder = lane / columns * columns + first / loaded;
+                    match rows.sources.get(holder as usize).and_then(|sources| sources.first()) {
+                        Some(parts) => slice(parts, first % loaded, width),
+                        None => Scalar::exact(width, 0).unreliable(Why::Lanes),
+                    }
+                };
+                Some((first_row..first_row + bits / width).map(element).collect())
+            }
             Self::Uniform => one(rows.uniform(0)?),
             Self::Reduce(opcode) => one(rows.reduce(opcode)?),
             _ => {
                 let mut steers = Parts::new();
                 let choice = self.choose(rows, lane, &mut steers)?;
-                let model = rows.sources[lane as usize]
-                    .get(usize::from(matches!(self, Self::BackwardPermute | Self::Permute)))?;
+                let model = rows.sources[lane as usize].get(usize::from(matches!(
+                    self,
+                    Self::BackwardPermute | Self::BackwardPermuteAny | Self::Permute
+                )))?;
                 let blank = model.iter().map(|part| Scalar::exact(part.width, 0));
                 let parts: Parts = match choice {
                     Choice::From(source, lane) if rows.has(lane) => {
@@ -217,6 +251,7 @@ impl AcrossLanes {
                 from if from < size => Choice::From(0, from),
                 _ => Choice::Open,
             },
+            Self::BackwardPermuteAny => Choice::From(1, addressed(read(rows.scalar(0, lane))?)),
             Self::BackwardPermute => or_zero(1, addressed(read(rows.scalar(0, lane))?)),
             // Of several lanes that send to one, the highest wins.
             Self::Permute => {
@@ -228,7 +263,7 @@ impl AcrossLanes {
                 }
                 choice
             }
-            Self::Swizzle => swizzle(read(rows.scalar(1, lane))?, lane)
+            Self::Swizzle => swizzle(read(rows.scalar(1, lane))?, lane, rows.target)
                 .map_or(Choice::Open, |from| or_zero(0, from)),
             Self::Dpp => {
                 let [pattern, row_mask, bank_mask, gives_zero] =
@@ -265,7 +300,13 @@ impl AcrossLanes {
             }
             Self::SwapHalves if size == 64 => Choice::From(0, lane ^ 32),
             Self::SwapHalves => Choice::Open,
-            Self::Uniform | Self::Exchange(_) | Self::Ballot | Self::QuadVote | Self::Reduce(_) => {
+            Self::Uniform
+            | Self::Product(_)
+            | Self::Transpose { .. }
+            | Self::Exchange(_)
+            | Self::Ballot
+            | Self::QuadVote
+            | Self::Reduce(_) => {
                 return None;
             }
         })
@@ -342,11 +383,16 @@ fn dpp(pattern: u32, lane: u32, size: u32) -> Option<i32> {
     })
 }
 
-/// The lane that `ds_swizzle_b32` reads in the two modes that every chip has.
-fn swizzle(pattern: u32, lane: u32) -> Option<u32> {
-    match pattern {
-        0..0x8000 => Some(lane & !31 | (lane & pattern | pattern >> 5) & 31 ^ pattern >> 10 & 31),
-        0x8000..0xc000 => Some(lane & !3 | pattern >> (2 * (lane % 4)) & 3),
-        _ => None,
-    }
+/// The lane that `ds_swizzle_b32` reads. Rotations and the steps of an FFT came with gfx9.
+fn swizzle(pattern: u32, lane: u32, target: &Target) -> Option<u32> {
+    let (mask, amount) = (pattern & 31, pattern >> 5 & 31);
+    let within = match pattern {
+        0..0x8000 => (lane & mask | amount) ^ pattern >> 10,
+        0x8000..0xc000 => lane & !3 | pattern >> (2 * (lane % 4)) & 3,
+        _ if target.gcn()?.generation < GcnGeneration::Gfx9 => return None,
+        0xc000..0xe000 if pattern & 0x400 == 0 => lane & mask | (lane + amount) & !mask,
+        0xc000..0xe000 => lane & mask | (lane + 32 - amount) & !mask,
+        _ => lane & mask | lane.reverse_bits() >> 27 >> mask.count_ones(),
+    };
+    Some(lane & !31 | within & 31)
 }

@@ -5,9 +5,14 @@
 mod bytes;
 mod floats;
 mod lanes;
+mod matrix;
+mod scaled;
+mod sum;
 mod words;
 
 pub(crate) use lanes::{AcrossLanes, Rows};
+pub(crate) use matrix::Product;
+pub(crate) use scaled::Conversion;
 
 use crate::rearrange::Call;
 use crate::step::Parts;
@@ -20,6 +25,7 @@ pub(crate) enum Special {
     /// bits it reads.
     Words(fn([u64; 6]) -> u64, [u64; 2]),
     General(fn(&Call<'_>) -> Option<Parts>),
+    Convert(Conversion),
 }
 
 impl Special {
@@ -32,6 +38,7 @@ impl Special {
     pub fn evaluate(self, call: &Call<'_>) -> Option<Parts> {
         let (function, reads) = match self {
             Self::General(function) => return function(call),
+            Self::Convert(conversion) => return conversion.evaluate(call),
             Self::Words(function, reads) => (function, reads),
         };
         let mut sources = [Scalar::exact(0, 0); 6];

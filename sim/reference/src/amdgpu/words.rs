@@ -123,6 +123,7 @@ pub(super) fn named(name: &str) -> Option<Special> {
         }
         "amdgcn.alignbit" => of(|[high, low, bits, ..]| (high << 32 | low) >> (bits % 32)),
         "amdgcn.alignbyte" => of(|[high, low, bytes, ..]| (high << 32 | low) >> (bytes % 4 * 8)),
+        "amdgcn.prng.b32" => of(|[a, ..]| super::scaled::next_random(a)),
         "amdgcn.perm" => of(permute_bytes),
         "amdgcn.sffbh" => of(|[a, ..]| match signed(a, 0, 32) as i32 {
             0 | -1 => u64::MAX,

@@ -7,6 +7,7 @@ mod assembly;
 mod graphics;
 mod intrinsics;
 mod lower;
+mod matrices;
 mod opcodes;
 mod whole_wave;
 

@@ -256,6 +256,9 @@ impl Lowering<'_, '_> {
             (Return, [_, values @ ..]) => return self.ret(number(0)?, values),
             (_, &[Operand::Intrinsic(name), ..]) => {
                 self.flags.set(InstFlags::BFLOAT, function[name].contains("bf16"));
+                if let Some(intrinsic) = self.matrix_intrinsic_named(&function[name]) {
+                    return self.matrix_intrinsic(intrinsic, inst, &inputs[1..]);
+                }
                 return self.intrinsic(intrinsic_stem(&function[name])?, inst, &inputs[1..]);
             }
             _ if !inst.memory.is_empty() => return self.access(opcode.name(), inst),

@@ -263,7 +263,14 @@ impl<'a> Wave<'a> {
             }
         }
         let (target, floats) = (&run.prepared.target, self.floats(run, step));
-        let rows = Rows { sources: &sources, lanes: mask, active: self.active, target, floats };
+        let rows = Rows {
+            sources: &sources,
+            lanes: mask,
+            active: self.active,
+            target,
+            floats,
+            factors: Default::default(),
+        };
         let bits = step.results.first().expected()?.bits();
         // Where nothing needs the helper lanes, a compiler may run them or not.
         let certain =
