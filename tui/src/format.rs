@@ -49,9 +49,12 @@ impl Format {
         }
     }
 
-    /// The type of `element`'s size that this format reads. No float has one byte.
+    /// The type of `element`'s size that this format reads. A byte is a float only if it is known as one.
     pub(crate) fn reading(self, element: Element) -> Element {
         use Element::*;
+        if self == Self::Float && element.is_float() {
+            return element;
+        }
         let by_size = match self {
             Self::Signed => [I8, I16, I32, I64],
             Self::Unsigned | Self::Hexadecimal => [U8, U16, U32, U64],

@@ -53,9 +53,10 @@ pub(super) fn write(
     })
 }
 
-/// NumPy's name for a type, without the byte order.
+/// NumPy's name for a type, without the byte order. A float that it lacks is kept as its bits.
 pub(super) fn numpy_type(element: Element) -> String {
-    format!("{}{}", &element.name()[..1], element.bytes())
+    let kind = if element.minifloat().is_some() { "u" } else { &element.name()[..1] };
+    format!("{kind}{}", element.bytes())
 }
 
 fn read_npy(mut bytes: &[u8], element: Element) -> io::Result<Vec<u8>> {
@@ -63,7 +64,10 @@ fn read_npy(mut bytes: &[u8], element: Element) -> io::Result<Vec<u8>> {
     let found = header.dtype().descr();
     let (order, ty) = found.trim_matches('\'').split_at_checked(1).unwrap_or_default();
     // A bool is a byte that holds 0 or 1.
-    if ty != numpy_type(element) && !(ty == "b1" && element.bytes() == 1) {
+    let is_bool = ty == "b1" && element.bytes() == 1 && !element.is_float();
+    // Extensions of NumPy save their floats as plain bytes.
+    let is_opaque = element.minifloat().is_some() && ty == format!("V{}", element.bytes());
+    if ty != numpy_type(element) && !is_bool && !is_opaque {
         return Err(io::Error::other(format!("its elements are {found}, not {element}")));
     }
     let shape = header.shape();

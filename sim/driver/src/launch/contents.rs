@@ -9,6 +9,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
 use wavesim_core::MAX_BUFFER_BYTES;
+use wavesim_isa::Target;
 
 use super::{Element, Fill, LaunchError, Number, Spec, array_file};
 use crate::Error;
@@ -23,6 +24,7 @@ pub(super) type Counters<'a> = [(&'a str, i64)];
 pub(super) struct Contents<'a> {
     random: Xoshiro256PlusPlus,
     counters: &'a Counters<'a>,
+    target: &'a Target,
 }
 
 /// A value as it lies among the arguments.
@@ -33,9 +35,9 @@ pub(super) struct Value {
 
 impl<'a> Contents<'a> {
     /// Each `name` has a random stream of its own, so changing one input leaves the others.
-    pub fn new(seed: u64, name: &str, counters: &'a Counters<'a>) -> Self {
+    pub fn new(seed: u64, name: &str, counters: &'a Counters<'a>, target: &'a Target) -> Self {
         let key = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(name).finalize();
-        Self { random: Xoshiro256PlusPlus::from_seed(key.into()), counters }
+        Self { random: Xoshiro256PlusPlus::from_seed(key.into()), counters, target }
     }
 
     /// `length` elements.
@@ -60,6 +62,7 @@ impl<'a> Contents<'a> {
         fill: &Fill,
         write: &mut dyn FnMut(u64, &[u8]),
     ) -> Result<(), Error> {
+        let element = element.on(self.target);
         match fill {
             Fill::List(list) if list.is_empty() => {}
             Fill::List(list) => {
@@ -189,7 +192,8 @@ mod tests {
     use super::*;
 
     fn numbers(text: &str, seed: u64) -> Vec<f64> {
-        let buffer = Contents::new(seed, "arg0", &[]).buffer(&text.parse().unwrap());
+        let buffer = Contents::new(seed, "arg0", &[], &Target::named("tahiti").unwrap())
+            .buffer(&text.parse().unwrap());
         let (element, bytes) = buffer.unwrap().unwrap();
         element.numbers(&bytes).map(Number::to_f64).collect()
     }
@@ -213,7 +217,8 @@ mod tests {
     fn structs_have_the_layout_of_opencl_c() {
         // struct { char a; short3 b; char c[3]; }: b at 8, c at 16, and the size is 24.
         let spec = "{i8=1,i16=2,3,4,u8:3=5}".parse().unwrap();
-        let value = Contents::new(0, "", &[]).value(&spec).unwrap();
+        let value =
+            Contents::new(0, "", &[], &Target::named("tahiti").unwrap()).value(&spec).unwrap();
         let expected = [1, 0, 0, 0, 0, 0, 0, 0, 2, 0, 3, 0, 4, 0, 0, 0, 5, 5, 5, 0, 0, 0, 0, 0];
         assert_eq!((value.bytes, value.align), (expected.to_vec(), 8));
     }

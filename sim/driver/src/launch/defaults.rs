@@ -3,7 +3,7 @@
 use wavesim_isa::image::{Format, Wrap};
 use wavesim_mir::{AddressSpace, CallingConv, Param};
 
-use super::parameter::is_bfloat;
+use super::parameter::element_of;
 use super::workload::Rectangle;
 use super::{Element, Fill, Launch, Number, Spec};
 use crate::interface::Interface;
@@ -116,10 +116,10 @@ fn argument(param: &Param) -> Spec {
         Some(AddressSpace::LOCAL) => Spec::Local(LOCAL_BYTES),
         Some(_) => buffer(named.unwrap_or(Element::U32)),
         None => {
-            let element = named.unwrap_or(Element::sized(ty.element().bytes(), param.is_float));
+            let element = named.unwrap_or(element_of(param, ty.element().bytes()));
             let length = param.size as usize / element.bytes();
             match length {
-                0 | 1 if !is_bfloat(param) => Spec::Value(element, small(element, 1)),
+                0 | 1 => Spec::Value(element, small(element, 1)),
                 _ => Spec::Struct(vec![Spec::Buffer(element, length as u64, small(element, 1))]),
             }
         }

@@ -4,6 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use half::f16;
+use wavesim_core::gcn::Minifloat;
+use wavesim_isa::Target;
+use wavesim_isa::chip::GcnFeature;
 
 use super::{Number, SpecError};
 
@@ -22,21 +25,33 @@ pub enum Element {
     F16,
     F32,
     F64,
+    BF16,
+    F8E4M3,
+    F8E5M2,
+    /// What `f8e4m3` means on gfx942.
+    F8E4M3Fnuz,
+    /// What `f8e5m2` means there.
+    F8E5M2Fnuz,
 }
 
-/// Each type with our name and OpenCL's.
-const NAMES: [(Element, &str, &str); 11] = [
-    (Element::I8, "i8", "char"),
-    (Element::I16, "i16", "short"),
-    (Element::I32, "i32", "int"),
-    (Element::I64, "i64", "long"),
-    (Element::U8, "u8", "uchar"),
-    (Element::U16, "u16", "ushort"),
-    (Element::U32, "u32", "uint"),
-    (Element::U64, "u64", "ulong"),
-    (Element::F16, "f16", "half"),
-    (Element::F32, "f32", "float"),
-    (Element::F64, "f64", "double"),
+/// Each type with our name and OpenCL's, if that has one.
+const NAMES: [(Element, &str, Option<&str>); 16] = [
+    (Element::I8, "i8", Some("char")),
+    (Element::I16, "i16", Some("short")),
+    (Element::I32, "i32", Some("int")),
+    (Element::I64, "i64", Some("long")),
+    (Element::U8, "u8", Some("uchar")),
+    (Element::U16, "u16", Some("ushort")),
+    (Element::U32, "u32", Some("uint")),
+    (Element::U64, "u64", Some("ulong")),
+    (Element::F16, "f16", Some("half")),
+    (Element::F32, "f32", Some("float")),
+    (Element::F64, "f64", Some("double")),
+    (Element::BF16, "bf16", None),
+    (Element::F8E4M3, "f8e4m3", None),
+    (Element::F8E5M2, "f8e5m2", None),
+    (Element::F8E4M3Fnuz, "f8e4m3", None),
+    (Element::F8E5M2Fnuz, "f8e5m2", None),
 ];
 
 impl Element {
@@ -49,7 +64,7 @@ impl Element {
     pub fn of_opencl(name: &str) -> Option<(Self, u32)> {
         let scalar = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let length = if scalar == name { 1 } else { name[scalar.len()..].parse().ok()? };
-        let &(element, ..) = NAMES.iter().find(|&&(_, _, opencl)| opencl == scalar)?;
+        let &(element, ..) = NAMES.iter().find(|&&(_, _, opencl)| opencl == Some(scalar))?;
         matches!(length, 1..=4 | 8 | 16).then_some((element, length))
     }
 
@@ -66,11 +81,33 @@ impl Element {
         }
     }
 
+    /// The type that its name means on a chip: CDNA 3 has 8-bit floats of its own.
+    pub fn on(self, target: &Target) -> Self {
+        match (self, target.gcn().is_some_and(|chip| chip.has(GcnFeature::Fp8Fnuz))) {
+            (Self::F8E4M3, true) => Self::F8E4M3Fnuz,
+            (Self::F8E5M2, true) => Self::F8E5M2Fnuz,
+            _ => self,
+        }
+    }
+
+    /// Its format, if it is a float that IEEE 754 does not define.
+    pub(crate) fn minifloat(self) -> Option<Minifloat> {
+        Some(match self {
+            Self::BF16 => Minifloat::BF16,
+            Self::F8E4M3 => Minifloat::byte(false, false),
+            Self::F8E5M2 => Minifloat::byte(true, false),
+            Self::F8E4M3Fnuz => Minifloat::byte(false, true),
+            Self::F8E5M2Fnuz => Minifloat::byte(true, true),
+            _ => return None,
+        })
+    }
+
     /// Its size.
     pub fn bytes(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
-            Self::I16 | Self::U16 | Self::F16 => 2,
+            Self::F8E4M3 | Self::F8E5M2 | Self::F8E4M3Fnuz | Self::F8E5M2Fnuz => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::BF16 => 2,
             Self::I32 | Self::U32 | Self::F32 => 4,
             Self::I64 | Self::U64 | Self::F64 => 8,
         }
@@ -78,7 +115,7 @@ impl Element {
 
     /// Whether it is a floating-point type.
     pub fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::F32 | Self::F64)
+        matches!(self, Self::F16 | Self::F32 | Self::F64) || self.minifloat().is_some()
     }
 
     pub(crate) fn is_signed(self) -> bool {
@@ -101,22 +138,29 @@ impl Element {
             (Self::F16, _) => wavesim_isa::nearest_half(number.to_f64()).into(),
             (Self::F32, _) => (number.to_f64() as f32).to_bits().into(),
             (Self::F64, _) => number.to_f64().to_bits(),
+            _ if let Some(format) = self.minifloat() => {
+                format.encode(number.to_f64(), false).into()
+            }
             (_, Number::Int(value)) => value as u64,
             (_, Number::Float(value)) => value as i128 as u64,
         };
         bits & u64::MAX >> (u64::BITS - self.bits())
     }
 
-    /// The encoding of `number`, which an integer type must hold exactly.
+    /// The encoding of `number`. An integer type must hold it exactly. A float type may round it,
+    /// but not to an infinity or a NaN.
     pub(crate) fn encode(self, number: Number) -> Result<u64, SpecError> {
         let (least, greatest) = self.range();
-        match number {
-            _ if self.is_float() => Ok(self.wrapping_encode(number)),
-            Number::Int(value) if (least..=greatest).contains(&value) => {
-                Ok(self.wrapping_encode(number))
+        let bits = self.wrapping_encode(number);
+        let fits = match number {
+            _ if self.is_float() => {
+                let (given, kept) = (number.to_f64(), self.decode(bits).to_f64());
+                kept.is_finite() || kept == given || given.is_nan()
             }
-            _ => Err(SpecError::OutOfRange(number.to_string(), self)),
-        }
+            Number::Int(value) => (least..=greatest).contains(&value),
+            Number::Float(_) => false,
+        };
+        if fits { Ok(bits) } else { Err(SpecError::OutOfRange(number.to_string(), self)) }
     }
 
     /// The number that these bits encode.
@@ -126,6 +170,7 @@ impl Element {
             Self::F16 => Number::Float(f16::from_bits(bits as u16).into()),
             Self::F32 => Number::Float(f32::from_bits(bits as u32).into()),
             Self::F64 => Number::Float(f64::from_bits(bits)),
+            _ if let Some(format) = self.minifloat() => Number::Float(format.decode(bits as u32)),
             _ if self.is_signed() => Number::Int(((bits << unused).cast_signed() >> unused).into()),
             _ => Number::Int((bits << unused >> unused).into()),
         }
@@ -159,6 +204,10 @@ impl Element {
         let number: Number = text.parse()?;
         let is_hex = text.trim().get(..2).is_some_and(|prefix| prefix.eq_ignore_ascii_case("0x"));
         match number {
+            // Which number they stand for depends on the chip.
+            Number::Int(_) if is_hex && self.is_float() && self.bytes() == 1 => {
+                Err(SpecError::BitsOfByteFloat(self))
+            }
             Number::Int(bits) if is_hex && bits >> self.bits() == 0 => Ok(self.decode(bits as u64)),
             Number::Int(0) if self.is_float() && text.trim().starts_with('-') => Ok((-0.0).into()),
             _ => self.encode(number).map(|_| number),
@@ -200,15 +249,29 @@ mod tests {
         assert_eq!(bits(Element::F32, "0x1.2p-5"), Some(0x3d10_0000));
         assert_eq!(bits(Element::F64, "0x1p-1074"), Some(1));
         assert_eq!(bits(Element::F16, "-INF"), Some(0xfc00));
+        assert_eq!(bits(Element::F16, "65519"), Some(0x7bff));
+        assert_eq!(bits(Element::BF16, "-3.14159"), Some(0xc049));
+        assert_eq!(bits(Element::F8E4M3, "448"), Some(0x7e));
+        assert_eq!(bits(Element::F8E4M3Fnuz, "1"), Some(0x40));
+        assert_eq!(bits(Element::F8E5M2, "inf"), Some(0x7c));
     }
 
     #[test]
-    fn an_integer_type_refuses_what_it_cannot_hold() {
+    fn a_type_refuses_what_it_cannot_hold() {
         for (element, text) in [
             (Element::U8, "256"),
             (Element::U32, "-1"),
             (Element::I32, "1.5"),
             (Element::I8, "--1"),
+            (Element::F16, "1e10"),
+            (Element::F16, "65520"),
+            (Element::F32, "-1e39"),
+            (Element::F64, "1e309"),
+            (Element::F64, "0x1p1024"),
+            (Element::BF16, "3.4e38"),
+            (Element::F8E4M3, "inf"),
+            (Element::F8E4M3, "0x38"),
+            (Element::F8E4M3Fnuz, "448"),
         ] {
             assert_eq!(bits(element, text), None, "{element}={text}");
         }

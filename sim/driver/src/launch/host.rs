@@ -33,7 +33,7 @@ impl Workload {
             let variable = program.variables().iter().find(|variable| variable.name == name);
             let variable = variable
                 .ok_or_else(|| LaunchError::UnknownVariable(Suggestion::new(name, known)))?;
-            let mut contents = Contents::new(file.seed, name, &[]);
+            let mut contents = Contents::new(file.seed, name, &[], source.target());
             let bytes = match contents.buffer(spec)? {
                 Some((_, bytes)) => bytes,
                 None => contents.value(spec)?.bytes,

@@ -68,8 +68,6 @@ pub enum LaunchError {
          for its bits"
     )]
     ArgumentType { takes: Element, given: Element },
-    #[error("the kernel takes bfloat, not {0}: give its bits, as `u16=0x3f80` for 1")]
-    Bfloat(Element),
     #[error("{0} requires a work-group of {x},{y},{z}", x = .1[0], y = .1[1], z = .1[2])]
     RequiredGroup(String, [u32; 3]),
     #[error("a grid has at most three dimensions")]

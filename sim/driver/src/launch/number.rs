@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize, de};
 
-use super::SpecError;
+use super::{Element, SpecError};
 
 /// A number of any element type.
 #[derive(Clone, Copy, Debug)]
@@ -64,6 +64,9 @@ impl FromStr for Number {
                 .or_else(|| magnitude.parse().map(Self::Float).ok()),
         };
         match number.ok_or_else(|| SpecError::NotANumber(text.into()))? {
+            Self::Float(value) if value.is_infinite() && !magnitude.starts_with("inf") => {
+                Err(SpecError::OutOfRange(text.into(), Element::F64))
+            }
             Self::Int(value) if lower.starts_with('-') => Ok(Self::Int(-value)),
             Self::Float(value) if lower.starts_with('-') => Ok(Self::Float(-value)),
             number => Ok(number),

@@ -35,11 +35,11 @@ pub(super) fn check_argument(
 /// is taken as bytes, whatever the parameter.
 pub(super) fn check_type(spec: &Spec, param: &Param) -> Result<(), LaunchError> {
     let (&Spec::Value(given, _), Some(ty)) = (spec, param.ty) else { return Ok(()) };
-    if is_bfloat(param) {
-        return if given.is_float() { Err(LaunchError::Bfloat(given)) } else { Ok(()) };
-    }
-    let takes = Element::sized(ty.element().bytes(), param.is_float);
-    if given != takes && (given.is_float() || takes.is_float()) {
+    let takes = element_of(param, ty.element().bytes());
+    // Integers give the bits of a bfloat, and IR has only integers for floats of 8 bits.
+    let as_bits =
+        takes == Element::BF16 && !given.is_float() || given.bytes() == 1 && !takes.is_float();
+    if given != takes && !as_bits && (given.is_float() || takes.is_float()) {
         return Err(LaunchError::ArgumentType { takes, given });
     }
     Ok(())
@@ -62,7 +62,9 @@ pub(super) fn check_opaque(spec: &Spec, param: &Param) -> Result<(), LaunchError
     Err(LaunchError::Misplaced(wanted))
 }
 
-pub(super) fn is_bfloat(param: &Param) -> bool {
+/// The type of a scalar or vector parameter whose elements have this many bytes.
+pub(super) fn element_of(param: &Param, bytes: u32) -> Element {
     let bfloat = wavesim_mir::Element::Float(FloatFormat::BFloat);
-    param.passed.members.first().is_some_and(|member| member.element == bfloat)
+    let is_bfloat = param.passed.members.first().is_some_and(|member| member.element == bfloat);
+    if is_bfloat { Element::BF16 } else { Element::sized(bytes, param.is_float) }
 }

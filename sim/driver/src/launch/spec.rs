@@ -86,12 +86,16 @@ pub enum Fill {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages are the documentation")]
 pub enum SpecError {
-    #[error("`{0}` is not a type: choose from i8 to i64, u8 to u64, f16, f32 and f64")]
+    #[error(
+        "`{0}` is not a type: choose from i8 to i64, u8 to u64, f16 to f64, bf16, f8e4m3 and f8e5m2"
+    )]
     UnknownType(String),
     #[error("`{0}` is not a number")]
     NotANumber(String),
     #[error("{0} does not fit {1}")]
     OutOfRange(String, Element),
+    #[error("what the bits of {0} mean depends on the chip: give numbers, or the bits as u8")]
+    BitsOfByteFloat(Element),
     #[error("`{0}` is not a size")]
     NotASize(String),
     #[error("`{0}` is not an alignment, which is a power of two")]

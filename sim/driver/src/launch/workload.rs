@@ -345,7 +345,7 @@ impl<'a> Binder<'a> {
     }
 
     fn contents(&self, name: &str) -> Contents<'_> {
-        Contents::new(self.file.seed, name, &self.counters)
+        Contents::new(self.file.seed, name, &self.counters, self.source.target())
     }
 
     fn named(&self, name: &str) -> Result<Buffer, Error> {
@@ -373,14 +373,19 @@ impl<'a> Binder<'a> {
             let write =
                 &mut |offset, part: &[u8]| _ = memory.write(memory.address(id) + offset, part);
             self.contents(name).write_elements(element, length, fill, write)?;
-            return Ok(Buffer { id, element, arg: None, name: None });
+            return Ok(Buffer {
+                id,
+                element: element.on(self.source.target()),
+                arg: None,
+                name: None,
+            });
         }
         let contents = self.contents(name).buffer(spec)?;
         let (element, bytes) =
             contents.ok_or(LaunchError::Misplaced("a buffer, like `u32:256`"))?;
         let id = self.zeros(name, bytes.len() as u64)?;
         self.workload.memory.set_bytes(id, &bytes);
-        Ok(Buffer { id, element, arg: None, name: None })
+        Ok(Buffer { id, element: element.on(self.source.target()), arg: None, name: None })
     }
 
     fn zeros(&mut self, name: &str, bytes: u64) -> Result<BufferId, LaunchError> {

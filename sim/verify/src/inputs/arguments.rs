@@ -190,6 +190,9 @@ impl Arguments<'_, '_> {
 }
 
 fn kind_of(element: Element) -> Kind {
+    if element == Element::BF16 {
+        return Kind::Float(FloatFormat::BFloat);
+    }
     let bits = 8 * element.bytes() as u32;
     Kind::float(bits).filter(|_| element.is_float()).unwrap_or(Kind::Int(bits))
 }
