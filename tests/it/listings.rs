@@ -191,3 +191,29 @@ fn an_empty_shader_does_not_take_the_next_functions_code() {
     let (empty, next) = listing.split_once(".function next").unwrap();
     assert!(!empty.contains("s_setpc") && next.contains("s_setpc"), "{listing}");
 }
+
+#[test]
+#[ignore = "needs rocRAND"]
+fn every_object_of_rocrand_loads_and_disassembles_whole() {
+    let library = fs::read("/usr/lib/x86_64-linux-gnu/librocrand.so").unwrap();
+    let mut objects = 0;
+    for bundle in gcn::object::bundle::in_file(&library) {
+        for entry in gcn::object::bundle::entries(bundle).unwrap() {
+            let object = gcn::object::Object::from_elf(&bundle[entry.place]).unwrap();
+            let codec = gcn::Codec::new(&object.target).unwrap();
+            for function in &object.functions {
+                let mut words = &function.code[..];
+                while !words.is_empty() {
+                    let (inst, length) = codec.decode(words).unwrap();
+                    assert!(!codec.display(&inst).is_empty());
+                    assert_eq!(codec.encode(&inst).unwrap().len(), length);
+                    words = &words[length..];
+                }
+            }
+            let (kernel, _) = object.entries().next().unwrap();
+            wavesim_core::gcn::program(&object, &kernel.name, &object.target).unwrap();
+            objects += 1;
+        }
+    }
+    assert!(objects >= 6, "{objects}");
+}

@@ -36,6 +36,8 @@ impl Counter {
         let flat = matches!(op, Op::Memory(Space::Flat, _));
         let message = matches!(op, Op::S_SENDMSG | Op::S_SENDMSG_RTN_B32 | Op::S_SENDMSG_RTN_B64);
         match row.class {
+            _ if op == Op::GLOBAL_INV => &[Self::Vm],
+            _ if matches!(op, Op::GLOBAL_WB | Op::GLOBAL_WBINV) => &[Self::Vs],
             _ if row.has(Flags::HINT) => &[],
             class if class == Class::Smem || message => {
                 if generation.traits().has_scalar_counter {
@@ -144,8 +146,11 @@ impl Inst {
         let immediate = self.immediate as u16;
         let [low, high] = immediate.to_le_bytes();
         let waits: &[(Counter, u8)] = match self.op {
-            Op::S_WAITCNT => return Some(WaitCounts::unpack(immediate, generation)),
-            Op::S_WAIT_IDLE => &Counter::ALL.map(|counter| (counter, 0)),
+            Op::S_WAITCNT if generation < GcnGeneration::Gfx12 => {
+                return Some(WaitCounts::unpack(immediate, generation));
+            }
+            // gfx12 keeps the old wait only as one for everything.
+            Op::S_WAITCNT | Op::S_WAIT_IDLE => &Counter::ALL.map(|counter| (counter, 0)),
             Op::S_WAITCNT_VMCNT | Op::S_WAIT_LOADCNT => &[(Counter::Vm, low)],
             Op::S_WAITCNT_VSCNT | Op::S_WAIT_STORECNT => &[(Counter::Vs, low)],
             Op::S_WAITCNT_EXPCNT | Op::S_WAIT_EXPCNT => &[(Counter::Exp, low)],

@@ -1,5 +1,7 @@
 //! Machine code of either family: read from a file or emitted, written out, and loaded to run.
 
+mod completion;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use wavesim_backend::Options;

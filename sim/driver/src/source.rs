@@ -216,8 +216,10 @@ impl Source {
             }
             None => {
                 let output = llc.run(text, &target, LlcOutput::Object)?;
-                let object =
+                let mut object =
                     Object::from_elf(&output.stdout).map_err(|error| error.within(&name))?;
+                object
+                    .declare(signatures.iter().map(|(name, signature)| (name.as_str(), signature)));
                 Ok(Self {
                     compiled: Arc::default(),
                     signatures,
@@ -264,7 +266,9 @@ impl Source {
     /// Says that this is machine code for `source`. An object does not tell of every function how it
     /// is entered, nor in which floating-point mode.
     pub fn declare_like(&mut self, source: &Self) {
-        if let (Code::Machine(_), Some(module)) = (&self.code, source.module()) {
+        if let (Code::Machine(object), Some(module)) = (&mut self.code, source.module()) {
+            object.declare(module.functions.iter().map(|f| (f.name.as_str(), &f.signature)));
+            object.complete_from(module, source.text().unwrap_or_default());
             let declared = module
                 .functions
                 .iter()

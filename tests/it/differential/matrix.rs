@@ -16,7 +16,7 @@ use super::tools::{Failure, Invocation};
 use crate::common::setting;
 
 const BATCH_SIZE: usize = 10;
-const PRELUDE: &str = include_str!("prelude.h");
+pub const PRELUDE: &str = include_str!("prelude.h");
 const HOST: &str = include_str!("host.h");
 
 pub struct Matrix {

@@ -3,6 +3,7 @@
 
 mod benchmarks;
 mod case;
+mod deletions;
 mod form;
 mod generate;
 mod llc_faults;
@@ -18,7 +19,7 @@ use matrix::{Matrix, Run, Verdict, fresh_directory};
 const LLC_19: Llc = Llc(19);
 const WAVE64: Target = Target("gfx1031", Some(64));
 /// GCN chips that `--gen` does not name.
-const OTHER_CHIPS: &str = "hawaii fiji gfx900 gfx90a gfx942 gfx1010 gfx1100 gfx1201";
+const OTHER_CHIPS: &str = "hawaii fiji gfx900 gfx90a gfx942 gfx950 gfx1010 gfx1100 gfx1201";
 
 fn chips(names: &'static str) -> Vec<Target> {
     names.split(' ').map(|name| Target(name, None)).collect()
@@ -125,7 +126,7 @@ fn random_kernels_through_our_backend() {
 #[ignore = "needs LLVM"]
 fn random_kernels_through_our_backend_on_other_chips() {
     let wave64 = ["gfx1010", "gfx1100", "gfx1201"].map(|chip| Target(chip, Some(64)));
-    let targets = [every(chips(OTHER_CHIPS)), every(chips("gfx950")), vec![wave64.into()]].concat();
+    let targets = [every(chips(OTHER_CHIPS)), vec![wave64.into()]].concat();
     let (population, forms) = (Population::HalfTangles, vec![Form::Source]);
     Matrix { name: "backend-other", population, sample: 2, targets, forms }.check();
 }

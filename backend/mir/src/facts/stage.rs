@@ -28,6 +28,9 @@ bitflags::bitflags! {
         const FINALIZED = 1 << 5;
         /// GCN: it waits for memory itself, so that a missing wait is a fault.
         const WAITS = 1 << 6;
+        /// GCN: it has its wait states, so that a hazard is a fault. One function alone never shows
+        /// that; an earlier form of it may.
+        const WAIT_STATES = 1 << 7;
     }
 }
 

@@ -232,6 +232,7 @@ impl Object {
             image.symbols.insert(variable.name.clone(), start.into());
             image.lds_end = start.saturating_add(variable.size);
         }
+        image.symbols.insert("llvm.amdgcn.groupstaticsize".into(), image.lds_end.into());
         for function in &self.functions {
             image.place(function.offset, &bytes_of(&function.code))?;
             image.define(&function.name, function.offset);

@@ -36,6 +36,10 @@ const ENTRY_ALIGNMENT: u32 = 256;
 const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
 const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 const NT_AMDGPU_METADATA: u32 = 32;
+/// The bit of `e_flags` that every code object version sets for XNACK "on" and for "any".
+const EF_AMDGPU_XNACK: u32 = 0x100;
+/// The sections by which LLVM's files are known: one of the compiler's, and one of the linker's.
+const LLVM_SECTIONS: [&str; 2] = [".note.GNU-stack", ".comment"];
 
 /// `EI_OSABI` and `EI_ABIVERSION` of an ABI's object files.
 fn elf_identity(abi: Abi) -> (u8, u8) {
@@ -175,6 +179,16 @@ pub struct Object {
     pub globals: Data,
     /// Local memory that the loader allocates.
     pub lds_variables: Vec<LdsVariable>,
+    /// Whether LLVM wrote it.
+    pub is_from_llvm: bool,
+    /// Whether it says that it may run with XNACK on, where a page fault replays a clause of loads.
+    pub allows_xnack: bool,
+    /// Whether it is known to be compiled from IR, and so owes all that the calling convention asks.
+    /// No file says so.
+    pub is_from_ir: bool,
+    /// Whether its source has no fence that orders local memory, so that its barriers need not. No
+    /// file says so.
+    pub lacks_fences: bool,
 }
 
 impl Object {
@@ -187,6 +201,10 @@ impl Object {
             constants: Data::default(),
             globals: Data::default(),
             lds_variables: Vec::new(),
+            is_from_llvm: false,
+            allows_xnack: false,
+            is_from_ir: false,
+            lacks_fences: false,
         }
     }
 
@@ -205,6 +223,24 @@ impl Object {
     /// The kernels and shaders.
     pub fn entries(&self) -> impl Iterator<Item = (&Function, &Entry)> {
         self.functions.iter().filter_map(|function| Some((function, function.entry.as_ref()?)))
+    }
+
+    /// Makes kernels of these functions, each with its mode. PAL's metadata has room for one, and
+    /// LLVM writes the bitwise or of all their settings there. That is right for each if they take
+    /// the same initial registers, but for how many registers and how much scratch memory they use.
+    pub fn share_pal_settings(&mut self, kernels: &[(&str, FloatMode)]) {
+        let shared =
+            self.entries().map(|(_, entry)| entry).find(|entry| entry.kind == EntryKind::Kernel);
+        let Some(mut shared) = shared.cloned().filter(|_| self.abi == Abi::Pal) else { return };
+        shared.config = Config { vgprs: 0, sgprs: 0, dynamic_stack: true, ..shared.config };
+        let modes: rustc_hash::FxHashMap<_, _> = kernels.iter().copied().collect();
+        for function in &mut self.functions {
+            if let Some(&mode) = modes.get(function.name.as_str()) {
+                let entry = function.entry.insert(shared.clone());
+                entry.config.mode = mode;
+                padding::settle_user_sgprs(entry, &function.code, &self.target);
+            }
+        }
     }
 
     /// Where a function goes that follows `previous`.

@@ -53,9 +53,14 @@ impl Object {
             places: FxHashMap::default(),
             object: Self::new(target, abi),
         };
+        let has_section =
+            |name: &&str| reader.sections.section_by_name(Le, name.as_bytes()).is_some();
+        reader.object.is_from_llvm = super::LLVM_SECTIONS.iter().any(has_section);
+        reader.object.allows_xnack = header.e_flags(Le).0 & super::EF_AMDGPU_XNACK != 0;
         reader.merge_sections()?;
         reader.read_relocations()?;
         reader.read_variables()?;
+        reader.replace_aliases()?;
         reader.read_functions()?;
         reader.finish()
     }
@@ -257,11 +262,37 @@ impl Reader<'_> {
             if symbol.st_shndx(Le) == SHN_AMDGPU_LDS {
                 let align = bounded(symbol.st_value(Le))?;
                 self.object.lds_variables.push(LdsVariable { name, size, align });
+            } else if symbol.st_shndx(Le) == elf::SHN_COMMON {
+                // A linker would find it room.
+                let globals = &mut self.merged[Kind::Globals as usize];
+                bounded(globals.bytes.len() as u64 + u64::from(size))?;
+                globals.add(&name, &vec![0; size as usize], bounded(symbol.st_value(Le))?);
             } else if let Some(Place { kind, offset }) = self.place_of(symbol) {
                 self.merged[kind as usize].variables.push(Variable { name, offset, size });
             }
         }
         self.merged.iter_mut().for_each(|data| data.variables.sort_by_key(|v| v.offset));
+        Ok(())
+    }
+
+    /// Makes each relocation that names an alias name the function itself.
+    fn replace_aliases(&mut self) -> Result<(), ObjectError> {
+        let extents = self.extents()?;
+        let mut functions = FxHashMap::default();
+        for symbol in self.symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_FUNC) {
+            let Some(Place { kind: Kind::Text, offset }) = self.place_of(symbol) else { continue };
+            let last = extents[..extents.partition_point(|extent| extent.start <= offset)].last();
+            functions
+                .insert(Self::name_in(&self.symbols, symbol)?, last.map(|extent| &extent.name));
+        }
+        for extent in &extents {
+            functions.remove(&extent.name);
+        }
+        for relocation in self.merged.iter_mut().flat_map(|data| &mut data.relocations) {
+            if let Some(&Some(name)) = functions.get(&relocation.symbol) {
+                relocation.symbol.clone_from(name);
+            }
+        }
         Ok(())
     }
 

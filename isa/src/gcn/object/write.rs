@@ -38,6 +38,10 @@ impl Object {
             let note = SectionData::Note(note(&metadata).into());
             writer.file.add_section(".note", elf::SHT_NOTE, 4, note);
         }
+        if self.is_from_llvm {
+            let nothing = SectionData::Data(Vec::new().into());
+            writer.file.add_section(super::LLVM_SECTIONS[0], elf::SHT_PROGBITS, 1, nothing);
+        }
         writer.finish()
     }
 
@@ -91,6 +95,9 @@ impl Writer {
         let (os, version) = super::elf_identity(object.abi);
         file.builder.header.os_abi = elf::OsAbi(os);
         file.builder.header.abi_version = version;
+        if object.allows_xnack {
+            file.builder.header.e_flags.0 |= super::EF_AMDGPU_XNACK;
+        }
         Self { file, symbols: FxHashMap::default(), relocations: Vec::new() }
     }
 

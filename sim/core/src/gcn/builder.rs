@@ -200,7 +200,7 @@ impl Builder {
             bound,
             image: image.into(),
             waits_are_proven: Default::default(),
-            risk: Default::default(),
+            suspects: Default::default(),
         };
         Program::new(name, &self.target, level, code, self.sources)
     }

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 use wavesim_isa::Target;
-use wavesim_isa::gcn::Inst;
 use wavesim_isa::gcn::object::{Config, EntryKind, Image, LinkedVariable};
+use wavesim_isa::gcn::{Inst, Op};
 
 use super::abi::{self, Bound, Interface};
-use super::hazards::{self, Exposures, Risk};
+use super::hazards::{self, Exposures, Padding, Rule};
 use super::layout::Layout;
 use super::lower::Kills;
 use super::meaning::common::AndNot;
@@ -37,10 +37,11 @@ pub struct Code {
     pub(super) interface: Interface,
     pub(super) bound: Bound,
     pub(crate) image: Arc<Image>,
-    /// Whether it is sure to wait for its loads, once that has been asked.
-    pub(super) waits_are_proven: OnceLock<bool>,
-    /// The hazards that it may run into, likewise.
-    pub(super) risk: OnceLock<Risk>,
+    /// Whether it is sure to wait for its loads, once that has been asked; and for its stores at
+    /// barriers too.
+    pub(super) waits_are_proven: [OnceLock<bool>; 2],
+    /// The rules that some path through it may break, likewise.
+    pub(super) suspects: OnceLock<Vec<&'static Rule>>,
 }
 
 impl Code {
@@ -90,14 +91,37 @@ impl Code {
         self.interface.has_waits && (by_default || options.sanitize != Sanitize::Off)
     }
 
-    /// Whether it may run into a hazard that would be reported. A disputed one does not slow down a
-    /// run that has not asked for scrutiny.
-    pub(super) fn checks_hazards(&self, options: &Options) -> bool {
+    /// Whether a store that is still under way at a barrier is looked for.
+    pub(super) fn checks_barriers(&self, options: &Options) -> bool {
+        self.interface.waits_at_barriers && sanitizes_hazards(options)
+    }
+
+    /// Whether the waits that the calling convention asks for are looked for.
+    pub(super) fn checks_calls(&self, options: &Options) -> bool {
+        self.interface.waits_at_calls && sanitizes_hazards(options)
+    }
+
+    /// The rules that it may break, if that would be reported. One that is not certain does not slow
+    /// down a run that has not asked for scrutiny.
+    pub(super) fn watched_rules(&self, options: &Options) -> impl Iterator<Item = &'static Rule> {
         let scrutinises = options.strict || options.sanitize != Sanitize::Off;
-        let least = if scrutinises { Risk::Disputed } else { Risk::Hazard };
-        self.interface.is_machine_code
-            && !options.ignore_hazards
-            && *self.risk.get_or_init(|| hazards::risk(self)) >= least
+        let is_checked = self.interface.has_wait_states && !options.ignore_hazards;
+        let suspects = if is_checked { self.suspects() } else { &[] };
+        suspects.iter().copied().filter(move |rule| scrutinises || rule.is_certain_in(self))
+    }
+
+    fn suspects(&self) -> &[&'static Rule] {
+        self.suspects.get_or_init(|| hazards::suspects(self, Padding::Counts))
+    }
+
+    /// Whether it is clear of hazards, and would not be without its `s_nop`s. In MIR that shows that
+    /// the wait states have been inserted.
+    pub fn is_padded(&self) -> bool {
+        let has_nops = self.instructions.iter().flatten().any(|inst| inst.op == Op::S_NOP);
+        let is_clear = |rules: &[&Rule]| !rules.iter().any(|rule| rule.is_certain_in(self));
+        has_nops
+            && is_clear(self.suspects())
+            && !is_clear(&hazards::suspects(self, Padding::Ignored))
     }
 
     /// The registers that `op` reads, EXEC among them, and those that it writes. Any that M0
@@ -115,6 +139,10 @@ impl Code {
         }
         [reads, writes]
     }
+}
+
+fn sanitizes_hazards(options: &Options) -> bool {
+    options.sanitize != Sanitize::Off && !options.ignore_hazards
 }
 
 impl family::Code for Code {
@@ -139,9 +167,12 @@ impl family::Code for Code {
     }
 
     fn needs_watching(&self, options: &Options) -> bool {
-        self.checks_hazards(options)
+        let with_barriers = self.checks_barriers(options);
+        let proven = &self.waits_are_proven[usize::from(with_barriers)];
+        self.watched_rules(options).next().is_some()
+            || self.checks_calls(options) && waits::unwaited_at_entry(self).is_some()
             || self.checks_waits(options)
-                && !self.waits_are_proven.get_or_init(|| waits::is_proven(self))
+                && !proven.get_or_init(|| waits::is_proven(self, with_barriers))
     }
 
     fn variables(&self) -> &[LinkedVariable] {

@@ -10,8 +10,9 @@ use wavesim_isa::gcn::object::{
 };
 use wavesim_isa::gcn::{Codec, CodecError, Flags, Inst, Op, Operand};
 
-use super::abi::{IMAGE, Interface, LAUNCHER, link_at};
+use super::abi::{IMAGE, Interface, LAUNCHER, is_return, link_at};
 use super::builder::{Action, Builder, Cost, Draft};
+use super::lower::is_fork_or_join;
 use crate::program::Program;
 use crate::source::{Level, Source};
 
@@ -22,7 +23,7 @@ pub enum LoadError {
     #[error("there is no function `{0}`")]
     NoEntry(String),
     /// The object does not say what a kernel's first registers hold.
-    #[error("the object has no settings for the kernel `{0}`; PAL's keep those of only one")]
+    #[error("the object has no settings for the kernel `{0}`; PAL's merge those of all kernels")]
     NoSettings(String),
     /// The entry point was compiled for wavefronts of another size.
     #[error("`{name}` was compiled for wavefronts of {compiled} lanes, not {asked}")]
@@ -57,9 +58,9 @@ impl Decoded {
 
     /// Whether it may go to another function, other than by returning.
     fn jumps(&self) -> bool {
-        const RETURN_ADDRESS: Operand = Operand::Sgpr(30);
         self.inst.as_ref().is_ok_and(|inst| match inst.op {
-            Op::S_SETPC_B64 => inst.src[0].operand != RETURN_ADDRESS,
+            Op::S_SETPC_B64 => !is_return(inst),
+            op if is_fork_or_join(op) => true,
             op => matches!(op, Op::S_SWAPPC_B64 | Op::S_CALL_B64 | Op::S_GETPC_B64),
         })
     }
@@ -164,6 +165,11 @@ fn load(
     let main = found.ok_or_else(|| LoadError::NoEntry(name.to_owned()))?;
     let codec = Codec::new(target)?;
     let mut interface = interface(object, main, target, declaration)?;
+    interface.is_from_llvm = object.is_from_llvm;
+    interface.waits_at_barriers = !object.lacks_fences;
+    interface.waits_at_calls =
+        object.is_from_llvm && object.is_from_ir && declaration.is_some_and(|it| it.kind.is_none());
+    interface.allows_xnack = object.allows_xnack;
     if let Some(compiled) = interface.config.wave.filter(|&wave| wave != target.wave()) {
         let (compiled, asked) = (compiled.lanes(), target.wave().lanes());
         return Err(LoadError::WaveSize { name: name.to_owned(), compiled, asked });

@@ -59,9 +59,7 @@ impl Sequencer for GcnSequencer {
     }
 
     fn watch(&mut self, step: StepIndex, cx: &mut Context<'_>) -> Result<(), Stop> {
-        if self.code.checks_hazards(cx.options) {
-            self.exposures.follow(&self.code, step, cx)?;
-        }
+        self.exposures.follow(&self.code, step, cx)?;
         self.waits.follow(&self.code, step, cx)
     }
 
@@ -105,6 +103,6 @@ impl<'a> Wave<'a> {
 
     /// The counter that must be waited for before `register` is used, if there is one.
     pub fn pending(self, register: Register) -> Option<Counter> {
-        self.waits.pending(register).map(|(counter, _)| counter)
+        self.waits.pending(register).map(|load| load.counter)
     }
 }

@@ -11,6 +11,7 @@ mod location;
 mod race;
 mod snapshot;
 mod space;
+mod unwaited;
 
 use std::collections::VecDeque;
 use std::sync::Arc;

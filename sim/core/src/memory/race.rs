@@ -114,6 +114,7 @@ pub(crate) struct LocalShadow {
     lock_step: bool,
     /// How many neighbouring work-items may rely on running in step.
     in_step: u16,
+    pub(crate) unwaited: super::unwaited::Unwaited,
 }
 
 impl LocalShadow {
@@ -128,12 +129,14 @@ impl LocalShadow {
             group_size,
             lock_step,
             in_step: in_step as u16,
+            unwaited: Default::default(),
         }
     }
 
     /// Makes it ready for another work-group.
     pub(crate) fn clear(&mut self) {
         self.cells.fill(Cell::default());
+        self.unwaited = Default::default();
     }
 
     fn split_cells(&mut self) {
@@ -146,6 +149,7 @@ impl LocalShadow {
     /// Orders everything so far before everything to come.
     pub(crate) fn barrier(&mut self) {
         self.epoch = self.epoch.wrapping_add(1);
+        self.unwaited.barrier();
     }
 
     /// Records an access. For a store, `data` and `defined` are as `Context::store` takes them.

@@ -39,7 +39,9 @@ pub(super) fn interface(
         arguments: (kind == Some(EntryKind::Kernel)).then(|| gcn::kernel_arguments(function, abi)),
         returns,
         has_waits: function.stage.contains(CompileStage::WAITS),
-        is_machine_code: false,
+        has_wait_states: function.stage.contains(CompileStage::WAIT_STATES),
+        is_from_llvm: true,
+        ..Interface::default()
     }
 }
 

@@ -96,6 +96,11 @@ impl Opened {
         if let Some(earlier) = earlier.filter(|_| !function.has_vregs()) {
             let stage = earlier.function().map_or(CompileStage::WAITS, |function| function.stage);
             function.stage |= stage & CompileStage::WAITS;
+            let code =
+                earlier.program().and_then(|program| program.code::<wavesim_core::gcn::Code>());
+            if code.is_some_and(|code| code.is_padded()) {
+                function.stage |= CompileStage::WAIT_STATES;
+            }
         }
         if let Some((leftovers, original)) =
             earlier.and_then(|earlier| earlier.leftovers.as_deref())

@@ -28,7 +28,9 @@ impl Object {
         let mut lines = Cursor::lines(text).peekable();
         let mut object = Self::new(Target::new(take_chip(&mut lines, chip)?), Abi::Mesa);
         let is_preamble = |line: &Cursor<'_>| {
-            ["wave", "triple", "code_object", "lds"].iter().any(|d| line.is_directive(d))
+            ["wave", "triple", "code_object", "llvm", "xnack", "lds"]
+                .iter()
+                .any(|d| line.is_directive(d))
         };
         while let Some(line) = lines.next_if(is_preamble) {
             object.preamble(line)?;
@@ -101,6 +103,10 @@ impl Object {
             let triple = line.take_while(|c| is_symbol_char(c) || c == '-');
             let triple = triple.to_ascii_lowercase();
             self.abi = Abi::of(Family::Gcn, &triple, CodeObjectVersion::default());
+        } else if line.eat_word("llvm") {
+            self.is_from_llvm = true;
+        } else if line.eat_word("xnack") {
+            self.allows_xnack = true;
         } else if line.eat_word("code_object") {
             let at = line;
             let version = CodeObjectVersion::numbered(line.number()?);

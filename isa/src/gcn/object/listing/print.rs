@@ -28,6 +28,12 @@ impl Object {
         if let Abi::Hsa(version) = self.abi {
             writeln!(f, ".code_object {}", version.number())?;
         }
+        if self.is_from_llvm {
+            writeln!(f, ".llvm")?;
+        }
+        if self.allows_xnack {
+            writeln!(f, ".xnack")?;
+        }
         for variable in &self.lds_variables {
             writeln!(f, ".lds {}, {}, {}", Symbol(&variable.name), variable.size, variable.align)?;
         }

@@ -10,10 +10,10 @@ mod launch;
 use wavesim_isa::Target;
 use wavesim_isa::abi::Abi;
 use wavesim_isa::chip::GcnFeature;
-use wavesim_isa::gcn::Operand;
 use wavesim_isa::gcn::object::{
     Argument, Config, Entry, EntryKind, Image, Object, ObjectError, Placement, UserSgprs,
 };
+use wavesim_isa::gcn::{Inst, Op, Operand};
 
 pub(super) use launch::{identify, launch};
 
@@ -35,6 +35,11 @@ pub(super) const SCRATCH: u64 = SEGMENTS + (4 << 32);
 
 /// Where a function that nothing called returns to.
 pub(super) const LAUNCHER: u64 = SEGMENTS + (5 << 32);
+
+/// Whether it jumps to the calling convention's return address.
+pub(super) fn is_return(inst: &Inst) -> bool {
+    inst.op == Op::S_SETPC_B64 && inst.src[0].operand == Operand::Sgpr(30)
+}
 
 /// A swizzled buffer at [`SCRATCH`] with no limit, indexed by the lane.
 const SCRATCH_RESOURCE: [u32; 4] = {
@@ -120,8 +125,18 @@ pub struct Interface {
     pub returns: Vec<Operand>,
     /// Whether it must wait for its loads. MIR need not, until the waits are inserted.
     pub has_waits: bool,
-    /// Whether it is what a chip would run, and so must keep clear of hazards.
+    /// Whether it must keep clear of hazards. MIR need not, until the wait states are inserted.
+    pub has_wait_states: bool,
+    /// Whether it must wait for its stores to local memory before a barrier.
+    pub waits_at_barriers: bool,
+    /// Whether it must wait for its caller's loads at first, and for its own before it returns.
+    pub waits_at_calls: bool,
+    /// Whether it may run with XNACK on.
+    pub allows_xnack: bool,
+    /// Whether it is what a chip would run.
     pub is_machine_code: bool,
+    /// Whether LLVM may have made it, so that a rule that LLVM ignores is no fault.
+    pub is_from_llvm: bool,
 }
 
 /// The registers of an [`Interface`], as the wavefront numbers them.
@@ -164,9 +179,7 @@ impl Interface {
             config: entry.config.clone(),
             preloads,
             arguments: entry.arguments.clone(),
-            returns: Vec::new(),
-            has_waits: true,
-            is_machine_code: true,
+            ..Interface::of_machine_code()
         }
     }
 
@@ -190,11 +203,14 @@ impl Interface {
         ];
         preloads.extend(Interface::trap_temporaries(target));
         let config = Config { wave: Some(target.wave()), ..Config::default() };
+        Interface { abi, config, preloads, ..Interface::of_machine_code() }
+    }
+
+    fn of_machine_code() -> Interface {
         Interface {
-            abi,
-            config,
-            preloads,
             has_waits: true,
+            has_wait_states: true,
+            waits_at_barriers: true,
             is_machine_code: true,
             ..Interface::default()
         }

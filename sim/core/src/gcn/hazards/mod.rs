@@ -5,22 +5,25 @@
 //! all paths clears nearly every program; any other is stepped, and faults only on a path that it
 //! takes.
 
+mod errata;
 mod operands;
-mod rules;
+mod rule;
+mod search;
+mod wait_states;
 
-use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
-use wavesim_isa::chip::InstructionSet;
-use wavesim_isa::gcn::{Inst, Op};
+use wavesim_isa::gcn::{Counter, Inst, Op, Unit};
+
+pub(super) use rule::Rule;
+pub(super) use search::{Padding, suspects};
 
 use super::code::Code;
-use crate::engine::{Context, StepIndex};
+use crate::engine::{Context, StepIndex, Traits};
 use crate::fault::{FaultKind, Stop};
 use crate::source::OpId;
-use operands::Operands;
-use rules::{Cure, RULES, Rule};
+use operands::{Operands, ScalarSet, Spans, overlap};
+use rule::{Cure, ENOUGH, Standing};
 
-/// What only an instruction ends is followed for this many wait states.
+/// No hazard is followed for more instructions than this.
 const HORIZON: u32 = 256;
 
 /// Registers that one instruction has left open to one hazard.
@@ -28,82 +31,115 @@ const HORIZON: u32 = 256;
 struct Exposure {
     rule: &'static Rule,
     cause: StepIndex,
-    /// The wait states that have passed since.
+    registers: Spans,
+    /// The instructions since.
+    distance: u32,
+    /// What they have counted toward the cure, and what that takes.
     age: u32,
     needed: u32,
 }
 
 impl Exposure {
-    fn all_of(code: &Code, cause: StepIndex) -> impl Iterator<Item = Exposure> {
-        let pairs = code.operands(cause).into_iter().flat_map(|first| {
-            let applies = move |rule: &&Rule| rule.sets.contains(&first.set);
-            RULES.iter().filter(applies).map(move |rule| (first, rule))
-        });
-        pairs.filter(|(first, rule)| !(rule.exposes)(*first).is_empty()).map(
-            move |(first, rule)| {
-                let needed = match rule.cure {
-                    Cure::States(count) | Cure::StatesOr(count, _) => count,
-                    Cure::StatesOf(count) => count(first),
-                    Cure::Instruction(_) | Cure::Wait(_) => HORIZON,
-                };
-                Exposure { rule, cause, age: 0, needed }
-            },
-        )
+    /// `copied` are the scalars that the vector unit has read before.
+    fn of(
+        rule: &'static Rule,
+        code: &Code,
+        cause: StepIndex,
+        copied: ScalarSet,
+    ) -> Option<Exposure> {
+        let first = code.operands(cause)?;
+        let mut registers = (rule.exposes)(first);
+        if rule.needs_copy {
+            registers.retain(|span| copied.has_start_of(span));
+        }
+        if registers.is_empty() {
+            return None;
+        }
+        let needed = match rule.cure {
+            Cure::States(count) | Cure::Points(count, _) => count,
+            Cure::StatesOf(count) => count(first),
+            Cure::Instruction(_) => ENOUGH,
+            Cure::ExportCount => Counter::Exp.max(first.set.generation()).into(),
+        };
+        Some(Exposure { rule, cause, registers, distance: 0, age: 0, needed })
     }
 
-    fn is_hit_by(&self, code: &Code, later: Operands<'_>) -> bool {
-        let touched = (self.rule.touches)(later);
-        !touched.is_empty()
-            && code.operands(self.cause).is_some_and(|first| {
-                let exposed = (self.rule.exposes)(first);
-                exposed.iter().any(|a| touched.iter().any(|b| a.start < b.end && b.start < a.end))
-            })
+    fn is_hit_by(&self, later: Operands<'_>) -> bool {
+        overlap(&self.registers, &(self.rule.touches)(later))
     }
 
     /// Lets an instruction pass, and says whether the registers are still exposed after it.
     fn outlasts(&mut self, later: Operands<'_>) -> bool {
         let Inst { op, immediate, .. } = *later.inst;
-        self.age += if op == Op::S_NOP { immediate as u32 % 16 + 1 } else { 1 };
-        let is_cured = match self.rule.cure {
-            Cure::StatesOr(_, cures) | Cure::Instruction(cures) | Cure::Wait(cures) => cures(later),
-            Cure::States(_) | Cure::StatesOf(_) => false,
+        if self.rule.needs_copy && overlap(&self.registers, &later.writes()) {
+            // The newer value has an exposure of its own.
+            return false;
+        }
+        self.distance += 1;
+        self.age += match self.rule.cure {
+            Cure::States(_) | Cure::StatesOf(_) if op == Op::S_NOP => immediate as u32 % 16 + 1,
+            Cure::States(_) | Cure::StatesOf(_) => 1,
+            Cure::Points(_, points) => points(later),
+            Cure::Instruction(cures) => ENOUGH * u32::from(cures(later)),
+            Cure::ExportCount if self.is_waited_for_by(later) => ENOUGH,
+            Cure::ExportCount => later.counts_as_export().into(),
         };
-        self.age < self.needed && !is_cured
+        self.age < self.needed && self.distance < HORIZON
     }
 
-    fn report(&self, cx: &mut Context<'_>) -> Result<(), Stop> {
+    /// A wait for a store itself covers its data too. Which stores that count leaves is not followed.
+    fn is_waited_for_by(&self, later: Operands<'_>) -> bool {
+        later.inst.wait_counts(later.set.generation()).is_some_and(|counts| {
+            counts[Counter::Exp].is_some_and(|left| u32::from(left) <= self.age)
+                || counts[Counter::Vm].is_some() && later.counts_stores_as_exports()
+        })
+    }
+
+    fn report(&self, code: &Code, cx: &mut Context<'_>) -> Result<(), Stop> {
         let Exposure { rule, age, needed, .. } = *self;
         let cause = cx.text(OpId::from_u32(self.cause)).to_owned();
         let message = || match rule.cure {
-            Cure::Instruction(_) | Cure::Wait(_) => format!("{}: `{cause}`", rule.what),
-            _ => format!("{}: `{cause}` needs {needed} wait states, and has {age}", rule.what),
+            Cure::States(_) | Cure::StatesOf(_) => {
+                format!("{}: `{cause}` needs {needed} wait states, and has {age}", rule.what)
+            }
+            _ => format!("{}: `{cause}`", rule.what),
         };
-        match rule.cure {
-            _ if rule.is_disputed => cx.dispute(FaultKind::Hazard, message),
-            Cure::Wait(_) => cx.missing_wait(message),
+        match (rule.standing, rule.cure) {
+            (Standing::IgnoredByLlvm, _) if code.interface.is_from_llvm => {
+                cx.dispute(FaultKind::Hazard, message)
+            }
+            (_, Cure::ExportCount) => cx.missing_wait(message),
             _ => Err(cx.fault(FaultKind::Hazard, 0, message())),
         }
     }
 }
 
 impl Code {
-    fn instruction_set(&self) -> Option<InstructionSet> {
-        self.target.gcn()?.instruction_set()
+    /// Whether a step stands for any machine code.
+    fn is_counted(&self, step: StepIndex) -> bool {
+        let step = self.routine.steps.get(step as usize);
+        step.is_none_or(|step| step.traits.contains(Traits::COUNTED))
     }
 
     fn operands(&self, step: StepIndex) -> Option<Operands<'_>> {
         let inst = self.instructions.get(step as usize)?.as_ref()?;
-        Some(Operands { inst, set: self.instruction_set()?, wave: self.target.wave() })
+        let set = self.target.gcn()?.instruction_set()?;
+        Some(Operands { inst, set, wave: self.target.wave() })
     }
 }
 
 /// What a wavefront's latest instructions have exposed.
 #[derive(Clone, Default)]
-pub(super) struct Exposures(Vec<Exposure>);
+pub(super) struct Exposures {
+    open: Vec<Exposure>,
+    /// The scalars that the vector unit has read, and so may hold copies of.
+    copied: ScalarSet,
+}
 
 impl Exposures {
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.open.clear();
+        self.copied = ScalarSet::default();
     }
 
     /// Reports the step just executed if it came too soon, and then notes what it exposes.
@@ -113,70 +149,29 @@ impl Exposures {
         step: StepIndex,
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
-        let Some(later) = code.operands(step) else { return Ok(()) };
-        for exposure in self.0.iter().rev().filter(|each| each.is_hit_by(code, later)) {
-            exposure.report(cx)?;
+        if code.watched_rules(cx.options).next().is_none() {
+            return Ok(());
         }
-        self.0.retain_mut(|exposure| exposure.outlasts(later));
-        self.0.extend(Exposure::all_of(code, step));
-        if jumps_to_a_register(later.inst) {
+        let Some(later) = code.operands(step) else {
+            if code.is_counted(step) {
+                // A pseudo-instruction may stand for any number of wait states.
+                self.open.clear();
+            }
+            return Ok(());
+        };
+        for exposure in self.open.iter().rev().filter(|each| each.is_hit_by(later)) {
+            exposure.report(code, cx)?;
+        }
+        self.open.retain_mut(|exposure| exposure.outlasts(later));
+        let rules = code.watched_rules(cx.options);
+        self.open.extend(rules.filter_map(|rule| Exposure::of(rule, code, step, self.copied)));
+        if later.is(Unit::Valu) {
+            self.copied = self.copied.with_pairs_of(&later.reads());
+        }
+        // Hazards are not followed into a call or out of one.
+        if matches!(later.inst.op, Op::S_SETPC_B64 | Op::S_SWAPPC_B64) {
             self.clear();
         }
         Ok(())
     }
-}
-
-/// Hazards are not followed into a call or out of one.
-fn jumps_to_a_register(inst: &Inst) -> bool {
-    matches!(inst.op, Op::S_SETPC_B64 | Op::S_SWAPPC_B64)
-}
-
-/// What the paths through a program may run into.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Risk {
-    None,
-    /// Only hazards on which the sources disagree.
-    Disputed,
-    Hazard,
-}
-
-pub(super) fn risk(code: &Code) -> Risk {
-    let steps = 0..code.instructions.len() as StepIndex;
-    let in_use = |rule: &&Rule| {
-        let mut all = steps.clone().filter_map(|step| code.operands(step));
-        code.instruction_set().is_some_and(|set| rule.sets.contains(&set))
-            && all.any(|later| !(rule.touches)(later).is_empty())
-    };
-    let rules: SmallVec<[&Rule; 16]> = RULES.iter().filter(in_use).collect();
-    let mut seen = FxHashSet::default();
-    steps
-        .flat_map(|step| Exposure::all_of(code, step))
-        .filter(|exposure| rules.iter().any(|&rule| std::ptr::eq(rule, exposure.rule)))
-        .filter(|exposure| can_be_hit(code, exposure, &mut seen))
-        .map(|exposure| if exposure.rule.is_disputed { Risk::Disputed } else { Risk::Hazard })
-        .max()
-        .unwrap_or(Risk::None)
-}
-
-/// `seen` is only room to work in.
-fn can_be_hit(code: &Code, exposure: &Exposure, seen: &mut FxHashSet<(StepIndex, u32)>) -> bool {
-    let ages = !matches!(exposure.rule.cure, Cure::Instruction(_) | Cure::Wait(_));
-    let after = |step, exposure: Exposure| {
-        code.successors(step).into_iter().map(move |next| (next, exposure.clone()))
-    };
-    let mut open: std::collections::VecDeque<_> = after(exposure.cause, exposure.clone()).collect();
-    seen.clear();
-    while let Some((step, mut exposure)) = open.pop_front() {
-        let Some(later) = code.operands(step) else { continue };
-        if !seen.insert((step, if ages { exposure.age } else { 0 })) {
-            continue;
-        }
-        if exposure.is_hit_by(code, later) {
-            return true;
-        }
-        if exposure.outlasts(later) {
-            open.extend(after(step, exposure));
-        }
-    }
-    false
 }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use smallvec::SmallVec;
 use wavesim_isa::WaveSize;
 use wavesim_isa::chip::InstructionSet;
-use wavesim_isa::gcn::{Address, Flags, Form, Inst, Op, Operand, Space, Special, Type, Unit};
+use wavesim_isa::gcn::{
+    Address, Controls, Flags, Form, Inst, Op, Operand, Space, Special, Type, Unit,
+};
 
 /// Runs of registers. All files are numbered in one sequence.
 pub(super) type Spans = SmallVec<[Range<u32>; 4]>;
@@ -20,6 +22,37 @@ pub(super) const SCALARS: Range<u32> = 0..256;
 pub(super) const VECTORS: Range<u32> = 256..768;
 pub(super) const ACCUMULATORS: Range<u32> = 512..768;
 const HARDWARE_REGISTERS: u32 = 768;
+// These are no registers. They let a rule speak of what has just been executed.
+pub(super) const LAST_INSTRUCTION: Range<u32> = 1024..1025;
+pub(super) const CLAUSE: Range<u32> = 1025..1026;
+pub(super) const SPOILT_CLAUSE: Range<u32> = 1026..1027;
+
+/// Some of the SGPRs, and VCC.
+#[derive(Clone, Copy, Default)]
+pub(super) struct ScalarSet(u128);
+
+impl ScalarSet {
+    /// It and the aligned pairs in which `spans` start.
+    pub(super) fn with_pairs_of(self, spans: &[Range<u32>]) -> Self {
+        let scalars = spans.iter().filter(|span| span.start < VCC.end);
+        Self(scalars.fold(self.0, |bits, span| bits | 0b11 << (span.start & !1)))
+    }
+
+    pub(super) fn has_start_of(self, span: &Range<u32>) -> bool {
+        span.start < VCC.end && self.0 >> span.start & 1 != 0
+    }
+
+    /// Adds the members of `other`, and says whether any was new.
+    pub(super) fn take_in(&mut self, other: Self) -> bool {
+        let has_new = other.0 & !self.0 != 0;
+        self.0 |= other.0;
+        has_new
+    }
+}
+
+pub(super) fn overlap(some: &[Range<u32>], others: &[Range<u32>]) -> bool {
+    some.iter().any(|a| others.iter().any(|b| a.start < b.end && b.start < a.end))
+}
 
 fn span(operand: Operand, dwords: u32) -> Option<Range<u32>> {
     let first = match operand {
@@ -69,6 +102,12 @@ impl Operands<'_> {
 
     /// Its sources and its address. EXEC as the mask of a vector operation is left out.
     pub(super) fn reads(self) -> Spans {
+        let sources = (0..self.inst.src.len()).flat_map(|index| self.source(index));
+        let of_second = self.second().into_iter().flat_map(Operands::reads);
+        sources.chain(self.address()).chain(of_second).collect()
+    }
+
+    pub(super) fn address(self) -> Spans {
         let Address { vector, base, scalar_offset, .. } = self.inst.address;
         let (vector_dwords, base_dwords) = match (self.inst.op, self.inst.form) {
             (_, Form::Bothen | Form::Addr64) => (2, 4),
@@ -79,16 +118,38 @@ impl Operands<'_> {
         };
         let address =
             [span(vector, vector_dwords), span(base, base_dwords), span(scalar_offset, 1)];
-        let sources = (0..self.inst.src.len()).flat_map(|index| self.source(index));
-        sources.chain(address.into_iter().flatten()).collect()
+        address.into_iter().flatten().collect()
     }
 
-    pub(super) fn writes(self) -> Spans {
+    /// The registers that it names and writes.
+    pub(super) fn results(self) -> Spans {
         let result =
             self.inst.result_type().and_then(|ty| span(self.inst.dst, ty.dwords(self.wave)));
         let carry = span(self.inst.carry, Type::Mask.dwords(self.wave));
-        let exec = self.has(Flags::WRITES_EXEC).then_some(EXEC);
-        [result, carry, exec].into_iter().flatten().collect()
+        let of_second = self.second().into_iter().flat_map(Operands::results);
+        [result, carry].into_iter().flatten().chain(of_second).collect()
+    }
+
+    pub(super) fn writes(self) -> Spans {
+        let mut spans = self.results();
+        spans.extend(self.has(Flags::WRITES_EXEC).then_some(EXEC));
+        spans
+    }
+
+    /// The other operation of a dual instruction.
+    fn second(self) -> Option<Self> {
+        let Controls::Dual(inst) = &self.inst.controls else { return None };
+        Some(Self { inst, ..self })
+    }
+
+    /// On gfx6, a store's data leaves the registers as an export's does.
+    pub(super) fn counts_stores_as_exports(self) -> bool {
+        self.set == InstructionSet::Gfx6
+    }
+
+    pub(super) fn counts_as_export(self) -> bool {
+        let is_store = self.is(Unit::VectorMemory) && self.has(Flags::STORES);
+        self.is(Unit::Export) || is_store && self.counts_stores_as_exports()
     }
 
     /// The register that `s_getreg` or `s_setreg` names.

@@ -3,27 +3,27 @@
 //! Results arrive at once here, so this changes no value. It says which registers real hardware
 //! might still be filling. Operations on one counter complete in order, except scalar loads.
 
+mod barriers;
+mod calls;
 mod proof;
 
 use std::collections::VecDeque;
 
-use smallvec::SmallVec;
+use rustc_hash::FxHashMap;
 use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Counter, Flags, Unit, WaitCounts};
 
+pub(super) use calls::unwaited_at_entry;
 pub(super) use proof::is_proven;
 
 use super::code::Code;
 use super::generation;
 use crate::engine::micro::{Control, Micro};
 use crate::engine::{Context, StepIndex, Traits};
-use crate::event::Space;
+use crate::event::{AccessKind, Space};
 use crate::family::Code as _;
 use crate::fault::Stop;
 use crate::source::{OpId, Register};
-
-/// No counter counts higher: the hardware stalls until an operation completes.
-const MAX_OUTSTANDING: usize = 64;
 
 /// How an instruction counts as a memory operation.
 struct Issue {
@@ -34,12 +34,19 @@ struct Issue {
     in_order: bool,
     /// Whether it keeps a part of its result's register.
     merges: bool,
+    may_store_locally: bool,
 }
 
 impl Issue {
     fn of(code: &Code, step: StepIndex) -> Issue {
         let Some(inst) = &code.instructions[step as usize] else {
-            return Issue { counters: &[], counts_on_all: true, in_order: true, merges: false };
+            return Issue {
+                counters: &[],
+                counts_on_all: true,
+                in_order: true,
+                merges: false,
+                may_store_locally: false,
+            };
         };
         let generation = generation(&code.target);
         let counters = inst.counters(generation);
@@ -48,6 +55,8 @@ impl Issue {
             counts_on_all: counters.len() == 1 || generation >= GcnGeneration::Gfx10_1,
             in_order: inst.op.row().unit() != Unit::ScalarMemory,
             merges: inst.op.row().has(Flags::MERGES),
+            may_store_locally: inst.op.row().has(Flags::STORES)
+                && inst.op.row().unit() == Unit::Lds,
         }
     }
 }
@@ -62,19 +71,74 @@ fn waits_of(code: &Code, step: StepIndex) -> impl Iterator<Item = WaitCounts> {
     )
 }
 
-#[derive(Clone, Debug)]
+/// An operation's place on its counter.
+#[derive(Clone, Copy, Debug)]
+enum Ticket {
+    /// It is complete once so many of those that keep their order are.
+    InOrder(u64),
+    /// It is complete once the counter has been emptied more often than this.
+    Unordered(u64),
+}
+
+/// One counter. Operations are numbered, so that nothing need be searched or moved.
+#[derive(Clone, Copy, Debug, Default)]
+struct Queue {
+    issued: u64,
+    complete: u64,
+    /// Those that keep no order, since it was last emptied.
+    unordered: u8,
+    times_emptied: u64,
+}
+
+impl Queue {
+    /// A full counter stalls the wavefront until an operation completes.
+    fn issue(&mut self, in_order: bool, max: u8) -> Ticket {
+        if !in_order {
+            self.unordered = max.min(self.unordered + 1);
+            return Ticket::Unordered(self.times_emptied);
+        }
+        self.issued += 1;
+        self.wait(max);
+        Ticket::InOrder(self.issued)
+    }
+
+    fn wait(&mut self, left: u8) {
+        self.complete = self.complete.max(self.issued.saturating_sub(left.into()));
+        if left == 0 {
+            self.unordered = 0;
+            self.times_emptied += 1;
+        }
+    }
+
+    fn holds(&self, ticket: Ticket) -> bool {
+        match ticket {
+            Ticket::InOrder(number) => number > self.complete,
+            Ticket::Unordered(times_emptied) => times_emptied == self.times_emptied,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Issued {
     op: OpId,
-    in_order: bool,
-    results: SmallVec<[Register; 4]>,
+    pub(super) counter: Counter,
+    ticket: Ticket,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Waits([VecDeque<Issued>; Counter::ALL.len()]);
+pub(super) struct Waits {
+    queues: [Queue; Counter::ALL.len()],
+    /// The latest load into each register, which may be complete.
+    loads: FxHashMap<Register, Issued>,
+    /// The stores to local memory that are not, each with its dwords, where barriers are checked.
+    stores: VecDeque<(Issued, Vec<u32>)>,
+}
 
 impl Waits {
     pub(super) fn clear(&mut self) {
-        self.0.iter_mut().for_each(VecDeque::clear);
+        self.queues = Default::default();
+        self.loads.clear();
+        self.stores.clear();
     }
 
     /// Reports the step just executed if it touched a register that is still being loaded, and
@@ -86,6 +150,13 @@ impl Waits {
         cx: &mut Context<'_>,
     ) -> Result<(), Stop> {
         waits_of(code, step).for_each(|counts| self.wait(counts));
+        let checks_barriers = code.checks_barriers(cx.options);
+        if checks_barriers {
+            self.follow_barriers(code, step, cx)?;
+        }
+        if code.checks_calls(cx.options) {
+            self.follow_calls(code, step, cx)?;
+        }
         let Some(event) = cx.event.as_deref() else { return Ok(()) };
         // What stands for no machine code, or only shows a register, needs no wait.
         let is_real = code.routine.steps[step as usize].traits.contains(Traits::COUNTED)
@@ -93,32 +164,37 @@ impl Waits {
         if !is_real || !code.interface.has_waits {
             return Ok(());
         }
-        let Issue { counters, counts_on_all, in_order, merges } = Issue::of(code, step);
+        let Issue { counters, counts_on_all, in_order, merges, may_store_locally } =
+            Issue::of(code, step);
         let is_local = event.accesses.iter().any(|access| access.space == Space::Local);
-        let counter = if is_local { counters.last() } else { counters.first() }.copied();
+        let own = if is_local { counters.last() } else { counters.first() }.copied();
         let results = event.writes.iter().map(|&(register, _)| register);
         // A load may follow another into the same register, or its other half, if they keep their order.
-        let follows = |found: Counter, earlier: &Issued| {
-            Some(found) == counter && in_order && earlier.in_order
+        let follows = |earlier: Issued| {
+            Some(earlier.counter) == own && in_order && matches!(earlier.ticket, Ticket::InOrder(_))
         };
         let merged = |register| merges && results.clone().any(|result| result == register);
         let mut touched =
             event.reads.iter().map(|&r| (r, merged(r))).chain(results.clone().map(|r| (r, true)));
         let too_early = |(register, overwrites): (Register, bool)| {
-            let (found, earlier) = self.pending(register)?;
-            (!(overwrites && follows(found, earlier))).then_some((register, earlier.op))
+            let earlier = self.pending(register)?;
+            (!(overwrites && follows(earlier))).then_some((register, earlier.op))
         };
         let early = if code.checks_waits(cx.options) { touched.find_map(too_early) } else { None };
-        for &each in counters {
-            if Some(each) == counter {
-                self.issue(
-                    each,
-                    Issued { op: event.op, in_order, results: results.clone().collect() },
-                );
-            } else if counts_on_all {
-                self.issue(each, Issued { op: event.op, in_order, results: SmallVec::new() });
+        for &counter in counters.iter().filter(|&&each| counts_on_all || Some(each) == own) {
+            let max = counter.max(generation(&code.target));
+            let ticket = self.queues[counter as usize].issue(in_order, max);
+            if Some(counter) != own {
+                continue;
+            }
+            let issued = Issued { op: event.op, counter, ticket };
+            self.loads.extend(results.clone().map(|register| (register, issued)));
+            if checks_barriers && may_store_locally {
+                let dwords = barriers::local_dwords(event, AccessKind::Load).collect();
+                self.stores.push_back((issued, dwords));
             }
         }
+        self.forget_complete_stores();
         let Some((register, load)) = early else { return Ok(()) };
         let load = cx.text(load).to_owned();
         cx.missing_wait(|| {
@@ -126,34 +202,32 @@ impl Waits {
         })
     }
 
-    fn issue(&mut self, counter: Counter, issued: Issued) {
-        let queue = &mut self.0[counter as usize];
-        if queue.len() == MAX_OUTSTANDING {
-            queue.pop_front();
+    fn wait(&mut self, counts: WaitCounts) {
+        for (counter, queue) in Counter::ALL.into_iter().zip(&mut self.queues) {
+            if let Some(left) = counts[counter] {
+                queue.wait(left);
+            }
         }
-        queue.push_back(issued);
+        self.forget_complete_stores();
     }
 
-    fn wait(&mut self, counts: WaitCounts) {
-        for (counter, queue) in Counter::ALL.into_iter().zip(&mut self.0) {
-            let Some(left) = counts[counter] else { continue };
-            let mut ordered = queue.iter().filter(|issued| issued.in_order).count();
-            queue.retain(|issued| {
-                let newer = ordered;
-                ordered -= usize::from(issued.in_order);
-                if issued.in_order { newer <= left.into() } else { left != 0 }
-            });
+    fn forget_complete_stores(&mut self) {
+        while self.stores.front().is_some_and(|(store, _)| !self.is_outstanding(store)) {
+            self.stores.pop_front();
         }
+    }
+
+    fn is_outstanding(&self, issued: &Issued) -> bool {
+        self.queues[issued.counter as usize].holds(issued.ticket)
     }
 
     pub(super) fn outstanding(&self, counter: Counter) -> u32 {
-        self.0[counter as usize].len() as u32
+        let Queue { issued, complete, unordered, .. } = self.queues[counter as usize];
+        (issued - complete) as u32 + u32::from(unordered)
     }
 
     /// The newest operation that is to write `register`.
-    pub(super) fn pending(&self, register: Register) -> Option<(Counter, &Issued)> {
-        Counter::ALL.into_iter().zip(&self.0).find_map(|(counter, queue)| {
-            Some((counter, queue.iter().rfind(|issued| issued.results.contains(&register))?))
-        })
+    pub(super) fn pending(&self, register: Register) -> Option<Issued> {
+        self.loads.get(&register).copied().filter(|load| self.is_outstanding(load))
     }
 }

@@ -8,14 +8,18 @@ use std::collections::BTreeSet;
 use smallvec::SmallVec;
 use wavesim_isa::gcn::{Counter, Op, WaitCounts};
 
-use super::{Issue, waits_of};
+use super::{Issue, barriers, waits_of};
 use crate::engine::micro::{Micro, Move, Use};
 use crate::engine::{StepIndex, Traits};
 use crate::gcn::code::Code;
+use crate::gcn::generation;
 use crate::source::Register;
 
 /// The proof gives up after this many visits for each instruction.
 const MAX_VISITS: usize = 32;
+
+/// Stands for the local memory that a store may still be writing, and that a barrier hands on.
+const STORED: Register = Register::Scalar(u32::MAX);
 
 /// A register that a load may still be filling.
 #[derive(Clone, Copy)]
@@ -54,7 +58,7 @@ impl State {
     }
 
     /// Goes over one instruction. Returns false if it may touch a register too early.
-    fn pass(&mut self, code: &Code, index: StepIndex) -> bool {
+    fn pass(&mut self, code: &Code, index: StepIndex, with_barriers: bool) -> bool {
         let step = &code.routine.steps[index as usize];
         waits_of(code, index).for_each(|counts| self.wait(counts));
         if !step.traits.contains(Traits::COUNTED) {
@@ -76,6 +80,7 @@ impl State {
                 return false;
             }
         }
+        reads.extend((with_barriers && barriers::arrives(code, index)).then_some(STORED));
         for each in &mut self.0 {
             let is_followed = queues.contains(&each.counter) && each.followers.is_some();
             let (is_read, is_written) =
@@ -89,7 +94,16 @@ impl State {
                 each.followers = each.followers.map(|count| count.saturating_add(1));
             }
         }
+        let generation = generation(&code.target);
+        self.0
+            .retain(|each| each.followers.is_none_or(|count| count < each.counter.max(generation)));
         let followers = issue.in_order.then_some(0);
+        if with_barriers
+            && issue.may_store_locally
+            && let Some(&counter) = issue.counters.last()
+        {
+            self.join(&[Pending { register: STORED, counter, followers }]);
+        }
         for &counter in issue.counters {
             for &register in &results {
                 self.join(&[Pending { register, counter, followers }]);
@@ -103,8 +117,9 @@ fn is_vector(register: Register) -> bool {
     matches!(register, Register::Vector(_))
 }
 
-/// Whether no path through `code` can touch a register before the wait for it.
-pub(in crate::gcn) fn is_proven(code: &Code) -> bool {
+/// Whether no path through `code` can touch a register before the wait for it, or
+/// `with_barriers` reach a barrier before the wait for a store to local memory.
+pub(in crate::gcn) fn is_proven(code: &Code, with_barriers: bool) -> bool {
     let routine = &code.routine;
     let mut states = vec![State::default(); routine.steps.len() + 1];
     let mut unsettled: BTreeSet<_> = (0..routine.steps.len() as StepIndex).collect();
@@ -117,7 +132,7 @@ pub(in crate::gcn) fn is_proven(code: &Code) -> bool {
     for _ in 0..MAX_VISITS * routine.steps.len() {
         let Some(index) = unsettled.pop_first() else { return true };
         let mut state = states[index as usize].clone();
-        if !state.pass(code, index) {
+        if !state.pass(code, index, with_barriers) {
             return false;
         }
         let mut successors = code.successors(index);

@@ -35,6 +35,8 @@ fn one_wait_state_too_few_is_a_fault() {
         ("gfx90a", "v_mov_b32 v3, 0", 2, MFMA),
         ("gfx90a", MFMA, 11, "v_mov_b32 v1, v11"),
         ("gfx942", "v_mfma_f32_16x16x16_f16 v[8:11], v[2:3], v[4:5], 0", 7, "v_mov_b32 v1, v11"),
+        ("gfx90a", "v_mfma_f32_16x16x16f16 v[8:11], v[2:3], v[2:3], v[4:7]", 7, "v_mov_b32 v7, 0"),
+        ("gfx90a", "v_dot4_u32_u8 v1, v2, v3, v4", 3, "v_mov_b32 v6, v1"),
         ("gfx942", store, 2, "v_mov_b32 v5, 1"),
         ("gfx942", "v_rcp_f32 v1, v2", 1, "v_add_f32 v3, v1, v1"),
         ("gfx942", "v_cmp_ne_u32 vcc, 0, v2", 2, "v_cndmask_b32 v1, v2, v3, vcc"),
@@ -52,6 +54,21 @@ fn some_hazards_take_a_certain_instruction() {
     for (machine, first, cure, second, kind) in [
         (TAHITI, store, "s_waitcnt expcnt(0)", "v_mov_b32 v2, 1", MissingWaitcnt),
         (("gfx1010", W32), store, "v_nop", "s_mov_b32 s5, 0", Hazard),
+        (("gfx1010", W32), store, "s_waitcnt_depctr 0xffe3", "s_mov_b32 exec_lo, 1", Hazard),
+        (
+            ("gfx900", W64),
+            "exp pos0 v2, v3, v4, v5",
+            "s_waitcnt expcnt(0)",
+            "v_mov_b32 v4, 1",
+            MissingWaitcnt,
+        ),
+        (
+            ("gfx1100", W32),
+            "v_rcp_f32 v1, v2",
+            "s_waitcnt_depctr 0xfff",
+            "v_dual_mov_b32 v2, v4 :: v_dual_mov_b32 v3, v1",
+            Hazard,
+        ),
         (("gfx1100", W32), &wmma("8:15", "0:7"), "v_nop", &wmma("16:23", "8:15"), Hazard),
     ] {
         assert_eq!(fault(machine, &format!("{first}; s_nop 7; {second}")), Some(kind));
@@ -84,4 +101,41 @@ fn hazards_and_missing_waits_can_be_ignored() {
     assert_eq!(fault(TAHITI, early), Some(MissingWaitcnt));
     let case = with_buffer(TAHITI, &format!("{early}; v_div_fmas_f32 v1, v2, v2, v2"));
     assert_eq!(case.with(|options| options.ignore_hazards = true).verdict(), CLEAN);
+}
+
+#[test]
+fn a_counter_covers_all_but_its_latest_operations() {
+    let store = |data| format!("buffer_store_dword {data}, off, s[4:7], 0; ");
+    for (later, wait, expected) in [
+        (6, "s_nop 0", Some(MissingWaitcnt)),
+        (7, "s_nop 0", None),
+        (1, "s_waitcnt expcnt(2)", Some(MissingWaitcnt)),
+        (2, "s_waitcnt expcnt(2)", None),
+    ] {
+        let lines = format!("{}{}{wait}; v_mov_b32 v2, 1", store("v2"), store("v3").repeat(later));
+        assert_eq!(fault(TAHITI, &lines), expected, "{lines}");
+    }
+}
+
+#[test]
+fn gfx12_counts_an_invalidation_among_the_loads() {
+    let lines = |between| {
+        format!(
+            "buffer_load_b32 v1, off, s[4:7], null; {between}; s_wait_loadcnt 1; v_mov_b32 v2, v1"
+        )
+    };
+    assert_eq!(fault(("gfx1201", W32), &lines("global_inv")), None);
+    assert_eq!(fault(("gfx1201", W32), &lines("global_wb")), Some(MissingWaitcnt));
+}
+
+#[test]
+fn gfx12_rereads_a_scalar_only_after_a_wait() {
+    const READ: &str = "v_mov_b32 v1, s6";
+    for (write, wait) in [("s_mov_b32 s6, 1", "0xfffe"), ("v_readfirstlane_b32 s6, v2", "0xf1ff")] {
+        let fault = |lines: String| fault(("gfx1201", W32), &lines);
+        assert_eq!(fault(format!("{READ}; {write}; {READ}; s_wait_alu {wait}")), Some(Hazard));
+        assert_eq!(fault(format!("{READ}; {write}; s_wait_alu {wait}; {READ}")), None);
+        assert_eq!(fault(format!("{write}; {READ}; s_wait_alu {wait}")), None, "there is no copy");
+        assert_eq!(fault(format!("{READ}; {write}; {READ}")), None, "it never waits");
+    }
 }

@@ -1,57 +1,25 @@
-//! The hazards of each instruction set.
-//!
-//! Those of GCN and CDNA follow the tables of required wait states in AMD's manuals. AMD's manuals
-//! for RDNA list only that of the matrix instructions; the others are errata that LLVM works around.
-//! Where a condition is uncertain, a rule takes the side that finds no fault.
-
-use std::ops::Range;
+//! The hazards that AMD's manuals list: nearly all are in the tables of required wait states for GCN
+//! and CDNA. Where a condition is uncertain, a rule takes the side that finds no fault.
 
 use wavesim_isa::chip::InstructionSet::{self, *};
 use wavesim_isa::gcn::Op::*;
-use wavesim_isa::gcn::Unit::{self, Export, Lds, Salu, ScalarMemory, Valu, VectorMemory};
+use wavesim_isa::gcn::Unit::{self, Export, Salu, ScalarMemory, Valu, VectorMemory};
 use wavesim_isa::gcn::{
-    Class, Counter, Element, Flags, Form, MatrixShape, Op, Operand, Select, Space, Special,
+    Class, Element, Flags, Form, MatrixKind, Op, Operand, Select, Space, Special,
 };
 
-use super::operands::{ACCUMULATORS, EXEC, M0, Operands, SCALARS, Spans, VCC, VECTORS, within};
+use super::operands::{
+    ACCUMULATORS, CLAUSE, EXEC, M0, Operands, SCALARS, SPOILT_CLAUSE, Spans, VCC, VECTORS, overlap,
+    within,
+};
+use super::rule::Cure::{ExportCount, Instruction, Points, States, StatesOf};
+use super::rule::*;
 
-type Test = fn(Operands<'_>) -> bool;
-type Registers = fn(Operands<'_>) -> Spans;
-
-/// What must come between two instructions. Any instruction is a wait state, and `s_nop N` is N + 1.
-#[derive(Clone, Copy)]
-pub(super) enum Cure {
-    States(u32),
-    /// As many as the first instruction needs.
-    StatesOf(fn(Operands<'_>) -> u32),
-    StatesOr(u32, Test),
-    Instruction(Test),
-    /// A wait for a counter.
-    Wait(Test),
-}
-
-/// There is a hazard if what one instruction `exposes` overlaps what a later one `touches`.
-pub(super) struct Rule {
-    pub(super) what: &'static str,
-    pub(super) sets: &'static [InstructionSet],
-    pub(super) exposes: Registers,
-    pub(super) touches: Registers,
-    pub(super) cure: Cure,
-    /// Whether compilers ignore it.
-    pub(super) is_disputed: bool,
-}
-
-const fn rule(
-    what: &'static str,
-    sets: &'static [InstructionSet],
-    (exposes, touches): (Registers, Registers),
-    cure: Cure,
-) -> Rule {
-    Rule { what, sets, exposes, touches, cure, is_disputed: false }
-}
-
-const GCN: &[InstructionSet] =
-    &[Gfx6, Gfx7, Gfx8, Gfx8_1, Gfx9, Gfx904, Gfx906, Gfx908, Gfx90a, Gfx942, Gfx950];
+const ALL: &[InstructionSet] = &[
+    Gfx6, Gfx7, Gfx8, Gfx8_1, Gfx9, Gfx904, Gfx906, Gfx908, Gfx90a, Gfx942, Gfx950, Gfx10, Gfx1011,
+    Gfx1013, Gfx10_3, Gfx11, Gfx11_5, Gfx12,
+];
+const GCN: &[InstructionSet] = ALL.split_at(11).0;
 const BEFORE_GFX8: &[InstructionSet] = GCN.split_at(2).0;
 const FROM_GFX7: &[InstructionSet] = GCN.split_at(1).1;
 const FROM_GFX8: &[InstructionSet] = GCN.split_at(2).1;
@@ -59,9 +27,6 @@ const FROM_GFX9: &[InstructionSet] = GCN.split_at(4).1;
 const CDNA: &[InstructionSet] = &[Gfx908, Gfx90a, Gfx942, Gfx950];
 const FROM_CDNA2: &[InstructionSet] = &[Gfx90a, Gfx942, Gfx950];
 const FROM_CDNA3: &[InstructionSet] = &[Gfx942, Gfx950];
-const RDNA1: &[InstructionSet] = &[Gfx10, Gfx1011, Gfx1013];
-
-use Cure::{Instruction, States, StatesOf, StatesOr, Wait};
 
 #[rustfmt::skip]
 pub(super) static RULES: &[Rule] = &[
@@ -74,7 +39,7 @@ pub(super) static RULES: &[Rule] = &[
     rule("vccz or execz is read too soon", GCN, (valu_scalars, zero_flags), States(5)),
     rule(SCALAR_FOR_MEMORY, FROM_GFX8, (valu_scalars, |i| reads(i, VectorMemory, SCALARS)), States(5)),
     Rule {
-        is_disputed: true,
+        standing: Standing::IgnoredByLlvm,
         ..rule(SCALAR_FOR_MEMORY, BEFORE_GFX8, (valu_scalars, |i| reads(i, VectorMemory, SCALARS)), States(5))
     },
     rule("a scalar load reads its address too soon", &[Gfx6],
@@ -82,7 +47,10 @@ pub(super) static RULES: &[Rule] = &[
     rule("a scalar load reads its resource too soon", &[Gfx6],
         (|i| writes(i, Salu, SCALARS), scalar_buffer_address), States(4)),
     rule("a store's data is overwritten before a wait for expcnt", &[Gfx6],
-        (stored_data, valu_vectors), Wait(waits_for_store)),
+        (stored_data, valu_vectors), ExportCount),
+    rule("an export's data is overwritten before a wait for expcnt", ALL,
+        (|i| reads(i, Export, VECTORS), |i| when(i.inst.op.row().class != Class::Interp, || valu_vectors(i))),
+        ExportCount),
     rule("a wide store's data is overwritten too soon", FROM_GFX7, (wide_stored_data, valu_vectors),
         StatesOf(|store| if FROM_CDNA3.contains(&store.set) { 2 } else { 1 })),
     rule("DPP reads a register too soon", FROM_GFX8,
@@ -111,50 +79,37 @@ pub(super) static RULES: &[Rule] = &[
         (matrix_result, |i| when(shape(i).is_none(), || reads(i, Valu, ACCUMULATORS))),
         StatesOf(|first| passes(first) + 2)),
     rule(MATRIX_RESULT, FROM_CDNA2, (matrix_result, beside_the_accumulator), StatesOf(matrix_latency)),
-
-    rule("v_permlane follows v_cmpx with no vector instruction between", RDNA1,
-        (valu_scalars, |i| one(matches!(i.inst.op, V_PERMLANE16_B32 | V_PERMLANEX16_B32), EXEC)),
-        Instruction(|i| i.is(Valu) && i.inst.op != V_NOP)),
-    rule("a scalar register is written while a memory access may still read it", RDNA1,
-        (|i| reads(i, VectorMemory, SCALARS), |i| when(i.is(Salu) || i.is(ScalarMemory), || i.writes())),
-        Instruction(|i| i.is(Valu) || matches!(i.inst.op, S_WAITCNT | S_WAITCNT_DEPCTR))),
-    rule("a vector instruction writes what a scalar load may still read", RDNA1,
-        (|i| reads(i, ScalarMemory, SCALARS), valu_scalars),
-        Instruction(|i| i.is(Salu) || i.inst.op.is_wait())),
-    rule("a transcendental result is read too soon", &[Gfx11],
-        (transcendental_result, |i| reads(i, Valu, VECTORS)),
-        StatesOr(5, |i| is_transcendental(i) || uses_vectors_elsewhere(i) || i.inst.op == S_WAITCNT_DEPCTR)),
+    rule("a matrix instruction's addend is overwritten too soon", FROM_CDNA2,
+        (late_addend, valu_vectors), StatesOf(|first| passes(first) - 1)),
+    rule("a dot product is read too soon", FROM_CDNA2,
+        (|i| when(is_dot(i), || i.writes()), beside_a_dot_products_addend), States(3)),
     rule("a matrix result is a factor with no vector instruction between", &[Gfx11, Gfx11_5, Gfx12],
         (matrix_result, factors), Instruction(|i| i.is(Valu))),
+
+    replay(ALL, (|i| clause_inputs(i, ScalarMemory), |i| clause_results(i, ScalarMemory)),
+        |i| clause_points(i, ScalarMemory)),
+    replay(GCN, (|i| clause_inputs(i, VectorMemory), |i| clause_results(i, VectorMemory)),
+        |i| clause_points(i, VectorMemory)),
 ];
+
+/// With XNACK on, a page fault replays a whole run of loads of one kind. Unless a load stands alone,
+/// none may therefore overwrite what any of them reads.
+const fn replay(
+    sets: &'static [InstructionSet],
+    registers: (Registers, Registers),
+    points: fn(Operands<'_>) -> u32,
+) -> Rule {
+    let what = "a clause that XNACK may replay overwrites its own input";
+    Rule {
+        standing: Standing::Conditional,
+        binds: |code| code.interface.allows_xnack,
+        ..rule(what, sets, registers, Points(4, points))
+    }
+}
 
 const SCALAR_FOR_MEMORY: &str = "a memory access reads a scalar result too soon";
 const M0_TOO_SOON: &str = "M0 is read too soon";
 const MATRIX_RESULT: &str = "a matrix result is used too soon";
-
-fn when(condition: bool, spans: impl FnOnce() -> Spans) -> Spans {
-    if condition { spans() } else { Spans::new() }
-}
-
-fn one(condition: bool, span: Range<u32>) -> Spans {
-    when(condition, || std::iter::once(span).collect())
-}
-
-fn reads(i: Operands<'_>, unit: Unit, file: Range<u32>) -> Spans {
-    when(i.is(unit), || within(file, i.reads()))
-}
-
-fn writes(i: Operands<'_>, unit: Unit, file: Range<u32>) -> Spans {
-    when(i.is(unit), || within(file, i.writes()))
-}
-
-fn valu_scalars(i: Operands<'_>) -> Spans {
-    writes(i, Valu, SCALARS)
-}
-
-fn valu_vectors(i: Operands<'_>) -> Spans {
-    when(shape(i).is_none(), || writes(i, Valu, VECTORS))
-}
 
 fn set_register(i: Operands<'_>) -> Spans {
     when(matches!(i.inst.op, S_SETREG_B32 | S_SETREG_IMM32_B32), || i.hardware_register())
@@ -194,12 +149,6 @@ fn stored_data(i: Operands<'_>) -> Spans {
     when(i.is(VectorMemory) && i.has(Flags::STORES), || i.source(0))
 }
 
-/// A wait for the store itself covers its data too. Which stores a count leaves is not followed.
-fn waits_for_store(i: Operands<'_>) -> bool {
-    let counts = i.inst.wait_counts(i.set.generation());
-    counts.is_some_and(|counts| counts[Counter::Exp].or(counts[Counter::Vm]).is_some())
-}
-
 /// A buffer store with an offset in a register reads its data in time.
 fn wide_stored_data(i: Operands<'_>) -> Spans {
     let offset = i.inst.address.scalar_offset;
@@ -223,14 +172,6 @@ fn indexes_by_m0(i: Operands<'_>) -> bool {
         || matches!(i.inst.op, DS_READ_ADDTID_B32 | DS_WRITE_ADDTID_B32)
 }
 
-fn is_transcendental(i: Operands<'_>) -> bool {
-    matches!(i.inst.op.row().class, Class::Trans | Class::DoubleTrans)
-}
-
-fn transcendental_result(i: Operands<'_>) -> Spans {
-    when(is_transcendental(i), || i.writes())
-}
-
 /// The result of SDWA in part of a register, or of `op_sel` in its high half.
 fn shifted_result(i: Operands<'_>) -> Spans {
     let select = i.inst.output.select;
@@ -241,24 +182,8 @@ fn shifted_result(i: Operands<'_>) -> Spans {
     when(is_shifted, || valu_vectors(i))
 }
 
-fn uses_vectors_elsewhere(i: Operands<'_>) -> bool {
-    i.is(VectorMemory) || i.is(Lds) || i.is(Export)
-}
-
-fn shape(i: Operands<'_>) -> Option<&'static MatrixShape> {
-    if let Op::Matrix(op) = i.inst.op { Some(op.shape()) } else { None }
-}
-
-fn matrix_result(i: Operands<'_>) -> Spans {
-    when(shape(i).is_some(), || i.writes())
-}
-
 fn matrix_sources(i: Operands<'_>) -> Spans {
     when(shape(i).is_some(), || i.reads())
-}
-
-fn factors(i: Operands<'_>) -> Spans {
-    when(shape(i).is_some(), || i.source(0).into_iter().chain(i.source(1)).collect())
 }
 
 fn before_matrix(first: Operands<'_>) -> u32 {
@@ -288,4 +213,66 @@ fn matrix_latency(first: Operands<'_>) -> u32 {
         Some((Element::F32 | Element::Xf32, _)) if first.set != Gfx90a => passes(first) + 2,
         _ => passes(first) + 3,
     }
+}
+
+/// The addend that a dense product reads pass by pass. CDNA 3 reads that of singles at once.
+fn late_addend(i: Operands<'_>) -> Spans {
+    let is_late = shape(i).is_some_and(|shape| match shape.factors[0] {
+        Element::F64 => false,
+        Element::F32 => i.set == Gfx90a,
+        _ => shape.kind == MatrixKind::Mfma,
+    });
+    when(is_late, || within(VECTORS, i.source(2)))
+}
+
+fn is_dot(i: Operands<'_>) -> bool {
+    matches!(
+        i.inst.op,
+        V_DOT2_F32_F16
+            | V_DOT2_F32_BF16
+            | V_DOT2_I32_I16
+            | V_DOT2_U32_U16
+            | V_DOT4_I32_I8
+            | V_DOT4_U32_U8
+            | V_DOT8_I32_I4
+            | V_DOT8_U32_U4
+            | V_DOT2C_F32_F16
+            | V_DOT2C_F32_BF16
+            | V_DOT2C_I32_I16
+            | V_DOT4C_I32_I8
+            | V_DOT8C_I32_I4
+    )
+}
+
+fn beside_a_dot_products_addend(i: Operands<'_>) -> Spans {
+    match is_dot(i) {
+        true => i.source(0).into_iter().chain(i.source(1)).collect(),
+        false => when(shape(i).is_none(), || within(VECTORS, i.reads())),
+    }
+}
+
+fn is_load(i: Operands<'_>, unit: Unit) -> bool {
+    i.is(unit) && matches!(i.inst.op, Memory(..)) && !i.has(Flags::STORES) && !i.writes().is_empty()
+}
+
+fn overwrites_its_address(i: Operands<'_>) -> bool {
+    overlap(&i.address(), &i.writes())
+}
+
+/// A load that overwrites its own address must be neither the first of a clause, nor a later one.
+fn clause_inputs(i: Operands<'_>, unit: Unit) -> Spans {
+    when(is_load(i, unit), || {
+        let spoilt = one(overwrites_its_address(i), SPOILT_CLAUSE);
+        i.address().into_iter().chain([CLAUSE]).chain(spoilt).collect()
+    })
+}
+
+fn clause_results(i: Operands<'_>, unit: Unit) -> Spans {
+    let mark = || if overwrites_its_address(i) { CLAUSE } else { SPOILT_CLAUSE };
+    when(is_load(i, unit), || i.writes().into_iter().chain([mark()]).collect())
+}
+
+/// Compilers look only a few loads back.
+fn clause_points(i: Operands<'_>, unit: Unit) -> u32 {
+    if is_load(i, unit) { 1 } else { ENOUGH }
 }
