@@ -217,3 +217,41 @@ fn every_object_of_rocrand_loads_and_disassembles_whole() {
     }
     assert!(objects >= 6, "{objects}");
 }
+
+#[test]
+fn machine_code_remembers_which_parameters_are_floats() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, <2 x float> %pair) {
+        store <2 x float> %pair, ptr addrspace(1) %out
+        ret void
+    }";
+    let sandbox = Sandbox::new(&[("k.ll", ir)]);
+    sandbox.sim("build k.ll --chip gfx900 -o k.o").exits(0);
+    fs::write(sandbox.path("k.s"), sandbox.sim("dis k.o").exits(0).stdout).unwrap();
+    for file in ["k.o", "k.s"] {
+        let run =
+            |pair| sandbox.sim(&format!("run {file} --grid 1 --arg f32:2 --arg {pair} --json"));
+        assert_eq!(run("f32=7,8").exits(0).json()["buffers"][0]["values"], json!([7.0, 8.0]));
+        assert!(run("u32=7,8").exits(2).stdout.contains("takes f32, not u32"));
+    }
+}
+
+/// 1.5 is 0x3c as the Open Compute Project has it, and 0x44 with CDNA 3's greater bias.
+#[test]
+fn a_float_of_8_bits_is_of_the_chips_own_kind() {
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %both, i8 %x) {
+        %old = load i8, ptr addrspace(1) %both
+        store i8 %old, ptr addrspace(1) %out
+        store i8 %x, ptr addrspace(1) %both
+        ret void
+    }";
+    let sandbox = Sandbox::new(&[("k.ll", ir)]);
+    for (chip, bits) in [("gfx950", 0x3c), ("gfx942", 0x44)] {
+        let arguments = "--arg u8:1 --arg f8e4m3:1=1.5 --arg f8e4m3=-3";
+        let report = sandbox
+            .sim(&format!("run k.ll --chip {chip} --grid 1 {arguments} --json"))
+            .exits(0)
+            .json();
+        assert_eq!(report["buffers"][0]["values"], json!([bits]));
+        assert_eq!(report["buffers"][1]["values"], json!([-3.0]));
+    }
+}

@@ -16,7 +16,7 @@ use wavesim_mir::{
 use crate::debug_info::Dwarf;
 use crate::interface::{Interface, Resources};
 use crate::tools::Assembly;
-use crate::{Error, Input, InputKind, Settings};
+use crate::{Element, Error, Input, InputKind, Settings};
 
 /// The byte of an ELF header that says whether the file is 32-bit, as the R600 family's are.
 const ELF_CLASS: usize = 4;
@@ -381,13 +381,26 @@ fn declaration(signature: &Signature) -> Declaration {
 
 /// An argument in HSA metadata as a parameter; none for one that the runtime supplies.
 fn param(argument: &gcn::Argument) -> Option<Param> {
+    let named = argument.type_name.as_deref().and_then(Element::of_opencl);
     let ty = match argument.kind {
         ArgumentKind::Hidden(_) => return None,
+        ArgumentKind::Value if let Some((element, length)) = named => {
+            let scalar = Ty::scalar(element.bits() as _);
+            Some(if length == 1 { scalar } else { scalar.vector(length as u16) })
+        }
         ArgumentKind::Buffer => Some(Ty::pointer(AddressSpace::GLOBAL, 64)),
         ArgumentKind::Local(_) => Some(Ty::pointer(AddressSpace::LOCAL, 32)),
         ArgumentKind::Value | ArgumentKind::Opaque => None,
     };
     // Metadata has offsets instead of alignments; the largest that divides one reproduces it.
     let align = 1 << argument.offset.trailing_zeros().min(16);
-    Some(Param { name: argument.name.clone(), ty, size: argument.size, align, ..Param::default() })
+    Some(Param {
+        name: argument.name.clone(),
+        ty,
+        is_float: named.is_some_and(|(element, _)| element.is_float()),
+        size: argument.size,
+        align,
+        type_name: named.and(argument.type_name.clone()),
+        ..Param::default()
+    })
 }

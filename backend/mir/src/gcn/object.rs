@@ -8,7 +8,10 @@ use wavesim_isa::gcn::object::{
 };
 
 use super::mode::requested_mode;
-use crate::{AddressSpace, CompileError, Function, Global, Line, Module, Param, Producer, generic};
+use crate::{
+    AddressSpace, CompileError, Element, FloatFormat, Function, Global, Line, Module, Param,
+    Producer, generic,
+};
 
 /// Enough for the widest access to local memory.
 const LOCAL_ARGUMENT_ALIGNMENT: u32 = 16;
@@ -41,8 +44,22 @@ pub fn kernel_arguments(function: &Function, abi: Abi) -> Vec<Argument> {
             Some(_) => ArgumentKind::Buffer,
             None => ArgumentKind::Value,
         },
+        type_name: float_type_name(param),
     };
     function.signature.params.iter().zip(offsets).map(argument).collect()
+}
+
+/// OpenCL's name for a parameter of floats, so that no launch takes an integer for one.
+fn float_type_name(param: &Param) -> Option<String> {
+    let scalar = match param.passed.members.first()?.element {
+        Element::Float(FloatFormat::Half) => "half",
+        Element::Float(FloatFormat::Single) => "float",
+        Element::Float(FloatFormat::Double) => "double",
+        _ => return None,
+    };
+    let ty = param.ty?;
+    let length = ty.bits() / ty.element_bits();
+    Some(if length == 1 { scalar.to_owned() } else { format!("{scalar}{length}") })
 }
 
 /// Adds a variable to the section that it belongs in; one in local memory only if the code names it.

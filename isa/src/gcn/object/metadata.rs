@@ -85,6 +85,8 @@ pub struct Argument {
     pub size: u32,
     /// What it holds.
     pub kind: ArgumentKind,
+    /// OpenCL's name for the type of a value, such as `float4`, if that was kept and is one word.
+    pub type_name: Option<String>,
 }
 
 /// What metadata tells a host program's runtime, and an [`Object`] does not keep.
@@ -158,6 +160,8 @@ struct Slot {
     pointee_align: Option<u32>,
     #[serde(rename = ".size")]
     size: u32,
+    #[serde(rename = ".type_name", skip_serializing_if = "Option::is_none")]
+    type_name: Option<String>,
     #[serde(rename = ".value_kind")]
     kind: String,
 }
@@ -194,13 +198,7 @@ impl Metadata {
         let Some(kernel) = self.kernels.iter().flatten().find(|kernel| kernel.name == name) else {
             return;
         };
-        let argument = |slot: &Slot| Argument {
-            name: slot.name.clone(),
-            offset: slot.offset,
-            size: slot.size,
-            kind: ArgumentKind::named(&slot.kind, slot.pointee_align.unwrap_or(1)),
-        };
-        entry.arguments = Some(kernel.arguments.iter().map(argument).collect());
+        entry.arguments = Some(kernel.arguments.iter().map(Slot::argument).collect());
         entry.config.sgprs = kernel.sgprs;
         entry.config.vgprs = kernel.vgprs;
     }
@@ -237,6 +235,19 @@ impl Metadata {
     }
 }
 
+impl Slot {
+    fn argument(&self) -> Argument {
+        let kind = ArgumentKind::named(&self.kind, self.pointee_align.unwrap_or(1));
+        let is_kept = |name: &String| {
+            let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.chars().all(|c| c.is_ascii_alphanumeric());
+            kind == ArgumentKind::Value && is_word
+        };
+        let type_name = self.type_name.clone().filter(is_kept);
+        Argument { name: self.name.clone(), offset: self.offset, size: self.size, kind, type_name }
+    }
+}
+
 impl Kernel {
     fn new(function: &Function, entry: &Entry, target: &Target) -> Self {
         const KERNARG_ALIGN: u32 = 16;
@@ -248,6 +259,7 @@ impl Kernel {
                 _ => None,
             },
             size: argument.size,
+            type_name: argument.type_name.clone(),
             kind: argument.kind.name().to_owned(),
         };
         let config = &entry.config;

@@ -400,6 +400,8 @@ fn argument(line: &mut Cursor<'_>) -> Parsed<Argument> {
         kind if kind.name() == written => kind,
         _ => return Err(at.expected("the kind of an argument, such as `global_buffer`")),
     };
+    let has_type = kind == ArgumentKind::Value && !line.at_end() && !{ *line }.eat(",");
+    let type_name = has_type.then(|| line.word("a type")).transpose()?.map(str::to_owned);
     let name = line.eat(",").then(|| line.symbol()).transpose()?;
-    Ok(Argument { name, offset, size, kind })
+    Ok(Argument { name, offset, size, kind, type_name })
 }

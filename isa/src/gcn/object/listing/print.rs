@@ -81,6 +81,7 @@ fn entry_point(f: &mut Formatter<'_>, name: &str, entry: &Entry) -> fmt::Result 
         if let ArgumentKind::Local(align) = argument.kind {
             write!(f, " {align}")?;
         }
+        argument.type_name.iter().try_for_each(|name| write!(f, " {name}"))?;
         argument.name.iter().try_for_each(|name| write!(f, ", {}", Symbol(name)))?;
         writeln!(f)?;
     }
