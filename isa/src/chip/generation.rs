@@ -95,6 +95,12 @@ pub struct GenerationTraits {
     pub permutes_within_halves: bool,
     /// Whether `s_getreg` can read IB_STS2.
     pub has_ib_sts2: bool,
+    /// How many dwords of a cycle counter `s_getreg` can read.
+    pub cycle_counter_dwords: u32,
+    /// Whether `ds_swizzle_b32` can rotate lanes, and order them for a Fourier transform.
+    pub has_swizzle_rotation: bool,
+    /// Whether every 16 lanes hold the whole of a matrix product's factors.
+    pub replicates_matrix_factors: bool,
     /// Whether `v_cmpx` has no destination but EXEC.
     pub cmpx_writes_only_exec: bool,
     /// Whether it has `v_floor_f64` and its relatives.
@@ -132,6 +138,8 @@ pub struct GenerationTraits {
     pub has_store_counter: bool,
     /// Whether scalar loads and messages have a counter apart from that of local memory.
     pub has_scalar_counter: bool,
+    /// Whether a flat access keeps its place on both its counters, whichever memory it goes to.
+    pub flat_keeps_order: bool,
     /// Whether a store sends its data the way that an export does, and so counts as one.
     pub stores_count_as_exports: bool,
     /// Whether a scalar load in flight may leave `vccz` stale.
@@ -216,6 +224,9 @@ const GFX6: GenerationTraits = GenerationTraits {
     min_max_flushes: false,
     permutes_within_halves: false,
     has_ib_sts2: false,
+    cycle_counter_dwords: 0,
+    has_swizzle_rotation: false,
+    replicates_matrix_factors: false,
     cmpx_writes_only_exec: false,
     rounds_doubles: false,
     has_div_scale_bug: true,
@@ -233,6 +244,7 @@ const GFX6: GenerationTraits = GenerationTraits {
     wait_fields: WaitFields { vm: &[(0, 4)], exp: &[(4, 3)], lgkm: &[(8, 4)] },
     has_store_counter: false,
     has_scalar_counter: false,
+    flat_keeps_order: false,
     stores_count_as_exports: true,
     has_vccz_bug: true,
 };
@@ -261,6 +273,7 @@ const GFX8: GenerationTraits = GenerationTraits {
 
 const GFX9: GenerationTraits = GenerationTraits {
     version: (9, 0),
+    has_swizzle_rotation: true,
     op_sel_keeps_high_half: true,
     has_half_overflow_mode: true,
     min_max_flushes: true,
@@ -288,13 +301,16 @@ const GFX10_1: GenerationTraits = GenerationTraits {
     sets_flat_scratch_by_setreg: true,
     wait_fields: WaitFields { lgkm: &[(8, 6)], ..GFX9.wait_fields },
     has_store_counter: true,
+    flat_keeps_order: true,
     ..GFX9
 };
 
-const GFX10_3: GenerationTraits = GenerationTraits { version: (10, 3), ..GFX10_1 };
+const GFX10_3: GenerationTraits =
+    GenerationTraits { version: (10, 3), cycle_counter_dwords: 1, ..GFX10_1 };
 
 const GFX11: GenerationTraits = GenerationTraits {
     version: (11, 0),
+    replicates_matrix_factors: true,
     scratch_block_bytes: 256,
     buffer_formats: BufferFormats::Trimmed,
     swizzled_element: SwizzledElement::EnableBits,
@@ -312,6 +328,8 @@ const GFX12: GenerationTraits = GenerationTraits {
     min_max_nans: MinMaxNans::Lose,
     permutes_within_halves: false,
     has_ib_sts2: true,
+    cycle_counter_dwords: 2,
+    replicates_matrix_factors: false,
     has_scalar_counter: true,
     has_cache_scopes: true,
     ..GFX11

@@ -146,7 +146,7 @@ impl Inst {
         let immediate = self.immediate as u16;
         let [low, high] = immediate.to_le_bytes();
         let waits: &[(Counter, u8)] = match self.op {
-            Op::S_WAITCNT if generation < GcnGeneration::Gfx12 => {
+            Op::S_WAITCNT if !generation.traits().has_scalar_counter => {
                 return Some(WaitCounts::unpack(immediate, generation));
             }
             // gfx12 keeps the old wait only as one for everything.

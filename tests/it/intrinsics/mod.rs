@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use crate::common::Sandbox;
+use crate::common::{Sandbox, setting};
 
 /// The arguments of a call, and the loads that give them.
 fn arguments(list: &str) -> (Vec<String>, String) {
@@ -79,7 +79,13 @@ fn each_call_agrees_with_the_code_of_llc() {
             calls.entry(target).or_default().push((number, call));
         }
     }
+    // Unoptimised, the interpreter takes a second for a product, so by default they are sampled.
+    let most_products = setting("WAVESIM_CASES").unwrap_or(3).max(1) as usize;
     for (target, calls) in calls {
+        let is_product = |(_, call): &(usize, &str)| call.contains("mfma") || call.contains("mma");
+        let (products, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_product);
+        let stride = products.len().div_ceil(most_products).max(1);
+        calls.extend(products.into_iter().rev().step_by(stride));
         let kernels: String = calls.iter().map(|&(number, call)| kernel(number, call)).collect();
         let module = format!(
             "target triple = \"amdgcn-amd-amdhsa\"

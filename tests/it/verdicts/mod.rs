@@ -4,6 +4,7 @@ mod chosen;
 mod findings;
 mod folders;
 mod mutants;
+mod waits;
 mod with_llc;
 
 use std::fs;

@@ -167,8 +167,7 @@ fn load(
     let mut interface = interface(object, main, target, declaration)?;
     interface.is_from_llvm = object.is_from_llvm;
     interface.waits_at_barriers = !object.lacks_fences;
-    interface.waits_at_calls =
-        object.is_from_llvm && object.is_from_ir && declaration.is_some_and(|it| it.kind.is_none());
+    interface.waits_at_calls = object.is_from_ir && declaration.is_some_and(|it| it.kind.is_none());
     interface.allows_xnack = object.allows_xnack;
     if let Some(compiled) = interface.config.wave.filter(|&wave| wave != target.wave()) {
         let (compiled, asked) = (compiled.lanes(), target.wave().lanes());

@@ -3,7 +3,6 @@
 //! Each lane works out which elements of the result it holds, and reads a row of A and a column of B
 //! from the lanes that hold them. Those lie in *groups*: lanes `line`, `line + size` and so on.
 
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_mir::FloatFormat;
 
 use super::Rows;
@@ -164,7 +163,7 @@ impl<'a> Operands<'a> {
     fn new(product: Product, rows: &'a Rows<'a>, lane: u32, bits: u32) -> Option<Self> {
         let (generation, lanes) = (rows.target.gcn()?.generation, rows.target.wave().lanes());
         let is_possible = match product.is_cdna {
-            true => generation == GcnGeneration::Gfx9,
+            true => !generation.traits().has_wave32,
             false => rows.target.gcn()?.instruction_set().is_some() && product.size == 16,
         };
         let has_signs = !product.is_cdna && product.result == Element::Integer(32);
@@ -178,7 +177,7 @@ impl<'a> Operands<'a> {
             factors: if has_signs { [1, 3] } else { [0, 1] },
             addend: if has_signs { 4 } else { 2 },
             blocks: if product.is_cdna { blocks } else { 1 },
-            is_replicated: generation == GcnGeneration::Gfx11,
+            is_replicated: generation.traits().replicates_matrix_factors,
         };
         for side in (0..2).filter(|_| product.is_scaled) {
             let name = *["fp8", "bf8", "fp6", "bf6", "fp4"].get(operands.control(side)? as usize)?;

@@ -144,7 +144,7 @@ impl Operands<'_> {
 
     /// On gfx6, a store's data leaves the registers as an export's does.
     pub(super) fn counts_stores_as_exports(self) -> bool {
-        self.set == InstructionSet::Gfx6
+        self.set.generation().traits().stores_count_as_exports
     }
 
     pub(super) fn counts_as_export(self) -> bool {

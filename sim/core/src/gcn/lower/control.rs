@@ -30,7 +30,6 @@ const HW_REG_FLAT_SCR_HI: u32 = 21;
 /// On gfx1250 it holds the id of the cluster, which is 0 in a dispatch that has none.
 const HW_REG_IB_STS2: u32 = 28;
 const HW_REG_SHADER_CYCLES: u32 = 29;
-const HW_REG_SHADER_CYCLES_HI: u32 = 30;
 
 /// MODE.CSP: how many sides of forks wait for their joins.
 pub(super) const BRANCH_DEPTH: HardwareField =
@@ -185,8 +184,11 @@ impl Lowering<'_> {
                 self.constant_slot((SHARED_APERTURE | PRIVATE_APERTURE >> 16).into())
             }
             HW_REG_IB_STS2 if self.generation.traits().has_ib_sts2 => self.constant_slot(0),
-            HW_REG_SHADER_CYCLES if self.generation >= GcnGeneration::Gfx10_3 => self.clock()?,
-            HW_REG_SHADER_CYCLES_HI if self.generation >= GcnGeneration::Gfx12 => self.clock()? + 1,
+            id @ HW_REG_SHADER_CYCLES..
+                if id - HW_REG_SHADER_CYCLES < self.generation.traits().cycle_counter_dwords =>
+            {
+                self.clock()? + id - HW_REG_SHADER_CYCLES
+            }
             _ => field.slot(self.generation)?,
         };
         let position = self.constant(field.offset | field.width << 16);

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::Op::*;
 use wavesim_isa::gcn::{
     AtomicOp, Controls, Dpp, DppPattern, Element, Inst, MatrixShape, Operand, Type,
@@ -258,7 +257,7 @@ impl Lowering<'_> {
         const ROTATE_MODE: usize = 0xc000;
         const FFT_MODE: usize = 0xe000;
         let pattern = inst.address.offset as u16 as usize;
-        let has_later_modes = self.generation >= GcnGeneration::Gfx9;
+        let has_later_modes = self.generation.traits().has_swizzle_rotation;
         let [mask, or, xor] = [0, 5, 10].map(|shift| pattern >> shift & (HALF_LANES - 1));
         let in_half = |lane: usize| match pattern {
             ..QUAD_MODE => (lane & mask | or) ^ xor,

@@ -106,7 +106,7 @@ impl<'a> Lowering<'a> {
         let generation = super::generation(target);
         // MIR declares no registers, and from gfx10 a wavefront always gets every SGPR.
         let declared = |count: u32| if count == 0 { u32::MAX } else { count };
-        let counts_sgprs = generation < GcnGeneration::Gfx10_1;
+        let counts_sgprs = !generation.traits().has_work_group_processors;
         Lowering {
             layout,
             labels,

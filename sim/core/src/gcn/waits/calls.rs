@@ -13,8 +13,12 @@ use crate::gcn::abi::is_return;
 use crate::gcn::code::Code;
 use crate::gcn::generation;
 
-/// What the waits at the start of a function leave under way.
+/// What the waits at the start of a function leave under way. Only LLVM's code is held to having
+/// them all there, as other code may wait where it first needs to.
 pub(in crate::gcn) fn unwaited_at_entry(code: &Code) -> Option<&'static str> {
+    if !code.interface.is_from_llvm {
+        return None;
+    }
     let has_scalar_counter = generation(&code.target).traits().has_scalar_counter;
     let leading = code.instructions.iter().map_while(Option::as_ref);
     let count =

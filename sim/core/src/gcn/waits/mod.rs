@@ -10,7 +10,6 @@ mod proof;
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Counter, Flags, Unit, WaitCounts};
 
 pub(super) use calls::unwaited_at_entry;
@@ -52,7 +51,7 @@ impl Issue {
         let counters = inst.counters(generation);
         Issue {
             counters,
-            counts_on_all: counters.len() == 1 || generation >= GcnGeneration::Gfx10_1,
+            counts_on_all: counters.len() == 1 || generation.traits().flat_keeps_order,
             in_order: inst.op.row().unit() != Unit::ScalarMemory,
             merges: inst.op.row().has(Flags::MERGES),
             may_store_locally: inst.op.row().has(Flags::STORES)
