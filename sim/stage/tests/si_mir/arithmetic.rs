@@ -55,24 +55,39 @@ fn a_reduction_takes_only_the_active_lanes() {
 #[test]
 fn narrow_floats_and_dot_products_give_the_worked_values() {
     // The bfloats 2 and 3, and an E4M3 byte of 0x40 in second place.
-    for (chip, line, result) in [
+    for (chip, [a, b], line, result) in [
         (
             "gfx1200",
-            "V_DOT2_F32_BF16 8, 0x40404000, 8, 0x40404000, 8, 0, 0, 0, 0, 0, 0",
+            [0x4040_4000; 2],
+            "V_DOT2_F32_BF16 8, %2, 8, %3, 8, 0, 0, 0, 0, 0, 0",
             13f32.to_bits(),
         ),
-        ("gfx1200", "V_DOT8_I32_IU4 9, 0xff, 8, 0x2f, 8, 20, 0, 0, 0", 3),
-        ("gfx1200", "V_CVT_F32_FP8_OP_SEL_e64 0x4000, 1", 2f32.to_bits()),
-        ("gfx942", "V_CVT_F32_FP8_sdwa 0, 0x4000, 0, 0, 1", 1f32.to_bits()),
-        ("gfx950", "V_CVT_PK_BF8_F32_e64 8, 0x3f800000, 0, 0xc0000000, 0x1234, 0", 0xc03c_1234),
-        ("gfx950", "V_CVT_PK_BF16_F32_e64 0, 0x3f808000, 0, 0x3f818000, 0, 0", 0x3f82_3f80),
+        ("gfx1200", [0xff, 0x2f], "V_DOT8_I32_IU4 9, %2, 8, %3, 8, 20, 0, 0, 0", 3),
+        ("gfx1200", [0x4000, 0], "V_CVT_F32_FP8_OP_SEL_e64 %2, 1", 2f32.to_bits()),
+        ("gfx942", [0x4000, 0], "V_CVT_F32_FP8_sdwa 0, %2, 0, 0, 1", 1f32.to_bits()),
+        (
+            "gfx950",
+            [0x3f80_0000, 0x1234],
+            "V_CVT_PK_BF8_F32_e64 8, %2, 0, 0xc0000000, %3, 0",
+            0xc03c_1234,
+        ),
+        (
+            "gfx950",
+            [0x3f80_8000, 0x3f81_8000],
+            "V_CVT_PK_BF16_F32_e64 0, %2, 0, %3, 0, 0",
+            0x3f82_3f80,
+        ),
     ] {
-        on(chip, &format!("%1:vgpr_32 = {line}")).gives(|_| result);
+        let sources = format!("%2:vgpr_32 = V_MOV_B32_e32 {a}\n%3:vgpr_32 = V_MOV_B32_e32 {b}");
+        on(chip, &format!("{sources}\n%1:vgpr_32 = {line}")).gives(|_| result);
     }
     let half = "%2:vgpr_32 = V_DOT2_F16_F16_e64 0, 0x42004000, 0, 0x42004000, 0, 0x3c00, 0
         %1:vgpr_32 = V_AND_B32_e32 0xffff, %2";
     on("gfx1200", half).gives(|_| 0x4b00);
-    let sums = "%2:vreg_64 = V_QSAD_PK_U16_U8_e64 0x0504030201, 0x01010101, 0x10000, 0
+    let sums = "%3:vreg_64 = V_MOV_B64_PSEUDO 0x0504030201
+        %4:vgpr_32 = V_MOV_B32_e32 0x01010101
+        %5:vreg_64 = V_MOV_B64_PSEUDO 0x10000
+        %2:vreg_64 = V_QSAD_PK_U16_U8_e64 %3, %4, %5, 0
         %1:vgpr_32 = COPY %2.sub0";
     on("gfx900", sums).gives(|_| 11 << 16 | 6);
 }

@@ -143,7 +143,8 @@ fn the_operations_of_later_chips() {
         ("V_PK_MAX3_I16 8, 65537, 8, 131071, 8, 131072, 0, 0, 0, 0, 0", 0x2_0001),
         ("V_BITOP3_B32_e64 12, 10, 6, 232", 14),
     ] {
-        block("", &format!("%out:vgpr_32 = {operation}")).gives(|_| expected);
+        let body = format!("bb.0:\n%out:vgpr_32 = {operation}\nS_ENDPGM 0, implicit %out");
+        Case::module("gfx1250", WaveSize::W32, &function("f", "", &body)).gives(|_| expected);
     }
 }
 
