@@ -6,6 +6,7 @@
 //! round those after which the code cannot be run.
 
 mod pipeline;
+mod pixel_inputs;
 mod search;
 mod stand_ins;
 mod steps;
@@ -262,7 +263,21 @@ impl Compiled<'_> {
         searches: bool,
         report: &mut FunctionReport,
     ) -> Result<(), Error> {
-        let Subject { file, pipeline, .. } = self.subject;
+        self.check_from(None, kernel, launch, effort, searches, report)
+    }
+
+    /// The same from a file that is `amended`, in place of the subject's.
+    fn check_from(
+        &self,
+        amended: Option<&Opened>,
+        kernel: &str,
+        launch: &LaunchFile,
+        effort: Effort,
+        searches: bool,
+        report: &mut FunctionReport,
+    ) -> Result<(), Error> {
+        let file = amended.unwrap_or(&self.subject.file);
+        let pipeline = &self.subject.pipeline;
         let last_of = |first: &Form| self.last_form(kernel, first);
         let (mut judge, last) = match Judge::with_last_form(file, kernel, launch, last_of)? {
             Ok(started) => started,
@@ -273,6 +288,12 @@ impl Compiled<'_> {
         };
         let finding = judge.last_word(&last, launch, effort, report);
         let finding = with_own_lanes(finding, &judge, file, &last, launch);
+        if finding.witness().is_some()
+            && amended.is_none()
+            && let Some(file) = self.with_final_inputs(kernel)
+        {
+            return self.check_from(Some(&file), kernel, launch, effort, searches, report);
+        }
         if finding.witness().is_some() && searches {
             let steps = pipeline.steps(kernel).unwrap_or_default();
             search::narrow(self, &judge, kernel, steps, finding, report);
