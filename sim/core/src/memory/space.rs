@@ -23,6 +23,9 @@ const FEW_RANGES: usize = 24;
 /// From here up, above programs' own segments, Linux puts the mappings of a process.
 const HOST_MAPPINGS: u64 = 0x7b00 << 32;
 
+/// What a graphics driver's pointers of 32 bits reach, if their upper half is not zero.
+const DRIVER_WINDOW: Range<u64> = 0xffff_8000 << 32..0xffff_8001 << 32;
+
 /// The size of the pointers that must reach every buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum AddressWidth {
@@ -109,7 +112,9 @@ impl<T: Copy> AddressSpace<T> {
             last.is_none_or(|(&start, &(end, _))| start < range.start && end <= range.start);
         let parts = match self.width {
             AddressWidth::Narrow => vec![shared],
-            AddressWidth::Wide => vec![1..shared.start, HOST_MAPPINGS..1 << 47, shared],
+            AddressWidth::Wide => {
+                vec![1..shared.start, HOST_MAPPINGS..1 << 47, DRIVER_WINDOW, shared]
+            }
         };
         is_clear && parts.iter().any(|part| part.contains(&range.start) && range.end <= part.end)
     }
@@ -171,6 +176,19 @@ impl Memory {
             return None;
         }
         Some(self.place(Buffer::zeros(name, address, bytes as u32)))
+    }
+
+    /// Adds copies of `bytes` for a graphics driver's pointer of 32 bits, and gives that pointer. The
+    /// code supplies an upper half of its own, and finds a copy under either of the usual two.
+    pub fn add_for_short_pointer(&mut self, name: &str, bytes: &[u8]) -> Option<u32> {
+        let size = bytes.len() as u64;
+        let mut places = (1 << 30..u32::MAX).step_by(1 << 20);
+        let low = places.find(|&low| self.space.is_free(low.into()..u64::from(low) + size))?;
+        for high in [0, DRIVER_WINDOW.start] {
+            let id = self.add_zeros_at(name, high + u64::from(low), size)?;
+            self.set_bytes(id, bytes);
+        }
+        Some(low)
     }
 
     /// Has a buffer keep its contents in `words` from now on, or until it is freed. Its clones do

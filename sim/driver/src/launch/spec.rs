@@ -9,7 +9,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use wavesim_isa::image::{Format, Sampler, Shape};
 
-pub use self::image::{Bare, ImageSpec};
+pub use self::image::{Bare, ImageSpec, Table};
 use super::{Element, Number};
 
 /// The deepest nest of structs.
@@ -42,8 +42,8 @@ pub enum Spec {
     Image(Box<ImageSpec>),
     /// `sampler:linear,repeat`: a sampler; for registers, its descriptor.
     Sampler(Sampler),
-    /// `descriptors`: the address of a table of the launch's numbered images and samplers.
-    Descriptors,
+    /// `descriptors:96,80`: the address of a table of the launch's numbered images and samplers.
+    Descriptors(Table),
     /// `u`, `v`, `x`, `y`: for a register, where each work-item's pixel is.
     Pixel(Coordinate),
 }
@@ -60,7 +60,7 @@ pub enum Coordinate {
 
 const WORDS: [(&str, Spec); 6] = [
     ("null", Spec::Null),
-    ("descriptors", Spec::Descriptors),
+    ("descriptors", Spec::Descriptors(Table::USUAL)),
     ("u", Spec::Pixel(Coordinate::U)),
     ("v", Spec::Pixel(Coordinate::V)),
     ("x", Spec::Pixel(Coordinate::X)),
@@ -142,7 +142,7 @@ impl Spec {
 
     /// Whether it gives a register a descriptor, or the address of some.
     pub(super) fn is_descriptor(&self) -> bool {
-        matches!(self, Self::Image(_) | Self::Sampler(_) | Self::Descriptors)
+        matches!(self, Self::Image(_) | Self::Sampler(_) | Self::Descriptors(_))
     }
 
     fn parse(text: &str, depth: usize) -> Result<Self, SpecError> {
@@ -176,6 +176,7 @@ impl Spec {
                 Ok(Self::Image(Box::new(ImageSpec::parse(rest, sign == "@")?)))
             }
             ("sampler", ":" | "=") => image::parse_sampler(rest).map(Self::Sampler),
+            ("descriptors", ":") => rest.parse().map(Self::Descriptors),
             ("local", ":") => Ok(Self::Local(size(rest)?)),
             (element, "@") => Ok(Self::File(element.parse()?, rest.into())),
             (element, ":") => parse_buffer(element.parse()?, rest),
@@ -302,7 +303,10 @@ impl fmt::Display for Spec {
             Self::Named(name) => write!(f, "@{name}"),
             Self::Image(image) => write!(f, "image{image}"),
             Self::Sampler(sampler) => write!(f, "sampler:{}", image::sampler_words(sampler)),
-            Self::Null | Self::Descriptors | Self::Pixel(_) => {
+            Self::Descriptors(Table { stride, sampler_at }) => {
+                write!(f, "descriptors:{stride},{sampler_at}")
+            }
+            Self::Null | Self::Pixel(_) => {
                 WORDS.iter().filter(|row| row.1 == *self).try_for_each(|row| f.write_str(row.0))
             }
         }
@@ -344,6 +348,7 @@ mod tests {
             "iota",
             "null",
             "v",
+            "descriptors:96,80",
             "image@a,b.png,shape=cube,mips",
             "image:4x2,format=5_6_5_unorm,levels=2,swizzle=zyx1,data=u16:8=1,2",
             "sampler:linear,repeat,min=nearest,mip=linear,wrap-y=border,colour=white,bias=-1.5",

@@ -239,6 +239,39 @@ pub(super) fn sampler_words(sampler: &Sampler) -> String {
     words.join(",")
 }
 
+/// The layout of a table of descriptors. Image `n` starts entry `n`, and sampler `n` follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Table {
+    /// The bytes of an entry.
+    pub stride: u32,
+    /// Where in an entry its sampler is.
+    pub sampler_at: u32,
+}
+
+impl Table {
+    /// That of Mesa's OpenGL driver.
+    pub(super) const USUAL: Self = Self { stride: 64, sampler_at: 48 };
+    const MAX_STRIDE: u32 = 1024;
+}
+
+impl FromStr for Table {
+    type Err = SpecError;
+
+    fn from_str(text: &str) -> Result<Self, SpecError> {
+        let expected = || {
+            wrong(
+                text,
+                "the bytes of an entry and the place of its sampler after the image, like `96,80`",
+            )
+        };
+        let (stride, sampler_at) = text.split_once(',').ok_or_else(expected)?;
+        let table = Self { stride: size(stride)?, sampler_at: size(sampler_at)? };
+        let fits = table.stride <= Self::MAX_STRIDE
+            && (32..=table.stride.saturating_sub(16)).contains(&table.sampler_at);
+        if fits { Ok(table) } else { Err(expected()) }
+    }
+}
+
 /// The value of `--image` or, if not `IS_IMAGE`, of `--sampler`: a [`Spec`] without its first word.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

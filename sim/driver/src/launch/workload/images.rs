@@ -12,13 +12,10 @@ use wavesim_mir::{PhysReg, Producer, RegFile};
 
 use super::picture::{self, Picture};
 use super::{Binder, Buffer, Workload};
-use crate::launch::spec::{Bare, ImageSpec};
+use crate::launch::spec::{Bare, ImageSpec, Table};
 use crate::source::Code;
 use crate::{Element, Error, Launch, LaunchError, Spec, SpecError, opencl};
 
-/// The dwords of one entry of the table of descriptors, and where its sampler starts.
-const TABLE_ENTRY_DWORDS: usize = 16;
-const TABLE_SAMPLER: usize = 12;
 const MAX_TABLE_ENTRIES: u32 = 1 << 12;
 
 fn refusal(why: impl ToString) -> Error {
@@ -136,12 +133,6 @@ impl Binder<'_> {
         sampler.descriptor(descriptor_generation(self.source.target()))
     }
 
-    fn add_dwords(&mut self, name: &str, dwords: &[u32]) -> Result<u64, Error> {
-        let bytes: Vec<u8> = dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect();
-        let id = self.workload.memory.add(name, &bytes).map_err(LaunchError::from)?;
-        Ok(self.workload.memory.address(id))
-    }
-
     /// A pointer to the descriptor, if `spec` is an image or a sampler.
     pub(super) fn opaque_argument(
         &mut self,
@@ -162,8 +153,9 @@ impl Binder<'_> {
             }
             _ => return Ok(None),
         };
-        self.add_dwords(&format!("the descriptor of argument {index}"), &dwords)
-            .map(|at| Some(Argument::Pointer(at)))
+        let memory = &mut self.workload.memory;
+        let id = memory.add(&format!("the descriptor of argument {index}"), &bytes_of(&dwords));
+        Ok(Some(Argument::Pointer(memory.address(id.map_err(LaunchError::from)?))))
     }
 
     /// Binds `--image`, `--sampler` and `--rat`, and the registers that are given a descriptor.
@@ -178,69 +170,110 @@ impl Binder<'_> {
             self.list(Buffer { name: Some(format!("rat{number}")), ..buffer });
             dispatch.bindings.targets.insert(number, target);
         }
-        let mut table = Vec::new();
-        let has_table = launch.regs.values().any(|spec| *spec == Spec::Descriptors);
-        let images = launch.images.iter().map(|(&number, Bare(spec))| (number, spec));
-        for (number, spec) in
-            images.chain(launch.samplers.iter().map(|(&number, Bare(spec))| (number, spec)))
-        {
-            let (name, start, dwords) = match spec {
-                Spec::Image(spec) => {
-                    let name = format!("image {number}");
-                    let (buffer, image) =
-                        self.image(&name, spec).map_err(|error| error.within(&name))?;
-                    self.workload
-                        .bound_images
-                        .push(Buffer { name: Some(format!("image{number}")), ..buffer });
-                    dispatch.bindings.bind_image(number, image);
-                    (name, 0, self.image_descriptor(&image)?.to_vec())
-                }
-                Spec::Sampler(sampler) => {
-                    dispatch.bindings.samplers.insert(number, *sampler);
-                    (
-                        format!("sampler {number}"),
-                        TABLE_SAMPLER,
-                        self.sampler_descriptor(sampler).to_vec(),
-                    )
-                }
-                _ => continue,
-            };
-            if has_table && number < MAX_TABLE_ENTRIES {
-                let entry = number as usize * TABLE_ENTRY_DWORDS;
-                table.resize(table.len().max(entry + TABLE_ENTRY_DWORDS), 0);
-                table[entry + start..][..dwords.len()].copy_from_slice(&dwords);
-            } else if let Some(registers) =
-                self.descriptor_registers(launch, dwords.len())?.get(number as usize)
-            {
-                set(dispatch, registers.iter().copied(), &dwords);
-            } else if self.source.target().gcn().is_some() {
-                let why = "the code takes no such descriptor in registers; give it with `--reg`, or point to a table with `--reg sgpr0_sgpr1=descriptors`";
-                return Err(refusal(why).within(name));
+        let has_table = launch.regs.values().any(|spec| matches!(spec, Spec::Descriptors(_)));
+        for (&number, Bare(spec)) in &launch.images {
+            let Spec::Image(spec) = spec else { continue };
+            let name = format!("image {number}");
+            let (buffer, image) = self.image(&name, spec).map_err(|error| error.within(&name))?;
+            self.workload
+                .bound_images
+                .push(Buffer { name: Some(format!("image{number}")), ..buffer });
+            dispatch.bindings.bind_image(number, image);
+            if !has_table {
+                let dwords = self.image_descriptor(&image)?;
+                self.pass(launch, dispatch, number, &dwords).map_err(|error| error.within(name))?;
+            }
+        }
+        for (&number, Bare(spec)) in &launch.samplers {
+            let Spec::Sampler(sampler) = spec else { continue };
+            dispatch.bindings.samplers.insert(number, *sampler);
+            if !has_table {
+                let dwords = self.sampler_descriptor(sampler);
+                self.pass(launch, dispatch, number, &dwords)
+                    .map_err(|error| error.within(format!("sampler {number}")))?;
             }
         }
         for (name, spec) in launch.regs.iter().filter(|(_, spec)| spec.is_descriptor()) {
-            let subject = format!("register {name}");
-            let dwords = match spec {
-                Spec::Image(spec) => {
-                    let (_, image) =
-                        self.image(&subject, spec).map_err(|error| error.within(&subject))?;
-                    self.image_descriptor(&image)?.to_vec()
-                }
-                Spec::Sampler(sampler) => self.sampler_descriptor(sampler).to_vec(),
-                _ => self
-                    .add_dwords("the table of descriptors", &table)
-                    .map(|at| vec![at as u32, (at >> 32) as u32])?,
-            };
-            let first = PhysReg::from_name(&name.trim_start_matches('$').to_ascii_lowercase());
-            let first =
-                first.ok_or_else(|| refusal("there is no such register").within(&subject))?;
-            set(dispatch, PhysReg { dwords: dwords.len() as u8, ..first }.each_dword(), &dwords);
+            self.give(name, spec, dispatch)
+                .map_err(|error| error.within(format!("register {name}")))?;
         }
         let has_images = !self.workload.images.is_empty();
         if self.workload.memory.is_unbounded() && !has_images {
             dispatch.bindings.stand_ins = Some(launch.image_shape.unwrap_or_default());
         }
         Ok(())
+    }
+
+    /// Puts a descriptor where the code takes the one of its size that has this `number`.
+    fn pass(
+        &self,
+        launch: &Launch,
+        dispatch: &mut Dispatch,
+        number: u32,
+        dwords: &[u32],
+    ) -> Result<(), Error> {
+        match self.descriptor_registers(launch, dwords.len())?.get(number as usize) {
+            Some(registers) => set(dispatch, registers.iter().copied(), dwords),
+            None if self.source.target().gcn().is_none() => {}
+            None => {
+                return Err(refusal(
+                    "the code takes no such descriptor in registers; give it with `--reg`, or point to a table with `--reg sgpr0_sgpr1=descriptors`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts a descriptor, or the address of a table of them, in the registers from `name` on.
+    fn give(&mut self, name: &str, spec: &Spec, dispatch: &mut Dispatch) -> Result<(), Error> {
+        const TABLE: &str = "the table of descriptors";
+        let first = PhysReg::from_name(&name.trim_start_matches('$').to_ascii_lowercase());
+        let first = first.ok_or_else(|| refusal("there is no such register"))?;
+        let dwords =
+            match spec {
+                Spec::Image(spec) => {
+                    let (_, image) = self.image(&format!("register {name}"), spec)?;
+                    self.image_descriptor(&image)?.to_vec()
+                }
+                Spec::Sampler(sampler) => self.sampler_descriptor(sampler).to_vec(),
+                Spec::Descriptors(layout) => {
+                    let table = self.table(*layout, &dispatch.bindings)?;
+                    let memory = &mut self.workload.memory;
+                    if first.dwords == 1 {
+                        let pointer = memory.add_for_short_pointer(TABLE, &table);
+                        vec![pointer.ok_or_else(|| {
+                            refusal("no pointer of 32 bits can reach a table here")
+                        })?]
+                    } else {
+                        let id = memory.add(TABLE, &table).map_err(LaunchError::from)?;
+                        vec![memory.address(id) as u32, (memory.address(id) >> 32) as u32]
+                    }
+                }
+                _ => return Ok(()),
+            };
+        set(dispatch, PhysReg { dwords: dwords.len() as u8, ..first }.each_dword(), &dwords);
+        Ok(())
+    }
+
+    /// An image with no sampler of its number gets the default, which is what the R600 family has.
+    fn table(&self, layout: Table, bindings: &Bindings) -> Result<Vec<u8>, Error> {
+        let last =
+            bindings.images.keys().chain(bindings.samplers.keys()).copied().max().unwrap_or(0);
+        if last >= MAX_TABLE_ENTRIES {
+            return Err(refusal(format_args!("a table has up to {MAX_TABLE_ENTRIES} entries")));
+        }
+        let mut table = Vec::new();
+        for number in 0..=last {
+            let start = table.len();
+            if let Some(image) = bindings.images.get(&number) {
+                table.extend(bytes_of(&self.image_descriptor(image)?));
+            }
+            let sampler = bindings.samplers.get(&number).copied().unwrap_or_default();
+            table.resize(start + layout.sampler_at as usize, 0);
+            table.extend(bytes_of(&self.sampler_descriptor(&sampler)));
+            table.resize(start + layout.stride as usize, 0);
+        }
+        Ok(table)
     }
 
     /// What is bound to a RAT. A buffer is a line of dwords.
@@ -311,6 +344,10 @@ impl Binder<'_> {
         }
         Ok(tuples)
     }
+}
+
+fn bytes_of(dwords: &[u32]) -> Vec<u8> {
+    dwords.iter().flat_map(|dword| dword.to_le_bytes()).collect()
 }
 
 fn set(dispatch: &mut Dispatch, registers: impl Iterator<Item = PhysReg>, dwords: &[u32]) {

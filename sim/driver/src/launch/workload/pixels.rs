@@ -19,6 +19,9 @@ const MAX_PIXELS: u64 = 1 << 22;
 /// Before Evergreen the chip itself interpolates attributes into registers: here, at least so many.
 const PRELOADED_ATTRIBUTES: u32 = 4;
 
+/// After an export's name: its first two dwords hold four halves, which from gfx11 no instruction says.
+const HALVES: &str = ":f16";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::launch) struct Rectangle([u32; 2]);
 
@@ -152,6 +155,7 @@ impl Binder<'_> {
 impl Workload {
     /// Whether `name` is that of an export, like `pixel0`, and not of a buffer.
     pub fn is_export(&self, name: &str) -> bool {
+        let name = name.strip_suffix(HALVES).unwrap_or(name);
         let kind = name.trim_end_matches(|c: char| c.is_ascii_digit());
         (name == "depth" || (kind != name && matches!(kind, "pixel" | "pos" | "param")))
             && self.buffer(name).is_err()
@@ -160,7 +164,8 @@ impl Workload {
     /// Writes the export of this name as four floats for each pixel of the rectangle, or else for
     /// each work-item at its place in the grid. One that was killed has zeros.
     pub fn save_export(&self, name: &str, outcome: &Outcome, path: &Path) -> Result<(), Error> {
-        let export = outcome.exports.iter().find(|export| export.target.to_string() == name);
+        let target = name.strip_suffix(HALVES).unwrap_or(name);
+        let export = outcome.exports.iter().find(|export| export.target.to_string() == target);
         let missing = || {
             Error::from(LaunchError::Misplaced("the name of something that the shader exports"))
                 .within(name)
@@ -191,8 +196,15 @@ impl Workload {
                 .unwrap_or_default()
                 .map(|word| word.bits)
         };
-        let pixels: Vec<_> =
+        let mut pixels: Vec<_> =
             (0..height).flat_map(|row| (0..width).map(move |x| pixel(x, row))).collect();
+        if target != name {
+            let widen =
+                |half: u32| (Element::F16.decode((half & 0xffff).into()).to_f64() as f32).to_bits();
+            for pixel in &mut pixels {
+                *pixel = [pixel[0], pixel[0] >> 16, pixel[1], pixel[1] >> 16].map(widen);
+            }
+        }
         picture::write(path, [width, height], Element::F32, &pixels)
     }
 }
