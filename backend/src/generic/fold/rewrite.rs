@@ -149,8 +149,8 @@ impl<'f> Old<'f, '_> {
     pub fn rebuild(&self, results: &[Ty], source: impl Fn(usize) -> Val<'f>) -> Vals<'f> {
         use Opcode::*;
         let folder = self.folder;
-        let is_regular =
-            self.opcode.is_pure() && !matches!(self.opcode, Argument | GlobalValue | FrameIndex);
+        let is_regular = self.opcode.is_pure()
+            && !matches!(self.opcode, Argument | GlobalValue | FrameIndex | Parameter);
         let value = match (self.opcode, results, self.detail()) {
             (Constant | FConstant, &[ty], Detail::Number(bits)) => folder.constant(ty, bits),
             (UnmergeValues, [Ty::S32, Ty::S32], _) => return folder.halves(source(2))[..].into(),

@@ -13,9 +13,9 @@ images! {
         [Gfx6: Mimg 0x11, Gfx8: 0x12, Gfx942: _, Gfx11: 0x0c, Gfx12: Vimage 0x0c "atomic_add_uint"];
     ATOMIC_ADD_FLT [Gfx12: Vimage 0x83];
     ATOMIC_AND [Gfx6: Mimg 0x18, Gfx942: _, Gfx11: 0x12, Gfx12: Vimage 0x12];
-    ATOMIC_CMPSWAP [Gfx8: Mimg 0x11, Gfx942: _, Gfx10: Mimg 0x10, Gfx11: 0x0b, Gfx12: Vimage 0x0b];
+    ATOMIC_CMPSWAP [Gfx6: Mimg 0x10, Gfx8: 0x11, Gfx942: _, Gfx11: 0x0b, Gfx12: Vimage 0x0b];
     ATOMIC_DEC [Gfx6: Mimg 0x1c, Gfx942: _, Gfx11: 0x16, Gfx12: Vimage 0x16 "atomic_dec_uint"];
-    ATOMIC_FCMPSWAP [Gfx10: Mimg 0x1d, Gfx11: _];
+    ATOMIC_FCMPSWAP [Gfx6: Mimg 0x1d, Gfx8: _, Gfx11: _];
     ATOMIC_FMAX [Gfx6: Mimg 0x1f, Gfx8: _, Gfx11: _, Gfx12: Vimage 0x85 "atomic_max_flt"];
     ATOMIC_FMIN [Gfx6: Mimg 0x1e, Gfx8: _, Gfx11: _, Gfx12: Vimage 0x84 "atomic_min_flt"];
     ATOMIC_INC [Gfx6: Mimg 0x1b, Gfx942: _, Gfx11: 0x15, Gfx12: Vimage 0x15 "atomic_inc_uint"];

@@ -66,6 +66,15 @@ pub(super) fn unpack(words: &[Scalar], format: Format) -> [Scalar; 4] {
 
 /// What `bits` bits of a texel keep of a value of 16 or 32.
 pub(super) fn pack(value: Scalar, bits: u32, format: Format) -> Scalar {
+    // A float that is known to a few places mostly gives the same bits from end to end.
+    if let Some(ends) = value.ends()
+        && !format.is_integer()
+    {
+        let [low, high] = ends.map(|end| pack(end, bits, format));
+        if low == high {
+            return low;
+        }
+    }
     let [unsigned, signed] = [bits, bits - 1].map(|bits| low_bits(bits) as f64);
     let whole =
         |number: f64| Scalar::exact(bits, (number.round_ties_even() as i64).cast_unsigned());

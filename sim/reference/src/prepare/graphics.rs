@@ -2,8 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesim_isa::Stage;
+use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{AtomicOp, Packing};
-use wavesim_isa::image::{Action, Level, Operation, Parameter, Shape, Widths, packing_of_halves};
+use wavesim_isa::image::{
+    Action, Level, Operation, Parameter, Shape, Widths, descriptor_generation, packing_of_halves,
+};
 use wavesim_mir::generic::{ImageCall, Opcode, TEXTURE_OPERATIONS};
 use wavesim_mir::{CallingConv, Inst, InstFlags, Operand, Reg, Ty};
 
@@ -14,6 +17,10 @@ use crate::memory::{self, Atomic, ImageAccess, MemoryOp, Naming};
 use crate::rearrange::Rearrangement;
 use crate::step::{Op, Reach, Routine, Slot};
 use crate::wave::QuadOp;
+
+/// The two requests for a status word.
+const TFE: i64 = 1;
+const LWE: i64 = 2;
 
 const COPY: Op = Op::Rearrange(Rearrangement::Copy);
 
@@ -182,10 +189,15 @@ impl Lowering<'_, '_> {
         };
         let is_spread =
             packed.is_some() && packing_of_halves(&self.linker.prepared.target) == Packing::Narrow;
-        let status_at = match self.number(status)? & 3 {
+        let requests = self.number(status)? & (TFE | LWE);
+        let status_at = match requests {
             0 => None,
             _ => Some(results.iter().map(|ty| ty.bits()).sum::<u32>().checked_sub(32)?),
         };
+        // From gfx12 only the instructions that sample have a bit for LWE.
+        let has_lwe = operation.has_sampler()
+            || operation.action == Action::LoadSamples
+            || descriptor_generation(&self.linker.prepared.target) < GcnGeneration::Gfx12;
         if !data.is_empty() {
             sources.push(self.joined(&data)?);
         }
@@ -199,6 +211,7 @@ impl Lowering<'_, '_> {
             width,
             stride,
             status_at,
+            has_status: requests != LWE || has_lwe,
             is_normalised: [!counts_texels; 3],
         };
         self.access_image(access, inst, &sources)
@@ -259,6 +272,7 @@ impl Lowering<'_, '_> {
             width: 32,
             stride: 32,
             status_at: None,
+            has_status: false,
             is_normalised,
         };
         self.access_image(access, inst, &sources)
@@ -309,6 +323,7 @@ impl Lowering<'_, '_> {
             width: 32,
             stride: 32,
             status_at: None,
+            has_status: false,
             is_normalised,
         };
         self.access_image(access, inst, &[coordinates])
@@ -388,6 +403,12 @@ impl Lowering<'_, '_> {
         let terms = [self.widened(slope, high.first())?, self.read(at)?, addend];
         let value = self.value(arithmetic("G_FMA")?, Ty::S32, &terms)?;
         let is_half = self.function.ty(inst.values().next()?).bits() == 16;
+        if is_half && name == "interp.p2" {
+            // LLVM has the instruction round towards zero, which has the number 0.
+            let way = self.constant(32, 0)?;
+            let narrow = arithmetic("G_INTRINSIC_FPTRUNC_ROUND")?;
+            return self.define(narrow, inst.results(), &[value, way]);
+        }
         self.define(if is_half { arithmetic("G_FPTRUNC")? } else { COPY }, inst.results(), &[value])
     }
 }

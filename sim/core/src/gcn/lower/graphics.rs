@@ -118,9 +118,15 @@ impl Lowering<'_> {
         }));
         self.copy_rows(Lanes::Active, old, zero, dwords);
         self.lowered.micros.push(Micro::Within(Lanes::In(found)));
-        let operands = [first, first + (count - 1) * dwords];
-        let direction = Direction::Atomic { op, operands, output: returns.then_some(old) };
-        self.transfer(Addressing::Global(pointer), 0, 4 * dwords, direction);
+        // Four halves are two pairs, each of which is updated for itself.
+        let is_packed = matches!(op, AtomicOp::PackedAddF16 | AtomicOp::PackedAddBf16);
+        let step = if is_packed { 1 } else { dwords };
+        for start in (0..dwords).step_by(step as usize) {
+            let operands = [first + start, first + start + (count - 1) * dwords];
+            let direction =
+                Direction::Atomic { op, operands, output: returns.then_some(old + start) };
+            self.transfer(Addressing::Global(pointer), 4 * start as i32, 4 * step, direction);
+        }
         self.lowered.micros.push(Micro::Within(Lanes::Active));
         if returns {
             let output = self.vector_result(inst.dst, dwords)?;
