@@ -26,7 +26,9 @@ fn piglits_own_programs_pass() {
         "cl-api-enqueue-map-buffer".to_owned(),
         "cl-api-get-kernel-arg-info".to_owned(),
         "cl-api-set-kernel-arg".to_owned(),
+        "cl-api-create-image".to_owned(),
         format!("cl-program-tester {tests}/local-memory.cl"),
+        format!("cl-program-tester {tests}/sampler.cl"),
     ] {
         let command =
             format!("--chip cypress -- env LD_LIBRARY_PATH={root}/lib {root}/bin/{program}");

@@ -2,6 +2,8 @@
 //
 //   images record FILE     keeps the results
 //   images compare FILE    compares them with those that another device has kept
+//
+// It keeps clear of five things in which PoCL 3.1 departs from the specification. Each is marked.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <math.h>
@@ -116,8 +118,9 @@ static void run(const char *name, size_t items, int count, void **arguments) {
     clReleaseKernel(kernel);
 }
 
-static void read_through(cl_mem image, const char *subject, const struct Shape *shape, const char *kind,
+static void read_through(cl_mem image, cl_image_format format, const char *subject, const struct Shape *shape,
                          cl_bool normalised, cl_addressing_mode mode, cl_filter_mode filter) {
+    const char *kind = kind_of(format);
     Record record = {0};
     Data places = {0};
     // Clear of the edges between texels and between layers, where precision decides.
@@ -126,6 +129,8 @@ static void read_through(cl_mem image, const char *subject, const struct Shape *
         float place = mode == CL_ADDRESS_NONE ? between(1, size - 1) : between(-1.5f * size, 2.5f * size);
         place = floorf(place) + between(0.02f, 0.48f) + (random_word() >> 31) / 2.0f;
         places.floats[i] = normalised && axis < shape->axes ? place / size : place;
+        // PoCL scales a layer's number as if it were normalised.
+        if (normalised && axis == shape->axes) places.floats[i] = 0;
     }
     cl_mem at = new_buffer(&places), out = new_buffer(&record.data);
     cl_sampler sampler = clCreateSampler(context, normalised, mode, filter, NULL);
@@ -133,6 +138,9 @@ static void read_through(cl_mem image, const char *subject, const struct Shape *
     sprintf(kernel, "read_%s_%s", shape->name, kind);
     run(kernel, POINTS, 4, (void *[]){image, sampler, at, out});
     CHECK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, BYTES, &record.data, 0, NULL, NULL));
+    // Where a format has no alpha, PoCL gives 0 for that of the border and of integers, and not 1.
+    if ((mode == CL_ADDRESS_CLAMP || *kind != 'f') && format.image_channel_order == CL_R)
+        for (int i = 0; i < POINTS; i++) record.data.words[4 * i + 3] = 0;
     sprintf(record.name, "%s, sampler %d %x %x", subject, normalised, mode, filter);
     // A weight is off by half a 256th at most, and texels are at most 2 apart.
     result(&record, *kind != 'f' ? 0 : 1e-6f + (filter == CL_FILTER_LINEAR ? shape->axes / 256.0f : 0));
@@ -147,11 +155,14 @@ static void read_back(cl_mem image, const char *subject, const char *step, const
 }
 
 // Some are beyond every format's range. A half holds each float exactly.
-static Data colours(const char *kind) {
+static Data colours(cl_image_format format) {
+    const char *kind = kind_of(format);
     Data data;
     for (int i = 0; i < BYTES / 4; i++) {
         data.words[i] = *kind == 'i' ? (unsigned)((int)random_word() >> i % 31) : random_word() >> i % 31;
         if (*kind == 'f') data.floats[i] = (2 * (int)between(-640, 640) + 1) / 1024.0f;
+        // Two codes stand for -1, and either may be stored for what lies below it.
+        if (format.image_channel_data_type <= CL_SNORM_INT16) data.floats[i] = fmaxf(data.floats[i], -1);
     }
     return data;
 }
@@ -159,7 +170,13 @@ static Data colours(const char *kind) {
 static void transfer(cl_mem image, cl_image_format format, const char *subject, const struct Shape *shape) {
     const size_t *extent = shape->extent, zero[3] = {0};
     size_t origin[3] = {2, extent[1] > 1, extent[2] > 1}, region[3] = {3, extent[1] - origin[1], extent[2] - origin[2]};
-    Data data = colours(kind_of(format));
+    Data data = colours(format);
+    // PoCL's fill truncates where it should round, so these are the same either way.
+    if (format.image_channel_data_type <= CL_UNORM_INT16) {
+        float steps = (float[]){127, 32767, 255, 65535}[format.image_channel_data_type - CL_SNORM_INT8];
+        for (int i = 0; i < 4; i++)
+            data.floats[i] = (truncf(data.floats[i] * 0.99f * steps) + copysignf(0.25f, data.floats[i])) / steps;
+    }
     cl_mem other = new_image(format, shape), buffer = new_buffer(&data);
     CHECK(clEnqueueFillImage(queue, image, &data, origin, region, 0, NULL, NULL));
     read_back(image, subject, "filled", shape);
@@ -180,6 +197,8 @@ static void transfer(cl_mem image, cl_image_format format, const char *subject, 
 }
 
 static void try_format(cl_image_format format, const struct Shape *shape) {
+    // PoCL lists halves with one channel, but neither reads nor writes them.
+    if (format.image_channel_data_type == CL_HALF_FLOAT && format.image_channel_order <= CL_A) return;
     const char *kind = kind_of(format);
     char subject[32], kernel[32];
     sprintf(subject, "%s %x %x", shape->name, format.image_channel_order, format.image_channel_data_type);
@@ -188,9 +207,9 @@ static void try_format(cl_image_format format, const struct Shape *shape) {
     for (cl_addressing_mode mode = CL_ADDRESS_NONE; mode <= CL_ADDRESS_MIRRORED_REPEAT; mode++)
         for (cl_bool normalised = mode >= CL_ADDRESS_REPEAT; normalised <= CL_TRUE; normalised++)
             for (cl_filter_mode filter = CL_FILTER_NEAREST; filter <= CL_FILTER_NEAREST + (*kind == 'f'); filter++)
-                read_through(image, subject, shape, kind, normalised, mode, filter);
+                read_through(image, format, subject, shape, normalised, mode, filter);
     if (shape == SHAPES) {
-        Data data = colours(kind);
+        Data data = colours(format);
         cl_mem in = new_buffer(&data);
         sprintf(kernel, "write_%s", kind);
         run(kernel, WIDTH * HEIGHT, 2, (void *[]){image, in});

@@ -1,5 +1,7 @@
 //! Images, samplers and helper lanes, from the command line.
 
+mod r600;
+
 use std::fs;
 use std::process::Command;
 
@@ -39,7 +41,7 @@ fn a_listing_of_either_family_filters_and_wraps() {
           SAMPLE R1.xyzw, R0.xy01 resource=0 sampler=0 normalized=15
         }
         EXPORT_DONE pixel0, R1.xyzw end_of_program";
-    let gcn = ".stage ps
+    let gcn = ".shader main, ps
         image_sample v0, v[0:1], s[0:7], s[8:11] dmask:0x1
         s_waitcnt vmcnt(0)
         exp mrt0 v0, off, off, off done vm
@@ -56,6 +58,73 @@ fn a_listing_of_either_family_filters_and_wraps() {
             let report = sandbox.sim(&format!("run {chip}.s {options}")).exits(0).json();
             assert_eq!(report["exports"][0]["values"][0][0], json!(first), "{chip} {sampler}");
         }
+    }
+}
+
+#[test]
+fn a_shader_loads_its_descriptors_through_a_short_pointer_and_exports_halves() {
+    for upper_half in ["0", "0xffff8000"] {
+        let listing = format!(
+            ".shader main, ps
+            s_mov_b32 s1, {upper_half}
+            s_load_b256 s[8:15], s[0:1], 0x60
+            s_load_b128 s[4:7], s[0:1], 0xb0
+            s_waitcnt lgkmcnt(0)
+            image_sample_lz v0, v[0:1], s[8:15], s[4:7] dmask:0x1 dim:SQ_RSRC_IMG_2D
+            s_waitcnt vmcnt(0)
+            v_cvt_pk_rtz_f16_f32 v1, 2.0, v0
+            v_cvt_pk_rtz_f16_f32 v0, 1.0, v0
+            exp mrt0 v0, v1, off, off done
+            s_endpgm"
+        );
+        let sandbox = Sandbox::new(&[("ps.s", &listing)]);
+        let bound = format!("--reg sgpr0=descriptors:96,80 --image 1={TEXELS} --sampler 1=linear");
+        sandbox
+            .sim(&format!("run ps.s --chip gfx1100 --pixels 1,1 {bound} --save pixel0:f16=out.raw"))
+            .exits(0);
+        let expected = [1f32, 15.0, 2.0, 15.0].map(f32::to_le_bytes).concat();
+        assert_eq!(fs::read(sandbox.path("out.raw")).unwrap(), expected);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn the_rarer_intrinsics_agree_with_llc_s_code() {
+    let halves = "define amdgpu_ps half @main(i32 inreg %m0, float %i, float %j) {
+      %partial = call float @llvm.amdgcn.interp.p1.f16(float %i, i32 1, i32 3, i1 1, i32 %m0)
+      %value = call half @llvm.amdgcn.interp.p2.f16(float %partial, float %j, i32 1, i32 3, i1 1, i32 %m0)
+      ret half %value
+    }";
+    let exchange = "define amdgpu_ps float @main(<8 x i32> inreg %image, i32 %new, i32 %old, i32 %x) {
+      %found = call i32 @llvm.amdgcn.image.atomic.cmpswap.1d(i32 %new, i32 %old, i32 %x, <8 x i32> %image, i32 0, i32 0)
+      %value = bitcast i32 %found to float
+      ret float %value
+    }";
+    let warning = "define amdgpu_ps { float, i32 } @main(<8 x i32> inreg %image, i32 inreg %x) {
+      %both = call { float, i32 } @llvm.amdgcn.image.load.1d(i32 1, i32 %x, <8 x i32> %image, i32 2, i32 0)
+      ret { float, i32 } %both
+    }";
+    // llc gives `%v` the first register, once it has removed the one use of `%u`.
+    let dead_use = "define amdgpu_ps float @main(i32 inreg %m0, float %u, float %v, float %w) {
+      %dead = call float @llvm.amdgcn.interp.p1(float %u, i32 0, i32 0, i32 %m0)
+      %difference = fsub float %v, %w
+      ret float %difference
+    }";
+    let packed = "define amdgpu_ps void @main(<8 x i32> inreg %image, <4 x half> %added, i32 %x) {
+      %old = call <4 x half> @llvm.amdgcn.image.atomic.pk.add.f16.1d(<4 x half> %added, i32 %x, <8 x i32> %image, i32 0, i32 0)
+      ret void
+    }";
+    for (text, chip) in [
+        (halves, "gfx900"),
+        (packed, "gfx1200"),
+        (dead_use, "gfx900"),
+        (exchange, "tahiti"),
+        (warning, "gfx900"),
+        (warning, "gfx1200"),
+    ] {
+        Sandbox::new(&[("ps.ll", text)])
+            .sim(&format!("check ps.ll --chip {chip} --compiler llc-19"))
+            .exits(0);
     }
 }
 
@@ -88,13 +157,27 @@ fn check_sees_our_backend_lose_its_helper_lanes() {
 }
 
 #[test]
+fn the_fuzzer_catches_and_shrinks_that_on_both_families() {
+    for chip in ["cypress", "tahiti"] {
+        let options =
+            "--only pixel-shader,textures --inject missing-whole-quad-mode --first --json";
+        let report = Sandbox::new(&[])
+            .sim(&format!("fuzz --chip {chip} --cases 50 --shrink-seconds 600 {options}"))
+            .exits(1)
+            .json();
+        let size = &report["groups"][0]["reproducers"][0]["instructions"];
+        assert!(size.as_u64().unwrap() <= 30, "{chip}: {size}");
+    }
+}
+
+#[test]
 #[ignore = "needs LLVM"]
 fn check_sees_each_mistake_of_si_wqm() {
     let sandbox = Sandbox::new(&[("ps.ll", DEMOTING)]);
     for chip in ["tahiti", "gfx900", "gfx1030", "gfx1100", "gfx1200"] {
         sandbox.sim(&format!("check ps.ll --chip {chip} --compiler llc-19")).exits(0);
     }
-    let llc = "-mtriple=amdgcn -mcpu=gfx900 ps.ll -stop-after=si-wqm -o right.mir";
+    let llc = "-mtriple=amdgcn-mesa-mesa3d -mcpu=gfx900 ps.ll -stop-after=si-wqm -o right.mir";
     sandbox.finish(Command::new("llc-19"), llc).exits(0);
     sandbox.sim("check ps.ll right.mir --chip gfx900").exits(0);
     let right = fs::read_to_string(sandbox.path("right.mir")).unwrap();
@@ -141,6 +224,7 @@ fn a_wrong_image_or_sampler_is_refused_with_the_reason() {
         ("--image 0=4x3,shape=cube", "six square faces"),
         ("--image 0=99999x1", "from 1 to 16384"),
         ("--image 1=4x4", "no such descriptor"),
+        ("--reg sgpr0=descriptors:64,60", "the place of its sampler"),
         ("--sampler 0=lineal", "a sampler's word"),
     ] {
         let refused =
