@@ -10,7 +10,7 @@ const BUILDS: [&str; 4] =
 /// The message of the fault of a kernel with this body on each build, or an empty one.
 fn reports(body: &str, launch: &str) -> Vec<String> {
     let source = format!(
-        "static void put(int *p, int i) {{ p[i] = 1; }}
+        "constant int table[4] = {{3, 1, 4, 1}}; static void put(int *p, int i) {{ p[i] = 1; }}
         kernel void k(global int *out, local int *shared, local int *more, int n) {{
             int id = get_global_id(0), lid = get_local_id(0);
             {body}
@@ -62,6 +62,24 @@ fn an_index_cannot_wrap_into_an_array_of_ir_or_leave_one_of_registers() {
 }
 
 #[test]
+fn a_variable_is_checked_with_the_values_that_the_launch_gives() {
+    let ir = "@table = addrspace(1) global [4 x i32] zeroinitializer
+        @index = addrspace(1) global i32 -1
+        define amdgpu_kernel void @k() {
+          %i = load i32, ptr addrspace(1) @index
+          %p = getelementptr i32, ptr addrspace(1) @table, i32 %i
+          store i32 1, ptr addrspace(1) %p
+          ret void
+        }";
+    let run = |index: u32| {
+        let file = format!(r#"(launch: (grid: [1]), variables: {{"index": "i32={index}"}})"#);
+        Sandbox::new(&[("k.ll", ir), ("k.ron", &file)]).sim("run k.ll --chip gfx900 --sanitize")
+    };
+    run(3).exits(0);
+    assert!(run(4).exits(1).stderr.contains("offset 16 of the global array `table`"));
+}
+
+#[test]
 #[ignore = "needs clang 19, libclc and llc 19"]
 fn an_overrun_is_seen_whatever_the_optimiser_makes_of_it() {
     for (body, good, bad, expected) in [
@@ -80,6 +98,7 @@ fn an_overrun_is_seen_whatever_the_optimiser_makes_of_it() {
             32,
             "a load of 4 bytes is out of bounds: offset 128 of the local array `b`",
         ),
+        ("out[id] = table[n];", 3, 4, "offset 16 of the global array `table`, which has 16 bytes"),
         ("more[lid] = 0; shared[lid + n] = 1;", 0, 1, "offset 256 of the local array `shared`"),
     ] {
         let launch = |n| format!("--grid 128 --group 64 --wave 64 --arg i32={n}");

@@ -1,4 +1,4 @@
-//! Makes a kernel check each access to a private or local array, for the sanitizer.
+//! Makes a kernel check each access to a private or local array or a variable, for the sanitizer.
 //!
 //! Machine code cannot tell: arrays lie side by side or in registers, and a large index wraps round
 //! a 32-bit address. So here, where the objects are still known, every pointer into one gets a
@@ -33,6 +33,8 @@ pub struct Extents {
     pub local_arguments: Vec<Option<u32>>,
     /// The size of the arrays of local memory that have none of their own.
     pub dynamic_local_bytes: u32,
+    /// The variables in global and constant memory that are to be checked.
+    pub variables: Vec<String>,
     /// The address of the [`OVERRUN_SLOTS`], which start as zeros.
     pub slots: u64,
 }
@@ -75,6 +77,8 @@ pub enum ArrayKind {
     Private(Line),
     /// The variable in local memory of this name.
     Local(String),
+    /// The variable in global or constant memory of this name.
+    Variable(String),
     /// The local memory of this argument.
     Argument(usize),
 }
@@ -382,6 +386,12 @@ fn array_of(
     let (kind, bytes, offset) = match (inst.generic()?, *inst.operands.get(1)?) {
         (Opcode::FrameIndex, Operand::Frame(object)) => {
             (ArrayKind::Private(inst.line), function[object].size, 0)
+        }
+        (Opcode::GlobalValue, Operand::Global { name, offset, .. })
+            if let Some(global) = context.module.global(&function[name])
+                && extents.variables.contains(&global.name) =>
+        {
+            (ArrayKind::Variable(global.name.clone()), global.size, offset)
         }
         (Opcode::GlobalValue, Operand::Global { name, offset, .. }) => {
             let global = context.module.global(&function[name])?;

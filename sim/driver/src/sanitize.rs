@@ -15,10 +15,11 @@ use wavesim_core::{
     Program, RunError, Sanitize, WaveId,
 };
 use wavesim_isa::abi::Abi;
-use wavesim_mir::{CallingConv, MemFlags, Module};
+use wavesim_mir::{AddressSpace, CallingConv, Global, MemFlags, Module};
 
 use crate::debug_info::Home;
 use crate::source::Code;
+use crate::symbol::demangled;
 use crate::{Error, Object, Source};
 
 /// Code that has not been optimised, and checks itself, takes up to this many times the steps.
@@ -61,7 +62,7 @@ impl Source {
             let outcome = wavesim_core::run(program, dispatch, memory, options)?;
             return Ok(Launched { outcome, unchecked: None });
         }
-        let (overrun, unchecked) = match self.overrun(program.name(), dispatch, memory, options) {
+        let (overrun, unchecked) = match self.overrun(program, dispatch, memory, options) {
             Ok(overrun) => (overrun, None),
             Err(why) => {
                 (None, Some(format!("the arrays of `{}` are not checked: {why}", program.name())))
@@ -117,15 +118,16 @@ impl Source {
         source.as_ref().map(Option::as_ref).map_err(String::as_str)
     }
 
-    /// The first access of the launch that leaves a private or local array.
+    /// The first access of the launch that leaves an array.
     fn overrun(
         &self,
-        kernel: &str,
+        real: &Program,
         dispatch: &Dispatch,
         memory: &Memory,
         options: &Options,
     ) -> Result<Option<Fault>, String> {
         let Some(source) = self.as_written()? else { return Ok(None) };
+        let kernel = real.name();
         if memory.is_unbounded() {
             return Ok(None);
         }
@@ -136,6 +138,7 @@ impl Source {
         let mut extents = Extents {
             local_arguments: dispatch.arguments.iter().map(size_of).collect(),
             dynamic_local_bytes: dispatch.local_bytes,
+            variables: Vec::new(),
             slots: SLOTS_ADDRESS,
         };
         // Most kernels need no checks, and are spared the copy of memory.
@@ -152,6 +155,7 @@ impl Source {
         extents.slots = memory.address(slots);
         let Some(checked) = self.checked(source, kernel, &extents)? else { return Ok(None) };
         let (program, checks) = &*checked;
+        carry_variables(&mut memory, real, program);
         let options = Options {
             threads: options.threads,
             simd: options.simd,
@@ -180,7 +184,8 @@ impl Source {
         if function.signature.convention != CallingConv::Kernel || function.progress.is_some() {
             return Ok(None);
         }
-        let checks = context.check_bounds(&mut function, extents)?;
+        let extents = Extents { variables: self.own_variables(context.module), ..extents.clone() };
+        let checks = context.check_bounds(&mut function, &extents)?;
         if checks.accesses.is_empty() {
             return Ok(None);
         }
@@ -197,6 +202,23 @@ impl Source {
         };
         let object = Object::emit(&module, &self.target, &self.options)?;
         Ok(Some(Arc::new((object.program(kernel, &self.target)?, checks))))
+    }
+
+    /// Those outside local memory. Where the source's have debug information, that tells them from
+    /// the tables of its library.
+    fn own_variables(&self, module: &Module) -> Vec<String> {
+        let text = self.text().unwrap_or_default();
+        let described = text.lines().filter(|line| line.contains(", !dbg !"));
+        let described: Vec<_> = described
+            .filter_map(|line| Some(line.strip_prefix('@')?.split_once(" = ")?.0))
+            .collect();
+        let has_variables = text.contains("emissionKind: FullDebug");
+        let is_own = |global: &&Global| {
+            global.space != AddressSpace::LOCAL
+                && global.size != 0
+                && (!has_variables || described.contains(&global.name.as_str()))
+        };
+        module.globals.iter().filter(is_own).map(|global| global.name.clone()).collect()
     }
 
     fn describe(
@@ -223,6 +245,7 @@ impl Source {
                 ("private", self.variable_name(&Home::Stack(line.number().unwrap_or(0))))
             }
             ArrayKind::Local(symbol) => ("local", self.variable_name(&Home::Local(symbol.clone()))),
+            ArrayKind::Variable(symbol) => ("global", Some(demangled(symbol))),
             &ArrayKind::Argument(index) => {
                 let name = self.params(kernel)?.swap_remove(index).name;
                 ("local", Some(name.unwrap_or(format!("argument {index}"))))
@@ -252,5 +275,24 @@ impl Source {
             frames: Vec::new(),
         };
         Some(Fault { kind: FaultKind::OutOfBounds, message, place })
+    }
+}
+
+/// Gives the variables of `to` the values that those of `from` have now.
+fn carry_variables(memory: &mut Memory, from: &Program, to: &Program) {
+    memory.load(from);
+    let mut values = Vec::new();
+    for old in from.variables() {
+        let new = to.variables().iter().find(|new| new.name == old.name && new.size == old.size);
+        let mut bytes = vec![0; old.size as usize];
+        if let Some(new) = new
+            && memory.read(old.address, &mut bytes).is_ok()
+        {
+            values.push((new.address, bytes));
+        }
+    }
+    memory.load(to);
+    for (address, bytes) in values {
+        let _ = memory.write(address, &bytes);
     }
 }
