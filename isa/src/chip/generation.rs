@@ -101,6 +101,8 @@ pub struct GenerationTraits {
     pub has_swizzle_rotation: bool,
     /// Whether every 16 lanes hold the whole of a matrix product's factors.
     pub replicates_matrix_factors: bool,
+    /// Whether single precision keeps denormals at full speed, so that clang does not flush them.
+    pub has_fast_denormals: bool,
     /// Whether `v_cmpx` has no destination but EXEC.
     pub cmpx_writes_only_exec: bool,
     /// Whether it has `v_floor_f64` and its relatives.
@@ -227,6 +229,7 @@ const GFX6: GenerationTraits = GenerationTraits {
     cycle_counter_dwords: 0,
     has_swizzle_rotation: false,
     replicates_matrix_factors: false,
+    has_fast_denormals: false,
     cmpx_writes_only_exec: false,
     rounds_doubles: false,
     has_div_scale_bug: true,
@@ -274,6 +277,7 @@ const GFX8: GenerationTraits = GenerationTraits {
 const GFX9: GenerationTraits = GenerationTraits {
     version: (9, 0),
     has_swizzle_rotation: true,
+    has_fast_denormals: true,
     op_sel_keeps_high_half: true,
     has_half_overflow_mode: true,
     min_max_flushes: true,

@@ -1,6 +1,8 @@
 // The image functions of OpenCL C 1.2, as LLVM's image intrinsics. Each is renamed by a macro, so
 // that neither clang's declaration of it nor libclc's definition is used.
 
+// OpenCL C 1.1 has no `static`.
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
 #define __IMAGE_FUNCTION static inline __attribute__((overloadable, always_inline))
 #define __WORDS(object) __builtin_astype(object, __constant int *)
 #define __IMAGE(image) (*(__constant int8 *)__WORDS(image))

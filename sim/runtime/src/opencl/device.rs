@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use opencl_sys::*;
 use wavesim_driver::opencl::extensions;
 use wavesim_driver::opencl::images;
-use wavesim_isa::chip::{GcnGeneration, Isa};
+use wavesim_isa::chip::Isa;
 use wavesim_isa::image::Image;
 
 use super::handle::{Handle, Id, Object};
@@ -145,8 +145,7 @@ fn of_chip(Gpu { target, limits, .. }: &Gpu, name: cl_device_info) -> Option<Inf
         CL_DEVICE_LOCAL_MEM_SIZE => Info::ulong(target.lds_bytes.into()),
         CL_DEVICE_SINGLE_FP_CONFIG => Info::ulong(match &target.isa {
             Isa::R600(chip) if !chip.fma => BASIC,
-            // Before this, clang lets denormals be flushed.
-            Isa::Gcn(chip) if chip.generation >= GcnGeneration::Gfx9 => {
+            Isa::Gcn(chip) if chip.generation.traits().has_fast_denormals => {
                 BASIC | CL_FP_FMA | CL_FP_DENORM
             }
             _ => BASIC | CL_FP_FMA,
