@@ -115,6 +115,8 @@ pub fn run(args: &Args, output: Output) -> Result<ExitCode, Failure> {
     if let Some(report) = &args.report {
         // A word of the program's command line may well name an input.
         args.command.iter().try_for_each(|word| files::note_input(word.as_ref()))?;
+        args.command.iter().take(1).for_each(|program| files::protect_program(program));
+        session.compile.compiler.iter().for_each(|llc| files::protect_program(llc.as_os_str()));
         files::reserve(report)?;
     }
     if let Some(folder) = &args.capture {

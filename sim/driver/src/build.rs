@@ -140,6 +140,7 @@ impl Source {
         };
         let mut program = program.map_err(|error| error.within(&self.name))?;
         self.locations().apply(&mut program);
+        self.protect_cited(&program);
         Ok(program)
     }
 

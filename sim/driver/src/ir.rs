@@ -148,7 +148,10 @@ fn implied_target(text: &str, run_line: TargetHint, asked: Option<&Chip>) -> Tar
         .find_map(|(prefix, family)| text.contains(prefix).then_some(family))
         .or(asked.map(Chip::family))
         .or(of_run_line());
-    let agreeing = if family == of_run_line() { run_line } else { TargetHint::default() };
+    // A chip that is not known is kept, to be refused.
+    let is_unknown = run_line.cpu.is_some() && run_line.triple.is_none() && of_run_line().is_none();
+    let is_kept = family == of_run_line() || (is_unknown && asked.is_none());
+    let agreeing = if is_kept { run_line } else { TargetHint::default() };
     let triple = (family == Some(Family::R600)).then(|| "r600--".to_owned());
     TargetHint { triple: triple.or(agreeing.triple.clone()), ..agreeing }
 }

@@ -81,3 +81,31 @@ fn no_output_replaces_a_header() {
     fs::write(sandbox.path("table.dat"), "#define N 4").unwrap();
     refuses(&sandbox, "run k.cl --save 0=table.dat", "would replace the input");
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs clang 19, libclc, llc 19 and llvm-mc"]
+fn no_output_replaces_what_a_tool_reads_or_a_report_quotes() {
+    use std::os::unix::fs::PermissionsExt;
+    let files = [
+        ("k.s", ".amdgcn_target \"amdgcn-amd-amdhsa--gfx900\"\n.include \"outer.s\""),
+        ("outer.s", ".include \"inner.s\""),
+        ("inner.s", ".type f,@function\nf: s_endpgm\n.size f,4"),
+        ("k.cl", "kernel void k(global int *out) { *out = 1; }"),
+        ("my-llc", "#!/bin/sh\nexec llc-19 \"$@\""),
+    ];
+    let sandbox = Sandbox::new(&files);
+    std::fs::set_permissions(sandbox.path("my-llc"), PermissionsExt::from_mode(0o755)).unwrap();
+    sandbox.sim("build k.cl -o k.ll").exits(0);
+    for command in [
+        "build k.s -o inner.s",
+        "run k.ll --profile --trace k.cl",
+        "run k.ll --compiler ./my-llc --trace my-llc",
+    ] {
+        let refused = sandbox.sim(command).exits(2);
+        assert!(refused.stderr.contains("would replace the input"), "{command}: {refused:?}");
+    }
+    for (name, text) in files {
+        assert_eq!(std::fs::read_to_string(sandbox.path(name)).unwrap(), text);
+    }
+}

@@ -8,6 +8,7 @@ mod dwarf;
 mod metadata;
 mod variables;
 
+use std::collections::BTreeSet;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -21,8 +22,8 @@ pub use variables::{Home, Pointee, Shape, Type, TypeId, Variable, Variables};
 
 /// How the names begin of files that are not the user's. What is inlined from them is put down to
 /// the line that called it.
-const LIBRARIES: [&str; 5] =
-    ["<printf>", "/usr/include/", "/usr/lib/", "/usr/local/include/", "/opt/rocm"];
+const LIBRARIES: [&str; 6] =
+    ["<images>", "<printf>", "/usr/include/", "/usr/lib/", "/usr/local/include/", "/opt/rocm"];
 
 /// Whether a file belongs to the compiler or the system.
 pub fn is_library(file: &str) -> bool {
@@ -91,10 +92,23 @@ impl Source {
         {
             return original.input.text().ok();
         }
+        files::read_text(&self.find_file(file)?).ok()
+    }
+
+    fn find_file(&self, file: &str) -> Option<PathBuf> {
         let path = Path::new(file);
         let beside = self.folder.as_ref().zip(path.file_name()).map(|(own, name)| own.join(name));
         let found = [Some(path.to_owned()), beside].into_iter().flatten().find(|p| p.is_file())?;
-        files::read_text(&Path::new(".").join(found)).ok()
+        Some(Path::new(".").join(found))
+    }
+
+    /// Keeps outputs off the files that `program` cites.
+    pub(crate) fn protect_cited(&self, program: &Program) {
+        let locations = program.sources().values().filter_map(|source| source.location.as_ref());
+        let cited: BTreeSet<_> = locations.map(|location| &location.file).collect();
+        for path in cited.into_iter().filter_map(|file| self.find_file(file)) {
+            files::protect(&path);
+        }
     }
 
     /// The text of one line, without its indentation, and cut short if it is very long.

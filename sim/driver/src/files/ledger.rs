@@ -6,6 +6,7 @@
 //! library may well read a file, change it and save it.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -79,6 +80,20 @@ pub fn note_input(path: &Path) -> Result<(), Error> {
     match output {
         Some(output) => Err(Error::ReplacesInput { output, input: path.into() }),
         None => Ok(()),
+    }
+}
+
+/// Notes a file that a tool reads, or that is only quoted. A clash shows when the output is written.
+pub fn protect(path: &Path) {
+    let _ = note_input(path);
+}
+
+/// The same for a program, which may be a name in the `PATH`.
+pub fn protect_program(program: &OsStr) {
+    if LEDGER.get().is_some()
+        && let Ok(path) = which::which(program)
+    {
+        protect(&path);
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::{Builder, TempPath};
 
 use crate::Error;
-pub use ledger::{guard_inputs, note_input, reserve};
+pub use ledger::{guard_inputs, note_input, protect, protect_program, reserve};
 
 /// The most bytes in a file of code or a launch file.
 pub(crate) const MAX_INPUT_BYTES: u64 = 64 << 20;

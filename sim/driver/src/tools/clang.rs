@@ -142,7 +142,8 @@ pub(crate) fn compile_hip(
     settings: &CompileSettings,
 ) -> Result<Unit, Error> {
     let source = input.text()?;
-    let needs_rocm = source.contains("<hip/") || source.contains("\"hip/");
+    let mut directives = source.lines().filter(|line| line.trim_start().starts_with('#'));
+    let needs_rocm = directives.any(|line| line.contains("<hip/") || line.contains("\"hip/"));
     let compile = |mut clang: Command| {
         clang.args(["-x", "hip", "--cuda-device-only", "-O2", "-S", "-emit-llvm"]);
         clang.arg("-fno-crash-diagnostics").arg(format!("--offload-arch={}", target.name));

@@ -1,12 +1,14 @@
 //! LLVM's own readers of its bitcode and its assembly.
 
+use std::collections::BTreeSet;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use wavesim_isa::WaveSize;
 
 use super::{TIME_LIMIT, ToolError};
+use crate::files;
 
 /// The versions that are looked for.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=40;
@@ -72,6 +74,26 @@ impl<'a> Assembly<'a> {
             "-",
             "-",
         ]);
+        protect_included(self.text);
         Ok(super::run(command, self.text.as_bytes(), TIME_LIMIT)?.stdout)
+    }
+}
+
+/// Keeps outputs off the files that `.include` and `.incbin` name, however deep.
+fn protect_included(text: &str) {
+    let mut seen = BTreeSet::new();
+    let mut texts = vec![text.to_owned()];
+    while let Some(text) = texts.pop() {
+        for (at, _) in text.match_indices(".inc") {
+            let Some(name) = text[at..].lines().next().and_then(|line| line.split('"').nth(1))
+            else {
+                continue;
+            };
+            let path = Path::new(".").join(name);
+            if path.is_file() && seen.insert(path.clone()) {
+                files::protect(&path);
+                texts.extend(files::read_text(&path));
+            }
+        }
     }
 }

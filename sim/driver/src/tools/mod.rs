@@ -51,6 +51,7 @@ pub struct ToolOutput {
 
 /// Runs `command` on `input`, and stops it after `limit`.
 fn run(mut command: Command, input: &[u8], limit: Duration) -> Result<ToolOutput, ToolError> {
+    crate::files::protect_program(command.get_program());
     let tool = command.get_program().to_string_lossy().into_owned();
     let (status, output) = match communicate(&mut command, input, limit) {
         Ok(Some(finished)) => finished,
