@@ -13,8 +13,9 @@ use std::process::Command;
 use measure::{fastest, heading, output_of, sim};
 use serde_json::Value;
 
-const TARGETS: [(&str, &str); 3] =
-    [("cypress", "r600--"), ("tahiti", "amdgcn-mesa-mesa3d"), ("gfx1031", "amdgcn-mesa-mesa3d")];
+const MESA: &str = "amdgcn-mesa-mesa3d";
+const TARGETS: [(&str, &str); 4] =
+    [("cypress", "r600--"), ("tahiti", MESA), ("gfx1031", MESA), ("gfx942", MESA)];
 const RUNS: u32 = 3;
 
 /// A row of `clblast.tsv`.

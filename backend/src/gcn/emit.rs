@@ -210,6 +210,10 @@ impl<'a> Encoder<'a> {
         let mut lowered =
             lower(self.function, machine, self.target.gcn_generation(), &mut resolve)?;
         imply_low_halves(&mut lowered);
+        // MIR calls the one encoding of a matrix product `_e64`.
+        if matches!(lowered.op, Op::Matrix(_)) {
+            lowered.form = isa::Form::Plain;
+        }
         if let isa::Op::Image(_) = lowered.op {
             // Only MIR states the size of the address.
             lowered.immediate = 0;

@@ -11,12 +11,15 @@ use super::query::{self, Usage};
 use super::{Pseudo, SiInst};
 use crate::{CompileError, Context, regalloc};
 use wavesim_mir::{
-    Common, Function, Inst, Opcode, Operand, Reg, RegClass, RegFlags, RegOperand, SubReg,
+    Common, Function, Inst, Opcode, Operand, Producer, Reg, RegClass, RegFlags, RegOperand, SubReg,
 };
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     regalloc::expand_tuples(function);
-    let usage = function.insts().any(narrows_without_edge).then(|| Usage::new(function));
+    // Our own code changes exec in the middle of a block only to enter whole quads.
+    let is_ours = matches!(function.producer, Producer::Wavesim(_));
+    let narrows = !is_ours && function.insts().any(narrows_without_edge);
+    let usage = narrows.then(|| Usage::new(function));
     asm::rewrite(function, context, |function, asm, mut inst| {
         let written = inst.results().first().and_then(Operand::reg).copied();
         let is_shared = |def: &RegOperand| {

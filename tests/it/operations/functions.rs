@@ -78,6 +78,22 @@ fn each_lane_reads_through_its_own_buffer_pointer() {
 }
 
 #[test]
+fn a_matrix_product_sums_over_its_depth() {
+    let mut kernel = Kernel::default();
+    // Each product adds 4 * (2 * 3) to every element.
+    let product =
+        "call <4 x float> @llvm.amdgcn.mfma.f32.16x16x4f32(float 2.0, float 3.0, <4 x float>";
+    let once = kernel.value(&format!("{product} splat (float 1.0), i32 0, i32 0, i32 0)"));
+    let twice = kernel.value(&format!("{product} {once}, i32 0, i32 0, i32 0)"));
+    let last = kernel.value(&format!("extractelement <4 x float> {twice}, i32 3"));
+    let whole = kernel.value(&format!("fptoui float {last} to i32"));
+    kernel.store(&whole, 32);
+    for chip in ["gfx90a", "gfx942"] {
+        kernel.check(chip, &[[0; 3]; 64], &vec![vec![49]; 64]);
+    }
+}
+
+#[test]
 fn integers_of_128_bits_are_divided() {
     let mut kernel = Kernel::default();
     kernel.body += "%high = zext i64 %in0 to i128
