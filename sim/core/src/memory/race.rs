@@ -3,11 +3,17 @@
 //! Two accesses to a byte race if they come from different work-items with no barrier between
 //! them, at least one writes, and they are not both atomic. Storing the value that another
 //! work-item has just stored is harmless, and common for flags, so it does not count.
+//!
+//! Between two barriers a kernel often only loads. Loads are therefore kept in a list, and reach
+//! the cells only if a write follows them.
 
 use super::{LaneAccess, byte_mask};
 use crate::event::AccessKind;
 use crate::row::{LaneMask, MAX_LANES, Row, lanes};
 use crate::source::{OpId, Source};
+
+/// The most loads that are kept back.
+const MAX_DEFERRED: usize = 512;
 
 /// One access to a cell.
 #[derive(Clone, Copy, Debug)]
@@ -101,6 +107,16 @@ struct Visit<'a> {
     defined: &'a [LaneMask],
 }
 
+/// A load of defined bytes that has nothing to race with so far.
+#[derive(Clone, Debug)]
+struct Deferred {
+    first_item: u16,
+    op: OpId,
+    addresses: [u64; MAX_LANES],
+    lanes: LaneMask,
+    bytes: u32,
+}
+
 /// The shadow of one work-group's local memory.
 #[derive(Clone, Debug)]
 pub(crate) struct LocalShadow {
@@ -109,6 +125,11 @@ pub(crate) struct LocalShadow {
     bytes: usize,
     cell_bytes: u32,
     epoch: u32,
+    /// Whether anything has been written in this epoch. If so, no load is deferred.
+    is_written: bool,
+    deferred: Vec<Deferred>,
+    /// All bytes below this one are defined.
+    defined_below: u64,
     group_size: u64,
     /// Whether barriers may be missing because the whole work-group runs in lock step.
     lock_step: bool,
@@ -126,6 +147,9 @@ impl LocalShadow {
             bytes,
             cell_bytes: 4,
             epoch: 0,
+            is_written: false,
+            deferred: Vec::new(),
+            defined_below: 0,
             group_size,
             lock_step,
             in_step: in_step as u16,
@@ -136,6 +160,8 @@ impl LocalShadow {
     /// Makes it ready for another work-group.
     pub(crate) fn clear(&mut self) {
         self.cells.fill(Cell::default());
+        self.defined_below = 0;
+        self.barrier();
         self.unwaited = Default::default();
     }
 
@@ -150,6 +176,30 @@ impl LocalShadow {
     pub(crate) fn barrier(&mut self) {
         self.epoch = self.epoch.wrapping_add(1);
         self.unwaited.barrier();
+        self.is_written = false;
+        self.deferred.clear();
+    }
+
+    /// Whether all bytes up to `end` are defined.
+    fn is_defined_below(&mut self, end: u64) -> bool {
+        let cell_bytes = u64::from(self.cell_bytes);
+        while self.defined_below < end {
+            let index = self.defined_below / cell_bytes;
+            if !self.cells.get(index as usize).is_some_and(|cell| cell.defined) {
+                return false;
+            }
+            self.defined_below = (index + 1) * cell_bytes;
+        }
+        true
+    }
+
+    fn record_deferred(&mut self) {
+        let mut deferred = std::mem::take(&mut self.deferred);
+        for Deferred { first_item, op, ref addresses, lanes, bytes } in deferred.drain(..) {
+            let visit = Visit { first_item, op, addresses, lanes, data: &[], defined: &[] };
+            self.record(visit, AccessKind::Load, bytes);
+        }
+        self.deferred = deferred;
     }
 
     /// Records an access. For a store, `data` and `defined` are as `Context::store` takes them.
@@ -174,8 +224,27 @@ impl LocalShadow {
         }
         let first_item = (first_item % self.group_size) as u16;
         let visit = Visit { first_item, op, addresses, lanes: access.lanes, data, defined };
+        let starts = || lanes(access.lanes).map(|lane| addresses[lane]);
+        if kind != AccessKind::Load {
+            self.is_written = true;
+            if defined.iter().any(|defined| access.lanes & !defined != 0) {
+                self.defined_below = starts().fold(self.defined_below, u64::min);
+            }
+        } else if !self.is_written
+            && self.deferred.len() < MAX_DEFERRED
+            && self.is_defined_below(starts().fold(0, u64::max).saturating_add(access.bytes.into()))
+        {
+            let (addresses, lanes, bytes) = (*addresses, access.lanes, access.bytes);
+            self.deferred.push(Deferred { first_item, op, addresses, lanes, bytes });
+            return Seen { defined: LaneMask::MAX, race: None };
+        }
+        self.record_deferred();
+        self.record(visit, kind, access.bytes)
+    }
+
+    fn record(&mut self, visit: Visit<'_>, kind: AccessKind, bytes: u32) -> Seen {
         // The usual accesses get a loop each, in which little is left to decide.
-        match (kind, self.cell_bytes, access.bytes) {
+        match (kind, self.cell_bytes, bytes) {
             (AccessKind::Load, 4, 4) => self.visit(visit, AccessKind::Load, 4, 4),
             (AccessKind::Load, 4, bytes) => self.visit(visit, AccessKind::Load, 4, bytes),
             (AccessKind::Store, 4, 4) => self.visit(visit, AccessKind::Store, 4, 4),
