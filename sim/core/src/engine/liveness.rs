@@ -1,9 +1,13 @@
 //! Finds the micro-operations that a tape can do without.
 //!
 //! Nearly every scalar instruction sets SCC, and every gfx6 sum sets VCC; few of these flags are
-//! read.
+//! read. This is apart from the backend's liveness because the engine judges that backend, and
+//! because it follows only a wavefront's scalar slots and each instruction's temporaries.
 
 use std::ops::Range;
+
+use bitvec::array::BitArray;
+use smallvec::SmallVec;
 
 use super::micro::{Control, Micro, Move, Test, Use};
 use super::routine::Routine;
@@ -21,45 +25,49 @@ pub(crate) struct TapeKind {
 /// If liveness has not settled after this many rounds, everything is live at every back edge.
 const MAX_ROUNDS: usize = 16;
 
+type Slots = BitArray<[u64; 2]>;
+
+const ALL_SLOTS: Slots = Slots { data: [u64::MAX; 2], ..Slots::ZERO };
+
 /// What may still be read. Any register that has no bit here may be.
 #[derive(Clone, Copy)]
 struct Live {
     /// The slots below EXEC.
-    slots: u128,
+    slots: Slots,
     /// Temporary rows, then temporary slots.
-    temporaries: u64,
+    temporaries: BitArray<[u64; 1]>,
 }
 
 impl Live {
-    const ALL: Live = Live { slots: u128::MAX, temporaries: 0 };
-    const NONE: Live = Live { slots: 0, temporaries: 0 };
+    const ALL: Live = Live { slots: ALL_SLOTS, ..Live::NONE };
+    const NONE: Live = Live { slots: BitArray::ZERO, temporaries: BitArray::ZERO };
 
     fn at_end(kind: TapeKind) -> Live {
         if kind.shows_scalars { Live::ALL } else { Live::NONE }
     }
 
-    fn temporary_bit(register: Register) -> Option<u64> {
+    fn temporary_bit(register: Register) -> Option<usize> {
         match register {
-            Register::Vector(row @ ..TEMPORARY_ROWS) => Some(1 << row),
+            Register::Vector(row @ ..TEMPORARY_ROWS) => Some(row as usize),
             Register::Scalar(slot) if TEMPORARY_SLOTS.contains(&slot) => {
-                Some(1 << (TEMPORARY_ROWS + slot - TEMPORARY_SLOTS.start))
+                Some((TEMPORARY_ROWS + slot - TEMPORARY_SLOTS.start) as usize)
             }
             _ => None,
         }
     }
 
-    fn slot_bit(register: Register) -> Option<u128> {
+    fn slot_bit(register: Register) -> Option<usize> {
         const END: Slot = EXEC;
         match register {
-            Register::Scalar(slot @ ..END) => Some(1 << slot),
+            Register::Scalar(slot @ ..END) => Some(slot as usize),
             _ => None,
         }
     }
 
     fn contains(self, register: Register) -> bool {
         match Live::temporary_bit(register) {
-            Some(bit) => self.temporaries & bit != 0,
-            None => Live::slot_bit(register).is_none_or(|bit| self.slots & bit != 0),
+            Some(bit) => self.temporaries[bit],
+            None => Live::slot_bit(register).is_none_or(|bit| self.slots[bit]),
         }
     }
 
@@ -79,12 +87,13 @@ impl Live {
                 }
             }
             Micro::Branch { test, target } => {
-                let kept = if *test == Test::Always { 0 } else { self.slots };
+                let kept = if *test == Test::Always { Slots::ZERO } else { self.slots };
                 self.slots = kept | live_in[*target as usize].slots;
             }
-            Micro::Order(order) if order.returns => self.slots = u128::MAX,
+            Micro::Order(order) if order.returns => self.slots = ALL_SLOTS,
             Micro::Order(order) => {
-                self.slots |= order.target.map_or(0, |target| live_in[target as usize].slots)
+                self.slots |=
+                    order.target.map_or(Slots::ZERO, |target| live_in[target as usize].slots)
             }
             Micro::Control(control) => match **control {
                 Control::Wait(_) | Control::Observe(_) => return false,
@@ -92,28 +101,27 @@ impl Live {
                 // It leaves the value as it was.
                 Control::Undefine(_) => return true,
                 Control::End | Control::Return => self.slots = Live::at_end(kind).slots,
-                Control::Jump(_) => self.slots = u128::MAX,
+                Control::Jump(_) => self.slots = ALL_SLOTS,
                 _ => {}
             },
             Micro::Move(lane_move) if matches!(**lane_move, Move::Indexed { .. }) => {
-                self.slots = u128::MAX;
-                self.temporaries = u64::MAX;
+                self.slots = ALL_SLOTS;
+                self.temporaries.fill(true);
                 return true;
             }
             Micro::Nothing => return false,
             _ => {}
         }
-        let (mut read, mut written) = (0, 0);
+        let mut read = SmallVec::<[usize; 8]>::new();
         micro.visit(mask_dwords, |register, role| {
-            let bit = Live::slot_bit(register).unwrap_or(0);
-            if role == Use::Read {
-                read |= bit;
-                self.temporaries |= Live::temporary_bit(register).unwrap_or(0);
-            } else {
-                written |= bit;
+            match (Live::slot_bit(register), Live::temporary_bit(register), role) {
+                (Some(bit), _, Use::Read) => read.push(bit),
+                (Some(bit), _, _) => self.slots.set(bit, false),
+                (_, Some(bit), Use::Read) => self.temporaries.set(bit, true),
+                _ => {}
             }
         });
-        self.slots = self.slots & !written | read;
+        read.into_iter().for_each(|bit| self.slots.set(bit, true));
         true
     }
 }
@@ -140,8 +148,8 @@ impl Liveness {
                     needed[at] =
                         live.pass(&routine.micros[at], routine.mask_dwords(), live_in, kind);
                 }
-                live.temporaries = 0;
-                settled &= live_in[index].slots == live.slots;
+                live.temporaries = BitArray::ZERO;
+                settled &= live_in[index].slots.data == live.slots.data;
                 live_in[index] = live;
             }
             settled

@@ -438,10 +438,8 @@ impl RegisterFile {
 
 #[inline(always)]
 fn halves(low: &[u32], high: &[u32]) -> Piece {
-    let mut piece = Piece::ZERO;
-    piece.0[..HALF].copy_from_slice(low);
-    piece.0[HALF..].copy_from_slice(high);
-    piece
+    let (low, high) = (&low[..HALF], &high[..HALF]);
+    Piece::from_fn(|lane| if lane < HALF { low[lane] } else { high[lane - HALF] })
 }
 
 /// The first `count` lanes of `low`, and then those of `high`. This and [`shifted`] serve gangs that

@@ -26,6 +26,13 @@ fn beyond_a_resource_a_load_gives_zero_and_a_store_is_dropped() {
 }
 
 #[test]
+fn the_base_of_a_64_bit_offset_may_be_negative() {
+    let lines = "v_mov_b32 v4, s4; v_mov_b32 v5, s5; s_mov_b32 s4, -8; s_mov_b32 s5, 0xffff
+                 buffer_load_dword v2, v[4:5], s[4:7], 0 addr64 offset:12";
+    assert_eq!(with_buffer(TAHITI, 0, &[5, 6, 7], lines).result("vgpr2")[0], 6);
+}
+
+#[test]
 fn beyond_every_buffer_an_access_faults() {
     let case = with_buffer(RDNA2, 0, &[0; 31], "global_store_dword v1, v0, s[4:5]");
     assert_eq!((case.fault().kind, case.fault().place.lane), (FaultKind::OutOfBounds, Some(31)));
