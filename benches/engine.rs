@@ -1,12 +1,13 @@
 //! Times `sim run` on llc's objects beside PoCL and Oclgrind, and checks every result.
 //!
-//! `cargo bench --bench engine [-- SECTION...]`, where a section is one of [`SECTIONS`].
-//! Without any, it runs the first [`USUAL`], which take under five minutes.
+//! `cargo bench --bench engine [-- WORD...]`, where a word is one of [`SECTIONS`] or of [`CHIPS`].
+//! Without any, it runs the first [`USUAL`] sections on every chip.
 //! `WAVESIM_BINARY` names another `sim` to time. Needs Linux, LLVM 19 with clang and libclc, a C
 //! compiler, PoCL, Oclgrind and GNU time.
 
 mod measure;
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -34,18 +35,18 @@ type Section = (&'static str, fn(&Bench));
 /// The ways to run that are timed, by their options.
 const MODES: [&str; 3] = ["--no-timing", "", "--no-timing --sanitize"];
 
-const SECTIONS: [Section; 7] = [
-    ("pocl", beside_pocl),
-    ("sampling", |bench| {
-        sampled_and_exact(bench, |kernel, chip| chip == (kernel + 1) % CHIPS.len())
-    }),
+const SECTIONS: [Section; 9] = [
+    ("untimed", |bench| beside_pocl(bench, MODES[0], RUNS)),
+    ("avx2", with_avx2),
+    ("timed", |bench| beside_pocl(bench, MODES[1], 1)),
+    ("sanitized", |bench| beside_pocl(bench, MODES[2], 1)),
     ("threads", two_threads),
     ("grid", ten_times_the_grid),
     ("start", small_kernel),
-    ("all-sampling", |bench| sampled_and_exact(bench, |_, _| true)),
+    ("sampling", sampled_and_exact),
     ("oclgrind", beside_oclgrind),
 ];
-const USUAL: usize = 5;
+const USUAL: usize = 7;
 
 /// A line of one of the tables in `kernels/`.
 #[derive(Clone)]
@@ -97,6 +98,9 @@ struct Bench {
     folder: TempDir,
     /// `hash` comes first.
     launches: Vec<Launch>,
+    /// PoCL's seconds for each.
+    native: OnceCell<Vec<f64>>,
+    chips: Vec<&'static str>,
 }
 
 /// The processor seconds of every child process that has ended.
@@ -134,21 +138,16 @@ fn checksum(path: &Path) -> String {
 }
 
 impl Bench {
-    fn new() -> Bench {
+    fn new(chips: Vec<&'static str>) -> Bench {
         let tables = [include_str!("kernels/launches.tsv"), include_str!("kernels/wide.tsv")];
         let launches =
             tables.iter().flat_map(|table| table.lines().skip(1)).map(Launch::parse).collect();
-        let bench = Bench { folder: TempDir::new().unwrap(), launches };
+        let bench =
+            Bench { folder: TempDir::new().unwrap(), launches, native: OnceCell::new(), chips };
         let host = format!("{ROOT}/benches/opencl_host.c");
         output_of(
             Command::new("cc").args(["-O2", &host, "-lOpenCL", "-o"]).arg(bench.path("host")),
         );
-        for launch in &bench.launches {
-            CHIPS
-                .iter()
-                .filter(|chip| launch.runs_on(chip))
-                .for_each(|chip| bench.compile(launch, chip));
-        }
         bench
     }
 
@@ -156,11 +155,18 @@ impl Bench {
         self.folder.path().join(name)
     }
 
+    /// Compiles a kernel, unless an earlier run has since it was changed.
     fn object(&self, launch: &Launch, chip: &str) -> PathBuf {
-        self.path(&format!("{}.{chip}.o", launch.kernel))
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let object = folder.join(format!("{}.{chip}.o", launch.kernel));
+        let changed = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+        if changed(&object) < changed(launch.source().as_ref()) {
+            self.compile(launch, chip, &object);
+        }
+        object
     }
 
-    fn compile(&self, launch: &Launch, chip: &str) {
+    fn compile(&self, launch: &Launch, chip: &str, object: &Path) {
         let (triple, library) = match chip {
             "cypress" => ("r600--", "cypress"),
             _ => ("amdgcn-mesa-mesa3d", "tahiti"),
@@ -172,7 +178,7 @@ impl Bench {
         clang.args(["-target", triple, &cpu, "-Xclang", "-mlink-builtin-bitcode", "-Xclang"]);
         output_of(clang.args([&library, &launch.source(), "-o"]).arg(&ir));
         let mut llc = Command::new("llc-19");
-        output_of(llc.args([&cpu, "-filetype=obj", "-o"]).args([self.object(launch, chip), ir]));
+        output_of(llc.args([&cpu, "-filetype=obj", "-o"]).args([object, &ir]));
     }
 
     fn run(&self, launch: &Launch, chip: &str, mode: &str, threads: u32) -> Command {
@@ -205,41 +211,41 @@ impl Bench {
     }
 }
 
-fn beside_pocl(bench: &Bench) {
-    let native = bench.launches.iter().map(|launch| {
+fn beside_pocl(bench: &Bench, mode: &str, runs: u32) {
+    let on_pocl = |launch: &Launch| {
         let (seconds, checksum) = bench.opencl(Command::new(bench.path("host")), launch);
         assert_eq!(checksum, launch.checksum, "{} on PoCL", launch.kernel);
-        (launch, seconds)
-    });
-    let native: Vec<_> = native.collect();
-    let has_avx2 = Simd::available().iter().any(|&(name, _)| name == "avx2");
-    for mode in MODES.into_iter().chain(has_avx2.then_some("--no-timing --simd avx2")) {
-        heading(
-            &format!("`sim run {mode}`, over PoCL's kernel time"),
-            &[&["Kernel", "PoCL"][..], &CHIPS].concat(),
-        );
-        let runs = if mode == MODES[0] { RUNS } else { 1 };
-        for (name, set) in [("The four", &native[..FOUR]), ("The wide set", &native[FOUR..])] {
-            let mut logarithms = CHIPS.map(|_| Vec::new());
-            for (launch, native) in set {
-                print!("| `{}` | {:.0} ms |", launch.kernel, 1e3 * native);
-                for (chip, logarithms) in CHIPS.into_iter().zip(&mut logarithms) {
-                    if launch.runs_on(chip) {
-                        let ratio =
-                            bench.checked(launch, chip, mode, runs, &launch.checksum) / native;
-                        logarithms.push(ratio.ln());
-                        print!(" {ratio:.2}");
-                    }
-                    print!(" |");
+        seconds
+    };
+    let native = bench.native.get_or_init(|| bench.launches.iter().map(on_pocl).collect());
+    let native: Vec<_> = bench.launches.iter().zip(native).collect();
+    let columns = [&["Kernel", "PoCL"][..], &bench.chips].concat();
+    heading(&format!("`sim run {mode}`, over PoCL's kernel time"), &columns);
+    for (name, set) in [("The four", &native[..FOUR]), ("The wide set", &native[FOUR..])] {
+        let mut logarithms = vec![Vec::new(); bench.chips.len()];
+        for &(launch, native) in set {
+            print!("| `{}` | {:.0} ms |", launch.kernel, 1e3 * native);
+            for (chip, logarithms) in bench.chips.iter().zip(&mut logarithms) {
+                if launch.runs_on(chip) {
+                    let ratio = bench.checked(launch, chip, mode, runs, &launch.checksum) / native;
+                    logarithms.push(ratio.ln());
+                    print!(" {ratio:.2}");
                 }
-                println!();
+                print!(" |");
             }
-            let mean = |all: Vec<f64>| (all.iter().sum::<f64>() / all.len() as f64).exp();
-            println!(
-                "| **{name}** | |{}",
-                logarithms.map(|all| format!(" **{:.2}** |", mean(all))).concat()
-            );
+            println!();
         }
+        print!("| **{name}** | |");
+        for all in logarithms {
+            print!(" **{:.2}** |", (all.iter().sum::<f64>() / all.len() as f64).exp());
+        }
+        println!();
+    }
+}
+
+fn with_avx2(bench: &Bench) {
+    if Simd::available().iter().any(|&(name, _)| name == "avx2") {
+        beside_pocl(bench, "--no-timing --simd avx2", 1);
     }
 }
 
@@ -249,17 +255,13 @@ fn figure(report: &str, name: &str) -> f64 {
     line.split_whitespace().next().unwrap().parse().unwrap()
 }
 
-/// `is_wanted` takes the numbers of a launch and of a chip.
-fn sampled_and_exact(bench: &Bench, is_wanted: fn(usize, usize) -> bool) {
+fn sampled_and_exact(bench: &Bench) {
     heading(
         "Sampled cycles beside exact ones",
         &["Kernel", "Chip", "Error", "`--exact-timing`, for each instruction"],
     );
-    for (number, launch) in bench.launches.iter().enumerate() {
-        for (index, chip) in CHIPS.into_iter().enumerate() {
-            if !launch.runs_on(chip) || !is_wanted(number, index) {
-                continue;
-            }
+    for launch in &bench.launches {
+        for chip in bench.chips.iter().filter(|chip| launch.runs_on(chip)) {
             let report = |mode| output_of(&mut bench.run(launch, chip, mode, 1));
             let (usual, start) = (report(""), Instant::now());
             let exact = report("--exact-timing");
@@ -286,7 +288,7 @@ fn beside_oclgrind(bench: &Bench) {
         &format!("hash, for which Oclgrind would take {theirs:.0} s"),
         &["Chip", "Times as fast"],
     );
-    for chip in CHIPS {
+    for chip in &bench.chips {
         bench.checked(&part, chip, MODES[0], 1, &checksum);
         println!(
             "| {chip} | {:.0} |",
@@ -325,9 +327,9 @@ fn ten_times_the_grid(bench: &Bench) {
     }
 }
 
-fn small_kernel(_: &Bench) {
+fn small_kernel(bench: &Bench) {
     heading("programs/collatz.mir, compiled and run", &["Chip", "Without timing", "With timing"]);
-    for chip in CHIPS {
+    for chip in &bench.chips {
         let [untimed, timed] = [&["--no-timing"][..], &[]].map(|flags| {
             let mut command = sim();
             command
@@ -342,10 +344,16 @@ fn small_kernel(_: &Bench) {
 fn main() {
     let wanted = measure::arguments();
     let names = SECTIONS.map(|(name, _)| name);
-    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
-    let bench = Bench::new();
-    for (number, (name, section)) in SECTIONS.into_iter().enumerate() {
-        if wanted.is_empty() && number < USUAL || wanted.iter().any(|wanted| wanted == name) {
+    let is_known = |word: &String| names.contains(&word.as_str()) || CHIPS.contains(&word.as_str());
+    assert!(wanted.iter().all(is_known), "the words are {names:?} and {CHIPS:?}");
+    let chosen = |all: &[&'static str], usual: usize| {
+        let named: Vec<_> =
+            all.iter().copied().filter(|name| wanted.iter().any(|word| word == name)).collect();
+        if named.is_empty() { all[..usual].to_vec() } else { named }
+    };
+    let (bench, sections) = (Bench::new(chosen(&CHIPS, CHIPS.len())), chosen(&names, USUAL));
+    for (name, section) in SECTIONS {
+        if sections.contains(&name) {
             section(&bench);
         }
     }
