@@ -42,6 +42,24 @@ fn a_kernel_that_waits_for_memory_is_sampled_too() {
 }
 
 #[test]
+fn a_table_that_all_work_groups_read_is_fetched_once() {
+    // Each trip reads another KiB of a MiB: more than a unit's share of the L2.
+    let listing = format!(
+        ".kernel main|s_load_dwordx2 s[4:5], s[0:1], 0x0|s_waitcnt lgkmcnt(0)|s_mov_b32 s8, 31|\
+         again:|s_mul_i32 s6, s8, 33|s_add_u32 s6, s6, s2|s_lshl_b32 s6, s6, 8|\
+         v_add_lshl_u32 v2, s6, v0, 2|v_and_b32 v2, 0xfffff, v2|global_load_dword v1, v2, s[4:5]|\
+         s_waitcnt vmcnt(0)|{}s_sub_u32 s8, s8, 1|s_cbranch_scc0 again|s_endpgm",
+        "v_mul_lo_u32 v1, v1, v0|".repeat(12)
+    );
+    let mut case = Case::new("gfx1010", &listing).grid(256 * 1200, 256).arg("u32:262144");
+    case.options.exact_timing = false;
+    let bytes = case.report().dram_bytes;
+    assert!((800_000..1_300_000).contains(&bytes), "{bytes}");
+    case.options.exact_timing = true;
+    assert_estimated(case, true);
+}
+
+#[test]
 fn one_work_group_that_outlasts_all_others_is_not_missed() {
     assert_estimated(
         looping("s_cmp_eq_u32 s2, 777|s_cselect_b32 s8, 0x8000, 50", false, 2000),

@@ -66,6 +66,7 @@ impl Dram {
     pub(super) fn slow_down(&mut self, factor: f64) {
         self.line_ticks = (self.line_ticks as f64 * factor) as u64;
         self.write_ticks = self.line_ticks;
+        self.queue.share(factor);
     }
 
     /// When a line arrives that the caches have asked for by `asked`.
@@ -73,6 +74,11 @@ impl Dram {
     pub(super) fn read(&mut self, now: Cycle, asked: Cycle) -> Cycle {
         self.window.reads += 1;
         asked.max(self.serve(now, self.line_ticks)) + self.latency
+    }
+
+    /// When one arrives that something else has asked for.
+    pub(super) fn arrival(&self, asked: Cycle) -> Cycle {
+        asked.max(self.queue.free_at()) + self.latency
     }
 
     /// When a line has been taken.

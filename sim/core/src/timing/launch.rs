@@ -125,6 +125,8 @@ impl<'a, 'out> Launch<'a, 'out> {
             return Err(Untimed::TooLarge(state_bytes >> 20));
         }
         let architecture = &model.timing.architecture;
+        let mut dispatchers = Queue::default();
+        dispatchers.share(all_units as f64 / units.max(1) as f64);
         let Kernel { program, costs, tallies } = &mut model.kernels[kernel];
         Ok(Launch {
             architecture,
@@ -147,7 +149,7 @@ impl<'a, 'out> Launch<'a, 'out> {
             dispatch_ticks: architecture.dispatch_interval.wide() * TICKS_PER_CYCLE * all_units
                 / (units * architecture.dispatchers.map_or(1, Figure::wide)),
             spare: Vec::new(),
-            dispatchers: Queue::default(),
+            dispatchers,
             end: model.now,
         })
     }

@@ -8,11 +8,15 @@ use wavesim_isa::chip::timing::{Cache, Figure, Timing};
 
 use super::Cycle;
 use super::cache::{Lookup, Tags};
+use super::company::{Company, Help, Outlook};
 use super::dram::Dram;
 use super::report::CacheUse;
 
 /// A queue counts in this fraction of a cycle, since several lines may pass in one.
 pub(super) const TICKS_PER_CYCLE: u64 = 1 << 16;
+
+/// See [`Queue::share`].
+const BURST_CYCLES: f64 = 512.0;
 
 /// Where the model puts a dword of a constant buffer, clear of all real addresses.
 pub(super) fn constant_buffer_address(buffer: u32, dword: u32) -> u64 {
@@ -22,6 +26,10 @@ pub(super) fn constant_buffer_address(buffer: u32, dword: u32) -> u64 {
 /// Where it puts a byte of one wavefront's scratch memory.
 pub(super) fn scratch_address(seat: u32, offset: u64) -> u64 {
     1 << 63 | u64::from(seat) << 40 | offset
+}
+
+pub(super) fn is_scratch(address: u64) -> bool {
+    address >= scratch_address(0, 0)
 }
 
 /// What a wavefront asks of global memory.
@@ -40,6 +48,8 @@ pub(super) struct Queue {
     /// In ticks.
     free: u64,
     pub(super) busy: u64,
+    /// The ticks by which it may fall behind before anyone waits.
+    slack: u64,
 }
 
 impl Queue {
@@ -48,12 +58,19 @@ impl Queue {
     pub(super) fn serve(&mut self, now: Cycle, ticks: u64) -> Cycle {
         self.free = self.free.max(now * TICKS_PER_CYCLE) + ticks;
         self.busy += ticks;
-        self.free_at()
+        self.free_at().max(now)
+    }
+
+    /// Makes it stand for a few units' share of a queue, with work that is longer in proportion.
+    /// Only their lasting rate is then limited: a burst of theirs would find the others between
+    /// bursts, and pass at the whole queue's speed.
+    pub(super) fn share(&mut self, slowdown: f64) {
+        self.slack = (BURST_CYCLES * (1.0 - slowdown.recip())) as u64 * TICKS_PER_CYCLE;
     }
 
     #[inline]
     pub(super) fn free_at(&self) -> Cycle {
-        self.free / TICKS_PER_CYCLE
+        self.free.saturating_sub(self.slack) / TICKS_PER_CYCLE
     }
 }
 
@@ -63,13 +80,10 @@ fn mean_busy(queues: &[Queue]) -> f64 {
     ticks / TICKS_PER_CYCLE as f64 / queues.len() as f64
 }
 
-/// What the units that are not modelled do to those that are.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Outlook {
-    /// They have brought in every line already, and are never in the way.
-    Best,
-    /// They take their share of each cache and each queue, and bring in nothing of use.
-    Worst,
+/// Whether a cache has room for all that is shared, and for other lines to pass by. Atomic
+/// operations wait for each other even so.
+pub(super) fn holds(cache: &Cache, company: &Company) -> bool {
+    !company.has_atomics && company.shared_bytes() <= cache.kibibytes.wide() * 1024 / 4 * 3
 }
 
 /// Every copy of one cache.
@@ -83,7 +97,8 @@ struct Level {
     latency: u64,
     write_back: bool,
     counts: CacheUse,
-    always_hits: bool,
+    /// That of a sample, if units that it leaves out use this cache too.
+    outlook: Option<Outlook>,
     /// How many times as slow as the real ones its queues have been made.
     slowdown: f64,
     /// In a sample, the lines that it may still make dirty without paying for their way out.
@@ -102,7 +117,7 @@ impl Level {
             latency: cache.latency.wide(),
             write_back: cache.write_back,
             counts: CacheUse { name: cache.name.clone(), hits: 0, misses: 0 },
-            always_hits: false,
+            outlook: None,
             slowdown: 1.0,
             dirty_allowance: None,
         }
@@ -117,6 +132,7 @@ impl Level {
 /// One request on its way out from a SIMD.
 struct Trip<'a> {
     dram: &'a mut Dram,
+    company: &'a mut Company,
     simd: usize,
     now: Cycle,
     /// When the last of the lines arrived that its misses in the first cache have replaced.
@@ -142,8 +158,16 @@ impl Trip<'_> {
         line: u64,
         mut served: Cycle,
     ) -> Cycle {
-        if level.always_hits {
-            return served + level.latency;
+        if let Some(outlook) = level.outlook
+            && let Some(help) = self.company.help(line, outlook)
+        {
+            level.counts.hits += u64::from(help != Help::Fetched);
+            level.counts.misses += u64::from(help == Help::Fetched);
+            return match help {
+                Help::Present => served + level.latency,
+                Help::Awaited => self.dram.arrival(served),
+                Help::Fetched => self.dram.read(self.now, served),
+            };
         }
         let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
         match lookup {
@@ -173,6 +197,9 @@ impl Trip<'_> {
         if !level.write_back {
             return served.max(self.write(rest, line));
         }
+        if level.outlook.is_some_and(|outlook| self.company.help(line, outlook).is_some()) {
+            return served;
+        }
         let (lookup, way) = level.tags.access(level.copy_of[self.simd].into(), line);
         let was_clean = way.dirty_line().is_none();
         way.make_dirty();
@@ -191,6 +218,7 @@ impl Trip<'_> {
     /// When an atomic operation on a line of the first of `levels` returns. Those on one line
     /// follow each other at intervals of `cycles`.
     fn update(&mut self, levels: &mut [Level], line: u64, served: Cycle, cycles: u64) -> Cycle {
+        self.company.has_atomics = true;
         let done = self.read(levels, line, served) + cycles;
         if let Some(level) = levels.first_mut() {
             let (_, way) = level.tags.access(level.copy_of[self.simd].into(), line);
@@ -210,6 +238,7 @@ pub(super) struct MemorySystem {
     /// The level of `outer` that acknowledges stores and performs atomic operations.
     home: usize,
     dram: Dram,
+    pub(super) company: Company,
     line_bytes: u64,
     atomic_cycles: u64,
     /// See [`Architecture::request_backlog`](wavesim_isa::chip::timing::Architecture).
@@ -239,6 +268,7 @@ impl MemorySystem {
             home: outer.iter().position(|level| level.write_back).unwrap_or(outer.len() - 1),
             outer,
             dram: Dram::new(timing),
+            company: Company::default(),
             line_bytes,
             atomic_cycles: architecture.atomic_cycles.wide(),
             request_backlog: architecture.request_backlog.map(Figure::wide),
@@ -249,32 +279,35 @@ impl MemorySystem {
         }
     }
 
-    /// Cold memory for the first `units` of those that a launch uses.
+    /// Cold memory for the first `units`, in a launch that has enough work `of_units` such as them.
     pub(super) fn for_part(
         timing: &Timing,
         units: u64,
-        of_units: u64,
+        of_units: f64,
+        company: Company,
         outlook: Outlook,
     ) -> MemorySystem {
-        let (mut memory, simds) = (MemorySystem::new(timing), timing.architecture.simds.wide());
+        let (mut memory, simds) =
+            (MemorySystem::new(timing), f64::from(timing.architecture.simds.get()));
         let slowed = |ticks: u64, slowdown: f64| (ticks as f64 * slowdown) as u64;
         for (level, cache) in memory.levels_mut().zip(timing.caches()) {
-            let sharers =
-                cache.shared_by.map_or(u64::MAX, |sharers| sharers.wide()).min(of_units * simds);
-            match outlook {
-                _ if sharers <= simds => {}
-                Outlook::Best => level.always_hits = true,
-                Outlook::Worst => {
-                    level.slowdown = sharers as f64 / sharers.min(units * simds) as f64;
-                    level.line_ticks = slowed(level.line_ticks, level.slowdown);
-                    level.tags.shrink(level.slowdown);
-                }
+            let sharers = cache.shared_by.map_or(f64::MAX, |sharers| sharers.get().into());
+            let sharers = sharers.min(of_units * simds);
+            if sharers > simds {
+                let is_too_small = outlook == Outlook::Held && !holds(cache, &company);
+                level.outlook = Some(if is_too_small { Outlook::Worst } else { outlook });
+                level.slowdown = sharers / sharers.min(units as f64 * simds);
+                level.line_ticks = slowed(level.line_ticks, level.slowdown);
+                level.queues.iter_mut().for_each(|queue| queue.share(level.slowdown));
+                level.tags.shrink(level.slowdown);
             }
         }
-        let slowdown = if outlook == Outlook::Worst { of_units as f64 / units as f64 } else { 1.0 };
+        let slowdown = of_units / units as f64;
         memory.dram.slow_down(slowdown);
-        memory.atomic_cycles = slowed(memory.atomic_cycles, slowdown);
-        MemorySystem { slowdown: Some(slowdown), ..memory }
+        if outlook != Outlook::Best {
+            memory.atomic_cycles = slowed(memory.atomic_cycles, slowdown);
+        }
+        MemorySystem { slowdown: Some(slowdown), company, ..memory }
     }
 
     /// Has the last cache keep back only this share of the stores that it has room for, as befits
@@ -345,7 +378,8 @@ impl MemorySystem {
             if request == Request::Constant { &mut self.constant } else { &mut self.vector };
         let served = first.serve(simd, now, lookups.into());
         let (outer, home) = (&mut self.outer[..], self.home);
-        let mut trip = Trip { dram: &mut self.dram, simd, now, has_room: 0 };
+        let mut trip =
+            Trip { dram: &mut self.dram, company: &mut self.company, simd, now, has_room: 0 };
         let waits_for_room = self.request_backlog.is_some();
         let complete = |&line: &u64| match request {
             Request::Load if waits_for_room => trip.look_up::<true>(first, outer, line, served),

@@ -9,9 +9,10 @@
 //! - `issue` times one step against its SIMD's ports and the `memory` system.
 //! - `unit` picks the wavefront that issues next, and `launch` deals out work-groups as far as
 //!   `occupancy` allows.
-//! - `sample` estimates a large launch from a part of it.
+//! - `sample` estimates a large launch from a part of it, with `company` in place of the rest.
 
 mod cache;
+mod company;
 mod cost;
 mod dram;
 mod gcn;

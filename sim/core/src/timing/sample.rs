@@ -1,16 +1,16 @@
 //! Estimates the time of a large launch from some of its work-groups.
 //!
 //! Units meet only in the memory that they share. So a few units are first modelled alone, on their
-//! share of the grid, twice: as if the others helped them to every line, and as if the others only
-//! took their part of the caches and the bandwidth. If the two times are close, the truth between
-//! them is too. Otherwise the whole chip is modelled on runs of neighbouring work-groups, which
-//! share lines as they really do.
+//! share of the grid, under outlooks that bound what the others may do for them. If the bounds are
+//! close, the truth between them is too. Otherwise the whole chip is modelled on runs of
+//! neighbouring work-groups, which share lines as they really do.
 //!
 //! The instructions that were left out, which the run for the results has counted, go at the pace
 //! that the sample kept while the units were full. A sample that is unlike the launch is given up.
 
+use super::company::{Company, Outlook};
 use super::launch::{Lap, Launch, Part};
-use super::memory::{MemorySystem, Outlook};
+use super::memory::{MemorySystem, holds};
 use super::occupancy::Occupancy;
 use super::report::{Activity, Tally};
 use super::{Kernel, Model, PortTimes};
@@ -31,7 +31,10 @@ const LEAST_ROUNDS: u64 = 3;
 const SETTLING_ROUNDS: u64 = 10;
 
 /// How far apart the best and the worst outlook may be.
-const TOLERANCE: f64 = 0.03;
+const TOLERANCE: f64 = 0.04;
+
+/// The share of their time that wavefronts may wait for memory, for no outlook to matter.
+const NEGLIGIBLE: f64 = 0.015;
 
 /// What a launch executed when it ran for its results.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +69,8 @@ struct Sampler<'a> {
     groups: u64,
     /// The units that get a work-group.
     units: u64,
+    /// Whether the caches begin cold, and nothing depends on how they end.
+    is_only_launch: bool,
 }
 
 impl Sampler<'_> {
@@ -134,7 +139,8 @@ impl Sampler<'_> {
         Some(Trial { model, lap, cycles: cycles + left_out * pace })
     }
 
-    fn on_few_units(&self, machine: &mut Machine) -> Option<Trial> {
+    /// A part for a few units, and the work-groups that it stands for.
+    fn share(&self) -> Option<(Part, u64)> {
         let share = self.groups.div_ceil(self.units);
         let for_each =
             self.sample_size(share, self.occupancy.groups_per_unit.into(), SAMPLE_INSTRUCTIONS);
@@ -149,21 +155,38 @@ impl Sampler<'_> {
             let (start, end) = (n * self.groups / count, (n + 1) * self.groups / count);
             start + ((u64::from(super::cache::scramble(n)) * (end - start)) >> 32)
         };
-        let part = Part { units, groups: (0..count).map(pick).collect() };
-        let mut under = |outlook| {
-            let memory = MemorySystem::for_part(&self.model.timing, units, self.units, outlook);
+        Some((Part { units, groups: (0..count).map(pick).collect() }, groups))
+    }
+
+    fn on_few_units(&self, machine: &mut Machine) -> Option<Trial> {
+        let (part, groups) = self.share()?;
+        let timing = &self.model.timing;
+        let company = Company::new(machine.memory(), timing.architecture.line_bytes.wide());
+        let of_units = (self.groups * part.units) as f64 / groups as f64;
+        let mut under = |company: &Company, outlook| {
+            let memory =
+                MemorySystem::for_part(timing, part.units, of_units, company.clone(), outlook);
             self.try_part(machine, &part, groups, memory)
         };
-        let worst = under(Outlook::Worst)?;
+        let worst = under(&company, Outlook::Worst)?;
+        let scale = self.groups as f64 / part.groups.len() as f64;
+        let company = worst.model.memory.company.counted(scale, self.is_only_launch);
         let times = worst.model.report().times;
-        if ((times[Activity::Memory] + times[Activity::Constants]) as f64)
-            < TOLERANCE / 2.0 * times.total() as f64
-        {
+        let waiting = (times[Activity::Memory] + times[Activity::Constants]) as f64;
+        if waiting < NEGLIGIBLE * times.total() as f64 || company.shared_bytes() == 0 {
             return Some(worst);
         }
-        let best = under(Outlook::Best)?.cycles;
-        ((worst.cycles / best - 1.0).abs() < TOLERANCE)
-            .then(|| Trial { cycles: worst.cycles.midpoint(best), ..worst })
+        let best = under(&company, Outlook::Best)?.cycles;
+        let if_close = |bound: Trial| {
+            ((bound.cycles / best - 1.0).abs() < TOLERANCE)
+                .then(|| Trial { cycles: bound.cycles.midpoint(best), ..bound })
+        };
+        let may_be_held =
+            self.is_only_launch && timing.outer_caches.iter().any(|cache| holds(cache, &company));
+        match if_close(worst) {
+            None if may_be_held => if_close(under(&company, Outlook::Held)?),
+            settled => settled,
+        }
     }
 
     fn on_whole_chip(&self, machine: &mut Machine) -> Option<Trial> {
@@ -187,8 +210,14 @@ impl Sampler<'_> {
 
 impl Model {
     /// Times a large launch by a sample of its work-groups, and leaves the machine as it was.
-    /// Returns false, having done nothing, if it is one for [`Model::launch`].
-    pub fn estimate(&mut self, machine: &mut Machine, effort: Effort) -> bool {
+    /// Returns false, having done nothing, if it is one for [`Model::launch`]. One that
+    /// `is_only_launch` on this model needs less care, as no other meets its lines in the caches.
+    pub fn estimate(
+        &mut self,
+        machine: &mut Machine,
+        effort: Effort,
+        is_only_launch: bool,
+    ) -> bool {
         let Ok((kernel, occupancy)) = self.prepare(machine) else { return false };
         if effort.instructions <= SMALL_LAUNCH {
             return false;
@@ -202,6 +231,7 @@ impl Model {
             effort,
             groups,
             units,
+            is_only_launch,
         };
         let Some(Trial { model, lap, cycles }) =
             sampler.on_few_units(machine).or_else(|| sampler.on_whole_chip(machine))

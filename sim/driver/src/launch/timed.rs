@@ -105,8 +105,9 @@ impl Workload {
             let (cycles_before, bytes_before) = model.totals();
             let mut machine =
                 Machine::new(&programs[kernel], dispatch, memory, options).map_err(unrepeatable)?;
-            let is_sampled =
-                !options.exact_timing && trace.is_none() && model.estimate(&mut machine, *effort);
+            let is_sampled = !options.exact_timing
+                && trace.is_none()
+                && model.estimate(&mut machine, *effort, self.launches.len() == 1);
             if !is_sampled {
                 model.launch(&mut machine, trace.as_deref_mut())?;
             }
