@@ -69,6 +69,8 @@ pub struct Member {
     pub element: Element,
     /// Its length, if it is a vector.
     pub length: Option<u16>,
+    /// Its first byte in the whole value, were that in memory.
+    pub offset: u32,
 }
 
 /// What the IR says of how a parameter or a result is passed.
@@ -105,8 +107,10 @@ pub enum Place {
     },
     /// This many bytes above the stack pointer.
     Stack(u32),
-    /// It has no place that can be told: an unused input of a pixel shader, a result that is
-    /// returned through memory, or an `inreg` parameter whose register depends on llc's version.
+    /// This many bytes above where [`Convention::result_pointer`] points.
+    Memory(u32),
+    /// It has no place that can be told: an unused input of a pixel shader, or an `inreg` parameter
+    /// whose register depends on llc's version.
     Unknown,
 }
 
@@ -130,7 +134,7 @@ impl Piece {
     pub fn registers(self) -> impl Iterator<Item = PhysReg> {
         let (first, dwords) = match self.place {
             Place::Register { first, bit } => (first, (bit + self.element.bits()).div_ceil(32)),
-            Place::Stack(_) | Place::Unknown => (PhysReg::M0, 0),
+            _ => (PhysReg::M0, 0),
         };
         (0..dwords as u16).map(move |dword| PhysReg { first: first.first + dword, ..first })
     }
@@ -143,6 +147,8 @@ pub struct Convention {
     pub parameters: Vec<Piece>,
     /// Where it leaves its result.
     pub results: Vec<Piece>,
+    /// The hidden first parameter, if the registers cannot hold the result: a private address.
+    pub result_pointer: Option<PhysReg>,
 }
 
 /// The register that generic MIR means by `G_GPU_INPUT index`.
@@ -200,13 +206,13 @@ impl Convention {
         let counts_structs_once = compiler == Compiler::GlobalIsel;
         let mut parameters =
             Allocator { counts_structs_once, ..Allocator::new(packing, sgprs, vgprs) };
+        let mut result_pointer = None;
         if results.stack_bytes > 0 {
-            // A result that the registers cannot hold goes where a hidden first parameter points.
-            results.pieces.iter_mut().for_each(|piece| piece.place = Place::Unknown);
-            parameters.vgprs.start += 1;
+            lay_out_in_memory(&mut results.pieces, &signature.result.members);
+            result_pointer = parameters.vgprs.next().map(|index| lane_register(Family::Gcn, index));
         }
         parameters.parameters(signature, Family::Gcn);
-        Self { parameters: parameters.pieces, results: results.pieces }
+        Self { parameters: parameters.pieces, results: results.pieces, result_pointer }
     }
 
     /// Our backend's convention for IR of a family's triple, in GCN's registers.
@@ -222,7 +228,7 @@ impl Convention {
         let (mut parameters, mut results) = (new(), new());
         parameters.parameters(signature, family);
         results.result(signature);
-        Self { parameters: parameters.pieces, results: results.pieces }
+        Self { parameters: parameters.pieces, results: results.pieces, result_pointer: None }
     }
 
     fn moved_to(mut self, family: Family) -> Self {
@@ -248,14 +254,28 @@ impl Signature {
 impl Function {
     /// Gives it the signature in which each VGPR or stack slot is an `i32` of its own.
     pub fn pass_words(&mut self, words: PassedWords) {
-        let word = Member { element: Element::Integer(32), length: None };
-        let passed = |count: u16| Passed { members: vec![word; count.into()], ..Passed::default() };
+        let word = |index| Member { element: Element::Integer(32), length: None, offset: 4 * index };
+        let passed = |count: u16| Passed { members: (0..count.into()).map(word).collect(), ..Passed::default() };
         let param =
             Param { ty: Some(Ty::S32), size: 4, align: 4, passed: passed(1), ..Param::default() };
         self.signature.params = vec![param; words.parameters.into()];
         self.signature.returns = vec![Ty::S32; words.results.into()];
         self.signature.result = passed(words.results);
         self.info.passed_words = Some(words);
+    }
+}
+
+/// Gives the `pieces` of a result the places that a store of it would. Elements that are no whole
+/// number of bytes get none.
+fn lay_out_in_memory(pieces: &mut [Piece], members: &[Member]) {
+    for (pieces, member) in pieces.chunk_by_mut(|a, b| a.member == b.member).zip(members) {
+        let bits = member.element.bits();
+        for (index, piece) in (0..).zip(pieces) {
+            piece.place = match bits % 8 {
+                0 => Place::Memory(member.offset.saturating_add(index * bits / 8)),
+                _ => Place::Unknown,
+            };
+        }
     }
 }
 
@@ -377,7 +397,7 @@ impl Allocator {
     fn member(
         &mut self,
         parameter: usize,
-        Member { element, length }: Member,
+        Member { element, length, .. }: Member,
         stated: Extension,
         file: Option<RegFile>,
     ) {

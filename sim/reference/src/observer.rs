@@ -99,8 +99,10 @@ pub enum ProblemKind {
     OutOfBounds,
     /// Some work-items of a work-group missed a barrier.
     DivergentBarrier,
-    /// A trap, or code marked unreachable. The run never goes on.
+    /// A trap. The run never goes on.
     Trap,
+    /// Code marked unreachable, of which a compiler may make anything. The run never goes on.
+    Unreachable,
 }
 
 /// Something that the program must not do.

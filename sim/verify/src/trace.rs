@@ -172,9 +172,7 @@ impl Log {
             let writes = access.kind != AccessKind::Load;
             self.wild.extend(access.span().addresses().map(|at| (access.space, at / 4, writes)));
         }
-        if access.space == Shared::Global
-            && let Some((id, offset)) = self.variables.locate(access.address)
-        {
+        if let Some((id, offset)) = self.variables.locate(access.space, access.address) {
             (access.space, access.address) = (Shared::Variable(id), offset);
         }
         // Work-groups run one after another.

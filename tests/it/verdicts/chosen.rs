@@ -124,3 +124,38 @@ fn an_exchange_succeeds_on_some_inputs() {
         assert_eq!(status(&text, "555", "556"), "mismatch", "{ty}");
     }
 }
+
+#[test]
+fn a_trap_must_stay_and_unreachable_code_need_not() {
+    let body = "%is_one = icmp eq i32 %x, 1
+        br i1 %is_one, label %stop, label %on
+      stop:
+        call void @llvm.trap() br label %on
+      on:
+        %result = add i32 %x, 1";
+    let (text, trap) = (kernel("i32", body), "call void @llvm.trap() br label %on");
+    assert_eq!(status(&text, trap, "br label %on"), "mismatch");
+    let unreachable = text.replace(trap, "unreachable");
+    assert_eq!(status(&unreachable, "unreachable", "br label %on"), "ok");
+}
+
+#[test]
+fn later_ir_is_held_to_the_flags_that_it_adds() {
+    let text = kernel("float", "%result = fadd float %x, 1.0");
+    for flagged in ["fadd nnan", "fadd ninf"] {
+        assert_eq!(status(&text, "fadd", flagged), "mismatch");
+        assert_eq!(status(&text.replace("fadd", flagged), flagged, "fadd"), "ok");
+    }
+}
+
+#[test]
+fn what_an_ordinary_function_leaves_in_a_local_variable_is_a_result() {
+    let text = "@shared = addrspace(3) global i32 poison
+        define i32 @f(i32 %x) {
+          store i32 1, ptr addrspace(3) @shared
+          ret i32 %x
+        }";
+    assert_eq!(status(text, "store i32 1", "store i32 2"), "mismatch");
+    assert_eq!(status(text, "ret i32 %x", "%y = add i32 %x, 0 ret i32 %y"), "ok");
+    assert_eq!(status(text, "@shared", "@merged"), "inconclusive");
+}

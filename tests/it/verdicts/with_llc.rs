@@ -237,3 +237,16 @@ define amdgpu_ps float @f({ float, float } %unused, float %x) \"InitialPSInputAd
         Sandbox::new(&[("k.ll", text)]).sim("check k.ll --compiler llc-22").exits(0);
     }
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_result_in_memory_is_compared() {
+    let text = "define { i8, <40 x i32> } @f(i32 %x) {
+          %all = insertelement <40 x i32> zeroinitializer, i32 %x, i32 37
+          %both = insertvalue { i8, <40 x i32> } { i8 5, <40 x i32> poison }, <40 x i32> %all, 1
+          ret { i8, <40 x i32> } %both
+        }";
+    let sandbox = Sandbox::new(&[("f.ll", text)]);
+    let report = sandbox.sim("check f.ll --chip gfx900 --compiler llc-19 --json").exits(0).json();
+    assert!(report["functions"][0]["compared"].as_u64() >= Some(41));
+}

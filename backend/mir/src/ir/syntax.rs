@@ -381,7 +381,12 @@ impl<'a> Types<'a> {
             let arguments = cursor.list(")", |cursor| self.argument(cursor))?;
             Operation::Call(Call { callee, result, promises, flags, arguments })
         };
-        while cursor.on_same_line() && !cursor.at(",") && !cursor.at("}") {
+        // The attributes end where anything else may begin on the same line.
+        let ends = [",", "}", "br", "call", "fence", "ret", "store", "switch", "unreachable"];
+        while cursor.on_same_line()
+            && !ends.iter().any(|word| cursor.at(word))
+            && !matches!(cursor.peek().kind, Kind::Local | Kind::Label)
+        {
             cursor.skip()?;
         }
         Ok(operation)

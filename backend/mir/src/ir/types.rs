@@ -220,7 +220,7 @@ impl Type {
                 .for_each(|field| field.ty.collect_leaves(offset + field.offset, leaves)),
             _ => leaves.extend(self.low_level().zip(self.element()).map(|(ty, element)| {
                 let length = matches!(self, Self::Vector(..)).then_some(ty.elements());
-                Leaf { ty, offset, member: Member { element, length } }
+                Leaf { ty, offset, member: Member { element, length, offset: offset as u32 } }
             })),
         }
     }

@@ -322,7 +322,8 @@ impl Port<'_, '_> {
 
     /// An access to local memory by the lanes that stay below `limit`. The others are reported.
     fn local(&mut self, access: &LaneAccess, limit: u32) -> Result<(), Stop> {
-        if limit >= UNLIMITED_LDS || self.cx.memory.is_unbounded() {
+        // Where every address exists, M0 may be any chosen number. Only zero suits no address.
+        if limit >= UNLIMITED_LDS || self.cx.memory.is_unbounded() && limit != 0 {
             return self.access(access, 0);
         }
         let beyond = lanes_where(access.lanes, |lane| access.addresses.lane(lane) >= limit.into());

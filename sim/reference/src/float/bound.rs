@@ -192,7 +192,11 @@ impl Floats<'_> {
         if !is_bounded {
             return Some(result.depending_on(sources));
         } else if self.view == View::Concrete {
-            return Some(Scalar::exact(width, format.encode(self.read(result, format, may_flush))));
+            let number = self.read(result, format, may_flush);
+            let is_broken = self.rules.binds_flags
+                && spans.iter().chain([&Span::point(number)]).any(|span| span.breaks(flags));
+            let result = Scalar::exact(width, format.encode(number));
+            return Some(if is_broken { result.with(Certainty::Poison) } else { result });
         }
         let spans = &spans[..sources.len()];
         let span = self.over(op, format, spans).filter(|_| !(signals && op.passes_nans));

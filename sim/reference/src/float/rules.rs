@@ -1,11 +1,11 @@
 //! The freedom that a function's attributes, its compiler's options and its chip give with floats.
 
-use std::collections::BTreeMap;
-
 use wavesim_isa::Target;
 use wavesim_isa::chip::{GcnFeature, GcnGeneration};
 use wavesim_isa::gcn::object::FloatMode;
 use wavesim_mir::{CallingConv, FloatFormat, Function, InstFlags};
+
+use crate::Compilation;
 
 /// What becomes of a denormal that goes into an operation or comes out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +21,8 @@ pub(crate) enum Denormals {
 pub(crate) struct FloatRules {
     /// The flags that every operation has.
     pub flags: InstFlags,
+    /// See [`Compilation::binds_flags`].
+    pub binds_flags: bool,
     singles: Denormals,
     others: Denormals,
     /// Whether the chip flushes singles in any mode.
@@ -36,10 +38,10 @@ pub(crate) struct FloatRules {
 }
 
 impl FloatRules {
-    pub fn new(function: &Function, target: &Target, options: &BTreeMap<String, String>) -> Self {
+    pub fn new(function: &Function, target: &Target, compilation: &Compilation) -> Self {
         use InstFlags as F;
         let attribute = |name| function.signature.attribute(name);
-        let option = |name: &str| options.get(name).map(String::as_str);
+        let option = |name: &str| compilation.options.get(name).map(String::as_str);
         let is_on = |name: &'static str| match attribute(name) {
             Some(value) => value == "true",
             None => matches!(option(&format!("enable-{name}")), Some("" | "1" | "true")),
@@ -71,6 +73,7 @@ impl FloatRules {
         let is_shader = matches!(function.signature.convention, CallingConv::Shader(_));
         let mut rules = Self {
             flags,
+            binds_flags: compilation.binds_flags,
             singles: denormals(
                 stated("denormal-fp-math-f32").or(general),
                 [FloatMode::F32_DENORMAL_INPUTS, FloatMode::F32_DENORMAL_OUTPUTS],

@@ -185,11 +185,15 @@ fn logarithm_error(case: &Case<'_>) -> Error {
     }
 }
 
-/// A power is compiled as `exp2(b * log2(a))`.
+/// A power is compiled as `exp2(b * log2(|a|))`. Only an approximate one may ignore that a negative
+/// number has whole powers.
 fn power_error(case: &Case<'_>) -> Error {
     let [base, exponent, _] = case.sources;
-    let ulps = APPROXIMATE * (4.0 + 2.0 * exponent.abs() * (1.0 + base.log2().abs()));
-    let is_meaningful = base > 0.0 && ulps * case.format.ulp(1.0) < 0.25;
+    let ulps = APPROXIMATE * (4.0 + 2.0 * exponent.abs() * (1.0 + base.abs().log2().abs()));
+    let keeps_sign =
+        exponent.fract() == 0.0 && !case.has(InstFlags::AFN) && case.is_moderate(case.rounded);
+    let is_meaningful =
+        (base > 0.0 || base < 0.0 && keeps_sign) && ulps * case.format.ulp(1.0) < 0.25;
     if is_meaningful { Error::Ulps(ulps) } else { Error::Any }
 }
 

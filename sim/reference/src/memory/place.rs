@@ -105,7 +105,7 @@ impl Accessor<'_, '_> {
         Ok(Pointer { is_atomic: terms.is_atomic, ..pointer })
     }
 
-    pub(super) fn locate(
+    pub fn locate(
         &mut self,
         pointer: Scalar,
         space: AddressSpace,

@@ -37,6 +37,9 @@ pub struct Compilation {
     /// The options given to llc, by their names without dashes, of which those about floats count.
     /// One without a value has the empty string.
     pub options: BTreeMap<String, String>,
+    /// Whether `nnan` and `ninf` on arithmetic make poison in the concrete view too. That suits IR;
+    /// lowering leaves them on steps for which they do not hold.
+    pub binds_flags: bool,
 }
 
 /// A global variable of the module, where the interpreter has put it.
@@ -181,7 +184,7 @@ impl Prepared {
             } else {
                 module.function(&next.name).unwrap_or(function)
             };
-            let rules = FloatRules::new(next, target, &compilation.options);
+            let rules = FloatRules::new(next, target, compilation);
             let (routine, results) = lower::routine(&mut linker, next, first_instruction, rules);
             linker.prepared.routines.push(routine);
             returned.get_or_insert(results);
@@ -232,9 +235,17 @@ impl Prepared {
 
     /// The variables in global memory that the function may reach.
     pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
-        let is_variable = |symbol: &&Symbol| {
-            matches!(symbol.definition, Definition::Variable(_))
-                && symbol.extent.area == Area::Global
+        self.variables_in(Area::Global)
+    }
+
+    /// The same in local memory.
+    pub fn local_variables(&self) -> impl Iterator<Item = Variable<'_>> {
+        self.variables_in(Area::Local)
+    }
+
+    fn variables_in(&self, area: Area) -> impl Iterator<Item = Variable<'_>> {
+        let is_variable = move |symbol: &&Symbol| {
+            matches!(symbol.definition, Definition::Variable(_)) && symbol.extent.area == area
         };
         self.symbols.iter().filter(is_variable).map(|symbol| Variable {
             name: &symbol.name,

@@ -1,16 +1,17 @@
 //! What crosses the boundary of a wavefront: its physical registers, the parameters and results in
 //! them, and what the launch tells it.
 
-use wavesim_mir::convention::{Extension, Piece, Place};
+use wavesim_mir::convention::{Convention, Extension, Piece, Place};
 use wavesim_mir::{AddressSpace, Element, FloatFormat, InstFlags, PhysReg, RegFile};
 
 use super::{Wave, coordinates, lanes};
 use crate::float::{Arithmetic, Floats};
+use crate::memory::Accessor;
 use crate::rearrange::{cut, resized};
-use crate::run::Run;
-use crate::step::{Parts, Query, part_widths};
+use crate::run::{Run, Stop};
+use crate::step::{Parts, Query, Step, part_widths};
 use crate::value::{Bits, Certainty, Scalar, Why, slice};
-use crate::{Argument, Shown, Site, View};
+use crate::{AccessKind, Argument, Shown, Site, View};
 
 /// A function passes a buffer pointer as its resource and then its offset, which is not the order of
 /// its bits.
@@ -165,7 +166,7 @@ impl<'a> Wave<'a> {
                         addresses.filter_map(|address| run.buffers.undeclared(address.into()));
                     (words.map(|word| Scalar::exact(32, word.into())).collect(), offset % 4 * 8)
                 }
-                Place::Stack(_) | Place::Unknown => {
+                Place::Stack(_) | Place::Memory(_) | Place::Unknown => {
                     value.extend(part_widths(bits).map(Scalar::undefined));
                     continue;
                 }
@@ -191,13 +192,7 @@ impl<'a> Wave<'a> {
     }
 
     /// Puts `value` in the registers of `pieces`, whose other bits become undefined.
-    pub(super) fn place_pieces(
-        &mut self,
-        pieces: &[Piece],
-        lane: u32,
-        value: &[Scalar],
-        run: &Run<'_>,
-    ) {
+    fn place_pieces(&mut self, pieces: &[Piece], lane: u32, value: &[Scalar], run: &Run<'_>) {
         let mut value = Bits::of(value);
         for piece in pieces {
             let own: Parts =
@@ -226,6 +221,35 @@ impl<'a> Wave<'a> {
             let register = PhysReg { dwords: piece.registers().count() as u8, ..first };
             self.write_register(run, register, lane, &parts);
         }
+    }
+
+    /// Leaves the outermost function's result where its convention says.
+    pub(super) fn leave_result(
+        &mut self,
+        run: &mut Run<'a>,
+        step: &'a Step,
+        lane: u32,
+        value: &[Scalar],
+    ) -> Result<(), Stop> {
+        let Convention { results, result_pointer, .. } = &run.prepared.convention;
+        let Some(register) = *result_pointer else {
+            self.place_pieces(results, lane, value, run);
+            return Ok(());
+        };
+        let pointer = self.read_register(run, register, lane)[0];
+        let mut accessor = Accessor { run, wave: self, step, lane };
+        let mut value = Bits::of(value);
+        for piece in results {
+            let (Place::Memory(offset), bits) = (piece.place, piece.element.bits()) else {
+                return Err(Stop::NotModelled("a result with odd widths in memory".into()));
+            };
+            let mut at = accessor.locate(pointer, AddressSpace::PRIVATE, bits / 8)?.plus(offset);
+            for width in part_widths(bits) {
+                accessor.store(AccessKind::Store, at, value.take(width))?;
+                at = at.plus(width / 8);
+            }
+        }
+        Ok(())
     }
 
     /// The translation of a shader reads its parameters where our backend has them. If the launch

@@ -23,7 +23,7 @@ impl<'a> Wave<'a> {
                 self.take(edge, takers);
             }
             Control::Call => self.call(run, step)?,
-            Control::Return => self.give_results(run, step),
+            Control::Return => self.give_results(run, step)?,
             Control::Kill(when) => {
                 let victims = self.decide(run, step, when)?;
                 self.kill(run, victims);
@@ -57,9 +57,15 @@ impl<'a> Wave<'a> {
                 }
             }
             Control::Barrier => return Ok(Some(Halt::Barrier)),
-            Control::Trap => return self.trap(run, "the work-item executed a trap"),
+            Control::Trap => {
+                return self.trap(run, ProblemKind::Trap, "the work-item executed a trap");
+            }
             Control::Unreachable => {
-                return self.trap(run, "control reached code marked unreachable");
+                return self.trap(
+                    run,
+                    ProblemKind::Unreachable,
+                    "control reached code marked unreachable",
+                );
             }
         }
         Ok(None)
@@ -72,12 +78,13 @@ impl<'a> Wave<'a> {
         self.active &= self.alive | self.helpers.lanes;
     }
 
-    fn trap(&self, run: &mut Run<'a>, message: &str) -> Result<Option<Halt>, Stop> {
-        run.report(Problem {
-            kind: ProblemKind::Trap,
-            message: message.into(),
-            site: self.last_site(run),
-        })?;
+    fn trap(
+        &self,
+        run: &mut Run<'a>,
+        kind: ProblemKind,
+        message: &str,
+    ) -> Result<Option<Halt>, Stop> {
+        run.report(Problem { kind, message: message.into(), site: self.last_site(run) })?;
         Err(Stop::Told)
     }
 
@@ -148,7 +155,7 @@ impl<'a> Wave<'a> {
         self.enter(run, routine, Some(step))
     }
 
-    fn give_results(&mut self, run: &Run<'a>, step: &Step) {
+    fn give_results(&mut self, run: &mut Run<'a>, step: &'a Step) -> Result<(), Stop> {
         let returning = std::mem::take(&mut self.active);
         for lane in lanes(returning) {
             let parts: Parts =
@@ -156,12 +163,13 @@ impl<'a> Wave<'a> {
             match self.frame().call {
                 Some(call) => self.write_in(1, &call.results, lane, &parts),
                 None if step.sources.is_empty() => {}
-                None => self.place_pieces(&run.prepared.convention.results, lane, &parts, run),
+                None => self.leave_result(run, step, lane, &parts)?,
             }
         }
         if self.frames.len() == 1 {
             self.finished |= returning;
             lanes(returning).for_each(|lane| self.returns[lane as usize] = Some(step.instruction));
         }
+        Ok(())
     }
 }

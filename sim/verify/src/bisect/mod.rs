@@ -115,8 +115,8 @@ impl Subject {
         let compiler = if is_global { Compiler::GlobalIsel } else { Compiler::SelectionDag };
         let named =
             |option: &ToolOption| (option.name.clone(), option.value.clone().unwrap_or_default());
-        let compilation =
-            Compilation { compiler, options: llc.options.options.iter().map(named).collect() };
+        let options = llc.options.options.iter().map(named).collect();
+        let compilation = Compilation { compiler, options, binds_flags: false };
         let target = source.target().clone();
         let first = source.module().and_then(|module| module.functions.first());
         let pipeline = Pipeline::new(llc, text, &target, first.filter(|_| ir.is_none()));

@@ -12,6 +12,9 @@ const FIRST_ADDRESS: u64 = 0x6000 << 32;
 const ROOM: u64 = 1 << 24;
 const SLOT: u64 = 1 << 12;
 
+/// A callee may leave anything in M0, where this value makes every local address out of range.
+const CLOBBER: &str = r#"call void asm sideeffect "s_mov_b32 m0, 0", "~{m0}"()"#;
+
 /// Words by which a declaration or a call promises what a stand-in would not keep.
 const PROMISES: [&str; 7] =
     ["memory(", "readnone", "readonly", "writeonly", "memonly", "noreturn", "speculatable"];
@@ -121,7 +124,8 @@ impl<'a> Declaration<'a> {
             let address = FIRST_ADDRESS + number * ROOM + slot as u64 * SLOT;
             format!("ptr addrspace(1) inttoptr (i64 {address} to ptr addrspace(1))")
         };
-        let (mut list, mut body) = (Vec::new(), format!("store volatile i32 1, {}", place(0)));
+        let (mut list, mut body) =
+            (Vec::new(), format!("{CLOBBER} store volatile i32 1, {}", place(0)));
         for (index, parameter) in self.parameters.iter().enumerate() {
             let (ty, attributes) =
                 parameter.split_at(1 + usize::from(parameter.get(1).is_some_and(is_address_space)));

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use wavesim_core::{Dispatch, Memory, Options, Program, RunError};
-use wavesim_driver::{Error, Input, Locations, Settings, Source, mir_program};
+use wavesim_driver::{Error, Input, InputKind, Locations, Settings, Source, mir_program};
 use wavesim_isa::Target;
+use wavesim_isa::abi::Abi;
 use wavesim_mir::analysis::returned_registers;
 use wavesim_mir::convention::{Convention, Linkage};
 use wavesim_mir::{self as mir, CompileStage, Function, Module, Operand, PhysReg, RegFile, r600};
@@ -79,7 +80,10 @@ impl Opened {
     }
 
     pub fn load(input: &Input, settings: &Settings, policy: &Policy) -> Result<Self, Error> {
-        Ok(Self::new(Source::load(input, settings)?, input.name(), settings.clone(), policy))
+        let mut file =
+            Self::new(Source::load(input, settings)?, input.name(), settings.clone(), policy);
+        file.compilation.binds_flags = input.kind() == InputKind::Ir;
+        Ok(file)
     }
 
     /// Function `kernel` as it stands in the file.
@@ -111,6 +115,15 @@ impl Opened {
             own.show_in(&mut function);
         }
         self.after(self.stage_name(), function)
+    }
+
+    /// Whether llc compiles a trap of this file as one.
+    pub fn has_trap_handler(&self) -> bool {
+        let is_hsa = |module: &Module| matches!(module.hint.abi(), Abi::Hsa(_));
+        let is_turned_off = |text: &str| text.contains("-trap-handler");
+        self.source.module().is_some_and(is_hsa)
+            && !self.source.text().is_some_and(is_turned_off)
+            && !self.compilation.options.values().any(|value| is_turned_off(value))
     }
 
     fn stage_name(&self) -> &str {
@@ -153,12 +166,9 @@ impl Opened {
         let (module, target) = (self.module_of(function)?, self.source.target());
         let function = &module.functions[0];
         let executable = if function.is_generic() {
-            Executable::Reference(Arc::new(Prepared::new(
-                &module,
-                function,
-                target,
-                &self.compilation,
-            )))
+            let binds_flags = self.compilation.binds_flags && pass == self.stage_name();
+            let compilation = Compilation { binds_flags, ..self.compilation.clone() };
+            Executable::Reference(Arc::new(Prepared::new(&module, function, target, &compilation)))
         } else {
             Executable::Engine(mir_program(&module, &function.name, target)?)
         };

@@ -16,7 +16,7 @@ use super::trial::{self, Standard, Trial};
 use super::witness;
 use crate::compare::{
     Baseline, Comparison, Difference, Doubt, FloatTerms, Terms, compare, is_hardware_fault,
-    unfinished,
+    must_trap, unfinished,
 };
 use crate::inputs::{self, CHOSEN_PRIVATE, Chooser, Survey};
 use crate::tally::{Omission, Tally};
@@ -450,6 +450,9 @@ impl<'a> Judge<'a> {
             runs_off_its_end: form.function().is_none()
                 && earlier.function_on_engine().is_some_and(has_no_return)
                 && form.target.gcn().is_some(),
+            keeps_traps: matches!(self.trials, Trials::Chosen(_))
+                && *manner != Baseline::LanesAlone
+                && (form.convention().is_some() || self.file.has_trap_handler()),
             floats: FloatTerms {
                 tolerance: self.file.policy.tolerance,
                 kinds: self.survey.floats(),
@@ -470,7 +473,9 @@ impl<'a> Judge<'a> {
         mut seen: impl FnMut(&Trace),
     ) -> Result<Comparison, RunError> {
         let Trial { expected, options, dispatch, memory, .. } = trial;
-        if let Some(doubt) = unfinished(expected) {
+        if let Some(doubt) = unfinished(expected)
+            && !must_trap(expected, terms)
+        {
             return Ok(Comparison::Unknown(doubt));
         }
         let is_sound = expected.log.adrift.is_empty() && !expected.log.footprint.sharing.races;

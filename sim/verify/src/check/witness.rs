@@ -79,7 +79,7 @@ fn kind(subject: &Subject) -> &'static str {
         Subject::Value { .. } => "wrong-value",
         Subject::Killed { .. } => "wrong-kill",
         Subject::Clobbered(_) => "wrong-value",
-        Subject::Visits { .. } => "wrong-path",
+        Subject::Visits { .. } | Subject::NoTrap => "wrong-path",
     }
 }
 
@@ -110,6 +110,7 @@ fn describe(trial: &Trial, subject: &Subject) -> String {
         }
         Subject::Killed { actual: true } => "it is killed, and should survive".to_owned(),
         Subject::Killed { actual: false } => "it survives, and should be killed".to_owned(),
+        Subject::NoTrap => "it runs to its end, and should trap".to_owned(),
         Subject::Clobbered(ref name) => format!("${name} is callee-saved, and is not restored"),
         Subject::Visits { block, expected, actual } => {
             format!("it runs bb.{block} {actual} times, expected {expected}")

@@ -38,6 +38,8 @@ pub(crate) struct Terms {
     pub runs_lanes_apart: bool,
     /// Whether the later form is the machine code of a fragment that just stops.
     pub runs_off_its_end: bool,
+    /// Whether a trap of the earlier form must still be one. Without a handler, llc ends the wavefront.
+    pub keeps_traps: bool,
     pub floats: FloatTerms,
     /// Whether the earlier form uses as values the addresses of objects that the later has laid out.
     pub shows_addresses: bool,
@@ -145,6 +147,8 @@ pub(crate) enum Subject {
     Killed {
         actual: bool,
     },
+    /// The earlier form traps, and the later runs to its end.
+    NoTrap,
     /// This callee-saved register is not restored.
     Clobbered(String),
     Visits {
@@ -184,8 +188,28 @@ pub(crate) fn unfinished(expected: &Trace) -> Option<Doubt> {
     })
 }
 
-/// Sets `actual` against `expected`, which is not [`unfinished`].
+/// Whether `expected` ends in a trap that the later form must have too.
+pub(crate) fn must_trap(expected: &Trace, terms: &Terms) -> bool {
+    let Trace { outcome, log, .. } = expected;
+    let is_sound = log.adrift.is_empty()
+        && log.strays.is_empty()
+        && log.wild.is_empty()
+        && !log.has_undefined_control
+        && !log.footprint.sharing.races
+        && !log.footprint.sharing.shares_atomic;
+    let traps = outcome.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Trap);
+    terms.keeps_traps && traps && is_sound
+}
+
+/// Sets `actual` against `expected`, which is not [`unfinished`] unless it [`must_trap`].
 pub(crate) fn compare(expected: &Trace, actual: &Trace, terms: &Terms, start: Start) -> Comparison {
+    if let Some(doubt) = unfinished(expected) {
+        let difference = Difference { item: None, subject: Subject::NoTrap, origin: None };
+        return match actual.outcome.fault {
+            Some(_) => Comparison::Unknown(doubt),
+            None => Comparison::Differ(Box::new(difference)),
+        };
+    }
     let [earlier, later] = [&expected.log, &actual.log];
     let works_together = earlier.crossed_lanes
         || later.crossed_lanes
@@ -447,5 +471,9 @@ impl<'a> Pair<'a> {
 
 /// Whether `actual` may stand for `expected`: it has the bits that are fixed, and not by luck.
 fn refines(expected: Scalar, actual: Scalar) -> bool {
-    expected.allows(actual.bits) && (actual.says_something() || !expected.is_exact())
+    let is_lucky = match expected.why() {
+        Some(Why::Rounding) => actual.is_poison(),
+        _ => expected.is_exact() && !actual.says_something(),
+    };
+    expected.allows(actual.bits) && !is_lucky
 }

@@ -70,7 +70,7 @@ pub(super) fn slots(
 ) -> Vec<Slot> {
     let (function, family) = (form.function(), form.target.family());
     if let Some((function, convention)) = function.zip(form.convention())
-        && !convention.parameters.is_empty()
+        && (!convention.parameters.is_empty() || convention.result_pointer.is_some())
     {
         return parameters(function, &convention, uses_resources);
     }
@@ -101,7 +101,9 @@ pub(super) fn slots(
 
 /// The pieces of the parameters that are in registers.
 fn parameters(function: &Function, convention: &Convention, uses_resources: bool) -> Vec<Slot> {
-    let mut slots = Vec::new();
+    let private = Content::Pointer(AddressSpace::PRIVATE, 32);
+    let mut slots =
+        Vec::from_iter(convention.result_pointer.map(|register| Slot::new(register, 0, private)));
     for member in convention.parameters.chunk_by(|a, b| a.member == b.member) {
         let is_dword = |piece: &Piece| piece.element == mir::Element::Integer(32);
         let is_resource = uses_resources && member.len() == 4 && member.iter().all(is_dword);

@@ -4,7 +4,9 @@ use std::ops::ControlFlow;
 
 use wavesim_core::{AccessKind, Fault, FaultKind, Memory, OpId, Outcome, RunError};
 use wavesim_mir::CallingConv;
-use wavesim_reference::{self as reference, Drift, Observer, Problem, Scalar, Shown, Site, Why};
+use wavesim_reference::{
+    self as reference, Drift, Observer, Problem, ProblemKind, Scalar, Shown, Site, Why,
+};
 
 use super::{Interpretation, observable, register};
 use crate::trace::{Access, Detail, Interval, Log, Observable, Observation, Origin, Shared, Trace};
@@ -23,6 +25,12 @@ pub(crate) fn trace(
     log.variables.is_complete = true;
     for variable in launch.prepared.variables() {
         log.variables.add(variable.name, variable.address, variable.size);
+    }
+    // They outlast an ordinary function, where those of a kernel end with its work-group.
+    if launch.prepared.function().is_callable() {
+        for variable in launch.prepared.local_variables() {
+            log.variables.add_local(variable.name, variable.address, variable.size);
+        }
     }
     let live_outs = launch.dispatch.live_outs.iter().map(|name| register(name));
     let mut logger = Logger { launch, detail, is_unbounded, log, outcome: Outcome::default() };
@@ -123,6 +131,9 @@ impl Observer for Logger<'_> {
     }
 
     fn problem(&mut self, problem: Problem) -> ControlFlow<()> {
+        if problem.kind == ProblemKind::Unreachable {
+            self.log.set_adrift(problem.site.item, Why::Poison);
+        }
         self.launch.report(problem, &mut self.outcome)
     }
 }

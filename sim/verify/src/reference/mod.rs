@@ -92,7 +92,7 @@ impl Interpretation<'_> {
                 (FaultKind::OutOfBounds, Sanitize::Warn)
             }
             (ProblemKind::OutOfBounds, _) => (FaultKind::OutOfBounds, Sanitize::Fault),
-            (ProblemKind::Trap, _) => (FaultKind::Trap, Sanitize::Fault),
+            (ProblemKind::Trap | ProblemKind::Unreachable, _) => (FaultKind::Trap, Sanitize::Fault),
             (ProblemKind::DivergentBarrier, _) => {
                 (FaultKind::DivergentBarrier, self.options.sanitize)
             }

@@ -216,6 +216,12 @@ impl<'a> Translator<'a, '_, '_> {
                     literal(1).ok_or_else(|| self.invalid("the classes must be constant"))?;
                 (Opcode::IsFpClass, vec![value.into(), Operand::Imm(mask)])
             }
+            ("stepvector" | "experimental.stepvector", []) if let &[result] = results => {
+                let ty = self.build.ty(result);
+                let steps = (0..ty.elements()).map(|n| self.build.constant(ty.element(), n.into()));
+                let steps: Values = steps.collect();
+                (Opcode::Hint, reads(&[self.build.pack(&steps, ty)]))
+            }
             ("fmuladd", &[a, b, c]) => {
                 let product = self.build.op(Opcode::FMul, self.build.ty(a), &[a, b]);
                 self.build.flag(InstFlags::CONTRACT);
