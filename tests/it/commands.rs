@@ -112,6 +112,14 @@ const SEQUENCE: &str = r#"(
 )"#;
 
 #[test]
+fn lines_may_end_in_a_carriage_return_alone() {
+    let text = "; A comment ends there too.\rdefine amdgpu_kernel void @k(ptr addrspace(1) %p) {\r\
+                store i32 7, ptr addrspace(1) %p\rret void\r}\r";
+    let run = Sandbox::new(&[("k.ll", text)]).sim("run k.ll --gen si --grid 1 --arg u32:1 --json");
+    assert_eq!(run.exits(0).json()["buffers"][0]["values"], json!([7]));
+}
+
+#[test]
 fn a_sequence_shares_and_swaps_buffers_and_counts_up() {
     let windows = format!("\u{feff}{}", SEQUENCE.replace('\n', "\r\n"));
     let sandbox = sandbox(&[("scale.ron", &windows)]);

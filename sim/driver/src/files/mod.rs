@@ -39,12 +39,13 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     text(&path.to_string_lossy(), &read(path, MAX_INPUT_BYTES)?)
 }
 
-/// The contents of the file `name` as text, without a byte-order mark.
+/// The contents of the file `name` as text, without a byte-order mark. Every line ends in `\n`.
 pub(crate) fn text(name: &str, bytes: &[u8]) -> Result<String, Error> {
     if bytes.contains(&0) {
         return Err(Error::NotText.within(name));
     }
-    Ok(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+    let text = String::from_utf8_lossy(bytes);
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Whether `path` ends in `.extension`, in any letter case.

@@ -1,5 +1,8 @@
 //! Holds the runs of an earlier form on some inputs, and sets later forms against them.
 
+mod budget;
+mod smallest;
+
 use std::ops::ControlFlow;
 
 use wavesim_core::{
@@ -7,21 +10,20 @@ use wavesim_core::{
 };
 use wavesim_driver::{Error, LaunchFile, Workload};
 use wavesim_mir::convention::Compiler;
+use wavesim_reference::View;
 
-use super::Policy;
 use super::form::{Form, Opened};
 use super::leftovers::{Leftovers, has_no_return};
 use super::report::{Finding, FunctionReport};
 use super::trial::{self, Standard, Trial};
-use super::witness;
 use crate::compare::{
-    Baseline, Comparison, Difference, Doubt, FloatTerms, Terms, compare, is_hardware_fault,
-    must_trap, unfinished,
+    Baseline, Comparison, Doubt, FloatTerms, Terms, compare, is_hardware_fault, must_trap,
+    unfinished,
 };
 use crate::inputs::{self, CHOSEN_PRIVATE, Chooser, Survey};
 use crate::tally::{Omission, Tally};
 use crate::trace::{Access, Detail, Item, Sequenced, Trace};
-use wavesim_reference::View;
+pub(crate) use budget::{Effort, Patience};
 
 /// The [work](Course::work) of all chosen runs together after which no more are chosen.
 const ENOUGH_WORK: u64 = 6_000_000;
@@ -29,36 +31,6 @@ const ENOUGH_WORK: u64 = 6_000_000;
 const LEAST_ITEMS: u64 = 16;
 /// In steps of work-items: what takes about a tenth of a second for each form.
 const WORK_OF_A_LARGE_LAUNCH: u64 = 10_000_000;
-
-/// How much longer than the baseline a form may run before it counts as endless.
-#[derive(Clone, Copy)]
-pub(crate) struct Patience {
-    factor: u64,
-    extra: u64,
-}
-
-impl Patience {
-    /// Allows for every lane taking its own path through long expansions.
-    pub const AMPLE: Self = Self { factor: 1024, extra: 50_000 };
-    /// Enough where running on proves nothing, and for the fuzzer, which confirms with more.
-    pub const BRIEF: Self = Self { factor: 48, extra: 4000 };
-}
-
-/// How far the search goes on once the usual sets of chosen inputs agree, in steps of work-items.
-#[derive(Clone, Copy)]
-pub(crate) struct Effort(u64);
-
-impl Effort {
-    pub const NONE: Self = Self(0);
-    /// What setting up a launch costs.
-    const OF_A_LAUNCH: u64 = 1000;
-
-    /// The share of one of so many `functions`: a file takes a few tenths of a second more, or a
-    /// few hundredths as one of a batch.
-    pub fn share(functions: usize, policy: &Policy) -> Self {
-        Self(if policy.is_batch { 100_000 } else { 1_000_000 } / functions.max(1) as u64)
-    }
-}
 
 /// How the baseline's lanes are run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -373,8 +345,8 @@ impl<'a> Judge<'a> {
 
     /// Examines the last form, and [describes](Self::describe) the runs in `report`.
     ///
-    /// If it agrees on chosen inputs, further ones are drawn and
-    /// forgotten until `effort` is spent. One on which it differs is kept for the other forms.
+    /// If it agrees on chosen inputs, further ones are drawn and forgotten until `effort` is spent.
+    /// One on which it differs is kept for the other forms.
     pub fn last_word(
         &mut self,
         form: &Form,
@@ -496,70 +468,6 @@ impl<'a> Judge<'a> {
         let actual = form.trace(dispatch, memory.clone(), &options, detail, View::Concrete)?;
         seen(&actual);
         Ok(compare(expected, &actual, terms, trial.start()))
-    }
-
-    fn witness(
-        &self,
-        trial: &Trial,
-        form: &Form,
-        terms: &Terms,
-        difference: Box<Difference>,
-    ) -> super::Witness {
-        let smaller = self.with_fewer_lanes(trial, form, terms, &difference);
-        let (trial, difference) = match &smaller {
-            Some((trial, difference)) => (trial, difference.clone()),
-            None => self.in_small_launch(trial, form, terms).unwrap_or((trial, difference)),
-        };
-        witness::of(trial, form, &difference, &self.loads(trial, difference.item))
-    }
-
-    /// A difference in a chosen launch of one work-item, if `trial` has more.
-    fn in_small_launch(
-        &self,
-        trial: &Trial,
-        form: &Form,
-        terms: &Terms,
-    ) -> Option<(&Trial, Box<Difference>)> {
-        let is_small = |trial: &&Trial| trial.dispatch.grid == [1; 3];
-        let Trials::Chosen(trials) = &self.trials else { return None };
-        if is_small(&trial) {
-            return None;
-        }
-        trials.iter().filter(is_small).find_map(|trial| {
-            match self.contrast(trial, form, terms, |_| ()) {
-                Ok(Comparison::Differ(difference)) => Some((trial, difference)),
-                _ => None,
-            }
-        })
-    }
-
-    /// The same difference in a wavefront of one or two lanes, which is far easier to follow.
-    fn with_fewer_lanes(
-        &self,
-        trial: &Trial,
-        form: &Form,
-        terms: &Terms,
-        difference: &Difference,
-    ) -> Option<(Trial, Box<Difference>)> {
-        const COMPANIONS: usize = 16;
-        if !matches!(self.trials, Trials::Chosen(_)) {
-            return None;
-        }
-        let lane = difference.item.unwrap_or(0) as usize;
-        let pairs = (0..COMPANIONS).filter(|&other| other != lane).map(|other| vec![lane, other]);
-        let sort = |difference: &Difference| std::mem::discriminant(&difference.subject);
-        std::iter::once(vec![lane]).chain(pairs).find_map(|lanes| {
-            let launch = inputs::only_lanes(&trial.launch, &lanes)?;
-            let steps = Some(trial.options.max_steps);
-            let smaller = self.standard.trial(&self.file.source, launch, steps).ok()?;
-            let smaller = Trial { is_tame: trial.is_tame, ..smaller };
-            match self.contrast(&smaller, form, terms, |_| ()).ok()? {
-                Comparison::Differ(other) if sort(&other) == sort(difference) => {
-                    Some((smaller, other))
-                }
-                _ => None,
-            }
-        })
     }
 }
 
