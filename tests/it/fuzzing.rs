@@ -187,3 +187,18 @@ fn a_mutant_of_a_sound_test_shows_a_fault() {
         .sim(&format!("check {} --compiler llc-22", report["failures"][0].as_str().unwrap()))
         .exits(1);
 }
+
+#[test]
+fn a_second_campaign_leaves_the_files_of_the_first() {
+    let sandbox = Sandbox::new(&[]);
+    let options =
+        "--inject unmasked-break --without values --first --shrink-seconds 0 --cases 2000";
+    let reproducer = || {
+        let report = fuzz(&sandbox, options, 1);
+        sandbox.path(report["groups"][0]["reproducers"][0]["path"].as_str().unwrap())
+    };
+    let first = reproducer();
+    fs::write(&first, "edited").unwrap();
+    assert_ne!(reproducer(), first);
+    assert_eq!(fs::read_to_string(first).unwrap(), "edited");
+}

@@ -159,3 +159,12 @@ fn what_an_ordinary_function_leaves_in_a_local_variable_is_a_result() {
     assert_eq!(status(text, "ret i32 %x", "%y = add i32 %x, 0 ret i32 %y"), "ok");
     assert_eq!(status(text, "@shared", "@merged"), "inconclusive");
 }
+
+/// 1.5 * (1 + 2^-7) is halfway between two bfloats, so the least negative addend decides.
+#[test]
+fn a_fused_product_of_bfloats_is_rounded_once() {
+    let fused = "call bfloat @llvm.fma.bf16(bfloat 0xR3FC0, bfloat 0xR3F81, bfloat 0xR9E3D)";
+    let text = kernel("bfloat", &format!("%result = {fused}"));
+    assert_eq!(status(&text, fused, "bitcast i16 16321 to bfloat"), "ok");
+    assert_eq!(status(&text, fused, "bitcast i16 16322 to bfloat"), "mismatch");
+}

@@ -6,7 +6,6 @@
 use std::cell::OnceCell;
 
 use wavesim_isa::Target;
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_mir::InstFlags;
 use wavesim_mir::generic::Opcode;
 
@@ -223,10 +222,8 @@ impl AcrossLanes {
         };
         let or_zero =
             |source, from| if rows.has(from) { Choice::From(source, from) } else { Choice::Zero };
-        // On RDNA 1 to 3 the permutes of 64 lanes work on each half alone.
-        let has_halves = rows.target.gcn().is_some_and(|chip| {
-            (GcnGeneration::Gfx10_1..=GcnGeneration::Gfx11).contains(&chip.generation)
-        });
+        let has_halves =
+            rows.target.gcn().is_some_and(|chip| chip.generation.traits().permutes_within_halves);
         let reach = if has_halves { 32 } else { size };
         let addressed = |address: u32| lane / reach * reach + address / 4 % reach;
         Some(match self {

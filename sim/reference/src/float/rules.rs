@@ -1,7 +1,7 @@
 //! The freedom that a function's attributes, its compiler's options and its chip give with floats.
 
 use wavesim_isa::Target;
-use wavesim_isa::chip::{GcnFeature, GcnGeneration};
+use wavesim_isa::chip::GcnFeature;
 use wavesim_isa::gcn::object::FloatMode;
 use wavesim_mir::{CallingConv, FloatFormat, Function, InstFlags};
 
@@ -86,7 +86,9 @@ impl FloatRules {
             bytes_have_one_zero: target.gcn().is_some_and(|chip| chip.has(GcnFeature::Fp8Fnuz)),
             is_ieee: switch(FloatMode::IEEE, "amdgpu-ieee").unwrap_or(!is_shader),
             clamps_nans: switch(FloatMode::DX10_CLAMP, "amdgpu-dx10-clamp").unwrap_or(true),
-            widens_halves: target.gcn().is_none_or(|chip| chip.generation < GcnGeneration::Gfx8),
+            widens_halves: target
+                .gcn()
+                .is_none_or(|chip| !chip.generation.traits().has_16_bit_instructions),
         };
         if target.gcn().is_none() {
             // The R600 family has no denormals, and only approximations for division and roots.

@@ -124,8 +124,6 @@ fn fused_error(case: &Case<'_>) -> Error {
     match () {
         () if case.has(InstFlags::REASSOC) && case.is_all_moderate() => case.reordered([a * b, c]),
         () if case.has(InstFlags::REASSOC) => Error::Any,
-        // No chip has the instruction, so it is rounded to a single first.
-        () if case.format == FloatFormat::BFloat && case.exact != case.rounded => Error::Unrounded,
         // Two in a row may become a dot product, which rounds once.
         () if case.has(InstFlags::CONTRACT)
             && case.format == FloatFormat::Single
@@ -232,7 +230,19 @@ fn choice_error(case: &Case<'_>, sources: usize) -> Error {
 fn fused(format: FloatFormat, [a, b, c]: [f64; 3]) -> f64 {
     match format {
         FloatFormat::Single => (a as f32).mul_add(b as f32, c as f32).into(),
-        _ => a.mul_add(b, c),
+        FloatFormat::Double => a.mul_add(b, c),
+        _ => sum_rounded_to_odd(a * b, c),
+    }
+}
+
+/// An inexact sum gets an odd last bit, so that it is no tie when it is rounded again.
+fn sum_rounded_to_odd(a: f64, b: f64) -> f64 {
+    let sum = a + b;
+    let lost = if a.abs() < b.abs() { a - (sum - b) } else { b - (sum - a) };
+    match sum.to_bits() % 2 {
+        0 if lost > 0.0 => sum.next_up(),
+        0 if lost < 0.0 => sum.next_down(),
+        _ => sum,
     }
 }
 

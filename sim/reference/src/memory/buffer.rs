@@ -4,7 +4,9 @@
 //! drivers rely on. So an access is in range or out of it only if every reading agrees, and
 //! otherwise its place is open.
 
-use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::chip::{
+    BufferFormats, GcnGeneration, GenerationTraits, RangeCheck, SwizzledElement,
+};
 use wavesim_isa::gcn::{BufferFormat, NumberFormat};
 use wavesim_mir::{AddressSpace, FloatFormat};
 
@@ -55,10 +57,10 @@ impl Accessor<'_, '_> {
         scalar_offset: Scalar,
         bytes: u32,
     ) -> Result<Pointer, Stop> {
-        let generation = self.generation()?;
+        let GenerationTraits { swizzled_element, range_check, .. } = *self.generation()?.traits();
         let record = index.unwrap_or(Scalar::exact(32, 0));
         let (stride, limit) = (resource[1].field(16, 14), resource[2]);
-        let swizzle_bits = if generation >= GcnGeneration::Gfx11 { 2 } else { 1 };
+        let swizzle_bits = if swizzled_element == SwizzledElement::EnableBits { 2 } else { 1 };
         let scatters =
             resource[1].field(32 - swizzle_bits, swizzle_bits).below(resource[3].field(23, 1));
         let doubt = gravest(&[
@@ -77,19 +79,20 @@ impl Accessor<'_, '_> {
         }
         let displacement = record.bits * stride.bits + offset.bits;
         // The field is OOB_SELECT.
-        let rule = (generation >= GcnGeneration::Gfx10_1).then_some(resource[3].bits >> 28 & 3);
+        let rule = matches!(range_check, RangeCheck::Selected { .. })
+            .then_some(resource[3].bits >> 28 & 3);
         // Each reading comes with the scalar offset and the size counted, or not.
         let reading = |extra: u64| {
             let (by_bytes, in_record) =
                 (offset.bits + extra < limit.bits, offset.bits + extra < stride.bits);
             let has_record = record.bits < limit.bits;
-            match (generation, rule) {
+            match (range_check, rule) {
                 (_, Some(0)) => [has_record && in_record; 2],
                 (_, Some(1)) => [has_record; 2],
                 (_, Some(2)) => [limit.bits != 0; 2],
                 (_, Some(_)) => [by_bytes, displacement + extra < limit.bits],
                 _ if stride.bits == 0 => [by_bytes, by_bytes && has_record],
-                (GcnGeneration::Gfx8, _) => [displacement + extra < limit.bits; 2],
+                (RangeCheck::BytesUnlessSwizzled, _) => [displacement + extra < limit.bits; 2],
                 _ if index.is_none() => [by_bytes, has_record],
                 _ => [has_record, has_record && in_record],
             }
@@ -142,7 +145,7 @@ impl Accessor<'_, '_> {
         let generation = self.generation()?;
         let (code, selects) = match access.formatting {
             Formatting::Instruction => (word(format), Scalar::exact(12, IN_ORDER)),
-            _ if generation >= GcnGeneration::Gfx10_1 => {
+            _ if generation.traits().buffer_formats != BufferFormats::Split => {
                 (resource[3].field(12, 7), resource[3].field(0, 12))
             }
             _ => {

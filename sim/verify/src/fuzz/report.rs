@@ -31,6 +31,9 @@ pub struct Reproducer {
     pub description: String,
 }
 
+/// Those of the files of one reproducer.
+const EXTENSIONS: [&str; 4] = ["ll", "ron", "md", "opt.ll"];
+
 /// Writes the files of a generated case's failure, and adds them to its `group`.
 pub(super) fn write(trial: &Trial<'_>, failure: &Failure, group: &mut Group) -> Result<(), Error> {
     let instructions = module(std::slice::from_ref(trial)).1[0];
@@ -81,7 +84,7 @@ fn write_ir(
     let Failure { cause, witness, text } = failure;
     let (seed, out) = (session.campaign.seed, &session.campaign.out);
     std::fs::create_dir_all(out).map_err(|cause| Error::Io { path: out.clone(), cause })?;
-    let path = out.join(format!("{}-{}-{seed}-{number}.ll", chip_of(&target), cause.kind));
+    let path = free_path(out, &format!("{}-{}-{seed}-{number}", chip_of(&target), cause.kind));
     let description = witness.description.clone();
     let heading = format!("Case {number} of seed {seed}. On {target}, {cause}:\n{description}");
     let mut comment: String = heading.lines().map(|line| format!("; {line}\n")).collect();
@@ -92,6 +95,19 @@ fn write_ir(
     files::write(&path, (comment + text).as_bytes())?;
     group.reproducers.push(reproducer);
     Ok(path)
+}
+
+/// `STEM.ll` in `folder`, or with a number if a file of that reproducer is there: it may have been
+/// edited.
+fn free_path(folder: &Path, stem: &str) -> PathBuf {
+    let is_taken = |path: &Path| EXTENSIONS.iter().any(|own| path.with_extension(own).exists());
+    let mut path = folder.join(format!("{stem}.ll"));
+    let mut copies = 1;
+    while is_taken(&path) {
+        copies += 1;
+        path = folder.join(format!("{stem}-{copies}.ll"));
+    }
+    path
 }
 
 fn write_report(

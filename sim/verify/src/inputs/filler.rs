@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use wavesim_isa::Target;
-use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::chip::BufferFormats;
 use wavesim_mir::AddressSpace;
 
 use super::survey::Survey;
@@ -180,11 +180,9 @@ impl Filler<'_> {
         let records = if self.style == Style::Special { 0x1000 } else { 0x7fff_0000 };
         // Four floats, and from gfx10 the range check that suits the stride.
         let range_check: u64 = if is_structured { 1 << 28 } else { 3 << 28 };
-        let format = match self.target.gcn().map(|chip| chip.generation) {
-            Some(generation) if generation >= GcnGeneration::Gfx11 => 63 << 12 | range_check,
-            Some(generation) if generation >= GcnGeneration::Gfx10_1 => {
-                77 << 12 | 1 << 24 | range_check
-            }
+        let format = match self.target.gcn().map(|chip| chip.generation.traits().buffer_formats) {
+            Some(BufferFormats::Trimmed) => 63 << 12 | range_check,
+            Some(BufferFormats::Unified) => 77 << 12 | 1 << 24 | range_check,
             _ => 7 << 12 | 14 << 15,
         };
         [base & 0xffff_ffff_ffff | stride << 48, records | (IN_ORDER | format) << 32]

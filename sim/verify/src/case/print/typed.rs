@@ -1,6 +1,6 @@
 //! Prints typed instructions, the stores that observe them, and the regions that they access.
 
-use wavesim_isa::chip::GcnGeneration;
+use wavesim_isa::chip::BufferFormats;
 
 use super::{Printer, Value, emit};
 use crate::case::ssa::Definition;
@@ -99,9 +99,9 @@ impl Printer<'_> {
 
     /// A raw buffer of dwords that covers the output.
     fn resource(&mut self) {
-        let flags = match self.abilities.generation() {
-            Some(GcnGeneration::Gfx10_1 | GcnGeneration::Gfx10_3) => 0x3101_6fac,
-            Some(GcnGeneration::Gfx11 | GcnGeneration::Gfx12) => 0x3001_6fac,
+        let flags = match self.abilities.generation().map(|own| own.traits().buffer_formats) {
+            Some(BufferFormats::Unified) => 0x3101_6fac,
+            Some(BufferFormats::Trimmed) => 0x3001_6fac,
             _ => 0x0002_7fac,
         };
         let types = if self.abilities.has_llvm(21) { "p8.p1" } else { "p1" };
