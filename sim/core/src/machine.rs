@@ -171,6 +171,11 @@ impl Machine {
         self.grid.setup.local_bytes
     }
 
+    /// The scratch memory of each lane, in bytes.
+    pub fn scratch_bytes(&self) -> u32 {
+        self.grid.setup.scratch_bytes
+    }
+
     /// A copy of a work-group's local memory.
     pub fn local_memory(&self, group: GroupSlot) -> Vec<u8> {
         self.state.groups[group].local.bytes()

@@ -79,7 +79,7 @@ pub(crate) struct Log {
     pub strays: BTreeMap<Item, Vec<Scalar>>,
     /// All that each work-item stored, wherever, if that was asked for.
     pub stored: Option<FxHashMap<Item, Vec<Scalar>>>,
-    /// The first dwords that it touched at addresses that no chip has, each with whether it wrote.
+    /// The first dwords that it touched at null or at addresses that no chip has, each with whether it wrote.
     /// Instructions differ in how many bits of an address they take.
     pub wild: FxHashSet<(Shared, u64, bool)>,
     /// Whether a branch or EXEC depended on undefined bits, if only those of absent lanes.
@@ -91,6 +91,12 @@ pub(crate) struct Log {
     pub observations: BTreeMap<(Item, Observable), Observation>,
     /// The first callee-saved register that it did not restore, if that was asked for.
     pub clobbered: Option<(String, Origin)>,
+    /// Where it ended the wavefront, or returned with other lanes active than it had; on the engine only.
+    pub bad_return: Option<Origin>,
+    /// Whether it touched local or private memory outside its own variables.
+    pub leaves_variables: bool,
+    /// Its first store beyond the local or scratch memory that it declares; on the engine only.
+    pub overrun: Option<Access>,
     /// The instruction that killed each lane.
     pub kills: BTreeMap<Item, Origin>,
     /// When each warning, and then the fault, was raised; on the engine only.
@@ -168,7 +174,11 @@ impl Log {
         }
         let address_bits = if access.space.is_local() { 16 } else { 48 };
         let is_placed = access.space.is_local() && self.own_local_bytes.is_none();
-        if access.address >> address_bits != 0 && !is_placed && self.wild.len() < KEPT_WILD {
+        let is_null = access.space == Shared::Global && access.address == 0;
+        if (access.address >> address_bits != 0 || is_null)
+            && !is_placed
+            && self.wild.len() < KEPT_WILD
+        {
             let writes = access.kind != AccessKind::Load;
             self.wild.extend(access.span().addresses().map(|at| (access.space, at / 4, writes)));
         }

@@ -168,3 +168,44 @@ fn a_fused_product_of_bfloats_is_rounded_once() {
     assert_eq!(status(&text, fused, "bitcast i16 16321 to bfloat"), "ok");
     assert_eq!(status(&text, fused, "bitcast i16 16322 to bfloat"), "mismatch");
 }
+
+#[test]
+fn groups_are_many_and_as_large_as_may_be() {
+    let body = "%group = call i32 @llvm.amdgcn.workgroup.id.x()\n%result = and i32 %group, 1023";
+    let text = kernel("i32", body).replace("%out, i32 %id", "%out, i32 %group");
+    assert_eq!(status(&text, "1023", "1"), "mismatch");
+    assert_eq!(status(&kernel("i32", "%result = and i32 %id, 1023"), "1023", "511"), "mismatch");
+    let function = "define i32 @f() {
+          %group = call i32 @llvm.amdgcn.workgroup.id.x()
+          ret i32 %group
+        }";
+    assert_eq!(status(function, "id.x", "id.y"), "mismatch");
+}
+
+#[test]
+fn pointers_are_null_or_lead_into_an_aperture() {
+    let is_null = "define i1 @f(ptr %p) {\n%r = icmp eq ptr %p, null\nret i1 %r\n}";
+    assert_eq!(status(is_null, "icmp eq", "icmp ult"), "mismatch");
+    for segment in ["shared", "private"] {
+        let query = format!("call i1 @llvm.amdgcn.is.{segment}(ptr %p)");
+        let text = format!("define i1 @f(ptr %p) {{\n%r = {query}\nret i1 %r\n}}");
+        assert_eq!(status(&text, &query, "or i1 false, false"), "mismatch");
+    }
+}
+
+#[test]
+fn a_signalling_nan_must_be_made_quiet() {
+    let quieting = "call float @llvm.canonicalize.f32(float %x)";
+    let text = kernel("float", &format!("%result = {quieting}"));
+    assert_eq!(status(&text, quieting, "bitcast float %x to float"), "mismatch");
+}
+
+#[test]
+fn tickets_that_no_order_of_the_lanes_gives_are_not_passed() {
+    let body = "%ticket = atomicrmw add ptr addrspace(1) %in, i32 1 monotonic
+        %result = add i32 %ticket, 0";
+    let text = kernel("i32", body).replace("%x = load", "; load");
+    assert_eq!(status(&text, "add i32 %ticket, 0", "or i32 %ticket, 0"), "ok");
+    let shared = "call i32 @llvm.amdgcn.readfirstlane.i32(i32 %ticket)";
+    assert_eq!(status(&text, "add i32 %ticket, 0", shared), "inconclusive");
+}

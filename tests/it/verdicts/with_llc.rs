@@ -250,3 +250,46 @@ fn a_result_in_memory_is_compared() {
     let report = sandbox.sim("check f.ll --chip gfx900 --compiler llc-19 --json").exits(0).json();
     assert!(report["functions"][0]["compared"].as_u64() >= Some(41));
 }
+
+/// The witness against llc's assembly for `text`, with each `old` replaced by `new`.
+fn witness_against_assembly(text: &str, old: &str, new: &str) -> String {
+    let sandbox = Sandbox::new(&[("f.ll", text)]);
+    llc(&sandbox, "llc-19 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx1030 f.ll -o f.s");
+    sandbox.sim("check f.ll f.s --chip gfx1030").exits(0);
+    let assembly = fs::read_to_string(sandbox.path("f.s")).unwrap();
+    fs::write(sandbox.path("f.s"), assembly.replace(old, new)).unwrap();
+    sandbox.sim("check f.ll f.s --chip gfx1030 --json").exits(1).json()["witness"].to_string()
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_function_returns_with_the_lanes_that_called_it() {
+    let text = r#"target triple = "amdgcn-amd-amdhsa"
+        define void @f(ptr addrspace(1) %p, i1 %stores) {
+          br i1 %stores, label %then, label %end
+        then:
+          store i32 7, ptr addrspace(1) %p
+          br label %end
+        end:
+          ret void
+        }"#;
+    for (old, new) in [("s_or_b32 exec_lo", "s_or_b32 s5"), ("s_setpc_b64 s[30:31]", "s_endpgm")] {
+        assert!(witness_against_assembly(text, old, new).contains("does not return"), "{old}");
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_kernel_stays_within_the_memory_that_it_declares() {
+    let body = "%index = and i32 %x, 63
+        %cell = getelementptr i32, ptr addrspace(5) %cells, i32 %index
+        store volatile i32 %x, ptr addrspace(5) %cell
+        %result = load volatile i32, ptr addrspace(5) %cell";
+    let text = format!(
+        "target triple = \"amdgcn-amd-amdhsa\"\n{}",
+        super::kernel("i32", &format!("%cells = alloca [64 x i32], addrspace(5)\n{body}"))
+    );
+    let field = ".amdhsa_private_segment_fixed_size ";
+    let witness = witness_against_assembly(&text, field, &format!("{field}-200+"));
+    assert!(witness.contains("beyond what it declares"), "{witness}");
+}

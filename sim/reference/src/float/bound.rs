@@ -193,8 +193,8 @@ impl Floats<'_> {
             return Some(result.depending_on(sources));
         } else if self.view == View::Concrete {
             let number = self.read(result, format, may_flush);
-            let is_broken = self.rules.binds_flags
-                && spans.iter().chain([&Span::point(number)]).any(|span| span.breaks(flags));
+            let is_broken =
+                spans.iter().chain([&Span::point(number)]).any(|span| span.breaks(flags));
             let result = Scalar::exact(width, format.encode(number));
             return Some(if is_broken { result.with(Certainty::Poison) } else { result });
         }

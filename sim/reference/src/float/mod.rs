@@ -75,7 +75,13 @@ impl Floats<'_> {
     /// The instruction's flags and the function's. A lowering passes flags on to steps of which they
     /// do not hold, and no chip heeds them.
     fn all_flags(self) -> InstFlags {
-        if self.view == View::Bounded { self.flags | self.rules.flags } else { InstFlags::empty() }
+        match self.view {
+            View::Bounded => self.flags | self.rules.flags,
+            View::Concrete if self.rules.binds_flags => {
+                self.flags & (InstFlags::NNAN | InstFlags::NINF)
+            }
+            View::Concrete => InstFlags::empty(),
+        }
     }
 
     /// The results, of `widths`. `None` if the operands do not suit the operation.

@@ -37,7 +37,7 @@ pub struct Compilation {
     /// The options given to llc, by their names without dashes, of which those about floats count.
     /// One without a value has the empty string.
     pub options: BTreeMap<String, String>,
-    /// Whether `nnan` and `ninf` on arithmetic make poison in the concrete view too. That suits IR;
+    /// Whether `nnan` and `ninf` make poison in the concrete view too. That suits IR;
     /// lowering leaves them on steps for which they do not hold.
     pub binds_flags: bool,
 }

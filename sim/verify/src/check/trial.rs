@@ -27,7 +27,8 @@ impl Trial {
     }
 
     pub fn start(&self) -> Start<'_> {
-        Start { memory: &self.memory, buffers: &self.buffers, is_tame: self.is_tame }
+        let is_in_step = self.items() <= wavesim_core::MAX_LANES as u64;
+        Start { memory: &self.memory, buffers: &self.buffers, is_tame: self.is_tame, is_in_step }
     }
 }
 

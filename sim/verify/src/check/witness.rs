@@ -1,6 +1,6 @@
 //! Puts a difference into words, and traces a wrong value back to the instruction that made it.
 
-use wavesim_core::{LiveIn, Machine, Options};
+use wavesim_core::{FaultKind, LiveIn, Machine, Options};
 use wavesim_driver::{Fill, Spec};
 
 use super::form::Form;
@@ -79,7 +79,8 @@ fn kind(subject: &Subject) -> &'static str {
         Subject::Value { .. } => "wrong-value",
         Subject::Killed { .. } => "wrong-kill",
         Subject::Clobbered(_) => "wrong-value",
-        Subject::Visits { .. } | Subject::NoTrap => "wrong-path",
+        Subject::Visits { .. } | Subject::NoTrap | Subject::BadReturn => "wrong-path",
+        Subject::Overrun(..) => FaultKind::OutOfBounds.name(),
     }
 }
 
@@ -110,6 +111,10 @@ fn describe(trial: &Trial, subject: &Subject) -> String {
         }
         Subject::Killed { actual: true } => "it is killed, and should survive".to_owned(),
         Subject::Killed { actual: false } => "it survives, and should be killed".to_owned(),
+        Subject::BadReturn => "it does not return with the lanes that called it".to_owned(),
+        Subject::Overrun(space, address) => {
+            format!("it stores to {}, beyond what it declares", location(trial, space, address))
+        }
         Subject::NoTrap => "it runs to its end, and should trap".to_owned(),
         Subject::Clobbered(ref name) => format!("${name} is callee-saved, and is not restored"),
         Subject::Visits { block, expected, actual } => {

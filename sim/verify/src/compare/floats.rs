@@ -58,6 +58,25 @@ impl Pair<'_> {
         *is_untyped && actual.says_something() && kinds.iter().any(alike_as)
     }
 
+    /// Whether two values are the same, or as floats differ no more than two orders of a sum may.
+    pub(super) fn is_about(&self, expected: Scalar, actual: Scalar) -> bool {
+        let is_near_as = |&kind: &Kind| {
+            let Kind::Float(format) = kind else { return false };
+            let found = Scalar::exact(actual.width, actual.bits);
+            elements(kind, expected, found).is_some_and(|mut pairs| {
+                pairs.all(|pair| {
+                    let [a, b] = pair.map(|bits| kind.decode(bits));
+                    let slack = if format.bits() == 16 { 0.25 } else { 1e-3 };
+                    // Two denormals are more likely to be small integers.
+                    let are_counts = pair.iter().all(|&bits| bits != 0 && kind.is_denormal(bits));
+                    let is_near = (a - b).abs() <= slack * a.abs().max(1.0);
+                    pair[0] == pair[1] || !(a - b).is_finite() || is_near && !are_counts
+                })
+            })
+        };
+        expected.bits == actual.bits || self.terms.floats.kinds.iter().any(is_near_as)
+    }
+
     /// Whether the user's tolerance covers the difference between two values.
     pub(super) fn is_tolerated(&self, place: Place, expected: Scalar, actual: Scalar) -> bool {
         let FloatTerms { tolerance: Some(tolerance), kinds, buffers_are_typed, .. } =

@@ -40,6 +40,10 @@ pub(crate) struct Terms {
     pub runs_off_its_end: bool,
     /// Whether a trap of the earlier form must still be one. Without a handler, llc ends the wavefront.
     pub keeps_traps: bool,
+    /// Whether the later form must return to a caller with the lanes that it was called with.
+    pub returns: bool,
+    /// Whether the later form is a kernel's machine code, which says how much memory it needs.
+    pub declares_memory: bool,
     pub floats: FloatTerms,
     /// Whether the earlier form uses as values the addresses of objects that the later has laid out.
     pub shows_addresses: bool,
@@ -64,6 +68,8 @@ pub(crate) struct Start<'a> {
     pub buffers: &'a [Buffer],
     /// Whether all inputs are small numbers, so that nothing overflows and none is a NaN.
     pub is_tame: bool,
+    /// Whether the work-items are so few that every form takes them in the same order.
+    pub is_in_step: bool,
 }
 
 pub(crate) enum Comparison {
@@ -149,6 +155,10 @@ pub(crate) enum Subject {
     },
     /// The earlier form traps, and the later runs to its end.
     NoTrap,
+    /// It ends the wavefront, or returns with other lanes active than it was called with.
+    BadReturn,
+    /// It stores beyond the local or scratch memory that it declares.
+    Overrun(Shared, u64),
     /// This callee-saved register is not restored.
     Clobbered(String),
     Visits {
@@ -217,12 +227,16 @@ pub(crate) fn compare(expected: &Trace, actual: &Trace, terms: &Terms, start: St
     if terms.baseline == Baseline::LanesAlone && works_together {
         return Comparison::Unknown(Doubt::CrossesLanes);
     }
-    let mut pair = Pair { expected, actual, terms, start, tally: Tally::default() };
+    let mut pair =
+        Pair { expected, actual, terms, start, tally: Tally::default(), turns_differ: false };
     let report = match &actual.outcome.fault {
         Some(fault) => fault,
         None => match (pair.results(), pair.new_report()) {
             (Ok(()), None) => {
                 return match pair.strays() {
+                    Ok(()) if pair.turns_differ && start.is_in_step => {
+                        Comparison::Unknown(Doubt::Race)
+                    }
                     Ok(()) => Comparison::Agree(pair.tally),
                     Err(doubt) => Comparison::Unknown(pair.weighty_excuse().unwrap_or(doubt)),
                 };
@@ -267,6 +281,8 @@ struct Pair<'a> {
     terms: &'a Terms,
     start: Start<'a>,
     tally: Tally,
+    /// Whether some value that depends on the order of atomics is not what that of the lanes gives.
+    turns_differ: bool,
 }
 
 /// One value of each run. A value that is `None` was never stored or shown.
@@ -346,6 +362,7 @@ impl<'a> Pair<'a> {
         self.volatile_stores()?;
         self.observations()?;
         self.preserved_registers()?;
+        self.declared_memory()?;
         self.visits()
     }
 
@@ -378,6 +395,9 @@ impl<'a> Pair<'a> {
                 return Err(Box::new(Difference { item: items[1].or(items[0]), subject, origin }));
             }
         };
+        if omission == Omission::Race {
+            self.turns_differ |= !expected.zip(actual).is_some_and(|(a, b)| self.is_about(a, b));
+        }
         self.tally.leave_out(omission, 1);
         Ok(())
     }
@@ -439,11 +459,24 @@ impl<'a> Pair<'a> {
         let Log { clobbered, adrift, strays, .. } = &self.expected.log;
         // A store through `undef` may hit the place where a register was saved.
         let is_sound = clobbered.is_none() && adrift.is_empty() && strays.is_empty();
-        match &self.actual.log.clobbered {
-            Some((name, origin)) if is_sound => Err(Box::new(Difference {
-                item: None,
-                subject: Subject::Clobbered(name.clone()),
-                origin: Some(*origin),
+        let must_return = self.terms.returns && self.expected.log.bad_return.is_none();
+        let (subject, origin) = match (self.actual.log.bad_return, &self.actual.log.clobbered) {
+            (Some(origin), _) if is_sound && must_return => (Subject::BadReturn, origin),
+            (_, Some((name, origin))) if is_sound => (Subject::Clobbered(name.clone()), *origin),
+            _ => return Ok(()),
+        };
+        Err(Box::new(Difference { item: None, subject, origin: Some(origin) }))
+    }
+
+    /// Where every address exists, nothing else would show that a segment is too small.
+    fn declared_memory(&self) -> Judged {
+        let Log { leaves_variables, adrift, strays, .. } = &self.expected.log;
+        let is_sound = !leaves_variables && adrift.is_empty() && strays.is_empty();
+        match self.actual.log.overrun {
+            Some(store) if is_sound && self.terms.declares_memory => Err(Box::new(Difference {
+                item: Some(store.item),
+                subject: Subject::Overrun(store.space, store.address),
+                origin: Some(store.origin),
             })),
             _ => Ok(()),
         }

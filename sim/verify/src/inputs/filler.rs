@@ -141,7 +141,32 @@ impl Filler<'_> {
                 // The offset of a fat pointer, and the index of a strided one.
                 part(128, 64, u64::from(lane) * 64);
             }
-            Meaning::Pointer(space) => part(0, 64, self.pointer(space, bits, cell.column, lane)),
+            Meaning::Pointer(space) => {
+                part(0, 64, self.any_pointer(space, bits, cell.column, lane))
+            }
+        }
+    }
+
+    /// Mostly a [usable](Self::pointer) one. Some are null, and some flat ones lead into an aperture.
+    fn any_pointer(&mut self, space: AddressSpace, bits: u32, column: u32, lane: u32) -> u64 {
+        let is_segment = matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE);
+        if self.survey.tests_pointers && self.style == Style::Special && self.values.dice.chance(20)
+        {
+            // Zero is a valid address in a segment, whose null has all bits set.
+            return if is_segment { u64::MAX } else { 0 };
+        }
+        let segment = match self.style {
+            Style::Random => AddressSpace::LOCAL,
+            // The chips have no atomics in scratch memory.
+            Style::UpTo(15) if !self.survey.has_atomics => AddressSpace::PRIVATE,
+            _ => AddressSpace::GLOBAL,
+        };
+        let is_flat = space == AddressSpace::FLAT && bits == 64 && !self.aliases;
+        match segment.aperture() {
+            Some(high) if is_flat => {
+                u64::from(high) << 32 | self.pointer(segment, 32, column, lane)
+            }
+            _ => self.pointer(space, bits, column, lane),
         }
     }
 
@@ -149,6 +174,11 @@ impl Filler<'_> {
     fn pointer(&mut self, space: AddressSpace, bits: u32, column: u32, lane: u32) -> u64 {
         let is_shared = self.aliases
             && matches!(space, AddressSpace::GLOBAL | AddressSpace::LOCAL | AddressSpace::FLAT);
+        let alignment = u64::from(self.survey.alignment);
+        let overlap = match self.style {
+            Style::UpTo(3) if is_shared => alignment * u64::from(column),
+            _ => 0,
+        };
         let column = if is_shared { 0 } else { u64::from(column) + u64::from(self.aliases) };
         let lane = u64::from(lane);
         let start = match space {
@@ -163,11 +193,10 @@ impl Filler<'_> {
             }
             _ => ((0x100 + 4 * column) << 32) + lane * 0x40_0000,
         };
-        let alignment = u64::from(self.survey.alignment);
         if self.style == Style::Mixed && alignment < 16 {
             return start + alignment * u64::from(self.values.dice.between(0..=3));
         }
-        start
+        start + overlap
     }
 
     /// A resource for a buffer of dwords. Lanes that have their own get one of three.

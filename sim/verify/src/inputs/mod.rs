@@ -16,7 +16,7 @@ mod values;
 use wavesim_core::{FaultKind, MAX_GROUP_SIZE};
 use wavesim_driver::{Element, Error, Fill, Launch, LaunchFile, Source, Spec, Workload};
 use wavesim_isa::Target;
-use wavesim_mir::{CallingConv, PhysReg, Signature};
+use wavesim_mir::{CallingConv, Function, PhysReg, Signature};
 
 use crate::check::Form;
 use crate::dice::Dice;
@@ -40,6 +40,8 @@ const ENOUGH_HANGS: u32 = 3;
 const HOPELESS_HANGS: u32 = 12;
 /// After so many that could not be run at all, and none that could, no more are tried.
 const ENOUGH_REFUSALS: u32 = 6;
+/// A place among the plans that even a long function gets to.
+const EARLY: usize = 8;
 /// Floats in each constant buffer that an R600-family shader is given.
 const CBUF_FLOATS: u64 = 1024;
 
@@ -92,6 +94,10 @@ enum Crowd {
     Many,
     /// Two work-groups that are as long as may be.
     Long,
+    /// One work-group of the most work-items that a chip allows.
+    Full,
+    /// Many work-groups of one work-item, a different number along each axis.
+    Scattered,
     /// One work-item, whose pointers to global memory are all the same.
     Aliased,
 }
@@ -168,8 +174,16 @@ impl<'a> Chooser<'a> {
         let may_alias = baseline.convention().is_some()
             && !survey.has_invariants
             && source.text().is_some_and(|text| promises.iter().all(|word| !text.contains(word)));
-        let plans =
+        let mut plans =
             plans(shares_inputs, has_branches && !is_kernel, may_alias && survey.accesses_memory);
+        let is_compute = is_kernel || function.is_some_and(Function::is_callable);
+        let crowds = [
+            (Crowd::Scattered, survey.reads_group_ids && is_compute),
+            (Crowd::Full, survey.reads_local_ids && is_kernel && target.gcn().is_some()),
+        ];
+        for (crowd, _) in crowds.into_iter().filter(|&(_, is_telling)| is_telling) {
+            plans.insert(EARLY, Plan { style: Style::UpTo(15), crowd, turn: 0 });
+        }
         Ok(Self {
             launch,
             sets_registers: !is_kernel || defaults.args.is_empty(),
@@ -204,7 +218,8 @@ impl<'a> Chooser<'a> {
             (self.sets_registers, self.next, self.refusals) = (true, 0, 0);
         }
         let is_worth_trying = |plan: &Plan| {
-            let is_large = matches!(plan.crowd, Crowd::Many | Crowd::Long);
+            let is_large =
+                matches!(plan.crowd, Crowd::Many | Crowd::Long | Crowd::Full | Crowd::Scattered);
             self.hangs < ENOUGH_HANGS || is_small(plan.style) && !is_large
         };
         self.next += self.plans[self.next..].iter().position(is_worth_trying)? + 1;
@@ -307,7 +322,8 @@ impl<'a> Chooser<'a> {
             }
             return;
         }
-        let [least, most] = self.group_sizes();
+        let [least, most] =
+            self.group_sizes(if crowd == Crowd::Full { MAX_GROUP_SIZE } else { 256 });
         let is_callable = self.signature.is_some_and(|own| own.convention == CallingConv::Callable);
         let shape = match crowd {
             Crowd::Many if self.is_kernel && (least..=most).contains(&72) => {
@@ -316,6 +332,8 @@ impl<'a> Chooser<'a> {
             Crowd::Many | Crowd::Long if self.is_kernel => {
                 Some(([2 * most.min(least.max(256)), 1, 1], [most.min(least.max(256)), 1, 1]))
             }
+            Crowd::Full => Some(([most, 1, 1], [most, 1, 1])),
+            Crowd::Scattered => Some(([5 * least, 3, 2], [least, 1, 1])),
             Crowd::Many if is_callable => {
                 Some(([4, 4, wave.lanes() / 16], [4, 4, wave.lanes() / 16]))
             }
@@ -336,8 +354,9 @@ impl<'a> Chooser<'a> {
         (launch.grid, launch.group) = (vec![size], vec![size]);
     }
 
-    /// The least and the most work-items that a kernel's work-group may have.
-    fn group_sizes(&self) -> [u32; 2] {
+    /// The least and the most work-items that a kernel's work-group may have: up to `usual`, unless
+    /// it says.
+    fn group_sizes(&self, usual: u32) -> [u32; 2] {
         let stated = || {
             let sizes = self.signature?.attribute("amdgpu-flat-work-group-size")?;
             let (least, most) = sizes.split_once(',')?;
@@ -345,7 +364,7 @@ impl<'a> Chooser<'a> {
         };
         let is_valid =
             |&[least, most]: &[u32; 2]| 1 <= least && least <= most && most <= MAX_GROUP_SIZE;
-        stated().filter(is_valid).unwrap_or([1, 256])
+        stated().filter(is_valid).unwrap_or([1, usual])
     }
 }
 

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use wavesim_isa::gcn::{Op, Space, Type};
 use wavesim_mir::FloatFormat;
 use wavesim_mir::gcn::SiInst;
+use wavesim_mir::generic::Opcode as G;
 use wavesim_mir::{Function, Inst, InstFlags, MemFlags, Opcode, Operand};
 
 use super::values::Kind;
@@ -16,6 +17,10 @@ const LICENCES: InstFlags = InstFlags::NNAN
     .union(InstFlags::NSZ)
     .union(InstFlags::NSW)
     .union(InstFlags::NUW);
+
+/// A half, a single and a double. They are tried only where they must be made quiet, since IR lets
+/// most operations take them for quiet ones.
+const SIGNALLING_NANS: [u64; 3] = [0x7c02, 0x7f80_0002, 0x7ff0_0000_0000_0002];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Survey {
@@ -44,6 +49,15 @@ pub(crate) struct Survey {
     pub names_frame: bool,
     /// Whether one takes the address of such an object as a value.
     pub copies_frame_address: bool,
+    /// Whether it looks at a pointer as a value, so that null may be worth trying.
+    pub(super) tests_pointers: bool,
+    pub(super) has_atomics: bool,
+    pub(super) reads_local_ids: bool,
+    pub(super) reads_group_ids: bool,
+    /// Whether it calls, or sizes a variable as it runs, so that no size of its stack is fixed.
+    pub grows_stack: bool,
+    /// Whether IR may set EXEC or end the wavefront by itself.
+    pub steers_wavefront: bool,
 }
 
 impl Survey {
@@ -60,6 +74,7 @@ impl Survey {
             .flat_map(|function| function.insts().map(move |inst| (function, inst)));
         for (function, inst) in insts {
             survey.instructions += 1;
+            survey.note_generic(function, inst, &mut constants);
             constants.extend(inst.operands.iter().filter_map(constant));
             kinds.extend(kinds_of(function, inst));
             let accesses_memory =
@@ -99,6 +114,29 @@ impl Survey {
             floats.copied().chain(loaded_bits.iter().map(|&bits| Kind::Int(bits))).collect();
         (survey.constants, survey.kinds) = (Vec::from_iter(constants), Vec::from_iter(kinds));
         survey
+    }
+
+    fn note_generic(&mut self, function: &Function, inst: &Inst, constants: &mut BTreeSet<u64>) {
+        self.grows_stack |=
+            matches!(inst.opcode, Opcode::Unknown(name) if function[name].contains("STACKALLOC"));
+        let Opcode::Generic(opcode) = inst.opcode else { return };
+        let intrinsic = match inst.inputs() {
+            &[Operand::Intrinsic(name), ..] => &function[name],
+            _ => "",
+        };
+        let is_one_of = |words: &[&str]| words.iter().any(|word| intrinsic.contains(word));
+        let mut types = inst.inputs().iter().filter_map(|operand| function[operand.vreg()?].ty);
+        self.tests_pointers |= matches!(opcode, G::ICmp | G::AddrSpaceCast | G::PtrToInt)
+            && types.any(|ty| ty.address_space().is_some());
+        self.has_atomics |= opcode.is_atomic() || is_one_of(&["atomic"]);
+        self.reads_local_ids |= opcode == G::LocalId || is_one_of(&["workitem.id"]);
+        self.reads_group_ids |= opcode == G::GroupId || is_one_of(&["workgroup.id"]);
+        self.grows_stack |= matches!(opcode, G::Call | G::SiCall);
+        self.steers_wavefront |= opcode == G::Assembly
+            || is_one_of(&["endpgm", "exec", "kill", "demote", "write_register", "chain"]);
+        if opcode == G::FCanonicalize {
+            constants.extend(SIGNALLING_NANS);
+        }
     }
 
     /// The kinds of float that it computes with.

@@ -97,6 +97,17 @@ impl Kind {
         }
     }
 
+    /// The number that `bits` are.
+    pub fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::Int(_) => bits as f64,
+            Self::Float(Half) => f16::from_bits(bits as u16).into(),
+            Self::Float(BFloat) => bf16::from_bits(bits as u16).into(),
+            Self::Float(Single) => f32::from_bits(bits as u32).into(),
+            Self::Float(Double) => f64::from_bits(bits),
+        }
+    }
+
     /// Of a float: the encodings of infinity, and of the least normal number.
     fn infinity_and_least_normal(self) -> (u64, u64) {
         let infinity = self.encode(f64::INFINITY);

@@ -31,6 +31,7 @@ pub(crate) fn record(
         program,
         detail,
         unbounded: memory.is_unbounded(),
+        scratch_bytes: 0,
         live_outs: dispatch
             .live_outs
             .iter()
@@ -47,6 +48,7 @@ pub(crate) fn record(
     let preserved = detail.preserved.then(|| Preserved::of(program));
     let filled = preserved.as_ref().map(|preserved| preserved.filled(dispatch));
     let mut machine = Machine::new(program, filled.as_ref().unwrap_or(dispatch), memory, options)?;
+    recorder.scratch_bytes = machine.scratch_bytes().into();
     let mut on_entry = FxHashMap::default();
     recorder.log.executed = vec![false; program.sources().len()];
     recorder.log.own_local_bytes = recorder.unbounded.then(|| machine.local_bytes().into());
@@ -72,13 +74,17 @@ pub(crate) fn record(
         recorder.note(&event, state, origin);
         if event.pause == Some(Pause::End)
             && let Some((preserved, values)) = preserved.as_ref().zip(on_entry.remove(&slot))
-            && !program.mnemonic(event.op).eq_ignore_ascii_case("s_endpgm")
+            && !ends_wavefront(program, &event)
             && let Some(name) = preserved.clobbered(&values, state, state.active())
         {
             recorder.log.clobbered.get_or_insert((name.into(), origin));
         }
     }
     Ok(Trace { outcome: machine.outcome()?, memory: machine.into_memory(), log: recorder.log })
+}
+
+fn ends_wavefront(program: &Program, event: &Event) -> bool {
+    program.mnemonic(event.op).eq_ignore_ascii_case("s_endpgm")
 }
 
 /// What `register` holds in each lane, with its undefined bits.
@@ -95,6 +101,7 @@ struct Recorder<'a> {
     program: &'a Program,
     detail: Detail,
     unbounded: bool,
+    scratch_bytes: u64,
     live_outs: Vec<Option<Register>>,
     log: Log,
     waves: FxHashMap<WaveId, Wave>,
@@ -106,6 +113,8 @@ struct Recorder<'a> {
 struct Wave {
     steps: u64,
     barriers: u32,
+    /// The lanes that were active at first.
+    initial: LaneMask,
     /// The lanes that were ever active.
     present: LaneMask,
     killed: LaneMask,
@@ -127,7 +136,17 @@ struct Visit {
 impl Default for Wave {
     fn default() -> Self {
         let (points, masks) = ([0; MAX_LANES], Masks::default());
-        Self { steps: 0, barriers: 0, present: 0, killed: 0, points, visit: None, idle: 0, masks }
+        Self {
+            steps: 0,
+            barriers: 0,
+            initial: 0,
+            present: 0,
+            killed: 0,
+            points,
+            visit: None,
+            idle: 0,
+            masks,
+        }
     }
 }
 
@@ -139,6 +158,9 @@ fn items(event: &Event, mask: LaneMask) -> impl Iterator<Item = (usize, Item)> +
 impl Recorder<'_> {
     fn note(&mut self, event: &Event, state: &WaveState, origin: Origin) {
         let (wave, log) = (self.waves.entry(event.wave).or_default(), &mut self.log);
+        if wave.steps == 0 {
+            wave.initial = event.active;
+        }
         wave.steps += 1;
         wave.present |= event.active;
         log.steps = log.steps.max(wave.steps);
@@ -157,7 +179,12 @@ impl Recorder<'_> {
             // The R600 family returns through a buffer or a queue, and not in the same step.
             log.returns_from_atomic |= access.kind == AccessKind::Atomic
                 && (!event.writes.is_empty() || self.program.target().r600().is_some());
-            note_access(log, event, access, interval, origin, self.unbounded);
+            let declared = match access.space {
+                Space::Local => log.own_local_bytes,
+                Space::Private => Some(self.scratch_bytes),
+                Space::Global | Space::Constant => None,
+            };
+            note_access(log, event, access, interval, origin, self.unbounded, declared);
         }
         note_exports(log, event, origin);
         if self.detail.visits {
@@ -171,6 +198,9 @@ impl Recorder<'_> {
             Some(Pause::Barrier(_)) => wave.barriers += 1,
             Some(Pause::End) => {
                 wave.end_visit(log, event);
+                if state.active() != wave.initial || ends_wavefront(self.program, event) {
+                    log.bad_return.get_or_insert(origin);
+                }
                 for (index, &register) in self.live_outs.iter().enumerate() {
                     let Some(value) = register.map(|register| contents(state, register)) else {
                         continue;
@@ -195,6 +225,7 @@ fn note_access(
     interval: Interval,
     origin: Origin,
     unbounded: bool,
+    declared: Option<u64>,
 ) {
     // A scalar load serves every lane.
     let (takers, address_of): (_, fn(usize) -> usize) = match access.space {
@@ -222,16 +253,12 @@ fn note_access(
             }
             if !is_astray {
                 let is_volatile = false;
-                log.access(Access {
-                    item,
-                    interval,
-                    kind,
-                    is_volatile,
-                    space,
-                    address,
-                    value,
-                    origin,
-                });
+                let own =
+                    Access { item, interval, kind, is_volatile, space, address, value, origin };
+                if kind != AccessKind::Load && declared.is_some_and(|end| address >= end) {
+                    log.overrun.get_or_insert(own);
+                }
+                log.access(own);
             } else if unbounded && kind != AccessKind::Load {
                 // What an atomic leaves depends on what it found there.
                 let is_known = kind == AccessKind::Store;

@@ -5,11 +5,14 @@ use std::ops::ControlFlow;
 use wavesim_core::{AccessKind, Fault, FaultKind, Memory, OpId, Outcome, RunError};
 use wavesim_mir::CallingConv;
 use wavesim_reference::{
-    self as reference, Drift, Observer, Problem, ProblemKind, Scalar, Shown, Site, Why,
+    self as reference, Drift, Observer, Problem, ProblemKind, Scalar, Shown, Site, Variable, Why,
 };
 
 use super::{Interpretation, observable, register};
 use crate::trace::{Access, Detail, Interval, Log, Observable, Observation, Origin, Shared, Trace};
+
+/// More scratch memory than a lane can have, and less than the address of null.
+const MOST_PRIVATE_BYTES: u64 = 1 << 24;
 
 /// Runs `launch` to its end or its first fault.
 pub(crate) fn trace(
@@ -69,11 +72,14 @@ impl Observer for Logger<'_> {
         };
         // Nothing sets up private memory for an entry point that has no variable there.
         let convention = self.launch.prepared.function().signature.convention;
-        if access.space == reference::Shared::Private
-            && matches!(convention, CallingConv::Kernel | CallingConv::Shader(_))
-        {
+        let is_entry = matches!(convention, CallingConv::Kernel | CallingConv::Shader(_));
+        let is_private = access.space == reference::Shared::Private;
+        if is_private && (is_entry || address > MOST_PRIVATE_BYTES) {
             self.log.wild.insert((space, 0, true));
         }
+        let is_own = |own: Variable| address.wrapping_sub(own.address) < own.size;
+        self.log.leaves_variables |=
+            is_private || space.is_local() && !self.launch.prepared.local_variables().any(is_own);
         if kind == AccessKind::Store {
             self.log.store(site.item, value);
         }

@@ -5,10 +5,9 @@ mod smallest;
 
 use std::ops::ControlFlow;
 
-use wavesim_core::{
-    AccessKind, Fault, FaultKind, Level, MAX_LANES, Options, RunError, undeclared_word,
-};
+use wavesim_core::{AccessKind, Fault, FaultKind, Level, Options, RunError, undeclared_word};
 use wavesim_driver::{Error, LaunchFile, Workload};
+use wavesim_mir::CallingConv;
 use wavesim_mir::convention::Compiler;
 use wavesim_reference::View;
 
@@ -315,7 +314,7 @@ impl<'a> Judge<'a> {
                 Ok(Comparison::Unknown(doubt)) => {
                     tally.leave_out(doubt.omission(), trial.expected.results());
                     // A race tends to end alike only where both forms run a few lanes in lock step.
-                    let is_in_step = trial.items() <= MAX_LANES as u64
+                    let is_in_step = trial.start().is_in_step
                         && !terms.runs_lanes_apart
                         && terms.baseline != Baseline::LanesAlone;
                     is_open |= !is_chosen
@@ -425,6 +424,17 @@ impl<'a> Judge<'a> {
             keeps_traps: matches!(self.trials, Trials::Chosen(_))
                 && *manner != Baseline::LanesAlone
                 && (form.convention().is_some() || self.file.has_trap_handler()),
+            returns: earlier.is_ordinary()
+                && !self.survey.steers_wavefront
+                && *manner != Baseline::LanesAlone,
+            declares_memory: earlier.convention().is_some()
+                && earlier
+                    .function()
+                    .is_some_and(|own| own.signature.convention == CallingConv::Kernel)
+                && form.function().is_none()
+                && form.target.gcn().is_some()
+                && !self.survey.grows_stack
+                && !self.survey.steers_wavefront,
             floats: FloatTerms {
                 tolerance: self.file.policy.tolerance,
                 kinds: self.survey.floats(),
