@@ -1,6 +1,5 @@
 //! What a chip can do, as far as the common passes need to know.
 
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::gcn::object::FloatMode;
 use wavesim_isa::{Family, Target};
 
@@ -56,7 +55,7 @@ impl<'a> Capabilities<'a> {
         let mut features = F::empty();
         if let Some(chip) = target.r600() {
             features = F::UNFUSED_MULTIPLY_ADD | F::MASK_COMPARISONS;
-            features.set(modern, chip.generation >= R600Generation::Evergreen);
+            features.set(modern, chip.generation.traits().has_compute);
             features.set(F::FUSED_MULTIPLY_ADD, chip.fma);
         }
         if let Some(chip) = target.gcn() {

@@ -6,7 +6,6 @@
 //! predicate that is needed after a cut is carried over it in a spare register.
 
 use tinyvec::ArrayVec;
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::{AluClause, AluKind, CfOp, Kcache, KcacheMode, PredicateSelect};
 
 use super::branch_test::save_outcome;
@@ -18,7 +17,7 @@ use wavesim_mir::{CompileStage, Function, Inst, Line};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     function.stage.insert(CompileStage::CLAUSES);
-    let extended = super::chip(context)?.generation >= R600Generation::Evergreen;
+    let extended = super::chip(context)?.generation.traits().has_extended_clauses;
     let entry = function.entry();
     let mut cutter = Cutter {
         options: context.options,

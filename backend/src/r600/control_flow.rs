@@ -3,7 +3,6 @@
 //! Registers are allocated already, so the flag takes a channel that the function leaves alone.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::AluOp;
 
 use super::edit::{operation, unexpected};
@@ -127,7 +126,8 @@ fn skip_empty_blocks(function: &Function, graph: &mut Graph) {
 /// Cayman always ends with `CF_END`.
 fn mark_end_of_program(insts: &mut [Inst], context: &Context<'_>) -> Result<(), CompileError> {
     let generation = super::chip(context)?.generation;
-    let before_return = insts.len().checked_sub(2).filter(|_| generation != R600Generation::Cayman);
+    let before_return =
+        if generation.traits().has_cf_end { None } else { insts.len().checked_sub(2) };
     for (index, inst) in insts.iter_mut().enumerate().filter(|(_, inst)| inst.alu_op().is_none()) {
         let ends_program = Some(index) == before_return;
         let Inst { opcode, operands, .. } = match Operation::of(inst)? {

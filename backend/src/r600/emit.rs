@@ -262,7 +262,7 @@ impl<'a> Emitter<'a> {
                 write.to_isa(&mut Allocated)
             }
             Operation::Export(export) => export.to_isa(&mut Allocated),
-            Operation::End if self.generation == R600Generation::Cayman => CfInst::new(CfOp::CfEnd),
+            Operation::End if self.generation.traits().has_cf_end => CfInst::new(CfOp::CfEnd),
             Operation::End => CfInst { end_of_program: true, ..CfInst::new(CfOp::Nop) },
             Operation::Pad => CfInst::padding(),
             _ => return Err(unexpected(self.function, inst)),

@@ -42,7 +42,7 @@ impl Group {
     }
 
     pub fn is_full(&self) -> bool {
-        self.members.len() == Slot::COUNT - usize::from(self.generation == R600Generation::Cayman)
+        self.members.len() == self.generation.traits().slots
     }
 
     pub fn is_free(&self, slot: Slot) -> bool {

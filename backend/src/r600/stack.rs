@@ -116,7 +116,7 @@ impl<'a> Stack<'a> {
             // The push would be the last of an entry, or the one before.
             StackRule::Safe => self.now.pushes % entry + 2 >= entry,
         };
-        let in_nested_loop = self.chip.generation == R600Generation::Cayman && self.now.loops > 1;
+        let in_nested_loop = self.chip.generation.traits().has_loop_bug && self.now.loops > 1;
         let enabled = |workaround, bug| {
             self.options.workarounds.contains(workaround) && !self.options.injects(bug)
         };

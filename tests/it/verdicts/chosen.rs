@@ -186,6 +186,9 @@ fn groups_are_many_and_as_large_as_may_be() {
 fn pointers_are_null_or_lead_into_an_aperture() {
     let is_null = "define i1 @f(ptr %p) {\n%r = icmp eq ptr %p, null\nret i1 %r\n}";
     assert_eq!(status(is_null, "icmp eq", "icmp ult"), "mismatch");
+    let body = "%is_null = icmp eq ptr addrspace(1) %in, null\n%result = zext i1 %is_null to i32";
+    let text = kernel("i32", body).replace("%x = load", "; load");
+    assert_eq!(status(&text, "icmp eq", "icmp ult"), "mismatch");
     for segment in ["shared", "private"] {
         let query = format!("call i1 @llvm.amdgcn.is.{segment}(ptr %p)");
         let text = format!("define i1 @f(ptr %p) {{\n%r = {query}\nret i1 %r\n}}");

@@ -90,7 +90,7 @@ impl Fetch {
             }
             FetchKind::Load { buffer, offset, .. } | FetchKind::Element { buffer, offset, .. } => {
                 let (format, bytes) = self.format();
-                let mega_fetch = generation != R600Generation::Cayman;
+                let mega_fetch = generation.traits().has_mega_fetch;
                 let mega_fetch_count = if mega_fetch { bytes } else { 0 };
                 let fields = VertexFetch {
                     src_chan,

@@ -108,7 +108,7 @@ fn store(
     let Some(index) = index else { return vec![Alu::mov(Dest::reg(base.reg()), value)] };
     let mut alus = vec![load_address(index), Alu::mov(Dest::Indexed(base), value)];
     // Mesa leaves a group empty after an indexed write on most of these chips.
-    if generation < R600Generation::Evergreen {
+    if generation.traits().pauses_after_indexed_write {
         alus.push(Alu::new(AluOp::Nop, Dest::None, None::<Value>));
     }
     alus

@@ -1,7 +1,6 @@
 //! Selects integer and float arithmetic.
 
 use smallvec::SmallVec;
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::AluOp;
 
 use super::{Selector, registers};
@@ -137,8 +136,7 @@ impl Selector<'_> {
             operands.iter().map(|&a| self.float(a, op)).collect();
         match opcode {
             G::FSub => sources[1].neg ^= true,
-            // The first generation takes radians.
-            G::SinTurns | G::CosTurns if self.generation == R600Generation::R600 => {
+            G::SinTurns | G::CosTurns if self.generation.traits().takes_radians => {
                 let turn = Value::bits(std::f32::consts::TAU.to_bits());
                 sources[0] =
                     Value::reg(self.temporary(AluOp::MulIeee, [sources[0], turn.into()])).into();

@@ -208,7 +208,7 @@ impl<'a> Selector<'a> {
     }
 
     fn is_evergreen(&self) -> bool {
-        self.generation >= R600Generation::Evergreen
+        self.generation.traits().has_compute
     }
 
     /// The operation that defines `value`, with the registers that it reads.

@@ -295,7 +295,7 @@ fn conversion(op: AluOp) -> Option<Meaning> {
 
 fn transcendental(op: AluOp, generation: R600Generation) -> Option<Meaning> {
     use AluOp::*;
-    let radians = generation == R600Generation::R600;
+    let radians = generation.traits().takes_radians;
     Some(match op {
         ExpIeee => vectorised!(|a: Float| -> Float { Float(precisely(a, exp2)) }),
         LogClamped => {

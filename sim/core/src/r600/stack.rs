@@ -195,7 +195,7 @@ impl Usage {
 
     /// Whether it matters to this chip if a loop begins after a break.
     pub(super) fn has_loop_bug(&self) -> bool {
-        self.generation == R600Generation::Cayman
+        self.generation.traits().has_loop_bug
     }
 
     pub(super) fn elements(&self) -> u32 {
@@ -208,11 +208,12 @@ impl Usage {
     }
 
     fn reserved_elements(&self) -> u32 {
-        if self.generation == R600Generation::Cayman {
-            return if self.pushes + self.entries == 0 { 0 } else { 2 };
-        }
-        let reserve = if self.generation < R600Generation::Evergreen { 2 } else { 1 };
-        if self.pushes == 0 { 0 } else { reserve }
+        let (frames, reserve) = match self.generation {
+            R600Generation::R600 | R600Generation::R700 => (self.pushes, 2),
+            R600Generation::Evergreen | R600Generation::NorthernIslands => (self.pushes, 1),
+            R600Generation::Cayman => (self.pushes + self.entries, 2),
+        };
+        if frames == 0 { 0 } else { reserve }
     }
 
     pub(super) fn overflow(&self) -> Option<Hazard> {

@@ -3,7 +3,7 @@
 use std::ops::{AddAssign, Index, IndexMut};
 
 use cranelift_entity::PrimaryMap;
-use wavesim_isa::chip::{Isa, R600Generation};
+use wavesim_isa::chip::Isa;
 
 use super::cost::Port;
 use super::occupancy::Occupancy;
@@ -254,7 +254,7 @@ impl Model {
 
     fn packing(&self) -> Option<f64> {
         let Isa::R600(chip) = &self.target.isa else { return None };
-        let width = if chip.generation == R600Generation::Cayman { 4 } else { 5 };
+        let width = chip.generation.traits().slots as u64;
         let steps = self.kernels.iter().flat_map(|k| k.costs.instructions.iter().zip(&k.tallies));
         let groups = steps.filter(|(cost, _)| cost.port == Port::VectorAlu);
         let (filled, all) = groups.fold((0, 0), |(filled, all), (_, tally)| {

@@ -4,7 +4,6 @@
 //! data type and its channel order.
 
 use wavesim_isa::Chip;
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::gcn::NumberFormat::{self, *};
 use wavesim_isa::gcn::Op;
 use wavesim_isa::image::{Channel, Filter, Format, Image, Sampler, Shape, Wrap};
@@ -64,7 +63,7 @@ pub fn are_supported(chip: &Chip) -> bool {
         Some(gcn) => gcn.instruction_set().is_some_and(|set| {
             Op::named("IMAGE_SAMPLE_LZ").is_some_and(|op| op.encoding(set).is_some())
         }),
-        None => chip.r600().is_some_and(|chip| chip.generation >= R600Generation::Evergreen),
+        None => chip.r600().is_some_and(|chip| chip.generation.traits().has_compute),
     }
 }
 

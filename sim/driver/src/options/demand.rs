@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use clap::Arg;
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::{Chip, Family};
 
 use super::{Field, Words};
@@ -64,7 +63,7 @@ impl Situation {
             Part::Family(family) => self.has_chip(|chip| chip.family() == family),
             Part::CfAluBug => self.has_chip(|chip| chip.r600().is_some_and(|chip| chip.cf_alu_bug)),
             Part::CaymanLoopBug => self.has_chip(|chip| {
-                chip.r600().is_some_and(|chip| chip.generation == R600Generation::Cayman)
+                chip.r600().is_some_and(|chip| chip.generation.traits().has_loop_bug)
             }),
         }
     }

@@ -2,7 +2,7 @@
 //! it: a feature that is always present would crowd out the others.
 
 use wavesim_isa::Target;
-use wavesim_isa::chip::{GcnGeneration, R600Generation};
+use wavesim_isa::chip::GcnGeneration;
 
 use crate::dice::Dice;
 
@@ -173,7 +173,7 @@ impl Abilities<'_> {
 
     /// Whether the chip has local memory, atomics, and a way to store that `llc` knows.
     fn has_rat(&self) -> bool {
-        self.target.r600().is_none_or(|chip| chip.generation >= R600Generation::Evergreen)
+        self.target.r600().is_none_or(|chip| chip.generation.traits().has_compute)
     }
 
     fn has_kernels(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use wavesim_isa::Family;
-use wavesim_isa::chip::R600Generation;
 
 use super::trial::Trial;
 use crate::check::Form;
@@ -98,8 +97,7 @@ impl Coverage {
         if let Some(chip) =
             trial.target.r600().filter(|_| reach.opcodes.iter().any(|name| name == "PUSH"))
         {
-            let name =
-                if chip.generation == R600Generation::Cayman { "cayman-loop" } else { "cf-alu" };
+            let name = if chip.generation.traits().has_loop_bug { "cayman-loop" } else { "cf-alu" };
             *self.workarounds.entry(name).or_default() += 1;
         }
         self.opcodes.entry(trial.target.family()).or_default().extend(reach.opcodes);

@@ -62,6 +62,9 @@ impl Arguments<'_, '_> {
         };
         match (default, ty.and_then(|ty| ty.address_space())) {
             (Spec::Buffer(element, ..), space) if space.is_none_or(is_global) => {
+                if self.row.is_some() && self.filler.wants_null() {
+                    return Spec::Null;
+                }
                 let is_stated = param.is_some_and(|param| param.type_name.is_some());
                 self.buffer(is_stated.then_some(*element))
             }

@@ -147,11 +147,15 @@ impl Filler<'_> {
         }
     }
 
+    /// Whether the next pointer is to be null.
+    pub fn wants_null(&mut self) -> bool {
+        self.survey.tests_pointers && self.style == Style::Special && self.values.dice.chance(30)
+    }
+
     /// Mostly a [usable](Self::pointer) one. Some are null, and some flat ones lead into an aperture.
     fn any_pointer(&mut self, space: AddressSpace, bits: u32, column: u32, lane: u32) -> u64 {
         let is_segment = matches!(space, AddressSpace::LOCAL | AddressSpace::PRIVATE);
-        if self.survey.tests_pointers && self.style == Style::Special && self.values.dice.chance(20)
-        {
+        if self.wants_null() {
             // Zero is a valid address in a segment, whose null has all bits set.
             return if is_segment { u64::MAX } else { 0 };
         }

@@ -380,8 +380,8 @@ impl Lowering {
 
     /// The row of the address register that a MOVA loads. From Evergreen on there is only one.
     fn address_register(&self, inst: &AluInst) -> RowIndex {
-        let by_channel =
-            self.code.chip.generation < R600Generation::Evergreen && inst.op != AluOp::MovaGprInt;
+        let by_channel = self.code.chip.generation.traits().has_vector_address_register
+            && inst.op != AluOp::MovaGprInt;
         rows::ADDRESS_REGISTER + if by_channel { inst.dest.chan as u32 } else { 0 }
     }
 

@@ -1,6 +1,5 @@
 //! Lowers texture operations, accesses to typed RATs, and interpolation.
 
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::gcn::{AtomicOp, Packing};
 use wavesim_isa::image::{Action, Level, Operation, Parameter};
 use wavesim_isa::r600::{
@@ -90,7 +89,7 @@ impl Lowering {
             self.mark(Traits::CROSS_LANE);
         }
         let source = self.swizzled(inst.src, fetch.src_swizzle);
-        let is_fine = fetch.modifier == 1 && self.code.chip.generation >= R600Generation::Evergreen;
+        let is_fine = fetch.modifier == 1 && self.code.chip.generation.traits().has_fine_gradients;
         let order = match inst.op {
             FetchOp::SetGradientsH | FetchOp::SetGradientsV | FetchOp::SetTextureOffsets => {
                 self.set_state(inst.op, source);
@@ -158,7 +157,7 @@ impl Lowering {
         }));
         Ok(match operation.action {
             Action::LevelOfDetail => [1, 0, 2, 3],
-            Action::Gather if self.code.chip.generation < R600Generation::Cayman => [2, 0, 1, 3],
+            Action::Gather if !self.code.chip.generation.traits().gathers_in_order => [2, 0, 1, 3],
             _ => [0, 1, 2, 3],
         })
     }

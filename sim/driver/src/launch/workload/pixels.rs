@@ -7,7 +7,6 @@
 use std::path::Path;
 
 use wavesim_core::{Dispatch, LiveIn, Outcome};
-use wavesim_isa::chip::R600Generation;
 use wavesim_isa::image::Attribute;
 
 use super::{Binder, Workload, as_buffer, picture};
@@ -100,7 +99,7 @@ impl Binder<'_> {
             return Err(LaunchError::Misplaced("`--pixels` or `--grid`, not both").into());
         }
         let generation = self.source.target().r600().map(|chip| chip.generation);
-        if generation.is_some_and(|generation| generation < R600Generation::Evergreen) {
+        if generation.is_some_and(|generation| !generation.traits().interpolates) {
             for number in (0..PRELOADED_ATTRIBUTES).chain(launch.attributes.keys().copied()) {
                 let Attribute(parameters) =
                     dispatch.bindings.attributes.get(&number).copied().unwrap_or_default();
