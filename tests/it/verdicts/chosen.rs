@@ -212,3 +212,13 @@ fn tickets_that_no_order_of_the_lanes_gives_are_not_passed() {
     let shared = "call i32 @llvm.amdgcn.readfirstlane.i32(i32 %ticket)";
     assert_eq!(status(&text, "add i32 %ticket, 0", shared), "inconclusive");
 }
+
+#[test]
+fn an_atomic_that_changes_nothing_may_become_a_load() {
+    let update = "atomicrmw add ptr addrspace(3) %p, i32 0 monotonic";
+    let text = format!("define i32 @f(ptr addrspace(3) %p) {{\n%old = {update}\nret i32 %old\n}}");
+    assert_eq!(
+        status(&text, update, "load atomic i32, ptr addrspace(3) %p monotonic, align 4"),
+        "ok"
+    );
+}

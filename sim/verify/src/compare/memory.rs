@@ -153,7 +153,7 @@ impl<'a> Pair<'a> {
                 self.start.memory.read(address, &mut byte).ok()?;
                 Some(Scalar::exact(8, byte[0].into()))
             }
-            None if matches!(space, Shared::Private(_)) => Some(
+            None if matches!(space, Shared::Private(_) | Shared::Local(_)) => Some(
                 Scalar::exact(32, undeclared_word(address & !3).into())
                     .field(address as u32 % 4 * 8, 8),
             ),

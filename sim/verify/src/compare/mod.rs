@@ -44,6 +44,8 @@ pub(crate) struct Terms {
     pub returns: bool,
     /// Whether the later form is a kernel's machine code, which says how much memory it needs.
     pub declares_memory: bool,
+    /// Whether the lanes take their turns at an atomic in order. A loop over their resources does not.
+    pub keeps_lane_order: bool,
     pub floats: FloatTerms,
     /// Whether the earlier form uses as values the addresses of objects that the later has laid out.
     pub shows_addresses: bool,
@@ -234,7 +236,7 @@ pub(crate) fn compare(expected: &Trace, actual: &Trace, terms: &Terms, start: St
         None => match (pair.results(), pair.new_report()) {
             (Ok(()), None) => {
                 return match pair.strays() {
-                    Ok(()) if pair.turns_differ && start.is_in_step => {
+                    Ok(()) if pair.turns_differ && start.is_in_step && terms.keeps_lane_order => {
                         Comparison::Unknown(Doubt::Race)
                     }
                     Ok(()) => Comparison::Agree(pair.tally),

@@ -36,7 +36,7 @@ pub(crate) struct Survey {
     /// Whether it has an atomic that compares before it exchanges.
     pub has_exchange: bool,
     /// Whether it goes through buffer resources.
-    pub(super) uses_resources: bool,
+    pub uses_resources: bool,
     /// The most that any access assumes.
     pub(super) alignment: u32,
     /// How many machine instructions of each operation promise that some special value does not occur.

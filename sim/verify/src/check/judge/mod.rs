@@ -405,6 +405,8 @@ impl<'a> Judge<'a> {
     fn terms(&self, form: &Form) -> Terms {
         let Standard { form: earlier, manner, .. } = &self.standard;
         let later = Survey::of(form.functions());
+        let is_kernel =
+            earlier.function().is_some_and(|own| own.signature.convention == CallingConv::Kernel);
         Terms {
             baseline: *manner,
             points: earlier.has_points() && form.has_points(),
@@ -428,13 +430,12 @@ impl<'a> Judge<'a> {
                 && !self.survey.steers_wavefront
                 && *manner != Baseline::LanesAlone,
             declares_memory: earlier.convention().is_some()
-                && earlier
-                    .function()
-                    .is_some_and(|own| own.signature.convention == CallingConv::Kernel)
+                && is_kernel
                 && form.function().is_none()
                 && form.target.gcn().is_some()
                 && !self.survey.grows_stack
                 && !self.survey.steers_wavefront,
+            keeps_lane_order: is_kernel || !self.survey.uses_resources,
             floats: FloatTerms {
                 tolerance: self.file.policy.tolerance,
                 kinds: self.survey.floats(),
