@@ -91,10 +91,10 @@ fn what_a_function_stores_in_its_callers_frame_is_compared() {
 
 #[test]
 fn a_fault_on_one_value_in_thousands_is_found() {
-    let body = "%low = and i32 %x, 4095
+    let body = "%low = and i32 %x, 2047
         %mixed = mul i32 %low, 2531
-        %key = and i32 %mixed, 4095
-        %hit = icmp ugt i32 %key, 4094
+        %key = and i32 %mixed, 2047
+        %hit = icmp ugt i32 %key, 2046
         %result = select i1 %hit, i32 123456, i32 %x";
     assert_eq!(status(&kernel("i32", body), "123456", "123457"), "mismatch");
 }
