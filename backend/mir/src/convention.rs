@@ -254,8 +254,12 @@ impl Signature {
 impl Function {
     /// Gives it the signature in which each VGPR or stack slot is an `i32` of its own.
     pub fn pass_words(&mut self, words: PassedWords) {
-        let word = |index| Member { element: Element::Integer(32), length: None, offset: 4 * index };
-        let passed = |count: u16| Passed { members: (0..count.into()).map(word).collect(), ..Passed::default() };
+        let word =
+            |index: u32| Member { element: Element::Integer(32), length: None, offset: 4 * index };
+        let passed = |count: u16| Passed {
+            members: (0..count.into()).map(word).collect(),
+            ..Passed::default()
+        };
         let param =
             Param { ty: Some(Ty::S32), size: 4, align: 4, passed: passed(1), ..Param::default() };
         self.signature.params = vec![param; words.parameters.into()];

@@ -32,7 +32,7 @@ fn start(piece: &Piece) -> Option<(Opcode, u32, u32)> {
         }
         Place::Register { first, bit } => Some((Opcode::Input, first.first.into(), bit)),
         Place::Stack(offset) => Some((Opcode::Input, PARAMETER_VGPRS + offset / 4, offset % 4 * 8)),
-        Place::Unknown => None,
+        Place::Memory(_) | Place::Unknown => None,
     }
 }
 
@@ -51,7 +51,7 @@ pub(super) fn lower(function: &mut Function, context: &Context<'_>) -> Result<()
     if signature.params.iter().any(|param| param.passed.is_copied) {
         return Err(refusal(Line::NONE, "a `byval` parameter of a function that is not inlined"));
     }
-    let Convention { parameters, results } =
+    let Convention { parameters, results, .. } =
         Convention::new(signature, context.module.hint.abi(), context.target, Compiler::Wavesim);
     let count = |pieces| {
         u16::try_from(extent(pieces)).map_err(|_| refusal(Line::NONE, "so many parameters"))
