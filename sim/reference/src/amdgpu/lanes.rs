@@ -386,7 +386,7 @@ fn swizzle(pattern: u32, lane: u32, target: &Target) -> Option<u32> {
     let within = match pattern {
         0..0x8000 => (lane & mask | amount) ^ pattern >> 10,
         0x8000..0xc000 => lane & !3 | pattern >> (2 * (lane % 4)) & 3,
-        _ if target.gcn()?.generation < GcnGeneration::Gfx9 => return None,
+        _ if !target.gcn()?.generation.traits().has_swizzle_rotation => return None,
         0xc000..0xe000 if pattern & 0x400 == 0 => lane & mask | (lane + amount) & !mask,
         0xc000..0xe000 => lane & mask | (lane + 32 - amount) & !mask,
         _ => lane & mask | lane.reverse_bits() >> 27 >> mask.count_ones(),
