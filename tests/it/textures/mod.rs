@@ -157,6 +157,13 @@ fn check_sees_our_backend_lose_its_helper_lanes() {
 }
 
 #[test]
+fn our_backend_s_helper_lanes_leave_buffers_alone() {
+    let store = "call void @llvm.amdgcn.raw.buffer.store.f32(float %u, <4 x i32> %sampler, i32 0, i32 0, i32 0)";
+    let sandbox = Sandbox::new(&[("ps.ll", &DEMOTING.replace("%s =", &format!("{store}\n%s =")))]);
+    sandbox.sim("check ps.ll --chip gfx1100").exits(0);
+}
+
+#[test]
 fn the_fuzzer_catches_and_shrinks_that_on_both_families() {
     for chip in ["cypress", "tahiti"] {
         let options =

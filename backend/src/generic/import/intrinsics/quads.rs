@@ -34,6 +34,9 @@ fn role(function: &Function, inst: &Inst) -> Role {
         .memory
         .iter()
         .any(|it| it.flags.contains(MemFlags::STORE) && it.space != AddressSpace::PRIVATE);
+    // An intrinsic has no memory operand here, so its name must tell.
+    let writes = |word: &str| matches!(word, "store" | "atomic" | "append" | "consume");
+    let stores = stores || stem.split('.').any(writes);
     match stem {
         "amdgcn.wqm" | "r600.ddx" | "r600.ddy" => Role::Needs,
         "amdgcn.wqm.demote" => Role::Demotes,
