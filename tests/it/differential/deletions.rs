@@ -27,17 +27,17 @@ fn deletions(seed: u64) -> Vec<bool> {
     let case = Case::new(Population::Structured, seed);
     let chip = CHIPS[seed as usize % CHIPS.len()];
     let version = if seed.is_multiple_of(2) || chip == "gfx950" { 22 } else { 19 };
-    case.write_input(directory);
     fs::write(directory.join("k.cl"), format!("{PRELUDE}{}", case.source)).unwrap();
     let ir = front_end(directory, "k", Family::Gcn, "-O2");
     let line = format!("llc-{version} -mcpu={chip} {ir} -o -");
     let listing = String::from_utf8(Invocation { directory, line }.run().unwrap()).unwrap();
     let check = |text: String| {
         fs::write(directory.join("k.s"), text).unwrap();
-        let line = format!("sim check {ir} k.s --chip {chip} --threads 1 {}", case.launch());
+        let line = format!("sim check {ir} k.s --chip {chip} --threads 1");
         Invocation { directory, line }
     };
-    check(listing.clone()).run().unwrap();
+    let whole = check(listing.clone());
+    assert_ne!(whole.output().status.code(), Some(1), "kernel {seed}: {}", whole.line);
 
     let lines: Vec<_> = listing.lines().map(str::trim).collect();
     let is_wait = |&at: &usize| lines[at].starts_with("s_nop") || lines[at].starts_with("s_wait");

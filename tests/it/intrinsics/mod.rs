@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use rayon::prelude::*;
+
 use crate::common::{Sandbox, setting};
 
 /// The arguments of a call, and the loads that give them.
@@ -69,6 +71,20 @@ fn launch_file(kernels: &[(usize, &str)], lanes: &str) -> String {
     format!("(buffers: {{{buffers}}}, steps: [{steps}])")
 }
 
+/// `target` is a chip, perhaps with a wavefront size, and each call has the number of its line.
+fn check(target: &str, calls: &[(usize, &str)]) {
+    let kernels: String = calls.iter().map(|&(number, call)| kernel(number, call)).collect();
+    let module = format!(
+        "target triple = \"amdgcn-amd-amdhsa\"
+        @local = addrspace(3) global [2048 x i8] poison, align 16\n{kernels}"
+    );
+    let default_lanes = if target.starts_with("gfx1") { "32" } else { "64" };
+    let (chip, lanes) = target.split_once('/').unwrap_or((target, default_lanes));
+    let sandbox = Sandbox::new(&[("k.ll", &module), ("k.ron", &launch_file(calls, lanes))]);
+    let line = format!("check k.ll --launch k.ron --chip {chip} --wave {lanes} --compiler llc-22");
+    sandbox.sim(&line).exits(0);
+}
+
 #[test]
 #[ignore = "needs LLVM"]
 fn each_call_agrees_with_the_code_of_llc() {
@@ -86,16 +102,7 @@ fn each_call_agrees_with_the_code_of_llc() {
         let (products, mut calls): (Vec<_>, Vec<_>) = calls.into_iter().partition(is_product);
         let stride = products.len().div_ceil(most_products).max(1);
         calls.extend(products.into_iter().rev().step_by(stride));
-        let kernels: String = calls.iter().map(|&(number, call)| kernel(number, call)).collect();
-        let module = format!(
-            "target triple = \"amdgcn-amd-amdhsa\"
-            @local = addrspace(3) global [2048 x i8] poison, align 16\n{kernels}"
-        );
-        let default_lanes = if target.starts_with("gfx1") { "32" } else { "64" };
-        let (chip, lanes) = target.split_once('/').unwrap_or((target, default_lanes));
-        let sandbox = Sandbox::new(&[("k.ll", &module), ("k.ron", &launch_file(&calls, lanes))]);
-        let line =
-            format!("check k.ll --launch k.ron --chip {chip} --wave {lanes} --compiler llc-22");
-        sandbox.sim(&line).exits(0);
+        // `check` runs the whole sequence for each kernel, so sequences are kept short.
+        calls.par_chunks(2).for_each(|calls| check(target, calls));
     }
 }
