@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavesim_core::r600::{self, Issue};
-use wavesim_core::{Event, Location, OpId, Program, Register, Source, gcn};
+use wavesim_core::{Event, Location, OpId, Program, Provenance, Register, gcn};
 use wavesim_isa::gcn::Flags;
 
 use crate::format::register_name;
@@ -20,7 +20,7 @@ pub(crate) enum Role {
 /// One instruction.
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
-    pub(crate) source: Source,
+    pub(crate) source: Provenance,
     pub(crate) role: Role,
     /// The first instruction of its ALU group, or itself.
     pub(crate) head: OpId,
@@ -148,8 +148,10 @@ impl Listing {
     /// The shortest way to name an instruction's place, as `break` takes it.
     pub(crate) fn location(&self, op: OpId) -> String {
         match self.rows.get(op).map(|row| &row.source) {
-            Some(Source { address: Some(address), .. }) => format!("*{}", self.address(*address)),
-            Some(Source { block: Some(block), .. }) => format!("bb.{block}"),
+            Some(Provenance { address: Some(address), .. }) => {
+                format!("*{}", self.address(*address))
+            }
+            Some(Provenance { block: Some(block), .. }) => format!("bb.{block}"),
             _ => String::new(),
         }
     }

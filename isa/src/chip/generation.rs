@@ -133,6 +133,14 @@ pub struct GenerationTraits {
     pub sets_flat_scratch_by_setreg: bool,
     /// Whether the cache bits of an access hold a scope and a temporal hint.
     pub has_cache_scopes: bool,
+    /// Whether an image instruction states the shape of its image, and so its number of addresses.
+    pub states_image_shape: bool,
+    /// Whether its bit for a descriptor of four dwords stands for 16-bit addresses instead.
+    pub has_a16_for_r128: bool,
+    /// Whether image loads have a bit for LWE, as samples do.
+    pub loads_have_lwe: bool,
+    /// Whether the lanes of a quad share out an attribute's parameters, to interpolate in registers.
+    pub interpolates_in_registers: bool,
 
     /// Where the immediate of `s_waitcnt` holds each counter.
     pub(crate) wait_fields: WaitFields,
@@ -244,6 +252,10 @@ const GFX6: GenerationTraits = GenerationTraits {
     scratch_resource_format: Some(0x0088_f000),
     sets_flat_scratch_by_setreg: false,
     has_cache_scopes: false,
+    states_image_shape: false,
+    has_a16_for_r128: false,
+    loads_have_lwe: true,
+    interpolates_in_registers: false,
     wait_fields: WaitFields { vm: &[(0, 4)], exp: &[(4, 3)], lgkm: &[(8, 4)] },
     has_store_counter: false,
     has_scalar_counter: false,
@@ -276,6 +288,7 @@ const GFX8: GenerationTraits = GenerationTraits {
 
 const GFX9: GenerationTraits = GenerationTraits {
     version: (9, 0),
+    has_a16_for_r128: true,
     has_swizzle_rotation: true,
     has_fast_denormals: true,
     op_sel_keeps_high_half: true,
@@ -291,6 +304,8 @@ const GFX9: GenerationTraits = GenerationTraits {
 
 const GFX10_1: GenerationTraits = GenerationTraits {
     version: (10, 1),
+    states_image_shape: true,
+    has_a16_for_r128: false,
     has_wave32: true,
     has_work_group_processors: true,
     constant_bus: 2,
@@ -314,6 +329,7 @@ const GFX10_3: GenerationTraits =
 
 const GFX11: GenerationTraits = GenerationTraits {
     version: (11, 0),
+    interpolates_in_registers: true,
     replicates_matrix_factors: true,
     scratch_block_bytes: 256,
     buffer_formats: BufferFormats::Trimmed,
@@ -336,5 +352,6 @@ const GFX12: GenerationTraits = GenerationTraits {
     replicates_matrix_factors: false,
     has_scalar_counter: true,
     has_cache_scopes: true,
+    loads_have_lwe: false,
     ..GFX11
 };

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use wavesim_core::Source;
+use wavesim_core::Provenance;
 use wavesim_driver::{Settings, Words};
 use wavesim_verify::{Finding, FunctionReport, Replay, Report, Verdict, Witness};
 
@@ -48,7 +48,7 @@ impl Findings<'_> {
     }
 
     fn witness_json(&self, witness: &Witness) -> Value {
-        let instruction = |Source { text, line, location, address, .. }: &Source| {
+        let instruction = |Provenance { text, line, location, address, .. }: &Provenance| {
             let source = location.as_ref().map(ToString::to_string);
             json!({ "text": text.trim(), "line": line, "source": source, "address": address })
         };

@@ -6,7 +6,7 @@ use std::fmt::{self, Formatter};
 
 use serde_json::{Value, json};
 use wavesim_core::timing::{Profile, Tally};
-use wavesim_core::{Location, Source};
+use wavesim_core::{Location, Provenance};
 use wavesim_driver::LaunchTime;
 
 use super::counted;
@@ -21,7 +21,7 @@ fn mean_lanes(tally: &Tally) -> Option<f64> {
 }
 
 /// Every instruction, and those of the engine's own steps, which read as comments, that were taken.
-fn instructions(profile: &Profile) -> impl Iterator<Item = (&Source, &Tally)> {
+fn instructions(profile: &Profile) -> impl Iterator<Item = (&Provenance, &Tally)> {
     let all = profile.program.sources().values().zip(profile.tallies.values());
     all.filter(|(source, tally)| tally.executions > 0 || !source.mnemonic.is_empty())
 }

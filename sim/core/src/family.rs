@@ -1,7 +1,7 @@
 //! What a GPU family gives the engine.
 //!
 //! A family lowers its instructions to a [`Routine`](crate::engine::Routine), and keeps the rest of
-//! what it knows about a program as its [`Code`]. Bound to one dispatch, that gives a [`Launch`].
+//! what it knows about a program as its [`Code`]. Bound to one dispatch, that gives a [`BoundProgram`].
 
 use std::any::Any;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub(crate) trait Code: Any + Send + Sync {
         dispatch: &Dispatch,
         memory: &mut Memory,
         options: &Options,
-    ) -> Result<Launch, RunError>;
+    ) -> Result<BoundProgram, RunError>;
 
     /// Whether a run with these options could give a report that only [`Sequencer::watch`] makes.
     /// If so, it goes step by step.
@@ -47,7 +47,7 @@ pub(crate) trait Code: Any + Send + Sync {
 }
 
 /// A program bound to one dispatch.
-pub(crate) struct Launch {
+pub(crate) struct BoundProgram {
     pub(crate) setup: Setup,
     /// Each gang gets a clone.
     pub(crate) sequencer: Box<dyn Sequencer>,

@@ -7,7 +7,7 @@ use std::fmt;
 
 use thiserror::Error;
 
-use crate::source::{OpId, Source};
+use crate::source::{OpId, Provenance};
 
 /// The most work-items in a work-group.
 pub const MAX_GROUP_SIZE: u32 = wavesim_isa::chip::MAX_GROUP_SIZE;
@@ -101,7 +101,7 @@ pub struct Place {
     /// The instruction.
     pub op: OpId,
     /// Its text, address and lines.
-    pub source: Source,
+    pub source: Provenance,
     /// The frames of the hardware stack in words, outermost first.
     pub frames: Vec<String>,
 }

@@ -8,7 +8,7 @@ use wavesim_isa::Target;
 
 use crate::dispatch::Dispatch;
 use crate::engine::{Context, Gang, Identity, Origin, RaceDetector, Seat, Sequencer, Setup};
-use crate::family::Launch;
+use crate::family::BoundProgram;
 use crate::fault::{Fault, FaultKind, MAX_GROUP_SIZE, MAX_WORK_ITEMS, RunError, Stop, WaveId};
 use crate::memory::{LocalMemory, LocalShadow, Memory};
 use crate::options::{Options, Sanitize};
@@ -134,7 +134,7 @@ impl Grid {
         let asked_for = dispatch.live_outs.iter().map(resolve).collect::<Result<Vec<_>, _>>()?;
 
         memory.unmap_segments();
-        let Launch { mut setup, sequencer } =
+        let BoundProgram { mut setup, sequencer } =
             program.shared_code().launch(dispatch, memory, options)?;
         for &register in live_ins.iter().flatten() {
             if matches!(register, Register::Vector(_)) && setup.place_of(register).is_none() {

@@ -46,5 +46,5 @@ pub use program::Program;
 pub use row::{LaneMask, MAX_LANES, Row, Value, Word, lanes};
 pub use runner::run;
 pub use simd::Simd;
-pub use source::{Level, Location, OpId, Register, Source};
+pub use source::{Level, Location, OpId, Provenance, Register};
 pub use wavesim_isa::gcn::object::LinkedVariable;

@@ -10,7 +10,7 @@ use wavesim_isa::gcn::object::LinkedVariable;
 
 use crate::engine::Tapes;
 use crate::family::Code;
-use crate::source::{Level, Location, OpId, Register, Source};
+use crate::source::{Level, Location, OpId, Provenance, Register};
 
 /// A kernel or shader that is ready to run on one target. Clones share the code.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Program {
     level: Level,
     code: Arc<dyn Code>,
     pub(crate) tapes: Arc<Tapes>,
-    sources: Arc<PrimaryMap<OpId, Source>>,
+    sources: Arc<PrimaryMap<OpId, Provenance>>,
     /// The registers that hold results at the end, where a compiler has told what the code cannot.
     pub(crate) returned: Option<Vec<Register>>,
 }
@@ -31,7 +31,7 @@ impl Program {
         target: &Target,
         level: Level,
         code: impl Code,
-        sources: PrimaryMap<OpId, Source>,
+        sources: PrimaryMap<OpId, Provenance>,
     ) -> Program {
         let (code, sources) = (Arc::new(code), Arc::new(sources));
         Program {
@@ -61,13 +61,13 @@ impl Program {
     }
 
     /// Every instruction, in listing order.
-    pub fn sources(&self) -> &PrimaryMap<OpId, Source> {
+    pub fn sources(&self) -> &PrimaryMap<OpId, Provenance> {
         &self.sources
     }
 
     /// The name of an instruction's operation, as its text spells it.
     pub fn mnemonic(&self, op: OpId) -> &str {
-        let Source { text, mnemonic, .. } = &self.sources[op];
+        let Provenance { text, mnemonic, .. } = &self.sources[op];
         if mnemonic.is_empty() { text } else { mnemonic }
     }
 
@@ -85,7 +85,7 @@ impl Program {
     }
 
     /// Ties each instruction to the source that it was compiled from.
-    pub fn set_locations(&mut self, location_of: impl Fn(&Source) -> Option<Location>) {
+    pub fn set_locations(&mut self, location_of: impl Fn(&Provenance) -> Option<Location>) {
         for source in Arc::make_mut(&mut self.sources).values_mut() {
             source.location = location_of(source);
         }

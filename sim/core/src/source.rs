@@ -52,7 +52,7 @@ impl fmt::Display for Location {
 
 /// Where an instruction came from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Source {
+pub struct Provenance {
     /// The instruction as a listing or as MIR shows it.
     pub text: String,
     /// The name of its operation, as the text spells it. Empty for a line that is no instruction.
@@ -70,14 +70,14 @@ pub struct Source {
 }
 
 /// The instruction, and its line of the source if that is known.
-impl fmt::Display for Source {
+impl fmt::Display for Provenance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}`", self.text.trim())?;
         self.location.iter().try_for_each(|location| write!(f, ", {location}"))
     }
 }
 
-impl Source {
+impl Provenance {
     /// The line that the user knows it by: `blur.cl:10`, or else `line 54` of the MIR or IR.
     pub fn citation(&self) -> Option<String> {
         let location = self.location.as_ref().map(Location::to_string);

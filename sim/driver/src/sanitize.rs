@@ -267,10 +267,12 @@ impl Source {
             op: OpId::default(),
             // Unoptimised code is not what the user can see, unless they wrote it.
             source: match location {
-                Some(_) => wavesim_core::Source { location, ..Default::default() },
-                None => {
-                    wavesim_core::Source { text: access.text.clone(), line, ..Default::default() }
-                }
+                Some(_) => wavesim_core::Provenance { location, ..Default::default() },
+                None => wavesim_core::Provenance {
+                    text: access.text.clone(),
+                    line,
+                    ..Default::default()
+                },
             },
             frames: Vec::new(),
         };

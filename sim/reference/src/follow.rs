@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::memory::Turns;
 use crate::run::{Nobody, Run};
-use crate::{Buffers, Launch, Prepared, Scalar};
+use crate::{Buffers, Invocation, Prepared, Scalar};
 
 /// Is told of every step of every wavefront.
 pub trait Follower {
@@ -27,7 +27,7 @@ impl Prepared {
     /// Executes one work-group of `launch`, whatever goes wrong in it. Says whether it ended.
     pub fn follow(
         &self,
-        launch: &Launch<'_>,
+        launch: &Invocation<'_>,
         group: u64,
         buffers: &mut dyn Buffers,
         follower: &mut dyn Follower,

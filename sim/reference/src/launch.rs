@@ -33,7 +33,7 @@ pub enum Argument<'a> {
 /// One launch. Work-items are numbered work-group by work-group, and within one with x varying
 /// fastest.
 #[derive(Clone)]
-pub struct Launch<'a> {
+pub struct Invocation<'a> {
     /// The grid and the dynamic local memory. The interpreter chooses the rest for itself.
     pub values: LaunchValues,
     /// A kernel's arguments.
@@ -57,7 +57,7 @@ pub struct Launch<'a> {
     pub assembler: Option<&'a dyn Assembler>,
 }
 
-impl Launch<'_> {
+impl Invocation<'_> {
     pub(crate) fn group_size(&self) -> u32 {
         self.values.group.iter().product()
     }

@@ -5,7 +5,7 @@
 //! pass, so a mistake in either shows as a difference.
 //!
 //! [`Prepared::new`] turns a function and all that it calls into steps, once. [`Prepared::run`]
-//! executes a [`Launch`] of it on some [`Buffers`], and tells an [`Observer`] what happens.
+//! executes an [`Invocation`] of it on some [`Buffers`], and tells an [`Observer`] what happens.
 
 mod amdgpu;
 mod assembly;
@@ -25,7 +25,7 @@ mod wave;
 
 pub use assembly::{Assembler, Snippet};
 pub use follow::Follower;
-pub use launch::{Argument, Buffers, Launch, View};
+pub use launch::{Argument, Buffers, Invocation, View};
 pub use observer::{
     Access, AccessKind, Drift, Observer, Problem, ProblemKind, Shared, Shown, Site,
 };

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use crate::memory::{Area, Objects, Store, Turns};
 use crate::wave::{Halt, Wave};
-use crate::{Buffers, Follower, Launch, Observer, Prepared, Problem, ProblemKind, Site, View};
+use crate::{Buffers, Follower, Invocation, Observer, Prepared, Problem, ProblemKind, Site, View};
 
 /// How a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,7 +83,7 @@ impl<T> Expected<T> for Option<T> {
 /// What the wavefronts share and change.
 pub(crate) struct Run<'a> {
     pub prepared: &'a Prepared,
-    pub launch: &'a Launch<'a>,
+    pub launch: &'a Invocation<'a>,
     pub buffers: &'a mut dyn Buffers,
     pub observer: &'a mut dyn Observer,
     pub follower: Option<&'a mut dyn Follower>,
@@ -101,7 +101,7 @@ impl Prepared {
     /// work-groups must not be empty.
     pub fn run(
         &self,
-        launch: &Launch<'_>,
+        launch: &Invocation<'_>,
         buffers: &mut dyn Buffers,
         observer: &mut dyn Observer,
     ) -> Result<Report, RunError> {
@@ -124,7 +124,7 @@ impl Prepared {
 impl<'a> Run<'a> {
     pub fn new(
         prepared: &'a Prepared,
-        launch: &'a Launch<'a>,
+        launch: &'a Invocation<'a>,
         buffers: &'a mut dyn Buffers,
         observer: &'a mut dyn Observer,
         turns: Turns,

@@ -139,7 +139,7 @@ pub(super) fn interpret(timeline: &Timeline, script: &Script) -> Record {
         Argument::Local(bytes) => reference::Argument::Local(bytes),
         _ => reference::Argument::Address(argument.address(memory).unwrap_or(0)),
     });
-    let launch = reference::Launch {
+    let launch = reference::Invocation {
         values: dispatch.launch_values(),
         arguments: arguments.collect(),
         live_ins: Vec::new(),

@@ -141,9 +141,8 @@ impl Variant {
             dimensions: inst.setting(Dim) as u8,
             ..isa::Image::default()
         };
-        // gfx9 has A16 in the place of R128.
         let in_r128 =
-            if generation == GcnGeneration::Gfx9 { ImageFlags::A16 } else { ImageFlags::R128 };
+            if generation.traits().has_a16_for_r128 { ImageFlags::A16 } else { ImageFlags::R128 };
         for (field, flag) in [
             (Unorm, ImageFlags::UNORM),
             (R128, in_r128),
@@ -180,7 +179,7 @@ impl Variant {
         let apart = |operand| if operand == out.dst { isa::Operand::Off } else { operand };
         out.old = apart(lower(inst.operands.iter().find(tied))?);
         out.src[0] = apart(lower(inst.field(Src0))?).into();
-        if generation < GcnGeneration::Gfx10_1 {
+        if !generation.traits().states_image_shape {
             out.immediate = self.address_dwords as i32;
         }
         out.controls = Controls::Image(Box::new(image));
@@ -198,7 +197,7 @@ impl Machine {
         address_dwords: u32,
     ) -> Self {
         let first =
-            if generation < GcnGeneration::Gfx10_1 { GcnGeneration::Gfx6 } else { generation };
+            if generation.traits().states_image_shape { generation } else { GcnGeneration::Gfx6 };
         let newest = ENCODINGS.iter().map(|row| row.1).filter(|&own| own <= first).max();
         let encoding = ENCODINGS.iter().position(|row| Some(row.1) == newest).unwrap_or(0) as u32;
         Variant { op, data_dwords, address_dwords, encoding, is_silent: false }.machine()

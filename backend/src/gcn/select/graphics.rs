@@ -1,6 +1,5 @@
 //! Image accesses, attributes, and the start of whole-quad mode.
 
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{Form, ImageOp, Op};
 use wavesim_isa::image::{Action, Parameter};
 use wavesim_mir::{AddressSpace, Inst, Operand, PhysReg, RegClass};
@@ -121,7 +120,7 @@ impl Selector<'_> {
         let function = self.survey.function;
         let wanted: Vec<_> = function.insts().filter(|inst| inst.is(Opcode::Parameter)).collect();
         let Some(first) = wanted.first() else { return Ok(()) };
-        let in_quads = self.asm.generation >= GcnGeneration::Gfx11;
+        let in_quads = self.asm.generation.traits().interpolates_in_registers;
         let has_local = function
             .insts()
             .flat_map(|inst| &inst.memory)

@@ -11,12 +11,12 @@ use crate::options::{Options, Sanitize};
 use crate::outcome::{ExportTarget, Tally};
 use crate::row::{LaneMask, Value, lanes};
 use crate::simd::Simd;
-use crate::source::{OpId, Source};
+use crate::source::{OpId, Provenance};
 
 /// The surroundings of a gang while it runs. Its memory operations are in `access.rs`.
 pub(crate) struct Context<'a> {
     pub(crate) setup: &'a Setup,
-    pub(crate) sources: &'a PrimaryMap<OpId, Source>,
+    pub(crate) sources: &'a PrimaryMap<OpId, Provenance>,
     pub(crate) options: &'a Options,
     pub(crate) simd: Simd,
     pub(crate) memory: &'a Memory,

@@ -12,7 +12,7 @@ use super::layout::{FIRST_LENT, FIRST_VIRTUAL, Layout};
 use super::lower::Lowering;
 use crate::engine::{Naming, Routine};
 use crate::program::Program;
-use crate::source::{Level, OpId, Source};
+use crate::source::{Level, OpId, Provenance};
 
 /// A place that can be branched to.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -89,7 +89,7 @@ pub struct Builder {
     target: Target,
     layout: Layout,
     drafts: Vec<Draft>,
-    sources: PrimaryMap<OpId, Source>,
+    sources: PrimaryMap<OpId, Provenance>,
     labels: PrimaryMap<Label, OpId>,
     addresses: Vec<(u64, OpId)>,
 }
@@ -142,7 +142,12 @@ impl Builder {
     }
 
     /// Appends an instruction of MIR.
-    pub fn push(&mut self, source: Source, cost: Cost, actions: impl IntoIterator<Item = Action>) {
+    pub fn push(
+        &mut self,
+        source: Provenance,
+        cost: Cost,
+        actions: impl IntoIterator<Item = Action>,
+    ) {
         let actions: SmallVec<_> = actions.into_iter().collect();
         let calls = actions.iter().any(Action::calls);
         let return_address = RETURN_ADDRESSES + self.drafts.len() as u64;
@@ -152,7 +157,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn push_draft(&mut self, source: Source, draft: Draft) {
+    pub(super) fn push_draft(&mut self, source: Provenance, draft: Draft) {
         self.sources.push(source);
         self.drafts.push(draft);
     }
@@ -168,7 +173,7 @@ impl Builder {
         let mut targets = self.labels.values().chain(self.addresses.iter().map(|(_, op)| op));
         let jumps_past_end = targets.any(|&op| !self.sources.is_valid(op));
         if jumps_past_end || self.drafts.is_empty() {
-            self.push(Source::default(), Cost::Free, [Action::Return]);
+            self.push(Provenance::default(), Cost::Free, [Action::Return]);
         }
         let mut lowering =
             Lowering::new(&self.target, &self.layout, &self.labels, &interface.config);

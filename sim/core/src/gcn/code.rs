@@ -20,7 +20,7 @@ use crate::dispatch::Dispatch;
 use crate::engine::micro::{Micro, Test, Use};
 use crate::engine::slots::{EXEC, SCC, VCC};
 use crate::engine::{Routine, StepIndex, Traits};
-use crate::family::{self, Launch};
+use crate::family::{self, BoundProgram};
 use crate::fault::RunError;
 use crate::memory::Memory;
 use crate::options::{Options, Sanitize};
@@ -151,11 +151,11 @@ impl family::Code for Code {
         dispatch: &Dispatch,
         memory: &mut Memory,
         options: &Options,
-    ) -> Result<Launch, RunError> {
+    ) -> Result<BoundProgram, RunError> {
         let setup = abi::launch(&self, dispatch, memory, options)?;
         let waves_in_group =
             dispatch.group.iter().product::<u32>().div_ceil(self.routine.wave_lanes);
-        Ok(Launch {
+        Ok(BoundProgram {
             setup,
             sequencer: Box::new(GcnSequencer {
                 code: self,

@@ -14,7 +14,7 @@ use super::abi::{IMAGE, Interface, LAUNCHER, is_return, link_at};
 use super::builder::{Action, Builder, Cost, Draft};
 use super::lower::is_fork_or_join;
 use crate::program::Program;
-use crate::source::{Level, Source};
+use crate::source::{Level, Provenance};
 
 /// Why an object gave no program.
 #[derive(Debug, Error)]
@@ -196,12 +196,12 @@ fn load(
             false => Action::Illegal(format!("execution runs off the end of `{}`", function.name)),
         };
         let text = format!("; end of {}", function.name);
-        builder.push(Source { text, ..Source::default() }, Cost::Free, [action]);
+        builder.push(Provenance { text, ..Provenance::default() }, Cost::Free, [action]);
     }
     if interface.kind.is_none() {
         builder.place_address(LAUNCHER);
         let text = format!("; {name} has returned");
-        builder.push(Source { text, ..Source::default() }, Cost::Free, [Action::Return]);
+        builder.push(Provenance { text, ..Provenance::default() }, Cost::Free, [Action::Return]);
     }
     Ok(builder.finish(name, Level::Wave, interface, image))
 }
@@ -256,7 +256,8 @@ fn append(
                 (format!(".long {word:#010x}"), Action::NotModelled(format!("this word ({error})")))
             }
         };
-        let source = Source { text, mnemonic, address: Some(decoded.offset), ..Source::default() };
+        let source =
+            Provenance { text, mnemonic, address: Some(decoded.offset), ..Provenance::default() };
         let pc = base + u64::from(decoded.end);
         let draft = Draft { actions: smallvec![action], cost: Cost::Plain, pc, return_address: pc };
         builder.push_draft(source, draft);

@@ -10,7 +10,7 @@
 use super::{LaneAccess, byte_mask};
 use crate::event::AccessKind;
 use crate::row::{LaneMask, MAX_LANES, Row, lanes};
-use crate::source::{OpId, Source};
+use crate::source::{OpId, Provenance};
 
 /// The most loads that are kept back.
 const MAX_DEFERRED: usize = 512;
@@ -77,7 +77,7 @@ impl Race {
         self.earlier.0
     }
 
-    pub(crate) fn describe(&self, earlier: &Source) -> String {
+    pub(crate) fn describe(&self, earlier: &Provenance) -> String {
         let by = |(kind, item): (AccessKind, u16)| format!("{} by work-item {item}", kind.noun());
         format!(
             "{} races with {} ({earlier}) on byte {} of local memory",

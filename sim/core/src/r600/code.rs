@@ -14,7 +14,7 @@ use crate::dispatch::Dispatch;
 use crate::engine::micro::{Addressing, Direction, Micro};
 use crate::engine::slots::RowIndex;
 use crate::engine::{Routine, StepIndex};
-use crate::family::{self, Launch};
+use crate::family::{self, BoundProgram};
 use crate::fault::RunError;
 use crate::memory::Memory;
 use crate::options::Options;
@@ -219,9 +219,9 @@ impl family::Code for Code {
         dispatch: &Dispatch,
         memory: &mut Memory,
         options: &Options,
-    ) -> Result<Launch, RunError> {
+    ) -> Result<BoundProgram, RunError> {
         let (setup, bindings) = launch(&self, dispatch, memory, options)?;
-        Ok(Launch { setup, sequencer: Box::new(R600Sequencer::new(self, bindings)) })
+        Ok(BoundProgram { setup, sequencer: Box::new(R600Sequencer::new(self, bindings)) })
     }
 
     fn registers(&self) -> Vec<Register> {

@@ -78,7 +78,7 @@ impl Ledger for (&mut Books<'_, '_>, Track) {
     }
 }
 
-pub(super) struct Launch<'a, 'out> {
+pub(super) struct TimedLaunch<'a, 'out> {
     architecture: &'a Architecture,
     costs: &'a Costs,
     occupancy: Occupancy,
@@ -107,7 +107,7 @@ pub(super) struct Launch<'a, 'out> {
     end: Cycle,
 }
 
-impl<'a, 'out> Launch<'a, 'out> {
+impl<'a, 'out> TimedLaunch<'a, 'out> {
     pub(super) fn new(
         model: &'a mut Model,
         kernel: usize,
@@ -128,7 +128,7 @@ impl<'a, 'out> Launch<'a, 'out> {
         let mut dispatchers = Queue::default();
         dispatchers.share(all_units as f64 / units.max(1) as f64);
         let Kernel { program, costs, tallies } = &mut model.kernels[kernel];
-        Ok(Launch {
+        Ok(TimedLaunch {
             architecture,
             costs,
             occupancy,

@@ -45,7 +45,7 @@ use crate::options::{Options, Sanitize};
 use crate::program::Program;
 use cost::Costs;
 use issue::PortTimes;
-use launch::Launch;
+use launch::TimedLaunch;
 use memory::MemorySystem;
 
 /// A moment, counted in cycles of the shader clock from the start of the first launch.
@@ -141,7 +141,7 @@ impl Model {
         trace: Option<&mut Trace<'_>>,
     ) -> Result<(), Untimed> {
         let (kernel, occupancy) = self.prepare(machine)?;
-        let lap = Launch::new(self, kernel, machine, occupancy, None, trace)?.run()?;
+        let lap = TimedLaunch::new(self, kernel, machine, occupancy, None, trace)?.run()?;
         self.finish(lap.end, occupancy, lap.instructions);
         Ok(())
     }

@@ -9,7 +9,7 @@
 //! that the sample kept while the units were full. A sample that is unlike the launch is given up.
 
 use super::company::{Company, Outlook};
-use super::launch::{Lap, Launch, Part};
+use super::launch::{Lap, Part, TimedLaunch};
 use super::memory::{MemorySystem, holds};
 use super::occupancy::Occupancy;
 use super::report::{Activity, Tally};
@@ -113,7 +113,7 @@ impl Sampler<'_> {
         };
         let lap = machine
             .rehearse(|machine| {
-                Launch::new(&mut model, 0, machine, self.occupancy, Some(part), None)?.run()
+                TimedLaunch::new(&mut model, 0, machine, self.occupancy, Some(part), None)?.run()
             })
             .ok()?;
         let (cycles, instructions) = ((lap.end - now) as f64, lap.instructions as f64);

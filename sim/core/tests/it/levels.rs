@@ -11,7 +11,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use wavesim_core::gcn::{Action, Builder, Cost, Interface, Preload};
 use wavesim_core::{
     Argument, Dispatch, Event, Level, LiveIn, Machine, Memory, Options, OutOfBounds, Outcome,
-    Program, Sanitize, Simd, Source, gcn, r600, run,
+    Program, Provenance, Sanitize, Simd, gcn, r600, run,
 };
 use wavesim_isa::gcn::object::{EntryKind, FloatMode, Object};
 use wavesim_isa::gcn::{Codec, Operand};
@@ -252,7 +252,7 @@ fn gcn_program(
                 }
                 None => Action::Machine(parsed.inst),
             };
-            builder.push(Source::default(), Cost::Plain, [action]);
+            builder.push(Provenance::default(), Cost::Plain, [action]);
         }
     }
     let preloads = vec![

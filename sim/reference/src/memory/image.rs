@@ -2,7 +2,6 @@
 
 mod sample;
 
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::image::{
     Action, Argument, Channel, Image, Level, Operation, Shape, descriptor_generation,
 };
@@ -242,7 +241,7 @@ impl Accessor<'_, '_> {
             Naming::Descriptors(shape) => shape,
         };
         let generation = descriptor_generation(target);
-        let stated = (generation >= GcnGeneration::Gfx10_1).then_some(shape);
+        let stated = generation.traits().states_image_shape.then_some(shape);
         let image = bindings.described_image(
             descriptor(&sources[0])?,
             generation,

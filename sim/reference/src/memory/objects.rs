@@ -11,7 +11,7 @@ use wavesim_mir::AddressSpace;
 
 use super::store::Store;
 use crate::value::{Certainty, Scalar, Why, low_bits};
-use crate::{Argument, Launch, Prepared, View};
+use crate::{Argument, Invocation, Prepared, View};
 
 /// The least gap before each object, and its alignment.
 const GUARD_BYTES: u64 = 1 << 16;
@@ -154,7 +154,7 @@ pub(crate) struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(prepared: &'a Prepared, launch: &Launch<'_>) -> Self {
+    pub fn new(prepared: &'a Prepared, launch: &Invocation<'_>) -> Self {
         let (mut placer, mut list) = (prepared.placer, Vec::new());
         let chip_bytes = u64::from(prepared.target.lds_bytes);
         for symbol in &prepared.symbols {
@@ -230,7 +230,7 @@ impl<'a> Objects<'a> {
         Some(self.pointer((*self.local_arguments.get(index)?)?, 0, 32, view))
     }
 
-    fn add_records(&mut self, prepared: &Prepared, launch: &Launch<'_>, placer: &mut Placer) {
+    fn add_records(&mut self, prepared: &Prepared, launch: &Invocation<'_>, placer: &mut Placer) {
         let (abi, params) = (prepared.segment_abi, &prepared.functions[0].signature.params);
         let layout = ArgumentLayout::of(
             params.iter().zip(&launch.arguments).map(|(param, _)| (param.size, param.align)),

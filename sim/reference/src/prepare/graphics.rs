@@ -2,7 +2,6 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use wavesim_isa::Stage;
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::{AtomicOp, Packing};
 use wavesim_isa::image::{
     Action, Level, Operation, Parameter, Shape, Widths, descriptor_generation, packing_of_halves,
@@ -194,10 +193,9 @@ impl Lowering<'_, '_> {
             0 => None,
             _ => Some(results.iter().map(|ty| ty.bits()).sum::<u32>().checked_sub(32)?),
         };
-        // From gfx12 only the instructions that sample have a bit for LWE.
         let has_lwe = operation.has_sampler()
             || operation.action == Action::LoadSamples
-            || descriptor_generation(&self.linker.prepared.target) < GcnGeneration::Gfx12;
+            || descriptor_generation(&self.linker.prepared.target).traits().loads_have_lwe;
         if !data.is_empty() {
             sources.push(self.joined(&data)?);
         }

@@ -21,7 +21,7 @@ use crate::memory::{PrivateVariable, Store};
 use crate::run::{Run, Stop};
 use crate::step::{Op, Parts, Routine, Slot, Step};
 use crate::value::{Bits, Scalar, Why, low_bits};
-use crate::{Drift, Follower, Launch, Prepared, Site, View};
+use crate::{Drift, Follower, Invocation, Prepared, Site, View};
 
 pub(crate) const MAX_LANES: usize = 64;
 /// The most host memory that the values of one work-group may take.
@@ -104,7 +104,12 @@ fn coordinates(index: u64, sizes: [u32; 3]) -> [u32; 3] {
 
 impl<'a> Wave<'a> {
     /// Wavefront `index` of `group`, unless none of its lanes starts active.
-    pub fn new(prepared: &Prepared, launch: &Launch<'_>, group: u64, index: u32) -> Option<Self> {
+    pub fn new(
+        prepared: &Prepared,
+        launch: &Invocation<'_>,
+        group: u64,
+        index: u32,
+    ) -> Option<Self> {
         let (size, values) = (prepared.target.wave().lanes(), &launch.values);
         let group_id = coordinates(group, launch.group_counts());
         let exists = |lane: &u32| {

@@ -87,7 +87,7 @@ pub fn launch(
     vgprs: &[&[u32]],
     buffer: &mut Buffer,
 ) -> (Result<Report, RunError>, Seen) {
-    let launch = Launch {
+    let launch = Invocation {
         values: LaunchValues {
             grid: [items, 1, 1],
             group: [items, 1, 1],

@@ -1,7 +1,7 @@
 //! The pseudo-instructions that change exec: structured control flow, kills and a shader's first
 //! mask. They are operations on masks, and need not come in pairs.
 
-use wavesim_core::Source;
+use wavesim_core::Provenance;
 use wavesim_core::gcn::{Action, Builder, Cost, Label};
 use wavesim_isa::gcn::{Cond, Op, Operand, Type};
 use wavesim_isa::{Stage, WaveSize};
@@ -62,7 +62,7 @@ impl Kills {
         }
         steps.machine(Op::S_ENDPGM, Operand::Off, &[]);
         builder.place(label);
-        let source = Source { text: "; no lane is alive".to_owned(), ..Source::default() };
+        let source = Provenance { text: "; no lane is alive".to_owned(), ..Provenance::default() };
         builder.push(source, Cost::Free, steps.take());
     }
 }

@@ -22,7 +22,7 @@ mod whole_wave;
 
 use cranelift_entity::SecondaryMap;
 use wavesim_core::gcn::{Action, Builder, Cost, Label, Preload};
-use wavesim_core::{Level, Program, Source};
+use wavesim_core::{Level, Program, Provenance};
 use wavesim_isa::chip::GcnChip;
 use wavesim_isa::gcn::{Op, Operand};
 use wavesim_isa::{Target, WaveSize};
@@ -238,13 +238,13 @@ impl<'a, 'm> Translation<'a, 'm> {
     fn push_named(&mut self, text: String, mnemonic: String, line: Line, cost: Cost) {
         let block = (self.role == Role::Entry).then(|| self.function[self.block].number);
         let starts_block = std::mem::take(&mut self.starts_block) && block.is_some();
-        let source = Source {
+        let source = Provenance {
             text,
             mnemonic,
             line: line.number(),
             block,
             starts_block,
-            ..Source::default()
+            ..Provenance::default()
         };
         self.shared.builder.push(source, cost, self.steps.take());
     }

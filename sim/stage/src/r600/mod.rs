@@ -8,7 +8,7 @@ mod data;
 mod placement;
 
 use wavesim_core::r600::Builder;
-use wavesim_core::{Program, Source};
+use wavesim_core::{Program, Provenance};
 use wavesim_isa::Target;
 use wavesim_isa::chip::R600Generation;
 use wavesim_isa::r600::ObjectError;
@@ -154,19 +154,19 @@ impl Translation<'_> {
     }
 
     /// The source of the next step, which stands for `inst`.
-    fn source(&mut self, inst: &Inst) -> Source {
+    fn source(&mut self, inst: &Inst) -> Provenance {
         let mnemonic = self.function.show(inst.opcode).to_string();
-        Source { mnemonic, ..self.source_of(self.function.show(inst).to_string(), inst.line) }
+        Provenance { mnemonic, ..self.source_of(self.function.show(inst).to_string(), inst.line) }
     }
 
-    fn source_of(&mut self, text: String, line: Line) -> Source {
+    fn source_of(&mut self, text: String, line: Line) -> Provenance {
         let starts_block = std::mem::take(&mut self.starts_block);
-        Source {
+        Provenance {
             text,
             line: line.number(),
             block: Some(self.block),
             starts_block,
-            ..Source::default()
+            ..Provenance::default()
         }
     }
 }

@@ -11,7 +11,7 @@ use wavesim_isa::Target;
 use wavesim_isa::abi::LaunchValues;
 use wavesim_mir::{TargetHint, ir};
 use wavesim_reference::{
-    Access, AccessKind, Argument, Buffers, Compilation, Drift, End, Launch, Observer, Prepared,
+    Access, AccessKind, Argument, Buffers, Compilation, Drift, End, Invocation, Observer, Prepared,
     Scalar, Shared, Site, View, Why, low_bits,
 };
 
@@ -184,7 +184,7 @@ impl Observer for Stores {
 fn in_the_interpreter(prepared: &Prepared, case: &Case, input: &[u8]) -> Option<Stores> {
     let uniforms: Vec<_> = case.uniforms.iter().map(|word| word.to_le_bytes()).collect();
     let buffers = [BASE + INPUT_BYTES as u64, BASE].map(Argument::Address);
-    let launch = Launch {
+    let launch = Invocation {
         values: LaunchValues {
             grid: [LANES, 1, 1],
             group: [LANES, 1, 1],

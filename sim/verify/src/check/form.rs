@@ -301,7 +301,7 @@ impl Form {
         }
     }
 
-    pub fn instruction(&self, origin: Origin) -> Option<wavesim_core::Source> {
+    pub fn instruction(&self, origin: Origin) -> Option<wavesim_core::Provenance> {
         match &self.executable {
             Executable::Engine(program) => program.sources().get(origin.op).cloned(),
             Executable::Reference(prepared) => {

@@ -1,6 +1,6 @@
 //! What `check` and `bisect` find.
 
-use wavesim_core::{Fault, Source};
+use wavesim_core::{Fault, Provenance};
 use wavesim_driver::{LaunchFile, Settings};
 
 use crate::tally::Tally;
@@ -88,9 +88,9 @@ pub struct Witness {
     /// The fault, where the later form has one.
     pub fault: Option<Fault>,
     /// The instruction that shows the difference, unless `fault` names it.
-    pub shown_by: Option<Source>,
+    pub shown_by: Option<Provenance>,
     /// The instruction that computed the wrong value.
-    pub produced_by: Option<Source>,
+    pub produced_by: Option<Provenance>,
     /// What else is known, in sentences.
     pub notes: Vec<String>,
     /// The function before and after the pass that is to blame.

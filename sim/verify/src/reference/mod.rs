@@ -12,7 +12,7 @@ use std::ops::ControlFlow;
 
 use wavesim_core::{
     Argument, Dispatch, ExportTarget, Fault, FaultKind, Memory, OpId, Options, OutOfBounds,
-    Outcome, Place, RunError, Sanitize, Source, WaveId, undeclared_word,
+    Outcome, Place, Provenance, RunError, Sanitize, WaveId, undeclared_word,
 };
 use wavesim_isa::gcn;
 use wavesim_mir::PhysReg;
@@ -52,7 +52,7 @@ impl Interpretation<'_> {
             let start = memory.address(id);
             (number, start..start + u64::from(memory.size(id)))
         };
-        let launch = reference::Launch {
+        let launch = reference::Invocation {
             values: dispatch.launch_values(),
             arguments: dispatch.arguments.iter().map(|given| argument(given, memory)).collect(),
             live_ins,
@@ -124,12 +124,12 @@ impl Interpretation<'_> {
 }
 
 /// How reports show instruction `op` of a function.
-pub(crate) fn source(prepared: &Prepared, op: OpId) -> Option<Source> {
+pub(crate) fn source(prepared: &Prepared, op: OpId) -> Option<Provenance> {
     let (function, inst) = prepared.instruction(op.as_u32())?;
-    Some(Source {
+    Some(Provenance {
         text: function.show(inst).to_string(),
         line: inst.line.number(),
-        ..Source::default()
+        ..Provenance::default()
     })
 }
 

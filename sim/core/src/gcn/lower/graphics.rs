@@ -1,7 +1,6 @@
 //! Image instructions and interpolation.
 
 use smallvec::SmallVec;
-use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::gcn::Op::*;
 use wavesim_isa::gcn::{
     AtomicOp, CachePolicy, Controls, Image, ImageFlags, ImageOp, Inst, Operand, Packing, Type,
@@ -31,7 +30,10 @@ impl Lowering<'_> {
             return not_modelled(inst.op);
         };
         let has = |flag| controls.flags.contains(flag);
-        let shape = (self.generation >= GcnGeneration::Gfx10_1)
+        let shape = self
+            .generation
+            .traits()
+            .states_image_shape
             .then(|| Shape::ALL[usize::from(controls.dimensions % 8)]);
         let dwords = if has(ImageFlags::R128) { 4 } else { 8 };
         let sampler = op.has_sampler().then(|| self.slots(controls.sampler, 4)).transpose()?;

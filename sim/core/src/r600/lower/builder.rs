@@ -10,7 +10,7 @@ use crate::engine::slots::RowIndex;
 use crate::program::Program;
 use crate::r600::code::{Flow, Issue, Steering};
 use crate::r600::rows::channel;
-use crate::source::{Level, Register, Source};
+use crate::source::{Level, Provenance, Register};
 
 /// A register's number, and one of its channels.
 type RegisterChannel = (u32, Chan);
@@ -19,7 +19,7 @@ type RegisterChannel = (u32, Chan);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(u32);
 
-/// A program under construction. Each method that takes a [`Source`] adds one step.
+/// A program under construction. Each method that takes a [`Provenance`] adds one step.
 ///
 /// Registers are (number, channel) pairs. Every predicate operation sets the predicate, and only
 /// [`Builder::jump_if`] and [`Builder::begin_if`] act on it.
@@ -56,7 +56,7 @@ impl Builder {
     }
 
     /// An ALU group, with a source for each instruction. It need not keep the rules of the ports.
-    pub fn group(&mut self, group: &AluGroup, sources: Vec<Source>) {
+    pub fn group(&mut self, group: &AluGroup, sources: Vec<Provenance>) {
         self.lowering.begin(Issue::Group, true, sources);
         // Before registers have their channels, the slots that they imply may clash.
         let in_order = Chan::ALL.map(Slot::Vector).into_iter().chain([Slot::Trans]);
@@ -69,20 +69,24 @@ impl Builder {
     }
 
     /// A fetch.
-    pub fn fetch(&mut self, inst: &FetchInst, source: Source) {
+    pub fn fetch(&mut self, inst: &FetchInst, source: Provenance) {
         self.lowering.begin(Issue::Fetch, true, [source]);
         self.lowering.attempt(|lowering| lowering.fetch(inst));
     }
 
     /// An export or a write to memory.
-    pub fn output(&mut self, inst: &CfInst, source: Source) {
+    pub fn output(&mut self, inst: &CfInst, source: Provenance) {
         self.lowering.begin(Issue::Cf(inst.op), true, [source]);
         self.lowering.attempt(|lowering| lowering.output(inst));
     }
 
     /// Copies, as (to, from), that all read before any writes, and write in order. With no source,
     /// `to` is undefined.
-    pub fn copy(&mut self, copies: &[(RegisterChannel, Option<RegisterChannel>)], source: Source) {
+    pub fn copy(
+        &mut self,
+        copies: &[(RegisterChannel, Option<RegisterChannel>)],
+        source: Provenance,
+    ) {
         let lowering = &mut self.lowering;
         lowering.begin(Issue::Pseudo, true, [source]);
         while self.in_transit.len() < copies.len() {
@@ -104,39 +108,39 @@ impl Builder {
     }
 
     /// An instruction with no effect.
-    pub fn nop(&mut self, source: Source) {
+    pub fn nop(&mut self, source: Provenance) {
         self.lowering.begin(Issue::Pseudo, false, [source]);
     }
 
     /// An instruction that is an error to execute, because `what` is not modelled.
-    pub fn not_modelled(&mut self, what: &str, source: Source) {
+    pub fn not_modelled(&mut self, what: &str, source: Provenance) {
         self.nop(source);
         self.lowering.reject(not_modelled(what));
     }
 
     /// A jump.
-    pub fn jump(&mut self, to: Label, source: Source) {
+    pub fn jump(&mut self, to: Label, source: Provenance) {
         self.control(None, to, source);
     }
 
     /// A jump that a lane takes if its predicate is set. With one of these, lanes run alone.
-    pub fn jump_if(&mut self, to: Label, source: Source) {
+    pub fn jump_if(&mut self, to: Label, source: Provenance) {
         self.level = Level::Lane;
         self.control(Some(Steering::GotoIf), to, source);
     }
 
     /// Pushes a frame and keeps the lanes whose predicate is set. With none it goes to `otherwise`.
-    pub fn begin_if(&mut self, otherwise: Label, source: Source) {
+    pub fn begin_if(&mut self, otherwise: Label, source: Provenance) {
         self.control(Some(Steering::If), otherwise, source);
     }
 
     /// An `ELSE`, a `POP` of one frame, or a loop instruction, with its target.
-    pub fn structure(&mut self, op: CfOp, target: Label, source: Source) {
+    pub fn structure(&mut self, op: CfOp, target: Label, source: Provenance) {
         self.control(Some(Steering::Flow(Flow::new(op, (op == CfOp::Pop).into()))), target, source);
     }
 
     /// The end of the program, which returns these registers.
-    pub fn end(&mut self, returned: &[(u32, Chan)], source: Source) {
+    pub fn end(&mut self, returned: &[(u32, Chan)], source: Provenance) {
         self.nop(source);
         let channels = returned.iter().map(|&(gpr, chan)| channel(gpr, chan));
         self.lowering.code.returns = channels.clone().map(Register::Vector).collect();
@@ -147,7 +151,7 @@ impl Builder {
         self.lowering.ending.ends_program = true;
     }
 
-    fn control(&mut self, steering: Option<Steering>, to: Label, source: Source) {
+    fn control(&mut self, steering: Option<Steering>, to: Label, source: Provenance) {
         self.nop(source);
         self.lowering.ending.steering = steering;
         self.lowering.ending.label = Some(to.0);

@@ -11,7 +11,7 @@ use super::alu::forwarded_to;
 use super::{Defect, Lowering, illegal, not_modelled};
 use crate::program::Program;
 use crate::r600::code::{Fate, Flow, Guard, Issue, Steering};
-use crate::source::{Level, Source};
+use crate::source::{Level, Provenance};
 
 /// Why a kernel could not be made into a program.
 #[derive(Debug, Error)]
@@ -57,8 +57,13 @@ pub fn load(object: &Object, index: usize, target: &Target) -> Result<Program, L
     Ok(lowering.finish(&kernel.name, Level::Wave))
 }
 
-fn source(address: u32, mnemonic: &str, text: String) -> Source {
-    Source { text, mnemonic: mnemonic.to_owned(), address: Some(address), ..Source::default() }
+fn source(address: u32, mnemonic: &str, text: String) -> Provenance {
+    Provenance {
+        text,
+        mnemonic: mnemonic.to_owned(),
+        address: Some(address),
+        ..Provenance::default()
+    }
 }
 
 fn extension_before(cf: &[CfInst], address: usize) -> Option<&AluExtension> {
@@ -83,7 +88,7 @@ fn guard(inst: &CfInst) -> Guard {
 impl Lowering {
     /// Unlike MIR, machine code must say where it ends.
     fn forbid_running_on(&mut self) {
-        let only_line = self.sources.is_empty().then(Source::default);
+        let only_line = self.sources.is_empty().then(Provenance::default);
         self.begin(Issue::Pseudo, false, only_line);
         // Padding follows the end of most programs, so this is a fault only where it is reached.
         let defect =

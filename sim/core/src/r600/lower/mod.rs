@@ -29,7 +29,7 @@ use crate::engine::slots::{RowIndex, Slot};
 use crate::engine::{Routine, Step, StepIndex, Traits};
 use crate::meaning::Meaning;
 use crate::program::Program;
-use crate::source::{Level, OpId, Register, Source};
+use crate::source::{Level, OpId, Provenance, Register};
 use steering::{Ending, Scope};
 
 /// Why an instruction cannot be executed, or not without doubt: the control that reports it.
@@ -55,7 +55,7 @@ fn not_modelled(what: impl ToString) -> Defect {
 struct Lowering {
     target: Target,
     code: Code,
-    sources: PrimaryMap<OpId, Source>,
+    sources: PrimaryMap<OpId, Provenance>,
     clause: alu::ClauseState,
     routine: Routine,
     fixed_slots: FxHashMap<Fixed, Slot>,
@@ -112,7 +112,12 @@ impl Lowering {
     }
 
     /// Starts a step of these instructions. `per_lane` says whether they work on lanes.
-    fn begin(&mut self, issue: Issue, per_lane: bool, sources: impl IntoIterator<Item = Source>) {
+    fn begin(
+        &mut self,
+        issue: Issue,
+        per_lane: bool,
+        sources: impl IntoIterator<Item = Provenance>,
+    ) {
         self.end_step();
         let first = self.sources.len();
         sources.into_iter().for_each(|source| _ = self.sources.push(source));
@@ -253,7 +258,7 @@ impl Lowering {
     fn finish(mut self, name: &str, level: Level) -> Program {
         // Falling off the end is a normal stop, and so is a jump to a label that was never placed.
         let end = self.next_step();
-        let only_line = self.sources.is_empty().then(Source::default);
+        let only_line = self.sources.is_empty().then(Provenance::default);
         self.begin(Issue::Pseudo, false, only_line);
         self.ending.ends_program = true;
         self.end_step();

@@ -13,7 +13,7 @@ mod memory;
 mod scaled;
 
 use wavesim_core::gcn::{Action, Builder, Cost, Interface, link};
-use wavesim_core::{Level, RunError, Source};
+use wavesim_core::{Level, Provenance, RunError};
 use wavesim_isa::Target;
 use wavesim_isa::WaveSize::{W32, W64};
 use wavesim_isa::abi::Abi;
@@ -60,7 +60,7 @@ fn program(machine: Machine, insts: impl IntoIterator<Item = Inst>, items: u32) 
     let image = link(&Object::new(target.clone(), Abi::Mesa), 0).unwrap();
     let mut builder = Builder::new(&target);
     for action in insts.into_iter().map(Action::Machine).chain([Action::Return]) {
-        builder.push(Source::default(), Cost::Plain, [action]);
+        builder.push(Provenance::default(), Cost::Plain, [action]);
     }
     let mut interface = Interface::default();
     interface.config.mode = FloatMode::KERNEL;
