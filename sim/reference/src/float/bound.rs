@@ -192,7 +192,10 @@ impl Floats<'_> {
         if !is_bounded {
             return Some(result.depending_on(sources));
         } else if self.view == View::Concrete {
-            let number = self.read(result, format, may_flush);
+            // A lowered division ends in a scaling, and counts on the mode to flush its result.
+            let is_flushed =
+                op.integer.is_some() && self.rules.denormals(format) == Denormals::Flushed;
+            let number = self.read(result, format, may_flush || is_flushed);
             let is_broken =
                 spans.iter().chain([&Span::point(number)]).any(|span| span.breaks(flags));
             let result = Scalar::exact(width, format.encode(number));

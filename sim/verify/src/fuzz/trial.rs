@@ -166,6 +166,11 @@ impl<'a> Trial<'a> {
             .map(|(n, fill)| (lane_register(family, n), Spec::Value(Element::U32, fill)));
         let uniforms = (0..).zip(uniforms).map(|(n, spec)| match family {
             Family::R600 => (lane_register(family, INPUTS + 1 + n), spec),
+            // Under PAL, llc finds scratch memory through a table that the first SGPR points to.
+            Family::Gcn if n == 0 && self.tests_llc() => (
+                uniform_register(family, n),
+                Spec::Value(Element::U32, Fill::List(vec![0_u32.into()])),
+            ),
             Family::Gcn => (uniform_register(family, n), spec),
         });
         launch.regs =
