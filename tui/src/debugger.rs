@@ -303,7 +303,7 @@ impl Debugger {
                     Cause::Writes(registers, _) => registers.first().copied(),
                     _ => None,
                 };
-                let op = self.scene().narrator().writer(&step, register);
+                let op = register.map_or(step.op, |register| step.producer(register).op);
                 Some(format!("{effects}, at {}", self.session.listing().describe(op)))
             }
             None => condition.as_ref().map(|_| format!("true in {}", lane_list(concerned))),

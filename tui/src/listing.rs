@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap};
 use wavesim_core::r600::{self, Issue};
-use wavesim_core::{Event, Location, OpId, Program, Provenance, Register, gcn};
+use wavesim_core::{Location, OpId, Program, Provenance, Register, gcn};
 use wavesim_isa::gcn::Flags;
 
 use crate::format::register_name;
@@ -117,22 +117,6 @@ impl Listing {
         let mut heads: Vec<_> = wanted.map(|(_, row)| row.head).collect();
         heads.dedup();
         heads
-    }
-
-    /// The instruction of `step` that writes `register`. Events do not say, but its text does.
-    pub(crate) fn writer(&self, step: &Event, register: Register, program: &Program) -> OpId {
-        let writes = |&op: &OpId| {
-            let text = self.text(op);
-            let destination = match text.split_once(" = ") {
-                Some((results, _)) => results.rsplit(' ').next(),
-                None => text.split(' ').nth(1),
-            };
-            let name = destination.and_then(|word| word.split([',', ':']).next());
-            name.and_then(|name| program.registers_named(name))
-                .is_some_and(|dwords| dwords.contains(&register))
-        };
-        let mut group = (0..step.op_count as isize).map(|slot| self.offset(step.op, slot));
-        group.find(writes).unwrap_or(step.op)
     }
 
     pub(crate) fn address(&self, address: u32) -> String {

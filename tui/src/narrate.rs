@@ -227,12 +227,6 @@ impl Narrator<'_> {
         }
     }
 
-    /// The instruction of `step` to name when speaking of `register`.
-    pub(crate) fn writer(self, step: &Event, register: Option<Register>) -> OpId {
-        let (listing, program) = (self.session.listing(), self.session.timeline.program());
-        register.map_or(step.op, |register| listing.writer(step, register, program))
-    }
-
     fn wrong_value(self) -> Option<Alarm> {
         let witness = self.session.setup.witness;
         let event =
@@ -248,7 +242,7 @@ impl Narrator<'_> {
         let expected = self.format.in_text(Word { bits: witness.expected?, defined: true });
         let found = if suspects.is_empty() { "nothing".into() } else { self.list(&suspects) };
         let register = suspects.first().and_then(|suspect| suspect.register);
-        let op = self.writer(event, register);
+        let op = register.map_or(event.op, |register| event.producer(register).op);
         let at = self.session.listing().describe(op);
         Some(Alarm {
             op: Some(op),

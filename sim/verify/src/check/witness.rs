@@ -172,7 +172,10 @@ fn inputs(trial: &Trial, item: Option<Item>, loads: &[Access]) -> Vec<String> {
         let mut bytes = [0; 8];
         if trial.memory.read(load.address, &mut bytes[..load.span().bytes as usize]).is_ok() {
             let place = location(trial, load.space, load.address);
-            inputs.push(format!("{place} starts as {}", number(u64::from_le_bytes(bytes))));
+            let line = format!("{place} starts as {}", number(u64::from_le_bytes(bytes)));
+            if !inputs.contains(&line) {
+                inputs.push(line);
+            }
         }
     }
     let items = u64::from(trial.dispatch.grid[0]);
