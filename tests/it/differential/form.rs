@@ -81,6 +81,17 @@ impl fmt::Display for Variant {
 }
 
 impl Variant {
+    /// Whether its compiler knows the chip. An llc that does not only warns.
+    pub fn exists(self) -> bool {
+        use Form::*;
+        match self.form {
+            Object(llc) | Unoptimized(llc) | Words(llc) | Before(llc, _) | After(llc, _) => {
+                llc.0 >= 20 || self.target.0 != "gfx950"
+            }
+            Generic(_) | Source => true,
+        }
+    }
+
     /// Whether it is MIR for a GCN chip.
     pub fn is_si_mir(self) -> bool {
         matches!(self.form, Form::Before(..) | Form::After(..))

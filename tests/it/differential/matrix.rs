@@ -117,7 +117,7 @@ impl Matrix {
         let variants =
             targets.flat_map(|target| self.forms.iter().map(move |&form| Variant { form, target }));
         let runs: Vec<_> =
-            variants.filter(|v| is_selected(*v)).flat_map(|v| batch.run(v)).collect();
+            variants.filter(|v| v.exists() && is_selected(*v)).flat_map(|v| batch.run(v)).collect();
         for Run { case, variant, verdict } in &runs {
             match verdict {
                 Verdict::Agrees(_) => {}
