@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use wavesim_core::{Fault, Outcome, Simd};
+use wavesim_core::{Fault, FaultKind, Outcome, Simd};
 use wavesim_driver::{LaunchTime, Situation, Source, Workload, files};
 
 use crate::args::{Job, JobArgs};
@@ -212,6 +212,16 @@ struct WithPrinted<'a, T> {
     printed: &'a str,
 }
 
+/// clang makes a vector of a small array, and an overrun of that is only poison. So the cause of an
+/// undefined result is sought in the source as it was written.
+fn overrun_as_written(job: &Job, source: &Source) -> Option<Fault> {
+    source.original()?;
+    let written = source.as_written().ok()??;
+    let mut workload = Workload::new(&job.file, written).ok()?;
+    let outcome = wavesim_verify::reference::run(written, &mut workload, &job.options).ok()?;
+    outcome.fault.filter(|fault| fault.kind == FaultKind::OutOfBounds)
+}
+
 fn execute(
     args: &Args,
     job: &Job,
@@ -225,7 +235,10 @@ fn execute(
     options.progress =
         Some(wavesim_core::Progress(Arc::new(move |done, total| bar.set(done, total))));
     if args.reference {
-        let outcome = wavesim_verify::reference::run(source, workload, &options)?;
+        let mut outcome = wavesim_verify::reference::run(source, workload, &options)?;
+        if outcome.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Uninitialised) {
+            outcome.fault = overrun_as_written(job, source).or(outcome.fault);
+        }
         workload.collect_printed();
         return Ok((outcome, None, Vec::new()));
     }

@@ -75,12 +75,12 @@ pub fn obstacles(files: &[FileReport]) -> Vec<Obstacle> {
     obstacles
 }
 
-/// The start of a message without its places, numbers and values, so that like messages fall
+/// The start of a message without its places, numbers, registers and values, so that like messages fall
 /// together. The names of operations stay.
 pub(crate) fn gist(message: &str) -> String {
     const WORDS: usize = 16;
     let is_particular = |word: &&str| {
-        word.trim_start_matches(['`', '(', '\'', '"'])
+        word.trim_start_matches(['`', '(', '\'', '"', 'R'])
             .starts_with(|c: char| c.is_ascii_digit() || "%$@<".contains(c))
             || word.contains(['/', '\\'])
             || word.contains(".ll")

@@ -376,3 +376,16 @@ fn the_reference_sees_an_index_outside_a_private_array() {
         assert_eq!(run(index).exits(1).json()["fault"]["kind"], "out-of-bounds");
     }
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn the_reference_sees_an_overrun_of_an_array_that_clang_made_a_vector() {
+    let text = "kernel void k(global int *out, int n) {
+          int a[8];
+          for (int i = 0; i < n; i++) a[i] = 3 * i;
+          out[0] = a[out[0]];
+        }";
+    let sandbox = Sandbox::new(&[("k.cl", text)]);
+    let run = sandbox.sim("run k.cl --reference --grid 1 --arg i32:1=2 --arg i32=9 --json");
+    assert_eq!(run.exits(1).json()["fault"]["kind"], "out-of-bounds");
+}
