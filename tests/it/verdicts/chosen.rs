@@ -222,3 +222,13 @@ fn an_atomic_that_changes_nothing_may_become_a_load() {
         "ok"
     );
 }
+
+#[test]
+fn an_upper_half_for_short_pointers_is_not_guessed() {
+    let text = r#"define i32 @f(ptr addrspace(6) %p) "amdgpu-32bit-address-high-bits"="0" {
+          %r = load i32, ptr addrspace(6) %p
+          ret i32 %r
+        }"#;
+    assert_eq!(status(text, "%r", "%s"), "ok");
+    assert_eq!(status(text, r#"="0""#, r#"="0xffff8000""#), "inconclusive");
+}

@@ -29,6 +29,7 @@ const LANE_HOLDERS: &str = "wwmReservedRegs";
 const PIXEL_INPUTS: &str = "psInputEnable";
 const MODE: &str = "mode";
 const PRELOADED_DWORDS: &str = "numKernargPreloadSGPRs";
+const HIGH_BITS: &str = "highBitsOf32BitAddress";
 const STACK_BYTES: &str = "stackSize";
 // These are ours.
 const PARAMETER_WORDS: &str = "parameterWords";
@@ -95,6 +96,7 @@ pub(crate) fn read_header(header: &Yaml, function: &mut Function) -> Result<(), 
         cf_stack_size: value(info, CF_STACK_SIZE)?,
         needs_low_tables: value(info, LOW_TABLES)?.unwrap_or(false),
         passed_words: None,
+        has_high_address_bits: info.get(HIGH_BITS).text().is_some_and(|bits| bits != "0"),
         is_from_global_isel: value(header, "regBankSelected")?.unwrap_or(false),
         as_read: info.clone(),
     };
@@ -122,7 +124,7 @@ fn producer(info: &Yaml) -> Producer {
     if let Some(triple) = info.get(SELECTED_FOR).text() {
         let family = if triple == Abi::R600.triple() { Family::R600 } else { Family::Gcn };
         Producer::Wavesim(family)
-    } else if !has("highBitsOf32BitAddress") || !has("occupancy") {
+    } else if !has(HIGH_BITS) || !has("occupancy") {
         Producer::Unknown
     } else if has(PRELOADED_DWORDS) {
         Producer::Llvm(LlvmVersion(22))

@@ -34,6 +34,8 @@ pub struct FunctionInfo {
     pub needs_low_tables: bool,
     /// For an ordinary function whose parameters and results our backend has taken apart.
     pub passed_words: Option<PassedWords>,
+    /// Whether the header gives 32-bit pointers to constants an upper half other than zero.
+    pub has_high_address_bits: bool,
     /// Whether the header says that GlobalISel has been at work.
     pub is_from_global_isel: bool,
     /// The mapping as it was read, so that the keys which mean nothing to us print back.

@@ -121,6 +121,13 @@ impl Lowering<'_, '_> {
                 (self.instruction, self.flags) = (number, inst.flags);
                 self.is_volatile =
                     inst.memory.iter().any(|access| access.flags.contains(MemFlags::VOLATILE));
+                if needs_high_address_bits(function, inst) {
+                    self.emit(
+                        Op::NotModelled("an upper half for 32-bit pointers".into()),
+                        &[],
+                        &[],
+                    );
+                }
                 self.or_refuse(|lowering| lowering.inst(inst), || name_in_errors(function, inst));
             }
             if function[block].falls_through() {
@@ -387,4 +394,15 @@ fn name_in_errors(function: &Function, inst: &Inst) -> String {
         }
         _ => format!("`{opcode}` in generic code"),
     }
+}
+
+/// Whether `inst` follows or widens a 32-bit pointer to constants, whose upper half is not zero.
+fn needs_high_address_bits(function: &Function, inst: &Inst) -> bool {
+    let is_short = |value: VReg| {
+        function[value].ty.and_then(Ty::address_space) == Some(mir::AddressSpace::CONSTANT_32BIT)
+    };
+    let stated = || function.signature.attribute("amdgpu-32bit-address-high-bits");
+    (!inst.memory.is_empty() || inst.is(Opcode::AddrSpaceCast))
+        && inst.inputs().iter().filter_map(Operand::vreg).any(is_short)
+        && (function.info.has_high_address_bits || stated().is_some_and(|bits| bits != "0"))
 }
