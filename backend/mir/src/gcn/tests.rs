@@ -58,7 +58,12 @@ fn names_print_as_they_were_read() {
 #[test]
 fn every_row_builds_an_instruction_with_its_own_name() {
     for op in Op::all().filter(|&op| machine::has_layout(op)) {
-        let opcode = Opcode::from(op);
+        let opcode = match op {
+            Op::Image(op) => {
+                Machine::image(op, wavesim_isa::chip::GcnGeneration::Gfx9, 4, 2).into()
+            }
+            _ => Opcode::from(op),
+        };
         assert_eq!(Opcode::from_name(&opcode.to_string()), Some(opcode));
         assert!(opcode.build(WaveSize::W64, []).operands.len() >= opcode.layout().len());
     }
