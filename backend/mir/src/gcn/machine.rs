@@ -249,6 +249,10 @@ impl From<Op> for Machine {
         let row = op.row();
         match op {
             Op::Matrix(matrix) if matrix.shape().is_cdna() => Self::new(op, Form::E64),
+            // Only the suffix tells it from gfx12's product of the same name.
+            Op::Matrix(matrix) if matrix.shape().kind == MatrixKind::ReplicatedWmma => {
+                Self::new(op, Form::Plain).with(other_tag(GFX11_WAVES[0]))
+            }
             Op::Memory(Space::Buffer, _) => Self::new(op, Form::Offset),
             Op::Memory(Space::Scalar | Space::ScalarBuffer, _) => {
                 Self::new(op, Form::Plain).with(Tags::IMM)
