@@ -239,3 +239,22 @@ fn a_wrong_image_or_sampler_is_refused_with_the_reason() {
         assert!(refused.stderr.contains(reason), "{option}: {}", refused.stderr);
     }
 }
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_coordinate_that_helper_lanes_lack_is_noticed_on_any_seed() {
+    let text = "define amdgpu_ps float @f(<8 x i32> inreg %image, <4 x i32> inreg %sampler, float %x, float %y) {
+          %u = fmul float %x, 3.0
+          %r = call float @llvm.amdgcn.image.sample.2d.f32.f32(i32 1, float %u, float %y, <8 x i32> %image, <4 x i32> %sampler, i1 0, i32 0, i32 0)
+          ret float %r
+        }";
+    let sandbox = Sandbox::new(&[("ps.ll", text)]);
+    let llc = "-mtriple=amdgcn-mesa-mesa3d -mcpu=gfx1030 ps.ll -stop-after=si-wqm -o right.mir";
+    sandbox.finish(Command::new("llc-19"), llc).exits(0);
+    sandbox.sim("check ps.ll right.mir --chip gfx1030").exits(0);
+    let right = fs::read_to_string(sandbox.path("right.mir")).unwrap();
+    fs::write(sandbox.path("wrong.mir"), right.replace("S_WQM_B32", "S_MOV_B32")).unwrap();
+    for seed in 0..6 {
+        sandbox.sim(&format!("check ps.ll wrong.mir --chip gfx1030 --seed {seed}")).exits(1);
+    }
+}

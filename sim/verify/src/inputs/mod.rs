@@ -15,7 +15,7 @@ mod values;
 
 use wavesim_core::{FaultKind, MAX_GROUP_SIZE};
 use wavesim_driver::{Element, Error, Fill, Launch, LaunchFile, Source, Spec, Workload};
-use wavesim_isa::Target;
+use wavesim_isa::{Stage, Target};
 use wavesim_mir::{CallingConv, Function, PhysReg, Signature};
 
 use crate::check::Form;
@@ -242,7 +242,15 @@ impl<'a> Chooser<'a> {
         let has_any = self.shares_inputs || !self.slots.is_empty();
         let styles = (0..).zip(FURTHER_STYLES.into_iter().cycle());
         styles.take(if has_any { usize::MAX } else { 0 }).map(move |(turn, style)| {
-            let crowd = if self.shares_inputs && turn % 3 == 0 { Crowd::Few } else { Crowd::Whole };
+            // Only a quad that lacks some of its pixels has helper lanes.
+            let has_quads = self
+                .signature
+                .is_some_and(|own| own.convention == CallingConv::Shader(Stage::Pixel));
+            let crowd = match turn % 3 {
+                0 if self.shares_inputs => Crowd::Few,
+                _ if has_quads => Crowd::Partial,
+                _ => Crowd::Whole,
+            };
             self.next = self.plans.len() + 1 + turn as usize;
             let launch = self.launch_for(Plan { style, crowd, turn: turn / 3 });
             Choice { launch, steps: self.usual_steps(0), is_tame: false }
