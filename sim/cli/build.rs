@@ -116,9 +116,13 @@ pub fn run(args: &Args, output: Output) -> Result<Status, Failure> {
         }
     };
     let kernel = args.kernel.as_deref();
+    let mut object = || match args.print_after[..] {
+        [] => source.object_in_parallel(kernel),
+        _ => source.object(kernel, observe),
+    };
     let bytes = match product {
-        Product::Object => source.object(kernel, observe)?.to_elf()?,
-        Product::Listing => source.object(kernel, observe)?.to_listing()?.into(),
+        Product::Object => object()?.to_elf()?,
+        Product::Listing => object()?.to_listing()?.into(),
         Product::Mir | Product::Ir => args.lower(&source, observe)?.to_string().into(),
         Product::Graph => {
             let functions = args.lower(&source, observe)?.functions;

@@ -23,6 +23,16 @@ use output::{Failure, Output, Status};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// By default freed memory goes back to the system after 10 ms. Each pass over a large function would
+/// then have its pages cleared and mapped again, which takes longer than the pass.
+#[expect(unsafe_code, reason = "a call of the allocator's C interface")]
+fn keep_freed_memory() {
+    /// `mi_option_purge_delay`, in milliseconds.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: setting an option is unsafe only beside other threads, and there are none yet.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 1000) }
+}
+
 const EXAMPLES: &str = "\
 Examples:
   sim run --gen evergreen programs/collatz.mir
@@ -98,6 +108,7 @@ fn execute(command: Command, output: Output) -> Result<ExitCode, Failure> {
 }
 
 fn main() -> ExitCode {
+    keep_freed_memory();
     wavesim_driver::files::guard_inputs();
     // Asking for the list needs none of a command's other arguments.
     let own: Vec<_> = std::env::args_os().take_while(|word| word != "--").collect();

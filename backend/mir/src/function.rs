@@ -179,6 +179,10 @@ pub struct Function {
     pub producer: Producer,
     /// How far our own pipeline has taken it; none for `llc`'s output or a fresh import.
     pub progress: Option<Progress>,
+    /// Whether a pass has made sure that its generic code has no instruction or register of a target.
+    pub is_portable: bool,
+    /// Whether a pass has emptied the lists of the blocks' live-ins, which it has outdated.
+    pub lacks_live_ins: bool,
     pub(super) next_block_number: u32,
     pub(super) next_vreg_number: u32,
 }

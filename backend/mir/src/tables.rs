@@ -26,13 +26,24 @@ impl<K: EntityRef, T: Copy> Groups<K, T> {
         let keys = pairs.iter().map(|(key, _)| key.index() + 1).max().unwrap_or(0);
         let mut starts = vec![0_u32; keys + 1];
         pairs.iter().for_each(|(key, _)| starts[key.index()] += 1);
-        (1..=keys).for_each(|key| starts[key] += starts[key - 1]);
+        let mut end = 0;
+        for start in &mut starts {
+            end += *start;
+            *start = end;
+        }
         let mut items: Vec<T> = pairs.iter().map(|&(_, item)| item).collect();
         for &(key, item) in pairs.iter().rev() {
-            starts[key.index()] -= 1;
-            items[starts[key.index()] as usize] = item;
+            let start = &mut starts[key.index()];
+            *start -= 1;
+            items[*start as usize] = item;
         }
         Self { starts, items, key: PhantomData }
+    }
+
+    /// The keys that have items, in order, with those.
+    pub fn iter(&self) -> impl Iterator<Item = (K, &[T])> {
+        let ranges = self.starts.windows(2).enumerate().filter(|(_, ends)| ends[0] != ends[1]);
+        ranges.map(|(key, ends)| (K::new(key), &self.items[ends[0] as usize..ends[1] as usize]))
     }
 }
 

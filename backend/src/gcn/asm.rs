@@ -172,7 +172,7 @@ pub(super) fn rewrite(
     let mut asm = Asm::new(context.target);
     for block in function.layout.clone() {
         let insts = std::mem::take(&mut function[block].insts);
-        asm.insts.reserve(insts.len());
+        asm.insts.reserve_exact(insts.len() + insts.len() / 8);
         for inst in insts {
             asm.line = inst.line;
             step(function, &mut asm, inst)?;

@@ -3,8 +3,10 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::liveness::Liveness;
+use crate::liveness::units::FILES;
 use wavesim_mir::analysis::Cfg;
-use wavesim_mir::{Block, Function, Inst, Reg};
+use wavesim_mir::tables::filled;
+use wavesim_mir::{Block, Function, Inst, Reg, RegFile};
 
 /// Ends a block wherever a terminator is followed by something else, so that a pass can write
 /// terminators where it likes.
@@ -15,8 +17,12 @@ pub(super) fn split_after_terminators(function: &mut Function) {
         let pairs = function[block].insts.windows(2).enumerate();
         let cuts: Vec<usize> =
             pairs.filter(|(_, pair)| ends_run(pair)).map(|(n, _)| n + 1).collect();
-        let pieces = split(function, block, &cuts);
-        function.layout.extend(pieces);
+        if cuts.is_empty() {
+            function.layout.push(block);
+        } else {
+            let pieces = split(function, block, &cuts);
+            function.layout.extend(pieces);
+        }
     }
 }
 
@@ -42,15 +48,29 @@ pub(super) fn split(function: &mut Function, block: Block, cuts: &[usize]) -> Ve
 
 /// The block that each block would fall into.
 pub(super) fn next_in_layout(function: &Function) -> SecondaryMap<Block, Option<Block>> {
-    let mut next = SecondaryMap::new();
+    let mut next = filled(function.blocks.len());
     function.layout.windows(2).for_each(|pair| next[pair[0]] = Some(pair[1]));
     next
 }
 
-/// Lists on each block the physical registers that it needs, as `llc` requires of its input. The
-/// entry's list says what the function is given, and stays.
-pub(super) fn list_live_ins(function: &mut Function) {
-    let live_ins = Liveness::of_physical(function, &Cfg::new(function)).live_ins(&function.layout);
+/// Empties the blocks' lists of live-ins, for a pass that outdates them. The entry's list says what
+/// the function is given, and stays.
+pub(super) fn forget_live_ins(function: &mut Function) {
+    function.lacks_live_ins = true;
+    for &block in &function.layout[1..] {
+        function.blocks[block].liveins.clear();
+    }
+}
+
+/// Lists on each block the physical registers that it needs, if a pass has outdated the lists. No
+/// pass reads them, but `llc` requires them of its input.
+pub fn list_live_ins(function: &mut Function) {
+    if !std::mem::take(&mut function.lacks_live_ins) {
+        return;
+    }
+    let files = Vec::from_iter(FILES.into_iter().filter(|&file| file != RegFile::Exec));
+    let liveness = Liveness::of_physical(function, &Cfg::new(function), &files);
+    let live_ins = liveness.live_ins(&function.layout);
     for &block in &function.layout[1..] {
         function.blocks[block].liveins = live_ins[block].iter().copied().map(Reg::from).collect();
     }

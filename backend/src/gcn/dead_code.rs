@@ -1,35 +1,40 @@
 //! Removes instructions whose results nothing needs, cycles of them included.
 
-use bitvec::vec::BitVec;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 
-use super::query::{self, Site, Usage};
+use super::query::{self, Site};
 use crate::liveness::Liveness;
-use wavesim_mir::analysis::Cfg;
-use wavesim_mir::{Block, Function, Reg, RegFile, RegOperand};
-
 use crate::{CompileError, Context};
+use wavesim_mir::analysis::Cfg;
+use wavesim_mir::tables::Groups;
+use wavesim_mir::{Function, Inst, Reg, RegFile, RegOperand};
 
 pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<(), CompileError> {
-    let (usage, liveness) =
-        (Usage::new(function), Liveness::of_physical(function, &Cfg::new(function)));
-    let mut needed: SecondaryMap<Block, BitVec> = SecondaryMap::new();
+    let liveness =
+        Liveness::of_physical(function, &Cfg::new(function), &[RegFile::Scc, RegFile::Vcc]);
+    // Instructions are numbered in layout order.
+    let mut insts = Vec::with_capacity(function.vregs.len());
+    let mut defs = Vec::with_capacity(function.vregs.len());
     let mut work = Vec::new();
-    for (site, _) in query::sites(function) {
-        needed[site.block].push(false);
-        if is_observable(function, site, &liveness) {
-            work.push(site);
+    for (number, (site, inst)) in (0_u32..).zip(query::sites(function)) {
+        insts.push(inst);
+        inst.defs().filter_map(|def| def.reg.virtual_reg()).for_each(|v| defs.push((v, number)));
+        if is_observable(inst, site, &liveness) {
+            work.push(number);
         }
     }
+    let defs = Groups::new(&defs);
+    let mut needed = vec![false; insts.len()];
     let mut read = EntitySet::with_capacity(function.vregs.len());
-    while let Some(site) = work.pop() {
-        if !needed[site.block].replace(site.index, true) {
-            let inputs = function[site].uses().filter_map(|input| input.reg.virtual_reg());
-            work.extend(inputs.filter(|&vreg| read.insert(vreg)).flat_map(|v| &usage.defs[v]));
+    while let Some(number) = work.pop() {
+        if !std::mem::replace(&mut needed[number as usize], true) {
+            for vreg in insts[number as usize].sources().filter(|&vreg| read.insert(vreg)) {
+                defs[vreg].iter().for_each(|&def| work.push(def));
+            }
         }
     }
+    let mut needed = needed.into_iter();
     for &block in &function.layout {
-        let mut needed = needed[block].iter().by_vals();
         function.blocks[block].insts.retain(|_| needed.next() == Some(true));
     }
     for (_, receiver) in &mut function.liveins {
@@ -38,8 +43,7 @@ pub(super) fn run(function: &mut Function, _: &Context<'_>) -> Result<(), Compil
     Ok(())
 }
 
-fn is_observable(function: &Function, site: Site, liveness: &Liveness) -> bool {
-    let inst = &function[site];
+fn is_observable(inst: &Inst, site: Site, liveness: &Liveness) -> bool {
     let matters = |def: &RegOperand| match def.reg {
         Reg::Virtual(_) => false,
         Reg::Physical(reg)

@@ -12,6 +12,9 @@ use wavesim_mir::analysis::{Cfg, Cycles};
 use wavesim_mir::{Block, Function, Inst, IntPredicate, Ty, VReg};
 
 pub(super) fn is_irreducible(function: &Function) -> bool {
+    if !generic::may_loop(function) {
+        return false;
+    }
     let cycles = Cycles::new(&Cfg::new(function));
     cycles.iter().any(|cycle| !cycles.is_reducible(cycle))
 }

@@ -13,7 +13,7 @@ use super::query::{Site, Usage};
 use crate::liveness::Liveness;
 use crate::{CompileError, Context};
 use wavesim_mir::analysis::{Cfg, Cycles};
-use wavesim_mir::{Common, Function, Inst, Operand, PhysReg, RegClass, VReg};
+use wavesim_mir::{Common, Function, Inst, Operand, PhysReg, RegClass, RegFile, VReg};
 
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
     let is_bool = |vreg: VReg| function[vreg].class == RegClass::LaneBool;
@@ -23,7 +23,7 @@ pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let cfg = Cfg::new(function);
     let (usage, cycles) = (Usage::new(function), Cycles::new(&cfg));
-    let liveness = Liveness::of_physical(function, &cfg);
+    let liveness = Liveness::of_physical(function, &cfg, &[RegFile::Scc]);
     let mut asm = Asm::new(context.target);
     let constants: PrimaryMap<VReg, _> =
         function.vregs.keys().map(|v| constant(function, &usage, v)).collect();

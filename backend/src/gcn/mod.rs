@@ -37,6 +37,7 @@ mod waitcnt;
 mod waterfall;
 
 pub(crate) use abi::survives_calls;
+pub use blocks::list_live_ins;
 pub use emit::{Emitted, emit};
 pub(crate) use request::Request;
 pub(crate) use select::atomic_op;
@@ -135,19 +136,19 @@ pub const PASSES: &[Pass] = &[
         name: "regalloc",
         summary: "Assign SGPRs and VGPRs, spill what does not fit, and check the result",
         needed: awaits_registers,
-        run: |function, context| with_live_ins(registers::allocate, function, context),
+        run: |function, context| renaming(registers::allocate, function, context),
     },
     Pass {
         name: "si-lower-sgpr-spills",
         summary: "Keep spilled SGPRs in the lanes of VGPRs",
         needed: |function, context| frame::has_sgpr_spills(function) && is_late(function, context),
-        run: |function, context| with_live_ins(frame::lower_sgpr_spills, function, context),
+        run: |function, context| renaming(frame::lower_sgpr_spills, function, context),
     },
     Pass {
         name: "prologepilog",
         summary: "Lay out the stack frame, and save and restore registers",
         needed: |function, context| frame::needed(function) && is_late(function, context),
-        run: |function, context| with_live_ins(frame::run, function, context),
+        run: |function, context| renaming(frame::run, function, context),
     },
     Pass {
         name: "postrapseudos",
@@ -173,7 +174,7 @@ pub const PASSES: &[Pass] = &[
         needed: |function, context| {
             branches::has_early_exits(function) && is_late(function, context)
         },
-        run: |function, context| with_live_ins(branches::lower_early_exits, function, context),
+        run: |function, context| renaming(branches::lower_early_exits, function, context),
     },
     Pass {
         name: "branch-folder",
@@ -205,7 +206,7 @@ pub const PASSES: &[Pass] = &[
         needed: |function, context| {
             branches::may_be_out_of_reach(function) && is_late(function, context)
         },
-        run: |function, context| with_live_ins(branches::relax, function, context),
+        run: |function, context| renaming(branches::relax, function, context),
     },
 ];
 
@@ -234,10 +235,11 @@ fn is_late(function: &Function, context: &Context<'_>) -> bool {
     has_backend(context) && function.stage.contains(CompileStage::ALLOCATED)
 }
 
-fn with_live_ins(
+/// Runs a pass that changes which physical registers the blocks need.
+fn renaming(
     pass: fn(&mut Function, &Context<'_>) -> Result<(), CompileError>,
     function: &mut Function,
     context: &Context<'_>,
 ) -> Result<(), CompileError> {
-    pass(function, context).map(|()| blocks::list_live_ins(function))
+    pass(function, context).map(|()| blocks::forget_live_ins(function))
 }

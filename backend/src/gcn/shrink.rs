@@ -30,7 +30,7 @@ fn shrunk(asm: &Asm, inst: &Inst) -> Option<Inst> {
     let is_plain =
         fields.clone().all(|(field, operand)| !field.is_setting() || operand.imm() == Some(0));
     let has_extras =
-        inst.operands.len() > fields.count() + opcode.implicit_operands(asm.wave).count();
+        inst.operands.len() > fields.count() + opcode.implicit_operands(asm.wave).len();
     // Where registers have halves, the short encodings name one with the top bit of the number.
     let is_high = |reg: PhysReg| reg.file == RegFile::Vgpr && reg.first >= 128;
     let needs_top_bit = row.sources().chain(row.dst).any(Type::is_16_bit)

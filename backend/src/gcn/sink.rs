@@ -6,6 +6,8 @@
 //! value of its own last iteration. Only registers with one definition are considered, so the
 //! function need not be in SSA form.
 
+use std::cell::OnceCell;
+
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use wavesim_isa::gcn::{Flags, Unit};
@@ -14,13 +16,18 @@ use super::query::{self, Site, Usage};
 use super::{Pseudo, SiInst, Special};
 use crate::liveness::Liveness;
 use wavesim_mir::analysis::{Cfg, Cycle, Cycles, Dominators, PostDominators};
+use wavesim_mir::tables::filled;
 use wavesim_mir::{
-    Block, Common, Function, Inst, Opcode, PhysReg, Reg, RegClass, RegFlags, RegOperand, VReg,
+    Block, Common, Function, Inst, Opcode, PhysReg, Reg, RegClass, RegFile, RegFlags, RegOperand,
+    VReg,
 };
 
 use crate::{Bug, CompileError, Context, Options};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
+    if function.layout.len() == 1 {
+        return Ok(());
+    }
     let cfg = Cfg::new(function);
     let mut sinker = Sinker::new(function, &cfg, context.options);
     let mut arrivals: SecondaryMap<Block, Vec<Site>> = SecondaryMap::new();
@@ -43,7 +50,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                 .map(|index| Site { block, index })
                 .filter(|site| !sinker.moved.contains_key(site))
         };
-        let Landing { index, .. } = sinker.landings[block];
+        let Landing { index, .. } = sinker.landing(block);
         let order = own(0..index)
             .chain(arrivals[block].iter().rev().copied())
             .chain(own(index..function[block].insts.len()));
@@ -71,7 +78,7 @@ enum Kind {
 }
 
 /// Where sunk instructions go in a block.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Landing {
     /// After the `PHI`s and the restores of exec.
     index: usize,
@@ -83,14 +90,14 @@ struct Landing {
 
 impl Landing {
     fn new(insts: &[Inst]) -> Self {
+        let changes_exec = |inst: &Inst| query::writes_exec(inst) && !inst.opcode.is_terminator();
         let restores_exec = |inst: &Inst| {
             let is_scalar = inst.op().is_some_and(|op| op.row().unit() == Unit::Salu);
-            inst.is(Pseudo::SI_END_CF)
-                || is_scalar && query::writes_exec(inst) && !inst.opcode.is_terminator()
+            inst.is(Pseudo::SI_END_CF) || is_scalar && changes_exec(inst)
         };
+
         let index =
             insts.iter().take_while(|inst| inst.is(Common::Phi) || restores_exec(inst)).count();
-        let changes_exec = |inst: &Inst| query::writes_exec(inst) && !inst.opcode.is_terminator();
         Self {
             index,
             restores: insts.iter().any(|inst| restores_exec(inst) || inst.is(Pseudo::SI_ELSE)),
@@ -104,12 +111,13 @@ struct Sinker<'a> {
     options: &'a Options,
     cfg: &'a Cfg,
     dominators: Dominators,
-    post_dominators: PostDominators,
+    post_dominators: OnceCell<PostDominators>,
     cycles: Cycles,
     divergent_exits: SecondaryMap<Cycle, bool>,
     usage: Usage,
-    liveness: Liveness,
-    landings: SecondaryMap<Block, Landing>,
+    /// That of SCC, which is seldom asked for.
+    liveness: OnceCell<Liveness>,
+    landings: SecondaryMap<Block, OnceCell<Landing>>,
     moved: FxHashMap<Site, Block>,
     /// Whether the function sets its floating-point mode anywhere.
     changes_mode: bool,
@@ -118,10 +126,10 @@ struct Sinker<'a> {
 impl<'a> Sinker<'a> {
     fn new(function: &'a Function, cfg: &'a Cfg, options: &'a Options) -> Self {
         let cycles = Cycles::new(cfg);
-        let (mut landings, mut divergent_exits) = (SecondaryMap::new(), SecondaryMap::new());
+
+        let mut divergent_exits = SecondaryMap::new();
         for &block in cfg.reverse_post_order() {
             let data = &function[block];
-            landings[block] = Landing::new(&data.insts);
             if data.insts[data.first_terminator()..].iter().any(|i| query::reads(i, PhysReg::EXEC))
             {
                 let left = cfg.successors(block).iter().flat_map(|&to| cycles.left(block, to));
@@ -133,26 +141,41 @@ impl<'a> Sinker<'a> {
             options,
             cfg,
             dominators: Dominators::new(cfg),
-            post_dominators: PostDominators::new(cfg),
+            post_dominators: OnceCell::new(),
             cycles,
             divergent_exits,
             usage: Usage::new(function),
-            liveness: Liveness::of_physical(function, cfg),
-            landings,
+            liveness: OnceCell::new(),
+            landings: filled(function.blocks.len()),
             moved: FxHashMap::default(),
             changes_mode: function.insts().any(|inst| query::writes(inst, Special::Mode)),
         }
+    }
+
+    fn landing(&self, block: Block) -> Landing {
+        *self.landings[block].get_or_init(|| Landing::new(&self.function[block].insts))
+    }
+
+    fn needs_scc_before(&self, block: Block, index: usize) -> bool {
+        let compute = || Liveness::of_physical(self.function, self.cfg, &[RegFile::Scc]);
+        self.liveness.get_or_init(compute).is_live_before(PhysReg::SCC, block, index)
     }
 
     /// The block that the instruction at `site` should move to.
     fn target(&self, site: Site) -> Option<Block> {
         let inst = &self.function[site];
         let result = inst.results().first()?.vreg()?;
-        let blocks =
-            || self.usage.uses[result].iter().flat_map(|&user| self.needs_in(user, result));
+        let users = &self.usage.uses[result];
+        // Most results are needed at once.
+        let stays = |user: &Site| user.index > site.index && !self.moved.contains_key(user);
+        if users.iter().any(|user| user.block == site.block && stays(user)) {
+            return None;
+        }
+        let blocks = || users.iter().flat_map(|&user| self.needs_in(user, result));
         if blocks().any(|block| block == site.block || !self.cfg.is_reachable(block)) {
             return None;
         }
+
         let kind = self.kind(site)?;
         let meeting = blocks().reduce(|a, b| self.dominators.common(a, b))?;
         let only_copied =
@@ -168,7 +191,8 @@ impl<'a> Sinker<'a> {
             if enters {
                 may_enter_cycles
             } else {
-                leaves || !self.post_dominators.post_dominates(block, site.block)
+                let tree = self.post_dominators.get_or_init(|| PostDominators::new(self.cfg));
+                leaves || !tree.post_dominates(block, site.block)
             }
         })?;
         let holds_all_users = blocks().all(|block| block == target);
@@ -199,7 +223,7 @@ impl<'a> Sinker<'a> {
                         || self.usage.uses[vreg].is_empty())
             }
             Reg::Physical(PhysReg::SCC) if operand.is_def() => {
-                !self.liveness.is_live_before(PhysReg::SCC, site.block, site.index + 1)
+                !self.needs_scc_before(site.block, site.index + 1)
             }
             Reg::Gcn(Special::Mode) if self.changes_mode => false,
             reg => {
@@ -225,7 +249,7 @@ impl<'a> Sinker<'a> {
     }
 
     fn exec_allows(&self, kind: Kind, site: Site, target: Block, holds_all_users: bool) -> bool {
-        let landing = self.landings[target];
+        let landing = self.landing(target);
         let follows = self.cfg.predecessors(target) == [site.block];
         let leaves_cycle = self.cycles.left(site.block, target).next().is_some();
         let is_arm = follows && !landing.restores && !leaves_cycle;
@@ -241,7 +265,7 @@ impl<'a> Sinker<'a> {
 
     /// Whether the landing comes before the users, and SCC is free there if that matters.
     fn can_land(&self, site: Site, result: VReg, target: Block) -> bool {
-        let index = self.landings[target].index;
+        let index = self.landing(target).index;
         let is_too_early = |user: &Site| {
             user.block == target && user.index < index && !self.function[*user].is(Common::Phi)
         };
@@ -251,7 +275,7 @@ impl<'a> Sinker<'a> {
             user.block == target && (inst.is(Pseudo::SI_END_CF) || inst.is(Pseudo::SI_ELSE))
         };
         let destroys_scc = query::writes(&self.function[site], PhysReg::SCC)
-            && self.liveness.is_live_before(PhysReg::SCC, target, index);
+            && self.needs_scc_before(target, index);
         !destroys_scc
             && !self.usage.uses[result].iter().any(|u| is_too_early(u) || feeds_restore(u))
     }

@@ -12,6 +12,7 @@ use super::asm::{Asm, MaskOp};
 use super::{Field, Machine, SiInst, Special, Tags, abi, query};
 use crate::{Bug, CompileError, Context};
 use wavesim_mir::analysis::{Cfg, Cycles};
+use wavesim_mir::tables::filled;
 use wavesim_mir::{AddressSpace, Block, CompileStage, Function, Inst, MemFlags, Operand, PhysReg};
 
 /// The counters that `s_waitcnt` itself has fields for.
@@ -83,8 +84,8 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
         flight: Flight::default(),
         wanted: WaitCounts::default(),
     };
-    let mut on_entry: SecondaryMap<Block, Flight> = SecondaryMap::new();
-    let mut plans: SecondaryMap<Block, Option<Plan>> = SecondaryMap::new();
+    let mut on_entry: SecondaryMap<Block, Flight> = filled(function.blocks.len());
+    let mut plans: SecondaryMap<Block, Option<Plan>> = filled(function.blocks.len());
     if abi::is_callable(function) {
         on_entry[cfg.entry()] = Flight::from_caller(&inserter.asm);
     }
@@ -102,15 +103,24 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     }
     for (block, plan) in plans.iter_mut() {
         let Some(plan) = plan.take() else { continue };
-        let (old, mut plan) =
-            (std::mem::take(&mut function[block].insts), plan.into_iter().peekable());
         let insts = &mut function[block].insts;
-        for (index, inst) in old.into_iter().enumerate() {
-            insts.extend(
-                plan.next_if(|(at, _)| *at == index).into_iter().flat_map(|(_, waits)| waits),
-            );
-            insts.extend(Some(inst).filter(|inst| !is_soft(inst)));
+        if plan.is_empty() {
+            insts.retain(|inst| !is_soft(inst));
+            continue;
         }
+        let added: usize = plan.iter().map(|(_, waits)| waits.len()).sum();
+        let old = std::mem::replace(insts, Vec::with_capacity(insts.len() + added));
+        let mut plan = plan.into_iter().peekable();
+
+        for (index, inst) in old.into_iter().enumerate() {
+            if let Some((_, waits)) = plan.next_if(|(at, _)| *at == index) {
+                insts.extend(waits);
+            }
+            if !is_soft(&inst) {
+                insts.push(inst);
+            }
+        }
+
         insts.extend(plan.flat_map(|(_, waits)| waits));
     }
     Ok(())
@@ -287,7 +297,7 @@ impl Inserter {
     }
 
     fn require(&mut self, inst: &Inst) {
-        if query::is_lifetime_mark(inst) {
+        if self.flight.pending.is_empty() || query::is_lifetime_mark(inst) {
             return;
         }
         let leaves = inst.si().is_some_and(|o| o.is_return() && !o.is_call())
@@ -308,9 +318,11 @@ impl Inserter {
     /// Writes the wait that is wanted before `next`.
     fn flush(&mut self, next: Option<&Inst>) {
         let mut wanted = std::mem::take(&mut self.wanted);
-        self.flight.complete(wanted);
-        wanted[Counter::Vm] = wanted[Counter::Vm].map(|count| count + self.slack);
-        write_waits(&mut self.asm, wanted, Tags::empty());
+        if wanted != WaitCounts::default() {
+            self.flight.complete(wanted);
+            wanted[Counter::Vm] = wanted[Counter::Vm].map(|count| count + self.slack);
+            write_waits(&mut self.asm, wanted, Tags::empty());
+        }
         if self.flight.vccz_is_stale && next.is_some_and(reads_vccz) {
             let vcc = self.asm.vcc();
             self.asm.mask(MaskOp::Move, [Operand::def(vcc), vcc.into()]);
@@ -324,7 +336,10 @@ impl Inserter {
             return self.flight.pending.retain(|pending| pending.counter == Counter::Vs);
         }
         let generation = self.asm.generation;
-        if query::writes(inst, PhysReg::VCC) && self.flight.is_in_order(Counter::Lgkm) {
+        if self.flight.vccz_is_stale
+            && query::writes(inst, PhysReg::VCC)
+            && self.flight.is_in_order(Counter::Lgkm)
+        {
             self.flight.vccz_is_stale = false;
         }
         let Some(op) = inst.op() else { return };

@@ -29,7 +29,9 @@ fn scalar_sources(function: &Function, inst: &Inst) -> Values {
 }
 
 pub(super) fn needed(function: &Function) -> bool {
-    function.insts().any(|inst| !scalar_sources(function, inst).is_empty())
+    function
+        .insts()
+        .any(|inst| inst.is(Opcode::Assembly) && !scalar_sources(function, inst).is_empty())
 }
 
 pub(super) fn run(function: &mut Function) {

@@ -13,22 +13,46 @@ pub(super) fn replace_each(
     function: &mut Function,
     mut replace: impl FnMut(&mut Builder<'_>, &Inst) -> Result<Option<Values>, CompileError>,
 ) -> Result<(), CompileError> {
-    for block in function.layout.clone() {
-        let insts = mem::take(&mut function[block].insts);
-        let mut build = Builder::new(function);
-        build.insts.reserve(insts.len());
-        for inst in insts {
+    let mut build = Builder::new(function);
+    // For each instruction that is not just kept: its index, how many were built for it, and
+    // whether it stays.
+    let mut changes: Vec<(usize, usize, bool)> = Vec::new();
+    for position in 0..build.function.layout.len() {
+        let block = build.function.layout[position];
+        let mut insts = mem::take(&mut build.function[block].insts);
+        for (index, inst) in insts.iter().enumerate() {
             build.line = inst.line;
-            let Some(values) = replace(&mut build, &inst)? else {
-                build.insts.push(inst);
+            let built = build.insts.len();
+            let Some(values) = replace(&mut build, inst)? else {
+                if build.insts.len() > built {
+                    changes.push((index, build.insts.len() - built, true));
+                }
                 continue;
             };
             if !inst.values().map(|old| build.ty(old)).eq(values.iter().map(|&new| build.ty(new))) {
                 return Err(CompileError::invalid(inst.line, "the result has the wrong type"));
             }
             inst.values().zip(values).for_each(|(old, new)| build.copy(old, new));
+            changes.push((index, build.insts.len() - built, false));
         }
-        function[block].insts = build.insts;
+        if !changes.is_empty() {
+            let room = Vec::with_capacity(insts.len() + build.insts.len());
+            let mut old = mem::replace(&mut insts, room).into_iter();
+            let mut new = build.insts.drain(..);
+            let mut done = 0;
+            for (index, built, stays) in changes.drain(..) {
+                insts.extend(old.by_ref().take(index - done));
+                insts.extend(new.by_ref().take(built));
+                if let Some(inst) = old.next()
+                    && stays
+                {
+                    insts.push(inst);
+                }
+                done = index + 1;
+            }
+            insts.extend(old);
+        }
+        build.function[block].insts = insts;
     }
     Ok(())
 }

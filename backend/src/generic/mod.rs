@@ -34,7 +34,7 @@ mod ssa;
 mod uniformity;
 mod writer;
 
-pub(crate) use legalize::copy_values_leaving_loops;
+pub(crate) use legalize::{copy_values_leaving_loops, may_loop};
 pub(crate) use optimize::fold_operations;
 pub(crate) use ssa::restore_ssa;
 pub(crate) use uniformity::Uniformity;
@@ -51,7 +51,7 @@ fn is_neutral(function: &Function, _: &Context<'_>) -> bool {
         (inst.generic().is_some() || matches!(inst.opcode, mir::Opcode::COPY | mir::Opcode::PHI))
             && inst.regs().all(|operand| operand.reg.virtual_reg().is_some())
     };
-    function.is_generic() && function.insts().all(is_portable)
+    function.is_generic() && (function.is_portable || function.insts().all(is_portable))
 }
 
 /// The passes that take generic MIR to the legal form that both families select from.

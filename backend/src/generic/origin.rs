@@ -3,7 +3,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::{Opcode, definitions};
-use wavesim_mir::tables::Groups;
+use wavesim_mir::tables::{Groups, filled};
 use wavesim_mir::{self as mir, AddressSpace, Function, Inst, Operand, Ty, VReg};
 
 /// What is known of all the pointers that a pointer may have been derived from.
@@ -35,7 +35,7 @@ pub(super) fn trace<T: Copy + PartialEq>(
     label: impl Fn(VReg, AddressSpace) -> T,
     merge: impl Fn(T, T) -> Option<T>,
 ) -> SecondaryMap<VReg, Origin<T>> {
-    let mut origins = SecondaryMap::with_default(Origin::None);
+    let mut origins = filled(function.vregs.len());
     let (mut derived, mut pending) = (Vec::new(), Vec::new());
     for inst in function.insts() {
         for value in inst.values() {

@@ -6,6 +6,7 @@
 //! divergence). Lanes are taken to meet as early as [`Cycles::order`] allows. Everything that
 //! steers an irreducible cycle is taken to be divergent.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -93,7 +94,7 @@ struct Spread<'a> {
     pending: Vec<(Block, &'a Inst)>,
     /// The positions of the divergent branches that have not been followed yet.
     forks: BinaryHeap<usize>,
-    dominators: Dominators,
+    dominators: OnceCell<Dominators>,
     /// For a branch that has been followed: the block at which its lanes are together again, if no
     /// others can get in among them on the way. Later walks go there in one step.
     shortcuts: SecondaryMap<Block, Option<Block>>,
@@ -103,7 +104,7 @@ impl<'a> Spread<'a> {
     fn new(function: &'a Function, cfg: &'a Cfg) -> Self {
         let cycles = Cycles::new(cfg);
         let mut users = Vec::with_capacity(2 * function.vregs.len());
-        let (mut homes, mut positions) = (filled(function.vregs.len()), SecondaryMap::new());
+        let (mut homes, mut positions) = (filled(function.vregs.len()), cfg.block_map());
         for (position, &block) in cycles.order().iter().enumerate() {
             positions[block] = position;
             for inst in &function[block].insts {
@@ -114,8 +115,8 @@ impl<'a> Spread<'a> {
         let found = Uniformity {
             cycles,
             homes,
-            values: EntitySet::new(),
-            branches: EntitySet::new(),
+            values: EntitySet::with_capacity(function.vregs.len()),
+            branches: EntitySet::with_capacity(function.blocks.len()),
             exits: EntitySet::new(),
         };
         Self {
@@ -126,8 +127,8 @@ impl<'a> Spread<'a> {
             found,
             pending: Vec::new(),
             forks: BinaryHeap::new(),
-            dominators: Dominators::new(cfg),
-            shortcuts: SecondaryMap::new(),
+            dominators: OnceCell::new(),
+            shortcuts: cfg.block_map(),
         }
     }
 
@@ -168,7 +169,7 @@ impl<'a> Spread<'a> {
             }
             if inst.generic().is_none_or(|opcode| opcode.class() != Class::CrossLane) {
                 for value in inst.values().filter(|&value| self.found.values.insert(value)) {
-                    self.pending.extend(&self.users[value]);
+                    self.pending.extend_from_slice(&self.users[value]);
                 }
             }
         }
@@ -211,7 +212,8 @@ impl<'a> Spread<'a> {
                 return (is_closed && end.is_none()).then_some(block);
             }
             let Some((_, cycle)) = end else {
-                is_closed &= self.dominators.dominates(origin, block);
+                let dominators = self.dominators.get_or_init(|| Dominators::new(self.cfg));
+                is_closed &= dominators.dominates(origin, block);
                 let shortcut = self.shortcuts[block];
                 let onward = if shortcut.is_some() {
                     shortcut.as_slice()

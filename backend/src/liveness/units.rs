@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::EntityRef;
 
 use wavesim_mir::{Common, Function, Inst, PhysReg, Reg, RegFile, RegOperand, VReg};
 
 /// One dword of a register. The physical ones come first.
 pub(crate) type Unit = usize;
 
-const FILES: [RegFile; RegFile::COUNT] = {
+pub(crate) const FILES: [RegFile; RegFile::COUNT] = {
     use RegFile::*;
     [Gpr, Sgpr, Vgpr, Agpr, Ttmp, Vcc, Exec, FlatScratch, M0, Scc]
 };
@@ -43,40 +43,44 @@ pub(crate) fn register(unit: Unit) -> PhysReg {
 
 /// The units of one function.
 pub(crate) struct Units {
-    of_vreg: PrimaryMap<VReg, Range<Unit>>,
-    count: usize,
-    has_exec: bool,
+    /// Where the units of each virtual register start, and then where the last end.
+    starts: Vec<u32>,
+    /// The physical registers that are followed, by file.
+    files: [bool; RegFile::COUNT],
 }
 
 impl Units {
-    pub fn new(function: &Function) -> Self {
-        let mut count = PHYSICAL_UNITS;
-        let spans = function.vregs.values().map(|data| {
-            let start = count;
-            count += usize::from(data.class.dwords());
-            start..count
-        });
-        Self { of_vreg: spans.collect(), count, has_exec: true }
+    /// A numbering for following the physical registers of `files`, and the virtual ones that are
+    /// `wanted`. Other virtual registers have no units.
+    pub fn new(function: &Function, files: &[RegFile], wanted: impl Fn(VReg) -> bool) -> Self {
+        let mut this = Self::only_physical(files);
+        let mut end = PHYSICAL_UNITS as u32;
+        this.starts.extend(function.vregs.iter().map(|(vreg, data)| {
+            end += if wanted(vreg) { data.class.dwords().into() } else { 0 };
+            end
+        }));
+        this
     }
 
-    /// A numbering without the virtual registers, and without exec, which nearly every instruction
-    /// reads.
-    pub fn only_physical() -> Self {
-        Self { of_vreg: PrimaryMap::new(), count: PHYSICAL_UNITS, has_exec: false }
+    pub fn only_physical(files: &[RegFile]) -> Self {
+        Self { starts: vec![PHYSICAL_UNITS as u32], files: FILES.map(|file| files.contains(&file)) }
     }
 
     pub fn count(&self) -> usize {
-        self.count
+        self.starts[self.starts.len() - 1] as usize
     }
 
     pub fn of_vreg(&self, vreg: VReg) -> Range<Unit> {
-        self.of_vreg.get(vreg).cloned().unwrap_or_default()
+        match self.starts.get(vreg.index()..) {
+            Some(&[start, end, ..]) => start as Unit..end as Unit,
+            _ => 0..0,
+        }
     }
 
     /// The units that an operand names; none for a register outside the files.
+    #[inline]
     pub fn of(&self, operand: &RegOperand) -> Range<Unit> {
         match (operand.reg, operand.sub) {
-            (Reg::Physical(reg), _) if reg.file == RegFile::Exec && !self.has_exec => 0..0,
             (Reg::Physical(reg), _) => physical(reg),
             (Reg::Virtual(vreg), None) => self.of_vreg(vreg),
             (Reg::Virtual(vreg), Some(sub)) => {
@@ -85,6 +89,15 @@ impl Units {
                 start..(start + usize::from(sub.dwords())).min(whole.end)
             }
             _ => 0..0,
+        }
+    }
+
+    #[inline]
+    pub fn follows(&self, reg: Reg) -> bool {
+        match reg {
+            Reg::Physical(reg) => self.files[reg.file as usize],
+            Reg::Virtual(vreg) => !self.of_vreg(vreg).is_empty(),
+            _ => false,
         }
     }
 

@@ -19,11 +19,14 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     function.stage.insert(CompileStage::CLAUSES);
     let extended = super::chip(context)?.generation.traits().has_extended_clauses;
     let entry = function.entry();
+    let insts = &function[entry].insts;
+    let runs = insts.chunk_by(|a, b| a.alu_op().is_some() && b.alu_op().is_some());
+    let markers = runs.filter(|run| run[0].alu_op().is_some()).count() + insts.len() / 16;
     let mut cutter = Cutter {
         options: context.options,
         kcache_sets: if extended { 4 } else { 2 },
         spare: SpareChannels::of(function).take(),
-        out: Vec::with_capacity(function[entry].insts.len()),
+        out: Vec::with_capacity(insts.len() + markers),
         open: None,
         predicate: None,
     };

@@ -10,6 +10,7 @@ use super::frame::SpareChannels;
 use super::{Alu, Channel, Dest, Operation, Pseudo, Special, Value, branch_test};
 use crate::structurize::{self, Condition, Exit, Graph, Hooks, Node, Test};
 use crate::{CompileError, Context};
+use wavesim_mir::tables::filled;
 use wavesim_mir::{Block, CompileStage, Function, Inst, Line};
 
 /// The most ALU instructions in a block that is cheaper to run than to guard with the flag.
@@ -26,7 +27,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     // With one exit, lanes that return early need no flag to pass the others by.
     let finish = function.new_block();
     let mut graph = Graph { entry: function.entry(), nodes: SecondaryMap::new() };
-    let mut tests = SecondaryMap::new();
+    let mut tests = filled(function.blocks.len());
     for (position, block) in function.layout.clone().into_iter().enumerate() {
         let line = function[block].insts.last().map_or(Line::NONE, |inst| inst.line);
         let exit = exit_of(function, position, finish)?;
@@ -48,7 +49,8 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     if !tree.needs_flag() {
         flag = Ok(Channel::default());
     }
-    let mut emitter = Emitter { function, tests, flag: flag?, out: Vec::new(), line: Line::NONE };
+    let out = Vec::with_capacity(function.insts().count() + 3 * function.layout.len());
+    let mut emitter = Emitter { function, tests, flag: flag?, out, line: Line::NONE };
     tree.emit(&mut emitter);
     let mut insts = emitter.out;
     insts.push(returns.unwrap_or_else(|| Inst::new(Pseudo::Return, [])));
@@ -178,7 +180,7 @@ impl Hooks for Emitter<'_> {
     }
 
     fn block(&mut self, block: Block) {
-        self.out.append(&mut self.function[block].insts);
+        self.out.extend(std::mem::take(&mut self.function[block].insts));
         let branch_line = self.tests[block].as_ref().map(|&(_, line)| line);
         self.line = branch_line.or(self.out.last().map(|inst| inst.line)).unwrap_or_default();
     }

@@ -291,8 +291,10 @@ impl<'a> Emitter<'a> {
 
     fn alu_clause(&mut self, clause: Clause, head: &Inst) -> Result<AluClause, CompileError> {
         let mut address = clause.address as usize;
-        let mut encoded: Vec<AluGroup> = Vec::new();
-        for insts in groups(self.body(clause.address, head)?) {
+        let body = self.body(clause.address, head)?;
+        let alus = body.iter().filter(|inst| inst.alu_op().is_some());
+        let mut encoded: Vec<AluGroup> = Vec::with_capacity(alus.count());
+        for insts in groups(body) {
             let other = insts[0].alu_op().is_none().then(|| operation(self.function, &insts[0]));
             match (other.transpose()?, encoded.last_mut()) {
                 (Some(Operation::Literals(pair)), Some(group)) => {

@@ -10,6 +10,8 @@
 //!
 //! A `POP` after an ALU clause is folded into it, as `ALU_POP_AFTER`.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use wavesim_isa::Stage;
 use wavesim_isa::chip::R600Chip;
@@ -19,7 +21,7 @@ use super::edit::{operation, unexpected};
 use super::stack::Stack;
 use super::{
     Alu, Channel, Clause, Export, Fetch, FetchKind, Literal, Opcode, Operation, Pseudo, Structure,
-    groups,
+    consume_groups,
 };
 use crate::{Bug, CompileError, Context, Options, StackRule};
 use wavesim_mir::{CompileStage, Function, Inst, InstFlags, Line, Operand, RegOperand};
@@ -29,13 +31,23 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let (chip, options) = (super::chip(context)?, context.options);
     let (entry, stage) = (function.entry(), function.signature.convention.stage());
     let stack = Stack::new(chip, options);
-    let mut program = Program { chip, options, stage, stack, cf: Vec::new(), open: Vec::new() };
+    let insts = &function[entry].insts;
+    let alus = insts.iter().filter(|inst| inst.alu_op().is_some()).count();
+    let mut program = Program {
+        chip,
+        options,
+        stage,
+        stack,
+        cf: Vec::with_capacity(insts.len() - alus),
+        alus: Vec::with_capacity(2 * alus),
+        open: Vec::new(),
+    };
     if stage == Stage::Vertex {
         program.push(Cf::Other(Inst::new(Opcode::Cf(CfOp::CallFs), [])), Line::NONE);
     }
-    for group in groups(&function[entry].insts) {
-        program.add(function, group)?;
-    }
+    consume_groups(std::mem::take(&mut function[entry].insts), |group| {
+        program.add(function, group)
+    })?;
     program.finish_exports();
     function.info.cf_stack_size = Some(program.stack.size(stage));
     function[entry].insts = program.lay_out();
@@ -52,7 +64,8 @@ enum Cf {
     },
     Alu {
         clause: Clause,
-        body: Vec<Inst>,
+        /// Where its instructions lie in [`Program::alus`].
+        body: Range<usize>,
     },
     Fetch {
         op: CfOp,
@@ -85,6 +98,8 @@ struct Program<'a> {
     stage: Stage,
     stack: Stack<'a>,
     cf: Vec<(Cf, Line)>,
+    /// The instructions and literals of all ALU clauses, in order.
+    alus: Vec<Inst>,
     open: Vec<Open>,
 }
 
@@ -137,7 +152,7 @@ impl Program<'_> {
     }
 
     fn begin_clause(&mut self, mut clause: Clause, line: Line) {
-        if matches!(self.cf.last(), Some((Cf::Alu { clause, body }, _)) if clause.op == CfOp::Alu && body.is_empty())
+        if matches!(self.cf.last(), Some((Cf::Alu { clause, body }, _)) if clause.op == CfOp::Alu && body.start == body.end)
         {
             self.cf.pop();
         }
@@ -151,7 +166,7 @@ impl Program<'_> {
             self.stack.push_branch();
             self.open.push(Open::Push);
         }
-        self.push(Cf::Alu { clause, body: Vec::new() }, line);
+        self.push(Cf::Alu { clause, body: self.alus.len()..self.alus.len() }, line);
     }
 
     /// Adds an ALU group to the open clause, with its literals after it.
@@ -172,12 +187,13 @@ impl Program<'_> {
         let literals = Alu::place_literals(&mut alus)
             .ok_or_else(|| CompileError::invalid(line, "this group has more than four literals"))?;
         for (nth, (&alu, inst)) in (1..).zip(alus.iter().zip(group)) {
-            body.push(Alu { last: nth == group.len(), ..alu }.to_inst().at(inst.line));
+            self.alus.push(Alu { last: nth == group.len(), ..alu }.to_inst().at(inst.line));
         }
         for pair in literals.chunks(2) {
             let pair = [pair[0], pair.get(1).copied().unwrap_or(Literal::Bits(0))];
-            body.push(Inst::new(Pseudo::Literals, pair.map(Literal::operand)).at(line));
+            self.alus.push(Inst::new(Pseudo::Literals, pair.map(Literal::operand)).at(line));
         }
+        body.end = self.alus.len();
         Ok(())
     }
 
@@ -301,14 +317,22 @@ impl Program<'_> {
         }
         let fetches =
             |(cf, _): &(Cf, Line)| if let Cf::Fetch { body, .. } = cf { body.len() } else { 0 };
-        let mut fetch_section = Section::new(Pseudo::FetchClause, length.next_multiple_of(2));
-        let fetch_words = FETCH_WORDS * self.cf.iter().map(fetches).sum::<usize>();
-        let mut alu_section = Section::new(Pseudo::AluClause, fetch_section.next + fetch_words);
+        let mut fetch_address = length.next_multiple_of(2);
+        let fetch_count = self.cf.iter().map(fetches).sum::<usize>();
+        let first_alu_address = fetch_address + FETCH_WORDS * fetch_count;
+        let heading = |pseudo: Pseudo, address: usize, line| {
+            Inst::new(pseudo, [Operand::Imm(address as i64)]).at(line)
+        };
 
         let numbers = |op, numbers: &[usize]| {
             Inst::new(Opcode::Cf(op), numbers.iter().map(|&number| Operand::Imm(number as i64)))
         };
-        let mut insts = Vec::new();
+        let clauses =
+            self.cf.iter().filter(|(cf, _)| matches!(cf, Cf::Alu { .. } | Cf::Fetch { .. }));
+        let total = self.cf.len() + 1 + clauses.count() + fetch_count + self.alus.len();
+        let mut insts = Vec::with_capacity(total);
+        let mut fetch_clauses = Vec::new();
+        let mut alu_clauses = Vec::new();
         for (cf, line) in self.cf {
             let inst = match cf {
                 Cf::Flow { op, target, pop_count: None } => numbers(op, &[addresses[target]]),
@@ -317,45 +341,33 @@ impl Program<'_> {
                 }
                 Cf::Alu { clause, body } => {
                     let count = body.len().saturating_sub(1) as u32;
-                    Clause { count, address: alu_section.add(body, 1, line) as u32, ..clause }
-                        .to_inst()
+                    let address = (first_alu_address + body.start) as u32;
+                    alu_clauses.push((body, line));
+                    Clause { count, address, ..clause }.to_inst()
                 }
                 Cf::Fetch { op, body, .. } => {
-                    let count = body.len() - 1;
-                    numbers(op, &[fetch_section.add(body, FETCH_WORDS, line), count])
+                    let head = numbers(op, &[fetch_address, body.len() - 1]);
+                    fetch_clauses.push(heading(Pseudo::FetchClause, fetch_address, line));
+                    fetch_address += FETCH_WORDS * body.len();
+                    fetch_clauses.extend(body);
+                    head
                 }
+
                 Cf::Export(export) => export.to_inst(self.chip.generation),
                 Cf::Other(inst) => inst,
             };
             insts.push(inst.at(line));
         }
         insts.extend((length % 2 == 1).then(|| Inst::new(Pseudo::Pad, [])));
-        insts.extend(fetch_section.insts.into_iter().chain(alu_section.insts));
+        insts.extend(fetch_clauses);
+        let mut alus = self.alus.into_iter();
+        for (body, line) in alu_clauses {
+            insts.push(heading(Pseudo::AluClause, first_alu_address + body.start, line));
+            insts.extend(alus.by_ref().take(body.len()));
+        }
         insts
     }
 }
 
 /// The 64-bit words of one fetch instruction.
 pub(super) const FETCH_WORDS: usize = 2;
-
-/// The clauses of one kind, one after another.
-struct Section {
-    heading: Pseudo,
-    next: usize,
-    insts: Vec<Inst>,
-}
-
-impl Section {
-    fn new(heading: Pseudo, start: usize) -> Self {
-        Self { heading, next: start, insts: Vec::new() }
-    }
-
-    /// Returns the clause's address.
-    fn add(&mut self, body: Vec<Inst>, words_each: usize, line: Line) -> usize {
-        let address = self.next;
-        self.next += words_each * body.len();
-        self.insts.push(Inst::new(self.heading, [Operand::Imm(address as i64)]).at(line));
-        self.insts.extend(body);
-        address
-    }
-}

@@ -7,7 +7,7 @@ use wavesim_isa::r600::{AluKind, PredicateSelect};
 
 use super::edit::append;
 use super::group::Group;
-use super::{Alu, Dest, Value, groups};
+use super::{Alu, Dest, Value, consume_groups};
 use crate::{Bug, CompileError, Context};
 use wavesim_mir::{CompileStage, Function};
 
@@ -18,7 +18,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let mut group = Group::new(generation);
     let mut out = Vec::with_capacity(function[entry].insts.len());
     let mut alus = Vec::new();
-    for insts in groups(&function[entry].insts) {
+    consume_groups(std::mem::take(&mut function[entry].insts), |insts| {
         alus.clear();
         alus.extend(insts.iter().filter_map(Alu::of));
         if alus.is_empty() {
@@ -27,7 +27,7 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                 group.end_clause();
             }
             out.extend_from_slice(insts);
-            continue;
+            return Ok(());
         }
         let (op, line) = (alus[0].op, insts[0].line);
         if op.opcode(generation).is_none() {
@@ -44,7 +44,8 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                 return Err(CompileError::invalid(line, message));
             }
         }
-    }
+        Ok(())
+    })?;
     function[entry].insts = out;
     Ok(())
 }

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use smallvec::SmallVec;
 
 use super::{Assignment, Placement, Registers};
 use crate::liveness::units::{self, PHYSICAL_UNITS};
@@ -94,6 +95,9 @@ struct Assigner<'a> {
     liveness: &'a Liveness,
     /// The tenancies of each physical unit, in order.
     tenancies: Vec<Vec<Tenancy>>,
+    /// For each physical unit, one of those spans or an empty one. Registers are placed in program
+    /// order, so the span that was last in the way mostly is again.
+    obstacles: Vec<Range<Point>>,
     hints: Groups<VReg, Hint>,
     /// What spilling would cost for each point that it frees; zero for an unused register.
     weights: SecondaryMap<VReg, f32>,
@@ -110,18 +114,23 @@ impl<'a> Assigner<'a> {
         spillable: usize,
     ) -> Self {
         let fixed = |span: &Range<Point>| Tenancy { span: span.clone(), tenant: None };
-        let mut tenancies: Vec<Vec<Tenancy>> = (liveness.lifetimes[..PHYSICAL_UNITS].iter())
-            .map(|lifetime| lifetime.spans().iter().map(fixed).collect())
-            .collect();
+        let mut tenancies = vec![Vec::new(); PHYSICAL_UNITS];
+        for (unit, own) in tenancies.iter_mut().enumerate() {
+            if let spans @ [_, ..] = liveness.lifetime(unit) {
+                own.extend(spans.iter().map(fixed));
+            }
+        }
+
         for unit in registers.reserved().iter().flat_map(|&reg| units::physical(reg)) {
             tenancies[unit] = vec![fixed(&(0..Point::MAX))];
         }
         let mut this = Self {
             liveness,
             tenancies,
+            obstacles: vec![0..0; PHYSICAL_UNITS],
             hints: hints(function, liveness),
             weights: frequencies(function, cycles),
-            assignment: Assignment::new(),
+            assignment: filled(function.vregs.len()),
             victims: Vec::new(),
         };
         for vreg in function.vregs.keys() {
@@ -137,9 +146,27 @@ impl<'a> Assigner<'a> {
 
     /// The spans of each of a register's dwords.
     fn spans(&self, vreg: VReg) -> impl Iterator<Item = (usize, &'a Range<Point>)> + use<'a> {
-        let lifetimes = &self.liveness.lifetimes[self.liveness.units.of_vreg(vreg)];
-        let dwords = lifetimes.iter().enumerate();
-        dwords.flat_map(|(dword, lifetime)| lifetime.spans().iter().map(move |span| (dword, span)))
+        let liveness = self.liveness;
+        let dwords = liveness.units.of_vreg(vreg).map(|unit| liveness.lifetime(unit)).enumerate();
+        dwords.flat_map(|(dword, lifetime)| lifetime.iter().map(move |span| (dword, span)))
+    }
+
+    /// Whether `reg` is free for all of `spans`, which are those of a register.
+    fn is_free(&mut self, spans: &[(usize, Range<Point>)], reg: PhysReg) -> bool {
+        let first = units::physical(reg).start;
+        let overlap = |a: &Range<Point>, b: &Range<Point>| a.start < b.end && b.start < a.end;
+        spans.iter().all(|(dword, span)| {
+            let obstacle = &mut self.obstacles[first + dword];
+            if overlap(obstacle, span) {
+                return false;
+            }
+            let tenancies = &self.tenancies[first + dword];
+            match tenancies.get(tenancies.partition_point(|t| t.span.end <= span.start)) {
+                Some(next) if next.span.start < span.end => *obstacle = next.span.clone(),
+                _ => return true,
+            }
+            false
+        })
     }
 
     /// The tenants that keep `vreg` out of `reg`, some more than once.
@@ -165,21 +192,29 @@ impl<'a> Assigner<'a> {
         let at = |first| PhysReg::new(file, first, dwords);
         let starts = 0..(limit.min(file.dwords()) + 1).saturating_sub(dwords.into());
         let all = (phase..starts.end).step_by(stride.into()).map(at);
-        let mut hinted = self.hints[vreg].iter().filter_map(|hint| {
-            let partner = hint
-                .partner
-                .physical()
-                .or_else(|| self.assignment[hint.partner.virtual_reg()?])?;
-            let first = partner.first.checked_add_signed(hint.shift)?;
-            (partner.file == file && first % stride == phase && starts.contains(&first))
-                .then(|| at(first))
+        let mut spans = SmallVec::<[_; 8]>::new();
+        self.spans(vreg).for_each(|(dword, span)| spans.push((dword, span.clone())));
+        let mut chosen = (0..self.hints[vreg].len()).find_map(|index| {
+            let Hint { partner, shift } = self.hints[vreg][index];
+            let partner =
+                partner.physical().or_else(|| self.assignment[partner.virtual_reg()?])?;
+            let first = partner.first.checked_add_signed(shift)?;
+            let fits = partner.file == file && first % stride == phase && starts.contains(&first);
+            (fits && self.is_free(&spans, at(first))).then(|| at(first))
         });
-        let is_free = |&reg: &PhysReg| self.conflicts(vreg, reg).next().is_none();
-        let mut free = all.clone().filter(is_free).peekable();
-        let chosen = hinted.find(is_free).or_else(|| {
-            let lowest = free.peek().copied();
-            free.find(|&reg| registers.suits(vreg, reg, &self.assignment)).or(lowest)
-        });
+        if chosen.is_none() {
+            for reg in all.clone() {
+                if !self.is_free(&spans, reg) {
+                    continue;
+                }
+                if registers.suits(vreg, reg, &self.assignment) {
+                    chosen = Some(reg);
+                    break;
+                }
+                chosen.get_or_insert(reg);
+            }
+        }
+
         if let Some(reg) = chosen {
             self.occupy(vreg, reg);
             return true;
@@ -207,7 +242,9 @@ impl<'a> Assigner<'a> {
 
     fn occupy(&mut self, vreg: VReg, reg: PhysReg) {
         for (dword, span) in self.spans(vreg) {
-            let tenancies = &mut self.tenancies[units::physical(reg).start + dword];
+            let unit = units::physical(reg).start + dword;
+            self.obstacles[unit] = span.clone();
+            let tenancies = &mut self.tenancies[unit];
             let position = tenancies.partition_point(|t| t.span.start < span.start);
             tenancies.insert(position, Tenancy { span: span.clone(), tenant: Some(vreg) });
         }
@@ -217,7 +254,9 @@ impl<'a> Assigner<'a> {
     fn evict(&mut self, vreg: VReg) {
         let Some(reg) = self.assignment[vreg].take() else { return };
         for (dword, span) in self.spans(vreg) {
-            let tenancies = &mut self.tenancies[units::physical(reg).start + dword];
+            let unit = units::physical(reg).start + dword;
+            self.obstacles[unit] = 0..0;
+            let tenancies = &mut self.tenancies[unit];
             tenancies.remove(tenancies.partition_point(|t| t.span.start < span.start));
         }
         self.victims.push(vreg);

@@ -18,16 +18,25 @@ use cranelift_entity::SecondaryMap;
 use super::{Assignment, Registers};
 use crate::CompileError;
 use wavesim_mir::analysis::Cfg;
+use wavesim_mir::tables::filled;
 use wavesim_mir::{
     Block, Common, Function, Inst, Line, PhysReg, Reg, RegFile, RegFlags, RegOperand, SubReg, VReg,
 };
 
 /// A value, and the physical dword that should hold it. Code that names the dword itself expects
-/// the value of no virtual register.
+/// the value of no virtual register. It is one number, which sorts by the dword.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Expectation {
-    dword: (RegFile, u16),
-    value: Option<VReg>,
+struct Expectation(u64);
+
+impl Expectation {
+    fn new(file: RegFile, dword: u16, value: Option<VReg>) -> Self {
+        let value = value.map_or(0, |vreg| u64::from(vreg.as_u32()) + 1);
+        Self((file as u64) << 48 | u64::from(dword) << 32 | value)
+    }
+
+    fn dword(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
 }
 
 /// In order, and without repeats.
@@ -40,18 +49,25 @@ pub(super) fn check(
     assignment: &Assignment,
 ) -> Result<(), CompileError> {
     check_placements(function, registers, assignment)?;
-    let checker = Checker { function, registers, assignment };
-    let mut on_entry: SecondaryMap<Block, Option<Expectations>> = SecondaryMap::new();
+    let mut is_shared = [false; RegFile::COUNT];
+    assignment.values().flatten().for_each(|reg| is_shared[reg.file as usize] = true);
+    let checker = Checker { function, registers, assignment, is_shared };
+    let mut on_entry: SecondaryMap<Block, Option<Expectations>> = filled(function.blocks.len());
     let mut stale = SecondaryMap::with_default(true);
     while cfg.reverse_post_order().iter().any(|&block| stale[block]) {
         for &block in cfg.reverse_post_order().iter().rev() {
             if !std::mem::take(&mut stale[block]) {
                 continue;
             }
-            let later = cfg.successors(block).iter().flat_map(|&next| &on_entry[next]);
-            let mut expected: Expectations = later.flatten().copied().collect();
-            expected.sort();
-            expected.dedup();
+            let mut expected = Expectations::new();
+            for later in cfg.successors(block).iter().flat_map(|&next| &on_entry[next]) {
+                expected.extend_from_slice(later);
+            }
+            if cfg.successors(block).len() > 1 {
+                expected.sort();
+                expected.dedup();
+            }
+
             for inst in function[block].insts.iter().rev() {
                 checker.step_back(inst, &mut expected)?;
             }
@@ -94,29 +110,37 @@ struct Checker<'a> {
     function: &'a Function,
     registers: &'a dyn Registers,
     assignment: &'a Assignment,
+    /// For each file, whether a virtual register is in it. In the others nothing can go wrong.
+    is_shared: [bool; RegFile::COUNT],
+}
+
+/// Where an operand lies, and whose value it names.
+type Place = (PhysReg, Option<VReg>);
+
+fn expectations((reg, value): Place) -> impl Iterator<Item = Expectation> {
+    reg.units().map(move |dword| Expectation::new(reg.file, dword, value))
 }
 
 impl Checker<'_> {
-    /// What an operand names, dword by dword.
-    fn named(&self, reg: Reg, sub: Option<SubReg>) -> impl Iterator<Item = Expectation> + use<> {
-        let (place, value) = match reg {
-            Reg::Physical(reg) => (Some(reg), None),
+    fn place(&self, reg: Reg, sub: Option<SubReg>) -> Option<Place> {
+        match reg {
+            Reg::Physical(reg) if self.is_shared[reg.file as usize] => Some((reg, None)),
             Reg::Virtual(vreg) => {
-                (self.assignment[vreg].map(|reg| sub.map_or(reg, |sub| reg.part(sub))), Some(vreg))
+                let whole = self.assignment[vreg]?;
+                Some((sub.map_or(whole, |sub| whole.part(sub)), Some(vreg)))
             }
-            _ => (None, None),
-        };
-        let (file, dwords) = place.map_or((RegFile::Gpr, 0..0), |reg| (reg.file, reg.units()));
-        dwords.map(move |dword| Expectation { dword: (file, dword), value })
+            _ => None,
+        }
     }
 
     /// Turns the expectations after `inst` into those before it.
     fn step_back(&self, inst: &Inst, expected: &mut Expectations) -> Result<(), CompileError> {
         let check = |reg, sub, expected: &Expectations| {
-            self.named(reg, sub).try_for_each(|write| self.check_write(inst, write, expected))
+            self.place(reg, sub).map_or(Ok(()), |place| self.check_write(inst, place, expected))
         };
         let end = |reg, sub, expected: &mut Expectations| {
-            for met in self.named(reg, sub) {
+            let Some(place) = self.place(reg, sub) else { return };
+            for met in expectations(place) {
                 if let Ok(position) = expected.binary_search(&met) {
                     expected.remove(position);
                 }
@@ -129,9 +153,11 @@ impl Checker<'_> {
         clobbers.iter().try_for_each(|&reg| check(reg.into(), None, expected))?;
         inst.defs().for_each(|def| end(def.reg, def.sub.filter(|_| !def.is_undef()), expected));
         clobbers.iter().for_each(|&reg| end(reg.into(), None, expected));
+
         let keeps_other_half = |def: &RegOperand| def.sub.and_then(SubReg::half).is_some();
         for read in inst.regs().filter(|r| !r.is_undef() && (!r.is_def() || keeps_other_half(r))) {
-            for read in self.named(read.reg, read.sub) {
+            let Some(place) = self.place(read.reg, read.sub) else { continue };
+            for read in expectations(place) {
                 if let Err(position) = expected.binary_search(&read) {
                     expected.insert(position, read);
                 }
@@ -142,28 +168,27 @@ impl Checker<'_> {
     }
 
     fn is_idle_copy(&self, inst: &Inst) -> bool {
-        let dwords = |side: &RegOperand| self.named(side.reg, side.sub).map(|e| e.dword);
-        inst.is(Common::Copy)
-            && (inst.defs().next().zip(inst.uses().next()))
-                .is_some_and(|(to, from)| dwords(to).eq(dwords(from)))
+        let reg = |side: Option<&RegOperand>| Some(self.place(side?.reg, side?.sub)?.0);
+        inst.is(Common::Copy) && reg(inst.defs().next()) == reg(inst.uses().next())
     }
 
     fn check_write(
         &self,
         inst: &Inst,
-        write: Expectation,
+        (reg, value): Place,
         expected: &[Expectation],
     ) -> Result<(), CompileError> {
-        let reg = PhysReg::new(write.dword.0, write.dword.1, 1);
-        let from_here = &expected[expected.partition_point(|other| other.dword < write.dword)..];
-        let mut sharing = from_here.iter().take_while(|other| other.dword == write.dword);
-        let is_reserved = || self.registers.reserved().iter().any(|other| other.overlaps(reg));
-        if sharing.any(|&other| other != write) || write.value.is_some() && is_reserved() {
-            let name = &self.function.name;
-            return Err(fault(
-                inst.line,
-                format_args!("`{name}` overwrites ${reg} while it is needed"),
-            ));
+        let reserved = if value.is_some() { self.registers.reserved() } else { &[] };
+        for (dword, write) in reg.each_dword().zip(expectations((reg, value))) {
+            let later = &expected[expected.partition_point(|it| it.dword() < write.dword())..];
+            let mut sharing = later.iter().take_while(|other| other.dword() == write.dword());
+            if sharing.any(|&other| other != write) || reserved.iter().any(|r| r.overlaps(dword)) {
+                let name = &self.function.name;
+                return Err(fault(
+                    inst.line,
+                    format_args!("`{name}` overwrites ${dword} while it is needed"),
+                ));
+            }
         }
         Ok(())
     }

@@ -7,12 +7,14 @@
 
 use std::cmp::Reverse;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use smallvec::SmallVec;
 
 use super::{Registers, is_idle_copy};
-use crate::liveness::units::{PHYSICAL_UNITS, Unit};
-use crate::liveness::{Access, Lifetime, Liveness, Point};
+use crate::liveness::units::{PHYSICAL_UNITS, Unit, Units};
+use crate::liveness::{
+    Access, Lifetime, Liveness, Point, Spans, add_span, passes_through, span_at,
+};
 use wavesim_mir::analysis::{Cfg, Cycles};
 use wavesim_mir::tables::filled;
 use wavesim_mir::{Common, Function, Inst, Reg, RegFlags, RegOperand, SubReg, VReg};
@@ -20,8 +22,9 @@ use wavesim_mir::{Common, Function, Inst, Reg, RegFlags, RegOperand, SubReg, VRe
 /// Coalesces the copies between virtual registers. The function must have no `PHI`.
 pub(crate) fn coalesce(function: &mut Function, registers: &dyn Registers) {
     let cfg = Cfg::new(function);
-    let liveness = Liveness::new(function, &cfg, |inst| registers.clobbers(inst));
-    let mut coalescer = Coalescer::new(function, liveness);
+    let concerned = concerned(function);
+    let units = Units::new(function, &[], |vreg| concerned.contains(vreg));
+    let mut coalescer = Coalescer::new(function, Liveness::new(units, function, &cfg, |_| &[]));
     let (cycles, mut blocks) = (Cycles::new(&cfg), function.layout.clone());
     blocks.sort_by_key(|&block| Reverse(cycles.depth(block)));
     let mut copies: Vec<_> = (blocks.iter().flat_map(|&block| &function[block].insts))
@@ -43,8 +46,29 @@ pub(crate) fn coalesce(function: &mut Function, registers: &dyn Registers) {
     }
 }
 
+/// The registers that may be merged, or that are named in parts. No other's lifetime matters here.
+fn concerned(function: &Function) -> EntitySet<VReg> {
+    let mut concerned = EntitySet::with_capacity(function.vregs.len());
+    for inst in function.insts() {
+        let concerns_all = inst.is(Common::Copy) || inst.is(Common::ImplicitDef);
+        let named = inst.regs().filter(|r| concerns_all || r.sub.is_some() || r.is_undef());
+        concerned.extend(named.filter_map(|operand| operand.reg.virtual_reg()));
+    }
+    concerned
+}
+
 /// A write to a unit, with the unit that it copies.
-type Write = (Point, Option<Unit>);
+type Write = (Point, Option<u32>);
+
+/// A virtual unit, with those that have been merged into it.
+#[derive(Default)]
+struct Merged {
+    lifetime: Spans,
+    /// In order.
+    writes: SmallVec<[Write; 1]>,
+    /// The unit that it has been merged into, or itself.
+    leader: Unit,
+}
 
 /// A place within a virtual register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,12 +78,9 @@ struct Place {
 }
 
 struct Coalescer {
-    /// The lifetimes of a register that hosts others are those of them all.
     liveness: Liveness,
-    /// The writes to each unit, likewise, in order.
-    writes: Vec<SmallVec<[Write; 1]>>,
-    /// The unit that each has been merged into, or itself.
-    leaders: Vec<Unit>,
+    /// For each unit after the physical ones.
+    merged: Vec<Merged>,
     /// Where each merged register went.
     hosts: SecondaryMap<VReg, Option<Place>>,
     /// How many registers have been merged into each.
@@ -68,21 +89,28 @@ struct Coalescer {
 
 impl Coalescer {
     fn new(function: &Function, liveness: Liveness) -> Self {
-        let writes = liveness.events.iter().map(|events| {
-            let writes = events.iter().filter_map(|event| match event.access {
+        let merged = (PHYSICAL_UNITS..liveness.units.count()).map(|unit| {
+            let writes = liveness.events(unit).iter().filter_map(|event| match event.access {
                 Access::Write => Some((event.point, None)),
                 Access::CopyOf(source) => Some((event.point, Some(source))),
                 Access::Read | Access::Undefine => None,
             });
-            writes.collect()
+            Merged {
+                lifetime: liveness.lifetime(unit).into(),
+                writes: writes.collect(),
+                leader: unit,
+            }
         });
         Self {
-            writes: writes.collect(),
-            leaders: (0..liveness.units.count()).collect(),
+            merged: merged.collect(),
             hosts: filled(function.vregs.len()),
-            guests: SecondaryMap::new(),
+            guests: filled(function.vregs.len()),
             liveness,
         }
+    }
+
+    fn merged(&self, unit: Unit) -> &Merged {
+        &self.merged[unit - PHYSICAL_UNITS]
     }
 
     fn resolve(&self, operand: &RegOperand) -> Option<Place> {
@@ -95,8 +123,8 @@ impl Coalescer {
     }
 
     fn leader(&self, mut unit: Unit) -> Unit {
-        while unit >= PHYSICAL_UNITS && self.leaders[unit] != unit {
-            unit = self.leaders[unit];
+        while unit >= PHYSICAL_UNITS && self.merged(unit).leader != unit {
+            unit = self.merged(unit).leader;
         }
         unit
     }
@@ -136,45 +164,53 @@ impl Coalescer {
     }
 
     fn size(&self, unit: Unit) -> usize {
-        self.writes[unit].len() + self.liveness.lifetimes[unit].spans().len()
+        self.merged(unit).writes.len() + self.merged(unit).lifetime.len()
     }
 
     fn interfere(&self, a: Unit, b: Unit) -> bool {
-        let (small, large) = if self.size(a) <= self.size(b) { (a, b) } else { (b, a) };
-        let lifetimes = &self.liveness.lifetimes;
+        let by_size = if self.size(a) <= self.size(b) { [a, b] } else { [b, a] };
+        let [small, large] = by_size.map(|unit| self.merged(unit));
         // The other unit may be written at the same point: then it is not just passing through.
         let destroys = |&(point, source): &Write, other: &Lifetime| {
-            let harmless = source.is_some_and(|source| [a, b].contains(&self.leader(source)));
-            other.covers(point) && !(harmless && other.passes_through(point))
+            let is_harmless = |source| [a, b].contains(&self.leader(source as Unit));
+            span_at(other, point)
+                .is_some_and(|span| span.start == point || !source.is_some_and(is_harmless))
         };
-        self.writes[small].iter().any(|write| destroys(write, &lifetimes[large]))
-            || lifetimes[small].spans().iter().any(|span| {
-                let writes = &self.writes[large];
+        small.writes.iter().any(|write| destroys(write, &large.lifetime))
+            || small.lifetime.iter().any(|span| {
+                let writes = &large.writes;
                 let during = writes[writes.partition_point(|write| write.0 < span.start)..].iter();
-                during.take_while(|w| w.0 < span.end).any(|w| destroys(w, &lifetimes[small]))
+                during.take_while(|w| w.0 < span.end).any(|w| destroys(w, &small.lifetime))
             })
     }
 
     fn join(&mut self, into: Unit, unit: Unit) {
+        let [host, guest] = [into, unit].map(|unit| unit - PHYSICAL_UNITS);
         if self.size(into) < self.size(unit) {
-            self.writes.swap(into, unit);
-            self.liveness.lifetimes.swap(into, unit);
+            self.merged.swap(host, guest);
         }
-        for span in std::mem::take(&mut self.liveness.lifetimes[unit]).spans() {
-            self.liveness.lifetimes[into].insert(span.clone());
+        let emptied = Merged { leader: into, ..Merged::default() };
+        let guest = std::mem::replace(&mut self.merged[guest], emptied);
+        let host = &mut self.merged[host];
+        host.leader = into;
+        guest.lifetime.into_iter().for_each(|span| add_span(&mut host.lifetime, span));
+        for write in guest.writes {
+            let position = host.writes.partition_point(|other| other.0 < write.0);
+            host.writes.insert(position, write);
         }
-        for write in std::mem::take(&mut self.writes[unit]) {
-            let position = self.writes[into].partition_point(|other| other.0 < write.0);
-            self.writes[into].insert(position, write);
-        }
-        self.leaders[unit] = into;
     }
 
     /// Renames the operands of the instruction that writes at `point`. False if it is now idle.
     fn rewrite(&self, inst: &mut Inst, point: Point) -> bool {
         let units = &self.liveness.units;
-        let survives = |unit: Unit| self.liveness.lifetimes[unit].passes_through(point);
+        let survives = |unit: Unit| passes_through(&self.merged(unit).lifetime, point);
         for operand in inst.regs_mut() {
+            if operand.reg.virtual_reg().is_some() {
+                operand.flags -= RegFlags::KILLED;
+            }
+            if !units.follows(operand.reg) {
+                continue;
+            }
             let Some(Place { vreg, dword }) = self.resolve(operand) else { continue };
             let part = SubReg::new(dword, units.of(operand).len() as u8);
             operand.sub = match operand.sub.and_then(SubReg::half) {
@@ -182,7 +218,6 @@ impl Coalescer {
                 None => (usize::from(part.dwords()) != units.of_vreg(vreg).len()).then_some(part),
             };
             operand.reg = Reg::Virtual(vreg);
-            operand.flags -= RegFlags::KILLED;
             if operand.is_def() && !crate::liveness::units::is_half(operand) {
                 let starts_afresh = operand.sub.is_some() && !units.of_vreg(vreg).any(survives);
                 operand.flags.set(RegFlags::UNDEF, starts_afresh);

@@ -47,7 +47,7 @@ pub(crate) fn eliminate_phis(function: &mut Function, options: &Options) {
             function[block].insts[index] = Inst::copy(result, carrier).at(phi.line);
         }
     }
-    for (block, copies) in edge_copies.iter_mut() {
+    for (block, copies) in edge_copies.iter_mut().filter(|(_, copies)| !copies.is_empty()) {
         insert_at_end(&mut function[block], std::mem::take(copies));
     }
 }
@@ -55,6 +55,7 @@ pub(crate) fn eliminate_phis(function: &mut Function, options: &Options) {
 /// The registers that nothing but `IMPLICIT_DEF` writes.
 fn undefined_vregs(function: &Function) -> SecondaryMap<VReg, bool> {
     let mut undefined = SecondaryMap::with_default(true);
+    undefined.resize(function.vregs.len());
     for inst in function.insts().filter(|inst| !inst.is(Common::ImplicitDef)) {
         inst.defs()
             .filter_map(|def| def.reg.virtual_reg())
@@ -67,6 +68,7 @@ fn undefined_vregs(function: &Function) -> SecondaryMap<VReg, bool> {
 }
 
 fn insert_at_end(block: &mut BlockData, mut copies: Vec<Inst>) {
+    block.insts.reserve_exact(copies.len());
     let terminators = block.insts.split_off(block.first_terminator());
     let feeds = |terminator: &Inst, copy: &Inst| {
         copy.uses().any(|source| terminator.defs().any(|def| def.reg == source.reg))
@@ -82,17 +84,26 @@ fn insert_at_end(block: &mut BlockData, mut copies: Vec<Inst>) {
 
 /// Replaces every `REG_SEQUENCE`, `INSERT_SUBREG` and `EXTRACT_SUBREG`.
 pub(crate) fn expand_tuples(function: &mut Function) {
+    use Common::{ExtractSubreg, InsertSubreg, RegSequence};
+    let is_tuple = |inst: &Inst| {
+        matches!(inst.opcode, Opcode::Common(RegSequence | InsertSubreg | ExtractSubreg))
+    };
     let undefined = undefined_vregs(function);
     let defined = |value: &RegOperand| {
         value.reg.virtual_reg().is_none_or(|vreg| !undefined[vreg]).then_some(*value)
     };
     for &block in &function.layout {
         let insts = &mut function.blocks[block].insts;
-        for inst in std::mem::replace(insts, Vec::with_capacity(insts.len())) {
+        let added: usize =
+            insts.iter().filter(|inst| is_tuple(inst)).map(|inst| inst.operands.len() / 2).sum();
+        if added == 0 {
+            continue;
+        }
+        for inst in std::mem::replace(insts, Vec::with_capacity(insts.len() + added)) {
             use Operand::{Reg, SubReg};
             let line = inst.line;
             match (inst.opcode, &inst.operands[..]) {
-                (Opcode::Common(Common::RegSequence), [Reg(to), parts @ ..]) => {
+                (Opcode::Common(RegSequence), [Reg(to), parts @ ..]) => {
                     let mut flags = RegFlags::DEF | RegFlags::UNDEF;
                     for pair in parts.chunks_exact(2) {
                         if let [Reg(value), SubReg(sub)] = pair {
@@ -102,14 +113,11 @@ pub(crate) fn expand_tuples(function: &mut Function) {
                         }
                     }
                 }
-                (
-                    Opcode::Common(Common::InsertSubreg),
-                    [Reg(to), Reg(old), Reg(new), SubReg(sub)],
-                ) => {
+                (Opcode::Common(InsertSubreg), [Reg(to), Reg(old), Reg(new), SubReg(sub)]) => {
                     insts.push(copy(*to, defined(old), line));
                     insts.push(copy(to.part(*sub), defined(new), line));
                 }
-                (Opcode::Common(Common::ExtractSubreg), [Reg(to), Reg(from), SubReg(sub)]) => {
+                (Opcode::Common(ExtractSubreg), [Reg(to), Reg(from), SubReg(sub)]) => {
                     insts.push(copy(*to, Some(from.part(*sub)), line));
                 }
                 _ => insts.push(inst),

@@ -28,8 +28,8 @@ mod tests;
 use cranelift_entity::SecondaryMap;
 
 use crate::CompileError;
-use crate::liveness::Liveness;
-use crate::liveness::units::copy_sides;
+use crate::liveness::units::{Units, copy_sides};
+use crate::liveness::{Liveness, covers};
 pub(crate) use coalesce::coalesce;
 pub(crate) use leave_ssa::{eliminate_phis, expand_tuples, leave_ssa};
 pub(crate) use spill::{Slots, spill};
@@ -100,7 +100,7 @@ pub(crate) fn allocate(
     let cycles = Cycles::new(&cfg);
     let spillable = function.vregs.len();
     let (liveness, assignment) = loop {
-        let liveness = Liveness::new(function, &cfg, |inst| registers.clobbers(inst));
+        let liveness = liveness(function, &cfg, registers);
         match assign::assign(function, &liveness, &cycles, registers, spillable) {
             Ok(assignment) => break (liveness, assignment),
             Err(victims) if victims.is_empty() => return Err(out_of_registers(function)),
@@ -110,6 +110,13 @@ pub(crate) fn allocate(
     checker::check(function, &cfg, registers, &assignment)?;
     rewrite(function, &liveness, &assignment);
     Ok(())
+}
+
+/// The lifetimes of all virtual registers, and of the physical ones that they compete with.
+fn liveness(function: &Function, cfg: &Cfg, registers: &dyn Registers) -> Liveness {
+    use RegFile::{Agpr, Gpr, Sgpr, Vgpr};
+    let units = Units::new(function, &[Gpr, Sgpr, Vgpr, Agpr], |_| true);
+    Liveness::new(units, function, cfg, |inst| registers.clobbers(inst))
 }
 
 pub(crate) fn out_of_registers(function: &Function) -> CompileError {
@@ -126,7 +133,7 @@ fn rewrite(function: &mut Function, liveness: &Liveness, assignment: &Assignment
             // A dword that nothing reads takes no room, so another value may be where it would be.
             let is_unread = |def: &RegOperand| {
                 def.reg.virtual_reg().is_some()
-                    && liveness.units.of(def).any(|unit| !liveness.lifetimes[unit].covers(point))
+                    && liveness.units.of(def).any(|unit| !covers(liveness.lifetime(unit), point))
             };
             if inst.is(Common::ImplicitDef) && inst.defs().any(is_unread) {
                 return false;

@@ -179,7 +179,7 @@ fn the_checker_rejects_every_assignment_that_changes_a_value() {
         let expected = trace(&function);
         leave_ssa(&mut function, &Options::default());
         let cfg = Cfg::new(&function);
-        let liveness = Liveness::new(&function, &cfg, |inst| toy.clobbers(inst));
+        let liveness = liveness(&function, &cfg, &toy);
         let mut assignment =
             assign::assign(&function, &liveness, &Cycles::new(&cfg), &toy, 0).unwrap();
         let moved = *function.vregs.keys().collect::<Vec<_>>().choose(&mut rng).unwrap();

@@ -1,6 +1,8 @@
 //! Takes a [`Source`] through the backend, to MIR at any stage, an object, or a program.
 
-use wavesim_backend::{Context, Options, Pass, passes};
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use wavesim_backend::{Context, Options, Pass, gcn, passes};
 use wavesim_core::Program;
 use wavesim_isa::{Family, Suggestion, Target};
 use wavesim_mir::analysis::returned_registers;
@@ -30,25 +32,24 @@ impl Source {
 
     /// The MIR of one kernel, or of all, after the pass that the settings stop at or the last.
     pub fn lower(&self, kernel: Option<&str>, observe: PassObserver<'_>) -> Result<Module, Error> {
-        let stop_after = self.stop_after.as_deref();
-        if stop_after.is_some_and(|name| name.eq_ignore_ascii_case(Settings::INPUT)) {
-            return self.transform(kernel, |_, _| Ok(()));
-        }
-        let last = stop_after.map(|name| self.pass(name)).transpose()?.map(|pass| pass.name);
-        if last.is_none() && !has_backend(&self.target) {
-            return Err(Error::NoMachineCode(self.target.name.clone()).within(&self.name));
-        }
-        self.transform(kernel, |context, function| {
-            let remaining: Vec<_> = context.remaining(function).collect();
-            let through =
-                |last| remaining.iter().position(|pass| pass.name == last).map_or(0, |i| i + 1);
-            for pass in &remaining[..last.map_or(remaining.len(), through)] {
-                if context.advance(pass, function)? {
-                    observe(pass, function);
-                }
-            }
-            Ok(())
+        let last = self.last_pass()?;
+        self.transform(kernel, |context, functions| {
+            functions.iter_mut().try_for_each(|function| {
+                advance(context, function, last, observe)?;
+                gcn::list_live_ins(function);
+                Ok(())
+            })
         })
+    }
+
+    /// The name of the pass that the settings stop at, or [`Settings::INPUT`].
+    fn last_pass(&self) -> Result<Option<&'static str>, Error> {
+        match self.stop_after.as_deref() {
+            Some(name) if name.eq_ignore_ascii_case(Settings::INPUT) => Ok(Some(Settings::INPUT)),
+            Some(name) => Ok(Some(self.pass(name)?.name)),
+            None if has_backend(&self.target) => Ok(None),
+            None => Err(Error::NoMachineCode(self.target.name.clone()).within(&self.name)),
+        }
     }
 
     /// The MIR of one kernel, or of all, after these passes alone.
@@ -58,11 +59,14 @@ impl Source {
         passes: &[&Pass],
         observe: PassObserver<'_>,
     ) -> Result<Module, Error> {
-        self.transform(kernel, |context, function| {
-            for pass in passes {
-                if context.run_pass(pass, function)? {
-                    observe(pass, function);
+        self.transform(kernel, |context, functions| {
+            for function in functions {
+                for pass in passes {
+                    if context.run_pass(pass, function)? {
+                        observe(pass, function);
+                    }
                 }
+                gcn::list_live_ins(function);
             }
             Ok(())
         })
@@ -72,7 +76,7 @@ impl Source {
     fn transform(
         &self,
         kernel: Option<&str>,
-        mut change: impl FnMut(&Context<'_>, &mut Function) -> Result<(), Error>,
+        change: impl FnOnce(&Context<'_>, &mut [Function]) -> Result<(), Error>,
     ) -> Result<Module, Error> {
         let context =
             self.context().ok_or_else(|| Error::NeedsMir("running a pass").within(&self.name))?;
@@ -87,9 +91,7 @@ impl Source {
                 || (function.is_callable() && function.family().is_some())
         };
         let mut functions: Vec<_> = functions.iter().filter(is_wanted).cloned().collect();
-        for function in &mut functions {
-            change(&context, function).map_err(|error| error.within(&self.name))?;
-        }
+        change(&context, &mut functions).map_err(|error| error.within(&self.name))?;
         let mut module =
             Module { ir: ir.clone(), hint: hint.clone(), globals: globals.clone(), functions };
         record_target(&mut module, &self.target);
@@ -98,19 +100,40 @@ impl Source {
 
     /// The machine code of one kernel, or of all.
     pub fn object(&self, kernel: Option<&str>, observe: PassObserver<'_>) -> Result<Object, Error> {
-        match &self.code {
-            Code::Machine(object) => {
-                let mut object = object.clone();
-                if kernel.is_some() {
-                    object.keep_only(self.pick_kernel(kernel)?);
-                }
-                Ok(object)
+        self.object_by(kernel, |context, functions, last| {
+            functions.iter_mut().try_for_each(|function| advance(context, function, last, observe))
+        })
+    }
+
+    /// The same with no observer, so that the kernels of a large file can be compiled side by side.
+    pub fn object_in_parallel(&self, kernel: Option<&str>) -> Result<Object, Error> {
+        self.object_by(kernel, |context, functions, last| {
+            let compile =
+                |function: &mut Function| advance(context, function, last, &mut |_, _| ());
+            let Some(pool) = thread_pool(context.module, functions.len()) else {
+                return functions.iter_mut().try_for_each(compile);
+            };
+            let results: Vec<_> = pool.install(|| functions.par_iter_mut().map(compile).collect());
+            results.into_iter().collect()
+        })
+    }
+
+    fn object_by(
+        &self,
+        kernel: Option<&str>,
+        compile: impl FnOnce(&Context<'_>, &mut [Function], Option<&str>) -> Result<(), Error>,
+    ) -> Result<Object, Error> {
+        if let Code::Machine(object) = &self.code {
+            let mut object = object.clone();
+            if kernel.is_some() {
+                object.keep_only(self.pick_kernel(kernel)?);
             }
-            Code::Mir(_) => {
-                let module = self.lower(kernel, observe)?;
-                Object::emit(&module, &self.target, &self.options).map_err(|e| e.within(&self.name))
-            }
+            return Ok(object);
         }
+        let last = self.last_pass()?;
+        let module =
+            self.transform(kernel, |context, functions| compile(context, functions, last))?;
+        Object::emit(&module, &self.target, &self.options).map_err(|e| e.within(&self.name))
     }
 
     /// A kernel that is ready to run: as encoded words, or as MIR where the settings stop after a
@@ -157,6 +180,39 @@ impl Source {
         returned.iter().for_each(|names| program.set_returned(names));
         Ok(program)
     }
+}
+
+/// Offers `function` to the passes that remain, up to the one called `last`.
+fn advance(
+    context: &Context<'_>,
+    function: &mut Function,
+    last: Option<&str>,
+    observe: PassObserver<'_>,
+) -> Result<(), Error> {
+    let remaining: Vec<_> = context.remaining(function).collect();
+    let through = |last| remaining.iter().position(|pass| pass.name == last).map_or(0, |i| i + 1);
+    for pass in &remaining[..last.map_or(remaining.len(), through)] {
+        if context.advance(pass, function)? {
+            observe(pass, function);
+        }
+    }
+    Ok(())
+}
+
+/// Threads for compiling `count` functions of `module`, if they are worth starting and can be.
+fn thread_pool(module: &Module, count: usize) -> Option<ThreadPool> {
+    /// Fewer instructions than this are compiled in about the time that threads take to start.
+    const LEAST_INSTRUCTIONS: usize = 400;
+    /// As much as a main thread has.
+    const STACK_BYTES: usize = 8 << 20;
+    if count < 2
+        || module.functions.iter().flat_map(Function::insts).nth(LEAST_INSTRUCTIONS).is_none()
+    {
+        return None;
+    }
+    let threads = std::thread::available_parallelism().ok()?.get().min(count);
+    let builder = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+    if threads > 1 { builder.build().ok() } else { None }
 }
 
 /// The names of the registers that a shader or fragment of target MIR returns, if any.

@@ -56,7 +56,8 @@ impl Cfg {
             pre_order: Vec::with_capacity(room),
             reverse_post_order: Vec::with_capacity(room),
         };
-        let mut path = vec![cfg.enter(entry, 0, successors(entry))];
+        let mut path = Vec::with_capacity(room);
+        path.push(cfg.enter(entry, 0, successors(entry)));
         while let Some((block, visit, unvisited)) = path.last_mut() {
             let Some(remaining) = unvisited.checked_sub(1) else {
                 cfg.visits[*block] = Some(Visit { end: cfg.pre_order.len(), ..*visit });
@@ -124,6 +125,11 @@ impl Cfg {
 
     pub(super) fn visit(&self, block: Block) -> Option<Visit> {
         self.visits[block]
+    }
+
+    /// A map with room for each block that was known when the graph was made.
+    pub fn block_map<V: Clone + Default>(&self) -> SecondaryMap<Block, V> {
+        filled(self.visits.keys().len())
     }
 
     /// A block that comes after all those of the graph.

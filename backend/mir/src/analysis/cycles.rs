@@ -39,7 +39,7 @@ pub struct Cycles {
 impl Cycles {
     /// Finds the cycles.
     pub fn new(cfg: &Cfg) -> Self {
-        let mut cycles = Self::default();
+        let mut cycles = Self { positions: cfg.block_map(), ..Self::default() };
         let mut shortcuts = SecondaryMap::new();
         for &header in cfg.pre_order().iter().rev() {
             cycles.discover(cfg, header, &mut shortcuts);
@@ -57,10 +57,10 @@ impl Cycles {
     ) {
         let below = cfg.visit(header).map_or(0..0, |visit| visit.first..visit.end);
         let is_below = |block: &Block| cfg.visit(*block).is_some_and(|v| below.contains(&v.first));
-        let mut work: Vec<_> = cfg.predecessors(header).iter().copied().filter(is_below).collect();
-        if work.is_empty() {
+        if !cfg.predecessors(header).iter().any(is_below) {
             return;
         }
+        let mut work: Vec<_> = cfg.predecessors(header).iter().copied().filter(is_below).collect();
         let data = CycleData { entries: smallvec![header], parent: None, depth: 0, span: 0..1 };
         let cycle = self.cycles.push(data);
         self.innermost[header] = Some(cycle);

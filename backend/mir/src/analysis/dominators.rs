@@ -29,7 +29,7 @@ impl Dominators {
         for node in (1..blocks.len()).rev() {
             sizes[parents[node]] += sizes[node];
         }
-        let mut tree = Self { nodes: SecondaryMap::new(), pre_order: blocks.to_vec() };
+        let mut tree = Self { nodes: cfg.block_map(), pre_order: blocks.to_vec() };
         tree.nodes[cfg.entry()] = Node { parent: None, first: 0, end: blocks.len() };
         // Children take their places in reverse post-order, so the walk is topological too.
         let mut next_free = vec![1; blocks.len()];

@@ -146,6 +146,8 @@ pub enum Field {
 }
 
 impl Field {
+    /// How many there are.
+    pub(super) const COUNT: usize = FetchInactive as usize + 1;
     /// The sources, in order.
     pub const SOURCES: [Self; 4] = [Src0, Src1, Src2, Src3];
     /// The modifiers of the first three sources, in order.

@@ -8,7 +8,7 @@ use wavesim_isa::gcn::{
 
 use super::image::Variant;
 use super::irregular::settle_modifiers;
-use super::{Field, Layout, Machine, SiInst, SourceBits, Tags};
+use super::{Field, Machine, SiInst, SourceBits, Tags};
 use crate::CompileError;
 use crate::{Function, Inst, Line, Operand, PhysReg, Reg, RegClass, RegFile, SubReg};
 
@@ -34,8 +34,12 @@ pub fn lower(
     if let Some(variant) = Variant::of(machine) {
         return variant.lower(function, inst, generation, resolve);
     }
-    let (row, layout) = (machine.op.row(), opcode.layout());
-    Lowering { function, inst, machine, row, layout, generation, resolve }.run()
+    let mut positions = [u8::MAX; Field::COUNT];
+    for (position, &field) in opcode.layout().iter().enumerate().rev() {
+        positions[field as usize] = position as u8;
+    }
+    Lowering { function, inst, machine, row: machine.op.row(), positions, generation, resolve }
+        .run()
 }
 
 /// One operand of type `ty`. Half a register is given as a select.
@@ -99,7 +103,8 @@ struct Lowering<'a> {
     inst: &'a Inst,
     machine: Machine,
     row: Row,
-    layout: Layout,
+    /// The index of each field's operand; the highest number if it has none.
+    positions: [u8; Field::COUNT],
     generation: GcnGeneration,
     resolve: &'a mut dyn Resolve,
 }
@@ -139,7 +144,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn field(&self, field: Field) -> Option<&'a Operand> {
-        self.inst.operands.get(self.layout.iter().position(|&known| known == field)?)
+        let position = self.positions[field as usize];
+        if position == u8::MAX { None } else { self.inst.operands.get(usize::from(position)) }
     }
 
     fn setting(&self, field: Field) -> i64 {

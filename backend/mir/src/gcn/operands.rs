@@ -104,12 +104,16 @@ impl Opcode {
     /// are left over come next, and then the opcode's implicit ones.
     pub fn build(self, wave: WaveSize, operands: impl IntoIterator<Item = Operand>) -> Inst {
         let mut given = operands.into_iter();
-        let mut inst = Inst::new(self, []);
-        for field in self.layout() {
+        let layout = self.layout();
+        let implicit = self.implicit_operands(wave);
+        let mut inst =
+            Inst::with_operands(self, Operands::with_capacity(layout.len() + implicit.len()));
+        for &field in &layout {
             let operand = if field.is_setting() { None } else { given.next() };
             inst.operands.push(operand.unwrap_or_else(|| self.default_operand(field)));
         }
-        given.chain(self.implicit_operands(wave)).for_each(|operand| inst.operands.push(operand));
+        given.for_each(|operand| inst.operands.push(operand));
+        implicit.iter().for_each(|&operand| inst.operands.push(operand));
         inst
     }
 
@@ -117,7 +121,8 @@ impl Opcode {
     pub fn rebuild(self, wave: WaveSize, inst: &Inst) -> Inst {
         let old = inst.si().map(Self::layout).unwrap_or_default();
         let explicit = self.rearrange(&old, &inst.operands);
-        let operands = explicit.chain(self.implicit_operands(wave)).collect();
+        let mut operands = Operands::new();
+        explicit.chain(self.implicit_operands(wave)).for_each(|operand| operands.push(operand));
         Inst { opcode: self.into(), operands, memory: inst.memory.clone(), ..*inst }
     }
 
@@ -149,7 +154,7 @@ impl Opcode {
     }
 
     /// The implicit operands that LLVM gives the opcode, in its order.
-    pub fn implicit_operands(self, wave: WaveSize) -> impl Iterator<Item = Operand> {
+    pub fn implicit_operands(self, wave: WaveSize) -> Operands {
         let (flags, traits) = (self.flags(), self.traits());
         let hidden = self.equivalent().map(Hidden::of).unwrap_or_default();
         let vcc = if wave == WaveSize::W64 { PhysReg::VCC } else { PhysReg::VCC_LO };
@@ -167,8 +172,14 @@ impl Opcode {
             (PhysReg::SCC.into(), flags.contains(Flags::READS_SCC)),
             (PhysReg::new(RegFile::FlatScratch, 0, 2).into(), hidden.reads_flat_scratch),
         ];
-        let defs = defs.into_iter().filter(|def| def.1).map(|def| Operand::implicit_def(def.0));
-        defs.chain(uses.into_iter().filter(|read| read.1).map(|read| Operand::implicit(read.0)))
+        let mut operands = Operands::new();
+        for (reg, _) in defs.iter().filter(|def| def.1) {
+            operands.push(Operand::implicit_def(*reg));
+        }
+        for (reg, _) in uses.iter().filter(|read| read.1) {
+            operands.push(Operand::implicit(*reg));
+        }
+        operands
     }
 }
 

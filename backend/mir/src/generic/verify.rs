@@ -131,39 +131,45 @@ pub fn verify(function: &Function, inst: &Inst) -> Result<(), CompileError> {
     let mir::Opcode::Generic(opcode) = inst.opcode else { return Ok(()) };
     let invalid =
         |what: &str| CompileError::invalid(inst.line, format!("{} {what}", opcode.name()));
-    let (results, inputs) =
-        shape(opcode).split_at(shape(opcode).bytes().take_while(|&letter| letter != b'=').count());
-    let inputs = &inputs[1..];
-    let counted = |letters, operands: &[Operand], noun| {
-        invalid(&format!("takes {}, but has {}", count(letters, noun), operands.len()))
-    };
-    let results =
-        pair(results, inst.results()).ok_or_else(|| counted(results, inst.results(), "result"))?;
-    let inputs =
-        pair(inputs, inst.inputs()).ok_or_else(|| counted(inputs, inst.inputs(), "input"))?;
-    let slots = results.chain(inputs);
+    let shape = shape(opcode);
+    let equals = shape.bytes().take_while(|&letter| letter != b'=').count();
+    let sides = [
+        (&shape[..equals], inst.results(), "result"),
+        (&shape[equals + 1..], inst.inputs(), "input"),
+    ];
     let type_of = |operand: &Operand| operand.vreg().map(|value| function.ty(value));
-    let principal = slots.clone().find(|(letter, _)| b"TF".contains(letter));
-    let principal = principal.and_then(|(_, operand)| type_of(operand));
+    let mut principal = None;
+    for &(letters, operands, noun) in &sides {
+        if !allows(letters, operands.len()) {
+            let wanted = count(letters, noun);
+            return Err(invalid(&format!("takes {wanted}, but has {}", operands.len())));
+        }
+        let is_principal = |&index: &usize| matches!(letter_at(letters, index), b'T' | b'F');
+        principal =
+            principal.or_else(|| (0..operands.len()).find(is_principal).map(|at| &operands[at]));
+    }
+    let principal = principal.and_then(type_of);
+
     let is_foreign = function.progress.is_none()
-        && !opcode.name().starts_with("G_GPU_")
         && inst
             .operands
             .iter()
             .filter_map(Operand::vreg)
-            .any(|value| function[value].class_name.is_some());
-    for (position, (letter, operand)) in slots.enumerate() {
-        let is_some_register =
-            is_foreign && b"TFnfbrawc".contains(&letter) && operand.vreg().is_some();
-        if !is_some_register && !fits(letter, operand, type_of(operand), principal) {
-            let place = match position.checked_sub(inst.results().len()) {
-                Some(input) => format!("input {}", input + 1),
-                None => format!("result {}", position + 1),
-            };
-            let (wanted, found) = (wanted(letter, principal), found(function, operand));
-            return Err(invalid(&format!("needs {wanted} as {place}, but has {found}")));
+            .any(|value| function[value].class_name.is_some())
+        && !opcode.name().starts_with("G_GPU_");
+    for &(letters, operands, noun) in &sides {
+        for (index, operand) in operands.iter().enumerate() {
+            let letter = letter_at(letters, index);
+            let is_some_register =
+                is_foreign && b"TFnfbrawc".contains(&letter) && operand.vreg().is_some();
+            if !is_some_register && !fits(letter, operand, type_of(operand), principal) {
+                let (wanted, found) = (wanted(letter, principal), found(function, operand));
+                let place = index + 1;
+                return Err(invalid(&format!("needs {wanted} as {noun} {place}, but has {found}")));
+            }
         }
     }
+
     if !is_foreign {
         check_sizes(function, opcode, inst).map_err(|problem| invalid(&problem))?;
     }
@@ -231,19 +237,20 @@ fn found(function: &Function, operand: &Operand) -> String {
     }
 }
 
-/// Each operand with its letter, if there are as many as the letters allow.
-fn pair<'a>(
-    letters: &'a str,
-    operands: &'a [Operand],
-) -> Option<impl Iterator<Item = (u8, &'a Operand)> + Clone> {
-    let (fixed, repeated) = match letters.as_bytes() {
-        [fixed @ .., repeated, b'*'] => (fixed, Some(*repeated)),
-        fixed => (fixed, None),
-    };
-    let letters = fixed.iter().copied().chain(repeated.into_iter().cycle());
-    let enough =
-        operands.len() == fixed.len() || (operands.len() > fixed.len() && repeated.is_some());
-    enough.then(|| letters.zip(operands))
+/// Whether `letters` allow this many operands.
+fn allows(letters: &str, count: usize) -> bool {
+    match letters.as_bytes() {
+        [fixed @ .., _, b'*'] => count >= fixed.len(),
+        fixed => count == fixed.len(),
+    }
+}
+
+/// The letter for an operand that `letters` allow.
+fn letter_at(letters: &str, index: usize) -> u8 {
+    match letters.as_bytes() {
+        [fixed @ .., repeated, b'*'] => *fixed.get(index).unwrap_or(repeated),
+        fixed => fixed[index],
+    }
 }
 
 fn fits(letter: u8, operand: &Operand, ty: Option<Ty>, principal: Option<Ty>) -> bool {

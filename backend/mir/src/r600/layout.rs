@@ -33,6 +33,16 @@ impl Format {
             _ => Self::Op3,
         }
     }
+
+    fn most_operands(self) -> usize {
+        match self {
+            Self::Bare => 0,
+            Self::Lds => 13,
+            Self::Op1 => 14,
+            Self::Op3 => 19,
+            Self::Op2 => 21,
+        }
+    }
 }
 
 impl Source {
@@ -131,14 +141,13 @@ impl Alu {
     }
 
     fn operands(&self) -> Operands {
-        const MOST_OPERANDS: usize = 21;
         let format = Format::of(self.op);
         if format == Format::Bare {
             return Operands::new();
         }
         let flag = |set: bool| Operand::Imm(set.into());
         let two_sources_at_most = matches!(format, Format::Op1 | Format::Op2);
-        let mut operands = Vec::with_capacity(MOST_OPERANDS);
+        let mut operands = Vec::with_capacity(format.most_operands());
         operands.extend(self.result_operand());
         if format == Format::Op2 {
             operands.extend([flag(self.update_exec), flag(self.update_pred)]);
@@ -199,7 +208,24 @@ pub(super) fn read_predicate(reader: &mut Reader<'_>) -> Result<PredicateSelect,
 /// Cuts instructions into ALU groups, with everything else on its own. LLVM marks a group as a
 /// bundle until the program is finalized, and by the `last` operand throughout.
 pub fn groups(insts: &[Inst]) -> impl Iterator<Item = &[Inst]> {
-    insts.chunk_by(|inst, next| next.is_bundled() || !ends_group(inst))
+    insts.chunk_by(is_grouped)
+}
+
+/// Hands each of the [`groups`] to `visit`, and then frees its operands, which take most of a
+/// program's memory.
+pub fn consume_groups<E>(
+    mut insts: Vec<Inst>,
+    mut visit: impl FnMut(&[Inst]) -> Result<(), E>,
+) -> Result<(), E> {
+    for group in insts.chunk_by_mut(is_grouped) {
+        visit(group)?;
+        group.iter_mut().for_each(|inst| inst.operands = Operands::new());
+    }
+    Ok(())
+}
+
+fn is_grouped(inst: &Inst, next: &Inst) -> bool {
+    next.is_bundled() || !ends_group(inst)
 }
 
 /// Looks only at `last`, which stands just before the `$pred_sel` operand.

@@ -1,41 +1,93 @@
 //! Keeps every branch within the reach of its 16-bit offset.
 
-use cranelift_entity::SecondaryMap;
+use std::ops::Range;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 use rustc_hash::FxHashMap;
+use wavesim_isa::gcn::{Flags, Form, Op, Unit};
 
 use super::jump;
-use crate::gcn::blocks;
+use crate::gcn::{SiInst, assembly, blocks};
 use crate::{CompileError, Context};
-use wavesim_mir::{Block, Function, Inst};
+use wavesim_mir::tables::filled;
+use wavesim_mir::{Block, Function, Inst, Operand};
 
-/// A branch reaches 32,767 words, and an instruction has three at most: two runs of this many leave
-/// room for the jumps between them.
-const RUN_LENGTH: usize = 4000;
+/// How many words a branch reaches, less a few for the jumps around a group of relays.
+const REACH: usize = 32_700;
+/// The code is cut up only between pieces of at most this many instructions.
+const PIECE: usize = 250;
+/// The fewest words of code between two groups of relays.
+const SHORTEST_RUN: usize = 4000;
 
-pub(in crate::gcn) fn may_be_out_of_reach(function: &Function) -> bool {
-    function.layout.iter().map(|&block| function[block].insts.len()).sum::<usize>() > 2 * RUN_LENGTH
+/// At least as many words as `inst` will have.
+fn words(function: &Function, inst: &Inst) -> usize {
+    /// An image instruction with all its addresses apart.
+    const LONGEST: usize = 5;
+    let Some(machine) = inst.machine() else {
+        return LONGEST * assembly::statements(function, inst).map_or(1, |all| all.len());
+    };
+    let is_inline = |operand: &Operand| {
+        operand.reg().is_some() || operand.imm().is_some_and(|n| (-16..=64).contains(&n))
+    };
+    // A branch's second word is the `s_nop` that may follow it.
+    let short = || 1 + usize::from(!inst.operands.iter().all(is_inline));
+    match machine.op.row().unit() {
+        _ if matches!(machine.op, Op::Image(_) | Op::Matrix(_)) => LONGEST,
+        Unit::Sequencer => short(),
+        _ if machine.op.row().has(Flags::LITERAL_1 | Flags::LITERAL_2) => 2,
+        Unit::Salu if machine.op != Op::S_SETREG_IMM32_B32 => short(),
+        Unit::Valu if machine.form == Form::E32 => short(),
+        Unit::Valu if matches!(machine.form, Form::E64 | Form::Plain) => 1 + short(),
+        _ => 3,
+    }
 }
 
-/// Cuts the code into runs, and sends a branch that would pass a whole run through jumps placed
-/// between the runs. That needs no register, and leaves SCC alone.
+pub(in crate::gcn) fn may_be_out_of_reach(function: &Function) -> bool {
+    function.insts().map(|inst| words(function, inst)).sum::<usize>() > REACH
+}
+
+/// Cuts the code into runs, and sends a branch that would not reach through jumps placed between
+/// the runs. That needs no register, and leaves SCC alone.
 pub(in crate::gcn) fn relax(function: &mut Function, _: &Context<'_>) -> Result<(), CompileError> {
-    let mut runs = cut_into_runs(function);
-    let mut run_of = SecondaryMap::new();
-    for (index, run) in runs.iter().enumerate() {
-        run.iter().for_each(|&block| run_of[block] = index);
+    let spans = cut_into_pieces(function);
+    let distance = |from: Block, to: Block| {
+        spans[from].end.max(spans[to].end) - spans[from].start.min(spans[to].start)
+    };
+    // A group of relays has one for each target at most, of two words. Two groups lie between the
+    // ends of a relay's own jump.
+    let mut far = EntitySet::new();
+    for &block in &function.layout {
+        let targets = function[block].insts.iter().flat_map(Inst::targets);
+        far.extend(targets.filter(|&target| distance(block, target) > SHORTEST_RUN));
+    }
+    let group = 2 * far.iter().count();
+    let longest = REACH.saturating_sub(2 * group).max(SHORTEST_RUN);
+
+    let mut runs: Vec<Vec<Block>> = Vec::new();
+    let mut run_of: SecondaryMap<Block, usize> = filled(function.blocks.len());
+    for &block in &function.layout {
+        match runs.last_mut() {
+            Some(run) if distance(run[0], block) <= longest => run.push(block),
+            _ => runs.push(vec![block]),
+        }
+        run_of[block] = runs.len() - 1;
     }
     // The jumps after each run, by their final target.
     let mut relays: Vec<FxHashMap<Block, Block>> = vec![FxHashMap::default(); runs.len()];
     for (from, block) in runs.iter().flatten().map(|&block| (run_of[block], block)) {
-        let targets: Vec<Block> = function[block].insts.iter().flat_map(Inst::targets).collect();
-        for target in targets.into_iter().filter(|&target| run_of[target].abs_diff(from) > 1) {
+        let is_beyond = |&target: &Block| {
+            let groups = run_of[target].abs_diff(from);
+            far.contains(target) && distance(block, target) + groups * group > REACH
+        };
+        let targets = function[block].insts.iter().flat_map(Inst::targets);
+        for target in Vec::from_iter(targets.filter(is_beyond)) {
             let to = run_of[target];
             let gaps: Vec<usize> =
-                if to > from { (from + 1..to).rev().collect() } else { (to..from - 1).collect() };
+                if to > from { (from..to).rev().collect() } else { (to..from).collect() };
             let first = gaps.into_iter().fold(target, |onward, gap| {
                 *relays[gap].entry(target).or_insert_with(|| {
                     let relay = function.new_block();
-                    function[relay].insts.push(jump(onward));
+                    function[relay].insts = vec![jump(onward)];
                     relay
                 })
             });
@@ -44,6 +96,7 @@ pub(in crate::gcn) fn relax(function: &mut Function, _: &Context<'_>) -> Result<
             }
         }
     }
+
     for index in 1..runs.len() {
         let mut between: Vec<Block> = relays[index - 1].values().copied().collect();
         between.sort();
@@ -60,11 +113,11 @@ pub(in crate::gcn) fn relax(function: &mut Function, _: &Context<'_>) -> Result<
     Ok(())
 }
 
-/// Groups the blocks into runs of about [`RUN_LENGTH`] instructions at most, splitting long ones.
-fn cut_into_runs(function: &mut Function) -> Vec<Vec<Block>> {
-    const PIECE: usize = RUN_LENGTH / 8;
-    let (mut runs, mut length): (Vec<Vec<Block>>, _) = (Vec::new(), RUN_LENGTH);
-    for block in function.layout.clone() {
+/// Splits long blocks, and says where each block lies if every instruction has its most [`words`].
+fn cut_into_pieces(function: &mut Function) -> SecondaryMap<Block, Range<usize>> {
+    let mut spans = filled(function.blocks.len());
+    let mut end = 0;
+    for block in std::mem::take(&mut function.layout) {
         let data = &function[block];
         let outside_bundles =
             |cut| (cut..data.insts.len()).find(|&at| !data.insts[at].is_bundled());
@@ -72,15 +125,11 @@ fn cut_into_runs(function: &mut Function) -> Vec<Vec<Block>> {
             (PIECE..data.first_terminator()).step_by(PIECE).filter_map(outside_bundles).collect();
         cuts.dedup();
         for piece in blocks::split(function, block, &cuts) {
-            length += function[piece].insts.len() + 1;
-            match runs.last_mut() {
-                Some(run) if length <= RUN_LENGTH => run.push(piece),
-                _ => {
-                    length = function[piece].insts.len();
-                    runs.push(vec![piece]);
-                }
-            }
+            let start = end;
+            end += function[piece].insts.iter().map(|inst| words(function, inst)).sum::<usize>();
+            spans[piece] = start..end;
+            function.layout.push(piece);
         }
     }
-    runs
+    spans
 }

@@ -9,7 +9,7 @@ use crate::gcn::{SiInst, query};
 use crate::liveness::Liveness;
 use crate::{Bug, CompileError, Context};
 use wavesim_mir::analysis::Cfg;
-use wavesim_mir::{Function, Inst, RegOperand};
+use wavesim_mir::{Function, Inst, RegFile, RegOperand};
 
 /// Up to this many instructions are cheaper to run with no lanes than to branch over.
 const SHORT_ARM: usize = 4;
@@ -21,7 +21,7 @@ pub(in crate::gcn) fn remove_short_skips(
 ) -> Result<(), CompileError> {
     let overlooks_jumps = context.options.injects(Bug::ExeczRemoved);
     // Few arms are short enough for it to matter.
-    let liveness = OnceCell::new();
+    let liveness = [const { OnceCell::new() }; RegFile::COUNT];
     for position in (0..function.layout.len()).rev() {
         let (block, later) = (function.layout[position], &function.layout[position + 1..]);
         let branch =
@@ -33,8 +33,9 @@ pub(in crate::gcn) fn remove_short_skips(
         let is_unseen = |def: &RegOperand| {
             query::is_vector(function, def.reg)
                 || def.reg.physical().is_some_and(|reg| {
-                    let compute = || Liveness::of_physical(function, &Cfg::new(function));
-                    !liveness.get_or_init(compute).is_live_in(reg, target)
+                    let compute =
+                        || Liveness::of_physical(function, &Cfg::new(function), &[reg.file]);
+                    !liveness[reg.file as usize].get_or_init(compute).is_live_in(reg, target)
                 })
         };
         let is_harmless = |inst: &Inst| {

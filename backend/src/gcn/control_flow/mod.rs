@@ -28,13 +28,18 @@ use super::{Pseudo, SiInst, blocks};
 use crate::{Bug, CompileError, Context, Options};
 use wavesim_mir::{Block, Common, Function, Inst, Operand, RegOperand, VReg};
 
+/// The most instructions by which the lowering of one lengthens a block.
+const MAX_ADDED: usize = 4;
+
 pub(super) fn needed(function: &Function, _: &Context<'_>) -> bool {
-    use Pseudo::{SI_ELSE, SI_END_CF, SI_IF, SI_IF_BREAK, SI_LOOP, SI_WATERFALL_LOOP};
     query::has_pseudo(function, |pseudo| {
-        matches!(pseudo, SI_IF | SI_ELSE | SI_IF_BREAK | SI_LOOP | SI_END_CF | SI_WATERFALL_LOOP)
-            || kill::lowers(pseudo)
-            || pseudo.initializes_exec()
+        steers(pseudo) || kill::lowers(pseudo) || pseudo.initializes_exec()
     })
+}
+
+fn steers(pseudo: Pseudo) -> bool {
+    use Pseudo::{SI_ELSE, SI_END_CF, SI_IF, SI_IF_BREAK, SI_LOOP, SI_WATERFALL_LOOP};
+    matches!(pseudo, SI_IF | SI_ELSE | SI_IF_BREAK | SI_LOOP | SI_END_CF | SI_WATERFALL_LOOP)
 }
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
@@ -81,6 +86,13 @@ struct Lowering<'a> {
 
 impl Lowering<'_> {
     fn block(&mut self, function: &mut Function, block: Block) {
+        let insts = &function[block].insts;
+        let lowered = insts.iter().filter_map(SiInst::pseudo).filter(|&it| steers(it)).count();
+        if lowered == 0 {
+            return;
+        }
+        self.asm.insts.reserve_exact(insts.len() + MAX_ADDED * lowered);
+        let has_break = insts.iter().any(|inst| inst.is(Pseudo::SI_IF_BREAK));
         self.masked = MaskedValues::new(self.asm.wave);
         let mut branch = None;
         for inst in std::mem::take(&mut function[block].insts) {
@@ -95,7 +107,9 @@ impl Lowering<'_> {
                 let new = self.asm.insts.pop();
                 self.asm.insts.extend(std::mem::replace(&mut branch, new));
             }
-            self.asm.insts[start..].iter().for_each(|inst| self.masked.note(inst, function));
+            if has_break {
+                self.asm.insts[start..].iter().for_each(|inst| self.masked.note(inst, function));
+            }
         }
         self.asm.insts.extend(branch);
         function[block].insts = self.asm.finish();

@@ -169,8 +169,9 @@ struct Scavenger {
 impl Scavenger {
     fn new(function: &Function, frame: &Frame) -> Self {
         let pointers = frame.resource.into_iter().chain([abi::STACK_POINTER, abi::FRAME_POINTER]);
+        let files = [RegFile::Sgpr, RegFile::Vgpr, RegFile::Vcc, RegFile::Scc];
         Self {
-            liveness: Liveness::of_physical(function, &Cfg::new(function)),
+            liveness: Liveness::of_physical(function, &Cfg::new(function), &files),
             is_callable: abi::is_callable(function),
             reserved: pointers.chain(lane_holders(function)).collect(),
         }

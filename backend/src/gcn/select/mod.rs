@@ -35,6 +35,7 @@ use super::{Pseudo, blocks};
 use crate::generic::{Fence, Opcode, Scope};
 use crate::{Bug, CompileError, Context, Options};
 use wavesim_mir::analysis::{Cfg, Cycles, Dominators};
+use wavesim_mir::tables::filled;
 use wavesim_mir::{Block, CallingConv, Common, Function, Inst, Line, Operand, RegClass, VReg};
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
@@ -61,11 +62,11 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     for node in plan.nodes.keys() {
         selector.node(node)?;
     }
-    let mut out = selector.finish();
-    blocks::split_after_terminators(&mut out);
-    out.infer_successors();
-    lifetimes::bound(&mut out);
+    let out = selector.finish();
     *function = out;
+    blocks::split_after_terminators(function);
+    function.infer_successors();
+    lifetimes::bound(function);
     Ok(())
 }
 
@@ -118,8 +119,7 @@ impl<'a> Selector<'a> {
                 saved_at[fork].push(join.mask);
             }
         }
-        let (block, (values, carriers, fused_values, moves, scc)) =
-            (survey.function.entry(), Default::default());
+        let count = survey.function.vregs.len();
         Self {
             survey,
             dominators,
@@ -131,12 +131,12 @@ impl<'a> Selector<'a> {
             saved_at,
             out,
             asm,
-            block,
-            values,
-            carriers,
-            fused_values,
-            moves,
-            scc,
+            block: survey.function.entry(),
+            values: filled(count),
+            carriers: filled(count),
+            fused_values: EntitySet::with_capacity(count),
+            moves: operands::Moves::new(survey.function),
+            scc: None,
         }
     }
 
@@ -148,7 +148,9 @@ impl<'a> Selector<'a> {
 
     fn close(&mut self) {
         if let Some(&last) = self.out.layout.last() {
-            self.out[last].insts = self.asm.finish();
+            // The buffer is kept, and each block gets just the room that it needs.
+            self.out[last].insts.reserve_exact(self.asm.insts.len());
+            self.out[last].insts.append(&mut self.asm.insts);
         }
         self.scc = None;
     }

@@ -12,7 +12,8 @@ use wavesim_isa::gcn::{Class, Flags, Form, Format, Op, Type};
 use super::Selector;
 use crate::gcn::asm::{Asm, V_MOV};
 use crate::gcn::{Field, Machine, Opcode, Pseudo, SiInst, SourceBits, query};
-use wavesim_mir::{Block, Common, Inst, Operand, RegClass, SubReg, VReg};
+use wavesim_mir::tables::filled;
+use wavesim_mir::{Block, Common, Function, Inst, Operand, RegClass, SubReg, VReg};
 
 /// Each move out of a loop takes a register for the whole loop, so a block gets only so many.
 const MAX_HOISTED: usize = 32;
@@ -29,7 +30,6 @@ pub(super) enum Derived {
 }
 
 /// The derived values, and the moves that were taken out of loops.
-#[derive(Default)]
 pub(super) struct Moves {
     made: FxHashMap<(Block, Derived), Operand>,
     /// The generic block in which each new register is written.
@@ -37,6 +37,17 @@ pub(super) struct Moves {
     pub hoisted: SecondaryMap<Block, Vec<Inst>>,
     /// Where those go among the instructions that a block has become.
     pub body_ends: SecondaryMap<Block, usize>,
+}
+
+impl Moves {
+    pub fn new(function: &Function) -> Self {
+        Self {
+            made: FxHashMap::default(),
+            homes: filled(function.vregs.len()),
+            hoisted: SecondaryMap::new(),
+            body_ends: filled(function.blocks.len()),
+        }
+    }
 }
 
 /// An input of a vector instruction.
@@ -220,7 +231,10 @@ impl Selector<'_> {
         operands.extend(self.fit_constant_bus(op, sources));
         let mut inst = Opcode::from(op).build(self.asm.wave, operands);
         for (source, field) in sources.iter().zip(Field::MODIFIERS) {
-            inst = inst.with_setting(field, source.bits.bits());
+            // Only a packed source has any bits by default.
+            if !source.bits.is_empty() || row.has(Flags::PACKED) {
+                inst = inst.with_setting(field, source.bits.bits());
+            }
         }
         self.asm.push(inst);
     }

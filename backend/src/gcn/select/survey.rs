@@ -34,9 +34,14 @@ impl<'a> Survey<'a> {
         let mut outgoing: SecondaryMap<Block, Vec<_>> = SecondaryMap::new();
         let mut work = Vec::new();
         for (Site { block: to, .. }, inst) in query::sites(function) {
-            let is_scalar = has_scalar_form(function, inst, set);
-            work.extend(inst.values().filter(|&value| !is_scalar || !uniformity.is_uniform(value)));
-            for (value, from) in inst.incoming().filter(|_| inst.is(Common::Phi)) {
+            let is_scalar =
+                |value| uniformity.is_uniform(value) && has_scalar_form(function, inst, set);
+            inst.values().filter(|&value| !is_scalar(value)).for_each(|value| work.push(value));
+            if !inst.is(Common::Phi) {
+                continue;
+            }
+
+            for (value, from) in inst.incoming() {
                 let supply = |value| Supply { phi: inst.value(0), value, to };
                 outgoing[from].extend(value.reg.virtual_reg().map(supply));
             }
@@ -44,8 +49,13 @@ impl<'a> Survey<'a> {
         let mut vector = EntitySet::with_capacity(function.vregs.len());
         while let Some(value) = work.pop() {
             if vector.insert(value) {
-                let users = usage.uses[value].iter().map(|&site| &function[site]);
-                work.extend(users.filter(|user| !gathers_lanes(user)).flat_map(Inst::values));
+                for user in usage.uses[value].iter().map(|&site| &function[site]) {
+                    if !gathers_lanes(user) {
+                        user.values()
+                            .filter(|&it| !vector.contains(it))
+                            .for_each(|it| work.push(it));
+                    }
+                }
             }
         }
         Self { function, uniformity, usage, vector, outgoing }

@@ -13,11 +13,12 @@ mod simplify;
 mod value;
 
 use std::cell::{Cell, RefCell};
-use std::hash::{Hash, Hasher};
+use std::hash::BuildHasher;
 
-use cranelift_entity::packed_option::ReservedValue;
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use cranelift_entity::{EntityRef, SecondaryMap};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 pub(super) use self::known::{KnownBits, low_mask, signed};
@@ -26,6 +27,7 @@ pub(super) use self::simplify::{either_way, split_constant, within};
 pub(super) use self::value::{Extension, Val, Vals};
 use super::{Class, Opcode};
 use wavesim_mir::analysis::Dominators;
+use wavesim_mir::tables::filled;
 use wavesim_mir::{
     AddressSpace, Block, FloatPredicate, Function, Inst, InstFlags, IntPredicate, Line, MemFlags,
     MemOperand, Operand, Operands, Ty, VReg,
@@ -61,16 +63,6 @@ struct Node {
     flags: InstFlags,
 }
 
-/// Every operation is looked up, so only what tells most apart is hashed, in two words.
-impl Hash for Node {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let [a, b, c] = self.sources.map(|source| u64::from(source.as_u32()));
-        let number = if let Detail::Number(number) = self.detail { number } else { 0 };
-        state.write_u64(a << 32 | b);
-        state.write_u64(number ^ (c << 8 | self.opcode as u64).rotate_left(24));
-    }
-}
-
 impl Node {
     fn new(opcode: Opcode, ty: Ty, sources: &[Val<'_>], detail: Detail) -> Self {
         let mut regs = [VReg::reserved_value(); MAX_SOURCES];
@@ -78,10 +70,19 @@ impl Node {
         Self { opcode, ty, sources: regs, detail, flags: InstFlags::empty() }
     }
 
+    /// Every operation is looked up, so only what tells most apart is hashed, in two words.
+    fn hash(&self) -> u64 {
+        let [a, b, c] = self.sources.map(|source| u64::from(source.as_u32()));
+        let number = if let Detail::Number(number) = self.detail { number } else { 0 };
+        FxBuildHasher
+            .hash_one((a << 32 | b, number ^ (c << 8 | self.opcode as u64).rotate_left(24)))
+    }
+
     fn sources(&self) -> impl Iterator<Item = VReg> + use<> {
         self.sources.into_iter().take_while(|source| !source.is_reserved_value())
     }
 
+    #[inline(always)]
     fn inst(&self, result: VReg) -> Inst {
         let mut operands = Operands::new();
         operands.push(Operand::def(result));
@@ -129,6 +130,15 @@ struct Fact {
     node: Option<Node>,
     known: KnownBits,
     block: Block,
+    /// The low word of an s64 that has been taken apart. The next register is the high word.
+    low_half: PackedOption<VReg>,
+}
+
+impl Fact {
+    /// For the result of something other than a [`Node`].
+    fn opaque(ty: Ty, known: KnownBits, block: Block) -> Self {
+        Self { ty, node: None, known, block, low_half: None.into() }
+    }
 }
 
 /// An instruction that is too irregular for a [`Node`], but may be shared like one.
@@ -138,7 +148,10 @@ struct State {
     /// The function, less the instructions that have not been rewritten yet.
     function: Function,
     facts: Vec<Fact>,
-    nodes: FxHashMap<Node, VReg>,
+    /// For each operation, the latest result whose fact has it as its node.
+    nodes: HashTable<VReg>,
+    /// The operations that [`Folder::equate`] has given another result.
+    equated: HashTable<(Node, VReg)>,
     irregular: FxHashMap<Irregular, SmallVec<[VReg; 4]>>,
     /// The operations that have no sources. They go at the top of the entry block.
     prologue: Vec<Inst>,
@@ -160,12 +173,13 @@ impl Folder {
     fn new(function: Function, dominators: Dominators, room: usize) -> Self {
         let entry = function.entry();
         let state = State {
+            insts: filled(function.blocks.len()),
             function,
             facts: Vec::with_capacity(room),
-            nodes: FxHashMap::with_capacity_and_hasher(room, Default::default()),
+            nodes: HashTable::with_capacity(room),
+            equated: HashTable::new(),
             irregular: FxHashMap::default(),
             prologue: Vec::new(),
-            insts: SecondaryMap::new(),
         };
         let (block, line, flags) = (Cell::new(entry), Cell::default(), Cell::default());
         Self { state: RefCell::new(state), dominators, entry, block, line, flags }
@@ -180,7 +194,8 @@ impl Folder {
     }
 
     fn is_available(&self, reg: VReg) -> bool {
-        self.dominators.dominates(self.fact(reg, |fact| fact.block), self.block.get())
+        let home = self.fact(reg, |fact| fact.block);
+        home == self.entry || self.dominators.dominates(home, self.block.get())
     }
 
     fn new_value(&self, fact: Fact) -> VReg {
@@ -189,6 +204,7 @@ impl Folder {
         state.function.new_value(fact.ty)
     }
 
+    #[inline(always)]
     fn append(&self, inst: Inst, is_leaf: bool) {
         let state = &mut *self.state.borrow_mut();
         let insts = if is_leaf { &mut state.prologue } else { &mut state.insts[self.block.get()] };
@@ -252,25 +268,38 @@ impl Folder {
     ) -> Val<'f> {
         let mut node = Node::new(opcode, ty, sources, detail);
         node.flags = self.flags.get() & useful_flags(opcode);
-        let earlier = self.state.borrow().nodes.get(&node).copied();
-        if let Some(earlier) = earlier.filter(|&earlier| self.is_available(earlier)) {
+        let hash = node.hash();
+        if let Some(earlier) = self.earlier(&node, hash) {
             return self.val(earlier);
         }
+
         let known = self
             .known_leaf(opcode, detail)
             .unwrap_or_else(|| evaluate::known(opcode, ty, sources, detail));
         if let Some(bits) = known.constant().filter(|_| opcode != Opcode::Constant) {
             return self.constant(ty, bits);
         }
-        let result = self.new_value(Fact {
-            ty,
-            node: Some(node),
-            known,
-            block: self.home(sources.is_empty()),
-        });
+        let home = self.home(sources.is_empty());
+        let result = self.new_value(Fact { node: Some(node), ..Fact::opaque(ty, known, home) });
         self.append(node.inst(result), sources.is_empty());
-        self.state.borrow_mut().nodes.insert(node, result);
+        let State { nodes, facts, .. } = &mut *self.state.borrow_mut();
+        let node_of = |reg: &VReg| facts[reg.index()].node.as_ref();
+        let rehash = |reg: &VReg| node_of(reg).map_or(0, Node::hash);
+        nodes.entry(hash, |reg| node_of(reg) == Some(&node), rehash).insert(result);
         self.val(result)
+    }
+
+    /// A result of `node` that can be used here.
+    fn earlier(&self, node: &Node, hash: u64) -> Option<VReg> {
+        let state = self.state.borrow();
+        if let Some(&(_, reg)) = state.equated.find(hash, |(known, _)| known == node)
+            && self.is_available(reg)
+        {
+            return Some(reg);
+        }
+        let reg =
+            *state.nodes.find(hash, |reg| state.facts[reg.index()].node.as_ref() == Some(node))?;
+        self.is_available(reg).then_some(reg)
     }
 
     /// What the limits of a launch say of an id or a size.
@@ -299,7 +328,10 @@ impl Folder {
     pub fn equate(&self, opcode: Opcode, mut sources: [Val<'_>; 2], value: Val<'_>) {
         put_in_order(opcode, &mut sources);
         let node = Node::new(opcode, value.ty(), &sources, Detail::None);
-        self.state.borrow_mut().nodes.insert(node, value.reg);
+        let equated = &mut self.state.borrow_mut().equated;
+        let entry =
+            equated.entry(node.hash(), |(known, _)| *known == node, |(known, _)| known.hash());
+        entry.insert((node, value.reg));
     }
 
     /// The results of any instruction. It is shared with an equal one if that is safe.
@@ -324,19 +356,25 @@ impl Folder {
             return earlier.into_iter().map(|reg| self.val(reg)).collect();
         }
         let is_leaf = opcode.is_pure() && inputs.iter().all(|input| input.reg().is_none());
-        let values: SmallVec<[VReg; 4]> = results
-            .iter()
-            .map(|&ty| {
-                let known = self.known_result(opcode, ty, &inputs, memory);
-                self.new_value(Fact { ty, node: None, known, block: self.home(is_leaf) })
-            })
-            .collect();
-        let mut inst =
-            Inst::new(opcode, values.iter().map(|&value| Operand::def(value)).chain(inputs));
-        inst.memory.extend(memory);
+        let mut values = Vals::new();
+        let mut operands = Operands::with_capacity(results.len() + inputs.len());
+        for &ty in results {
+            let known = self.known_result(opcode, ty, &inputs, memory);
+            let value = self.new_value(Fact::opaque(ty, known, self.home(is_leaf)));
+            values.push(self.val(value));
+            operands.push(Operand::def(value));
+        }
+        inputs.iter().for_each(|&input| operands.push(input));
+        let mut inst = Inst::with_operands(opcode, operands);
+        if let Some(memory) = memory {
+            inst.memory.push(memory);
+        }
         self.append(inst, is_leaf);
-        self.state.borrow_mut().irregular.extend(key.map(|key| (key, values.clone())));
-        values.into_iter().map(|reg| self.val(reg)).collect()
+        if let Some(key) = key {
+            let regs = values.iter().map(|value| value.reg).collect();
+            self.state.borrow_mut().irregular.insert(key, regs);
+        }
+        values
     }
 
     fn known_result(
@@ -367,16 +405,24 @@ impl Folder {
             return parts;
         }
         let known = [0, 32].map(|shift| value.known().map(|bits| bits >> shift).truncated(32));
-        let parts =
-            self.inst(Opcode::UnmergeValues, &[Ty::S32; 2], [value.into()][..].into(), None);
-        [0, 1].map(|index| {
-            let node =
-                Node::new(Opcode::UnmergeValues, Ty::S32, &[value], Detail::Number(index as u64));
-            let mut state = self.state.borrow_mut();
-            let fact = &mut state.facts[parts[index].reg.index()];
-            (fact.node, fact.known) = (Some(node), known[index]);
-            drop(state);
-            known[index].constant().map_or(parts[index], |bits| self.constant(Ty::S32, bits))
+        let earlier = self.fact(value.reg, |fact| fact.low_half.expand());
+        let low = earlier.filter(|&low| self.is_available(low)).unwrap_or_else(|| {
+            let parts = [0, 1].map(|index| {
+                let detail = Detail::Number(index as u64);
+                let node = Some(Node::new(Opcode::UnmergeValues, Ty::S32, &[value], detail));
+                self.new_value(Fact {
+                    node,
+                    ..Fact::opaque(Ty::S32, known[index], self.block.get())
+                })
+            });
+            let operands = [Operand::def(parts[0]), Operand::def(parts[1]), value.into()];
+            self.append(Inst::new(Opcode::UnmergeValues, operands), false);
+            self.state.borrow_mut().facts[value.reg.index()].low_half = parts[0].into();
+            parts[0]
+        });
+        [0, 1].map(|index| match known[index].constant() {
+            Some(bits) => self.constant(Ty::S32, bits),
+            None => self.val(VReg::new(low.index() + index)),
         })
     }
 

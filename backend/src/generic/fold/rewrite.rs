@@ -107,6 +107,7 @@ impl<'f> Old<'f, '_> {
         (0..self.inst.operands.len()).filter(move |&index| is_source(&self.inst.operands[index]))
     }
 
+    #[inline(always)]
     pub fn result_types(&self) -> SmallVec<[Ty; 4]> {
         let mut types = SmallVec::new();
         self.inst.values().for_each(|value| types.push(self.renaming.ty(value)));
@@ -160,22 +161,20 @@ impl<'f> Old<'f, '_> {
                 folder.with_flags(self.inst.flags, || folder.op(opcode, ty, &sources, detail))
             }
             (opcode, ..) => {
-                let inputs = self.inst.operands.iter().enumerate().skip(results.len());
                 let input = |(index, operand): (usize, &Operand)| match operand {
-                    Operand::Reg(_) if opcode.class() == Class::Control => {
+                    Operand::Reg(_) if opcode.class() == Class::Control || opcode == StoreWords => {
                         source(index).defined().into()
                     }
                     Operand::Reg(_) => source(index).into(),
                     other => *other,
                 };
-                return folder.inst(
-                    opcode,
-                    results,
-                    inputs.map(input).collect(),
-                    self.inst.memory.first().copied(),
-                );
+                let mut inputs = Operands::new();
+                let operands = self.inst.operands.iter().enumerate().skip(results.len());
+                operands.for_each(|operand| inputs.push(input(operand)));
+                return folder.inst(opcode, results, inputs, self.inst.memory.first().copied());
             }
         };
+
         Vals::from(value)
     }
 }
@@ -198,19 +197,28 @@ pub(in crate::generic) fn rewrite(
 ) -> Result<(), CompileError> {
     let cfg = Cfg::new(function);
     remove_unreachable_blocks(function, &cfg);
-    let mut old = SecondaryMap::<Block, Vec<Inst>>::new();
+    let mut old = cfg.block_map::<Vec<Inst>>();
     function
         .layout
         .iter()
         .for_each(|&block| old[block] = mem::take(&mut function.blocks[block].insts));
     let renaming = Renaming::new(function.take_vregs());
     let folder = Folder::new(mem::take(function), Dominators::new(&cfg), renaming.old.len());
-    let mut rewriter =
-        Rewriter { folder: &folder, renaming, parts, done: EntitySet::new(), phis: Vec::new() };
-    let rewritten = cfg
-        .reverse_post_order()
-        .iter()
-        .try_for_each(|&block| rewriter.block(block, &old[block], &mut visit));
+    let mut rewriter = Rewriter {
+        folder: &folder,
+        renaming,
+        parts,
+        done: EntitySet::with_capacity(old.keys().len()),
+        phis: Vec::new(),
+    };
+    let rewritten = cfg.reverse_post_order().iter().try_for_each(|&block| {
+        let insts = &mut old[block];
+        rewriter.block(block, insts, &mut visit)?;
+        // Their memory serves the next block.
+        let phis = insts.iter().rposition(|inst| inst.is(mir::Opcode::PHI));
+        *insts = insts.drain(..phis.map_or(0, |last| last + 1)).collect();
+        Ok(())
+    });
     let rewritten = rewritten.and_then(|()| rewriter.close_phis(&old));
     let mut state = folder.state.into_inner();
     state.insts[cfg.entry()].splice(..0, state.prologue);
@@ -247,7 +255,7 @@ impl<'f> Rewriter<'f> {
     ) -> Result<(), CompileError> {
         let folder = self.folder;
         folder.block.set(block);
-        folder.state.borrow_mut().insts[block].reserve(insts.len());
+        folder.state.borrow_mut().insts[block].reserve_exact(insts.len());
         for (index, inst) in insts.iter().enumerate() {
             folder.line.set(inst.line);
             let is_ready = |reg: &mir::RegOperand| {
@@ -299,7 +307,7 @@ impl<'f> Rewriter<'f> {
             let known = known
                 .filter(|known| known.constant().is_none())
                 .unwrap_or(KnownBits::unknown(ty.bits()));
-            let value = folder.new_value(Fact { ty, node: None, known, block });
+            let value = folder.new_value(Fact::opaque(ty, known, block));
             self.phis.push(OpenPhi {
                 block,
                 position: folder.state.borrow().insts[block].len(),

@@ -12,6 +12,7 @@ use crate::generic::edit::replace_each;
 use crate::generic::intrinsic_stem;
 use crate::generic::{Builder, Opcode, Values, one, segment_abi};
 use wavesim_mir::analysis::Cfg;
+use wavesim_mir::tables::filled;
 use wavesim_mir::{self as mir, AddressSpace, Function, Inst, Module, Operand, Ty, VReg};
 
 /// The most bytes of a segment that may be indexed at run time.
@@ -139,7 +140,7 @@ struct Pointers {
 impl Pointers {
     fn find(function: &Function) -> Self {
         let constants = constants(function);
-        let mut places: SecondaryMap<VReg, Option<(Segment, i64)>> = SecondaryMap::new();
+        let mut places: SecondaryMap<VReg, Option<(Segment, i64)>> = filled(function.vregs.len());
         let cfg = Cfg::new(function);
         for inst in cfg.reverse_post_order().iter().flat_map(|&block| &function[block].insts) {
             let Some(pointer) = inst.values().next() else { continue };

@@ -62,7 +62,9 @@ pub(super) fn import(function: &mut Function, context: &Context<'_>) -> Result<(
     }
     spaces::resolve(function, module)?;
     remove_dead_code(function);
-    check_entry_point(function)
+    check_entry_point(function)?;
+    function.is_portable = super::is_neutral(function, context);
+    Ok(())
 }
 
 /// Checks what is left: generic instructions that an entry point may have.

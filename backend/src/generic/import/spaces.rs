@@ -65,6 +65,9 @@ fn loses_a_pointer(function: &Function, origins: &Origins) -> bool {
 /// Address 0 is in use in local and private memory, so the null pointer there is all ones. A cast
 /// between pointers of one size, as under the `r600` triple, can honour that only for a constant.
 fn cast_nulls(function: &mut Function) -> Result<(), CompileError> {
+    if !function.insts().any(|inst| inst.is(Opcode::AddrSpaceCast)) {
+        return Ok(());
+    }
     let constants = constants(function);
     replace_each(function, |build, inst| {
         if !inst.is(Opcode::AddrSpaceCast) || constants[inst.value(1)] != Some(0) {

@@ -44,11 +44,15 @@ pub(in crate::generic) fn piece_size(remaining: u32, position: u32, most: u32) -
     aligned.min(1 << remaining.ilog2())
 }
 
-/// Adds a zero-extended piece to the words of a value, `offset` bytes from its start.
-pub(super) fn deposit(build: &mut Builder<'_>, words: &mut [VReg], offset: u32, piece: VReg) {
-    let word = &mut words[offset as usize / 4];
-    let placed = build.with_constant(Opcode::Shl, piece, (8 * (offset % 4)).into());
-    *word = build.op(Opcode::Or, Ty::S32, &[*word, placed]);
+/// Adds the next zero-extended piece to the words of a value, `offset` bytes from its start.
+pub(super) fn deposit(build: &mut Builder<'_>, words: &mut Values, offset: u32, piece: VReg) {
+    match words.get_mut(offset as usize / 4) {
+        Some(word) => {
+            let placed = build.with_constant(Opcode::Shl, piece, (8 * (offset % 4)).into());
+            *word = build.op(Opcode::Or, Ty::S32, &[*word, placed]);
+        }
+        None => words.push(piece),
+    }
 }
 
 struct Lowering<'a> {
@@ -217,8 +221,7 @@ impl Lowering<'_> {
 
     fn load(&self, build: &mut Builder<'_>, inst: &Inst) -> VReg {
         let (ty, memory) = (build.ty(inst.value(0)), inst.memory[0]);
-        let mut words =
-            Values::from_elem(build.constant(Ty::S32, 0), memory.bytes().div_ceil(4) as usize);
+        let mut words = Values::new();
         for (start, address, piece) in self.pieces(build, inst) {
             let loaded: Values =
                 (0..piece.bits.div_ceil(32)).map(|_| build.function.new_value(Ty::S32)).collect();
@@ -238,7 +241,10 @@ impl Lowering<'_> {
         for (start, address, piece) in self.pieces(build, inst) {
             let data = words[start as usize / 4..].iter().take(piece.bits.div_ceil(32) as usize);
             let data: Values = data
-                .map(|&word| build.with_constant(Opcode::LShr, word, (8 * (start % 4)).into()))
+                .map(|&word| match start % 4 {
+                    0 => word,
+                    byte => build.with_constant(Opcode::LShr, word, (8 * byte).into()),
+                })
                 .collect();
             let inputs = address.into_iter().chain(data.into_iter().map(Operand::from));
             build.define(Opcode::StoreWords, &[], inputs).memory.push(piece);

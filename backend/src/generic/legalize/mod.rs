@@ -18,4 +18,4 @@ pub(super) use expand::expand_operations;
 pub(super) use memory::{lower_memory, piece_size};
 pub(super) use scalarize::scalarize;
 pub(super) use split::split_integers;
-pub(crate) use temporal::copy_values_leaving_loops;
+pub(crate) use temporal::{copy_values_leaving_loops, may_loop};

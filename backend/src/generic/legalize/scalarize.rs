@@ -139,6 +139,7 @@ fn elementwise<'f>(old: Old<'f, '_>) -> Vals<'f> {
     (0..types.len()).flat_map(|result| each.iter().map(move |results| results[result])).collect()
 }
 
+#[inline(always)]
 fn element_types(old: Old<'_, '_>) -> SmallVec<[Ty; 4]> {
     let mut types = old.result_types();
     types.iter_mut().for_each(|ty| *ty = elements(*ty).0);

@@ -10,8 +10,8 @@ use crate::{Bug, Options};
 use wavesim_mir::{self as mir, Function, Inst, VReg};
 
 /// Whether any edge goes backwards in the layout, as one of every loop does.
-fn may_loop(function: &Function) -> bool {
-    let mut seen = EntitySet::new();
+pub(crate) fn may_loop(function: &Function) -> bool {
+    let mut seen = EntitySet::with_capacity(function.blocks.len());
     function.layout.iter().any(|&block| {
         seen.insert(block);
         function[block].successors.iter().any(|&next| seen.contains(next))

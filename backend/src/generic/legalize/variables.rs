@@ -114,7 +114,7 @@ fn argument(
     // A pointer may be shorter on the target than in the source.
     let (size, _) = argument_shape(&build.function.signature.params[index], chip.target.family());
     let end = (start + inst.number(3)).min(size);
-    let mut words = Values::from_elem(build.constant(Ty::S32, 0), ty.bits().div_ceil(32) as usize);
+    let mut words = Values::new();
     let mut offset = start;
     while offset < end {
         let bytes = super::memory::piece_size(
@@ -126,5 +126,6 @@ fn argument(
         super::memory::deposit(build, &mut words, offset - start, piece);
         offset += bytes;
     }
+    words.resize_with(ty.bits().div_ceil(32) as usize, || build.constant(Ty::S32, 0));
     build.pack(&words, ty)
 }

@@ -32,15 +32,18 @@ pub(super) fn simplify_branches(function: &mut Function, chip: Capabilities<'_>)
     if function.layout.len() == 1 {
         return changed;
     }
-    let mut predecessors = SecondaryMap::new();
+    let mut predecessors = cfg.block_map();
     function
         .layout
         .iter()
         .for_each(|&block| predecessors[block] = SmallVec::from_slice(cfg.predecessors(block)));
     let uniform_budget =
         if chip.has(Features::SCALAR_UNIT) { SCALAR_BUDGET } else { UNIFORM_BUDGET };
-    let (uniformity, first_new) = (Uniformity::compute(function), function.vregs.len());
-    let mut graph = Graph { function, predecessors, uniformity, first_new, uniform_budget };
+    let first_new = function.vregs.len();
+    let mut graph = Graph { function, predecessors, uniformity: None, first_new, uniform_budget };
+    if cfg.reverse_post_order().iter().any(|&block| graph.may_flatten(block)) {
+        graph.uniformity = Some(Uniformity::compute(graph.function));
+    }
     for &block in cfg.reverse_post_order().iter().rev() {
         while graph.merge_successor(block, MAX_EARLY_MERGE) || graph.flatten(block) {
             changed = true;
@@ -51,7 +54,9 @@ pub(super) fn simplify_branches(function: &mut Function, chip: Capabilities<'_>)
             changed = true;
         }
     }
-    remove_unreachable_blocks(function, &Cfg::new(function));
+    if changed {
+        remove_unreachable_blocks(function, &Cfg::new(function));
+    }
     changed
 }
 
@@ -74,7 +79,8 @@ fn remove_decided_branches(function: &mut Function) -> bool {
 struct Graph<'f> {
     function: &'f mut Function,
     predecessors: SecondaryMap<Block, SmallVec<[Block; 2]>>,
-    uniformity: Uniformity,
+    /// None if no branch had a cheap side.
+    uniformity: Option<Uniformity>,
     /// The first register that the analysis has not seen.
     first_new: usize,
     uniform_budget: usize,
@@ -172,14 +178,25 @@ impl Graph<'_> {
         self.function[join].phis().iter().filter(|phi| incoming(phi, a) != incoming(phi, b)).count()
     }
 
+    /// Whether [`Self::flatten`] may succeed, now or once blocks have been merged.
+    fn may_flatten(&self, head: Block) -> bool {
+        let Some((_, sides)) = conditional_branch(self.function, head) else { return false };
+        sides.into_iter().any(|side| {
+            let onward = &self.function[side].successors;
+            (onward.len() == 1 || onward.iter().any(|next| sides.contains(next)))
+                && self.cost(head, side).is_some_and(|cost| cost <= DIVERGENT_BUDGET)
+        })
+    }
+
     /// Runs one or both sides of a block's branch unconditionally, if they are cheap and lead to
     /// where the other side does.
     fn flatten(&mut self, head: Block) -> bool {
-        let Some((condition, sides)) = conditional_branch(self.function, head) else {
+        let (Some((condition, sides)), Some(uniformity)) =
+            (conditional_branch(self.function, head), &self.uniformity)
+        else {
             return false;
         };
-        let is_uniform =
-            condition.index() < self.first_new && self.uniformity.is_uniform(condition);
+        let is_uniform = condition.index() < self.first_new && uniformity.is_uniform(condition);
         let budget = if is_uniform { self.uniform_budget } else { DIVERGENT_BUDGET };
         // A branch would need a copy for each select, but only on the side that is taken.
         let fits = |cost: usize, selects: usize| cost + selects / 2 <= budget;

@@ -4,12 +4,15 @@ use std::mem;
 
 use cranelift_entity::SecondaryMap;
 
-use crate::generic::Opcode;
+use crate::generic::{Opcode, may_loop};
 use wavesim_mir::analysis::{Cfg, Cycle, Cycles, Dominators};
 use wavesim_mir::tables::filled;
-use wavesim_mir::{Block, Function, VReg};
+use wavesim_mir::{Block, Function, Inst, VReg};
 
 pub(in crate::generic) fn hoist_invariants(function: &mut Function) {
+    if !may_loop(function) {
+        return;
+    }
     let cfg = Cfg::new(function);
     let cycles = Cycles::new(&cfg);
     if cycles.iter().next().is_none() {
@@ -24,7 +27,12 @@ pub(in crate::generic) fn hoist_invariants(function: &mut Function) {
     };
     let mut homes: SecondaryMap<VReg, Option<Block>> = filled(function.vregs.len());
     for &block in cfg.reverse_post_order() {
-        for inst in mem::take(&mut function[block].insts) {
+        let insts = &mut function[block].insts;
+        if cycles.innermost(block).is_none() {
+            insts.iter().flat_map(Inst::values).for_each(|value| homes[value] = Some(block));
+            continue;
+        }
+        for inst in mem::replace(insts, Vec::with_capacity(insts.len())) {
             let is_outside = |cycle: Cycle| {
                 inst.sources()
                     .all(|source| homes[source].is_some_and(|home| !cycles.contains(cycle, home)))

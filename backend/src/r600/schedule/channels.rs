@@ -9,6 +9,7 @@ use wavesim_isa::r600::Chan;
 
 use crate::r600::edit::channel;
 use crate::r600::frame::hidden_channels;
+use wavesim_mir::tables::filled;
 use wavesim_mir::{Function, Inst, Opcode, RegClass, RegOperand, VReg};
 
 /// No slot or clause is worth a channel that holds this many more values than another.
@@ -28,8 +29,8 @@ impl Channels {
     pub fn new(function: &mut Function) -> Self {
         let mut this = Self {
             live: [0; 4],
-            reads_left: SecondaryMap::new(),
-            is_live: SecondaryMap::new(),
+            reads_left: filled(function.vregs.len()),
+            is_live: filled(function.vregs.len()),
             for_fetches: None,
         };
         hidden_channels(function)

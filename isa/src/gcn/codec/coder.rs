@@ -32,7 +32,7 @@ fn weights(mut place: Place) -> impl Iterator<Item = (Place, u32)> {
 
 /// Whether the bits of a place are neighbours, as most are.
 fn is_contiguous(place: Place) -> bool {
-    place.leading_zeros() + place.count_ones() + place.trailing_zeros() == Place::BITS
+    place != 0 && place.wrapping_add(place & place.wrapping_neg()) & place == 0
 }
 
 /// The number in a place.
@@ -173,8 +173,11 @@ impl<'a> Coder<'a> {
         if self.is_reading() {
             return Ok(gather(self.head, place));
         }
-        self.require(name, u64::from(number) >> place.count_ones() == 0)?;
-        self.head |= scatter(number, place);
+        if number != 0 {
+            let bits = scatter(number, place) & place;
+            self.require(name, gather(bits, place) == number)?;
+            self.head |= bits;
+        }
         Ok(number)
     }
 

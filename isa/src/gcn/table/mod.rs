@@ -78,7 +78,12 @@ impl Op {
     }
 
     /// Operand types, latency class and properties.
+    #[inline]
     pub fn row(self) -> Row {
+        self.entry().map_or_else(|| self.derived_row(), |entry| entry.row)
+    }
+
+    fn derived_row(self) -> Row {
         match self.origin() {
             Origin::Listed(entry) => entry.row,
             Origin::Compare(compare) => compare.row(),
