@@ -1,8 +1,8 @@
 //! Inline assembly that asks for one instruction by its name in MIR.
 //!
-//! The text is like `@V_MOV_B32 Dpp RowMask=15`: the operation, its form unless that is the most
-//! general, and its settings. The operands are the instruction's own, in MIR's order. Unlike real
-//! assembly it is seen through by the passes that wait and pad, and suits every chip's mnemonics.
+//! The text is like `@V_MOV_B32_dpp RowMask=15`: the opcode and its settings. The operands are the
+//! instruction's own, in MIR's order. Unlike real assembly it is seen through by the passes that
+//! wait and pad, and suits every chip's mnemonics.
 
 use std::fmt;
 
@@ -10,18 +10,20 @@ use wavesim_isa::gcn::{Access, Form, Op};
 
 use super::{Field, Machine, Opcode};
 
-const FORMS: [Form; 3] = [Form::Dpp, Form::Offen, Form::Bothen];
-
 #[derive(Clone)]
 pub(crate) struct Request {
-    pub op: Op,
-    pub form: Option<Form>,
+    pub machine: Machine,
     pub settings: Vec<(Field, i64)>,
 }
 
 impl Request {
-    pub fn new(op: Op) -> Self {
-        Self { op, form: None, settings: Vec::new() }
+    /// An operation in its most general form, or an opcode.
+    pub fn new(machine: impl Into<Machine>) -> Self {
+        Self { machine: machine.into(), settings: Vec::new() }
+    }
+
+    pub fn in_form(op: Op, form: Form) -> Self {
+        Self::new(Machine::new(op, form))
     }
 
     /// The same with a setting, which is left out if it is zero and the instruction lacks it.
@@ -33,13 +35,12 @@ impl Request {
     }
 
     pub(super) fn opcode(&self) -> Opcode {
-        let machine = Machine::from(self.op);
-        Machine { form: self.form.unwrap_or(machine.form), ..machine }.into()
+        self.machine.into()
     }
 
     /// Makes an atomic give no result, and says whether it is one.
     pub(super) fn drop_old_value(&mut self) -> bool {
-        let Op::Memory(_, Access::Atomic(atomic)) = &mut self.op else { return false };
+        let Op::Memory(_, Access::Atomic(atomic)) = &mut self.machine.op else { return false };
         atomic.returns = false;
         for (_, bits) in self.settings.iter_mut().filter(|it| it.0 == Field::CachePolicy) {
             *bits &= !1;
@@ -56,19 +57,12 @@ impl Request {
     /// The request that `text` is, if it is a well-formed one.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut words = text.strip_prefix('@')?.split(' ');
-        let mut request = Self::new(Op::named(words.next()?)?);
+        let mut request = Self::new(Machine::from_name(words.next()?)?);
         for word in words {
-            match word.split_once('=') {
-                Some((name, value)) => {
-                    let mut settings =
-                        request.opcode().layout().into_iter().filter(|it| it.is_setting());
-                    let field = settings.find(|field| format!("{field:?}") == name)?;
-                    request.settings.push((field, value.parse().ok()?));
-                }
-                None => {
-                    request.form = Some(FORMS.into_iter().find(|it| format!("{it:?}") == word)?)
-                }
-            }
+            let (name, value) = word.split_once('=')?;
+            let mut settings = request.opcode().layout().into_iter().filter(|it| it.is_setting());
+            let field = settings.find(|field| format!("{field:?}") == name)?;
+            request.settings.push((field, value.parse().ok()?));
         }
         Some(request)
     }
@@ -76,8 +70,7 @@ impl Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "@{}", self.op)?;
-        self.form.iter().try_for_each(|form| write!(f, " {form:?}"))?;
+        write!(f, "@{}", self.machine)?;
         self.settings.iter().try_for_each(|(field, value)| write!(f, " {field:?}={value}"))
     }
 }

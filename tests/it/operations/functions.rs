@@ -94,6 +94,21 @@ fn a_matrix_product_sums_over_its_depth() {
 }
 
 #[test]
+fn a_wave_matrix_product_sums_over_its_depth() {
+    for (chip, length) in [("gfx1100", 16), ("gfx1201", 8)] {
+        let mut kernel = Kernel::default();
+        let [a, b] = ["2.0", "3.0"].map(|it| format!("<{length} x half> splat (half {it})"));
+        let sums = kernel.value(&format!(
+            "call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16({a}, {b}, <8 x float> splat (float 1.0))"
+        ));
+        let last = kernel.value(&format!("extractelement <8 x float> {sums}, i32 7"));
+        let whole = kernel.value(&format!("fptoui float {last} to i32"));
+        kernel.store(&whole, 32);
+        kernel.check(chip, &[[0; 3]; 64], &vec![vec![1 + 16 * 2 * 3]; 64]);
+    }
+}
+
+#[test]
 fn integers_of_128_bits_are_divided() {
     let mut kernel = Kernel::default();
     kernel.body += "%high = zext i64 %in0 to i128

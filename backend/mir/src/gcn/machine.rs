@@ -178,7 +178,8 @@ impl Machine {
         Self { tags: self.tags.union(tags), ..self }
     }
 
-    pub(super) fn from_name(name: &str) -> Option<Self> {
+    /// The opcode that MIR spells so.
+    pub fn from_name(name: &str) -> Option<Self> {
         if name.starts_with("IMAGE_") {
             return Variant::parse(name);
         }

@@ -151,8 +151,8 @@ impl Selector<'_> {
         request: &Request,
         operands: &[(i64, Operand)],
     ) -> Result<Inst, CompileError> {
-        if !self.asm.has(request.op) {
-            let message = format!("{} has no {}", self.target.name, request.op);
+        if !self.asm.has(request.machine.op) {
+            let message = format!("{} has no {}", self.target.name, request.machine.op);
             return Err(CompileError::refused(self.asm.line, message));
         }
         let explicit =

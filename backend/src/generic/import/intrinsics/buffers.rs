@@ -61,8 +61,8 @@ impl Call<'_, '_> {
         let next = data.len() + 2 + usize::from(has_index);
         let address: Option<Values> =
             (data.len() + 1..next).map(|index| self.value(index)).collect();
-        let form = Some(if has_index { Form::Bothen } else { Form::Offen });
-        let mut request = Request { form, ..Request::new(op) };
+        let form = if has_index { Form::Bothen } else { Form::Offen };
+        let mut request = Request::in_form(op, form);
         if is_typed {
             request = request.with(Field::BufferFormat, self.number(next + 1)?);
         }
@@ -130,7 +130,7 @@ impl Call<'_, '_> {
         let mut words = Values::new();
         for dword in 0..i64::from(dwords) {
             let op = Op::Memory(Space::Buffer, Access::Load(Width::Dwords(1), Part::Whole));
-            let request = Request { form: Some(Form::Offen), ..Request::new(op) };
+            let request = Request::in_form(op, Form::Offen);
             let request = request.with(Field::Offset, 4 * dword);
             words.push(self.word(request, "=v,v,s,s", &[offset, resource, zero])?);
         }

@@ -114,5 +114,5 @@ impl Call<'_, '_> {
 }
 
 fn raw(access: Access) -> Request {
-    Request { form: Some(Form::Offen), ..Request::new(Op::Memory(Space::Buffer, access)) }
+    Request::in_form(Op::Memory(Space::Buffer, access), Form::Offen)
 }

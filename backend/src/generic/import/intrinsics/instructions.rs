@@ -119,7 +119,9 @@ impl Call<'_, '_> {
             "permlane64" => self.each_word([self.value(0)?], |this, words| {
                 this.word(Request::new(Op::V_PERMLANE64_B32), "=v,v", &words)
             }),
-            _ if name.starts_with("mfma") => self.matrix_product(),
+            _ if name.contains("mfma") || name.contains("mma.") || name.starts_with("swmmac") => {
+                self.matrix_product()
+            }
             _ if name.contains("dot") => self.packed_dot_product(name),
             _ if name.starts_with("cvt.") => self.convert_bytes(name).map(one),
             _ if name.contains("buffer.") => self.buffer(name),
@@ -220,7 +222,7 @@ impl Call<'_, '_> {
 
     /// `first` is the index of the first argument that is a control.
     fn dpp(&mut self, old_and_source: [VReg; 2], first: usize) -> Option<Values> {
-        let mut request = Request { form: Some(Form::Dpp), ..Request::new(Op::V_MOV_B32) };
+        let mut request = Request::in_form(Op::V_MOV_B32, Form::Dpp);
         for (field, index) in
             [Field::DppControl, Field::RowMask, Field::BankMask].into_iter().zip(first..)
         {
@@ -248,18 +250,5 @@ impl Call<'_, '_> {
         let switch = |index| Some((self.number(index)? & 1) * SourceBits::OP_SEL.bits());
         let request = Request::new(op).with(Field::Src0Mods, switch(first)?);
         Some(request.with(Field::Src1Mods, switch(first + 1)?))
-    }
-
-    /// The name of an MFMA is that of its instruction, which has more underscores in places.
-    fn matrix_product(&mut self) -> Option<Values> {
-        let letters = |name: &str| name.replace(['.', '_'], "").to_ascii_lowercase();
-        let wanted = letters(self.full_name().strip_prefix("llvm.amdgcn.")?);
-        let mut products = Op::all().filter(|op| matches!(op, Op::Matrix(_)));
-        let mut request =
-            Request::new(products.find(|op| letters(&op.to_string()[1..]) == wanted)?);
-        for (field, index) in [Field::Cbsz, Field::Abid, Field::Blgp].into_iter().zip(3..) {
-            request = request.with(field, self.number(index)?);
-        }
-        self.request(request, "=&v,v,v,v", &[self.value(0)?, self.value(1)?, self.value(2)?])
     }
 }

@@ -5,6 +5,7 @@ mod buffers;
 mod fat_pointers;
 mod graphics;
 mod instructions;
+mod matrices;
 mod packed;
 mod quads;
 mod wave;
