@@ -303,7 +303,8 @@ impl Function {
 
     /// Whether it has a generic instruction.
     pub fn is_generic(&self) -> bool {
-        self.insts().any(|inst| self.is_generic_opcode(inst.opcode))
+        !self.stage.contains(CompileStage::SELECTED)
+            && self.insts().any(|inst| self.is_generic_opcode(inst.opcode))
     }
 
     /// Whether `opcode` is generic, as some are that no pass of ours knows.

@@ -35,6 +35,7 @@ mod traits;
 mod two_address;
 mod waitcnt;
 mod waterfall;
+mod whole_wave;
 
 pub(crate) use abi::survives_calls;
 pub use blocks::list_live_ins;
@@ -113,6 +114,14 @@ pub const PASSES: &[Pass] = &[
         summary: "Lower SI_IF, its relatives and kills to operations on exec",
         needed: control_flow::needed,
         run: control_flow::run,
+    },
+    Pass {
+        name: "lower-whole-wave",
+        summary: "Enable every lane for the arithmetic that whole-wave mode needs",
+        needed: |function, context| {
+            whole_wave::needed(function) && awaits_registers(function, context)
+        },
+        run: whole_wave::run,
     },
     Pass {
         name: "twoaddressinstruction",

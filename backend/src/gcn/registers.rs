@@ -6,11 +6,12 @@ use wavesim_isa::chip::GcnChip;
 use wavesim_isa::gcn::Op;
 
 use super::spill::StackSlots;
-use super::{Pseudo, SiInst, abi, frame, query};
+use super::{Pseudo, SiInst, abi, frame, query, whole_wave};
 use crate::regalloc::{self, Placement, Registers};
 use crate::{Bug, CompileError, Context};
 use wavesim_mir::{
-    Common, CompileStage, Function, Inst, PhysReg, Reg, RegClass, RegFile, StackKind, VReg,
+    Common, CompileStage, Function, Inst, PhysReg, Producer, Reg, RegClass, RegFile, StackKind,
+    VReg,
 };
 
 /// The VGPRs kept from the allocator, for the prologue's lanes and for addresses of stack objects.
@@ -19,13 +20,13 @@ const SPARE_VGPRS: u16 = 8;
 const SPARE_CALLER_SAVED: PhysReg = abi::vgprs(39, 1);
 
 pub(super) fn coalesce(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    pin_lane_holders(function)?;
+    pin_lane_holders(function, context.target)?;
     regalloc::coalesce(function, &Files::new(function, context.target));
     Ok(())
 }
 
 pub(super) fn allocate(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
-    pin_lane_holders(function)?;
+    pin_lane_holders(function, context.target)?;
     let mut files = Files::new(function, context.target);
     for inst in function.insts() {
         let mut classes = inst.regs().filter_map(|r| Some(function[r.reg.virtual_reg()?].class));
@@ -37,6 +38,7 @@ pub(super) fn allocate(function: &mut Function, context: &Context<'_>) -> Result
         }
     }
     regalloc::allocate(function, &mut files)?;
+    whole_wave::check_reloads(function)?;
     function.stage.insert(CompileStage::ALLOCATED);
     if context.options.injects(Bug::CopyBeforeExecRestore) {
         function.blocks.values_mut().for_each(|block| misplace_copy(&mut block.insts));
@@ -62,8 +64,12 @@ fn misplace_copy(insts: &mut [Inst]) {
 }
 
 /// Gives a VGPR of its own to each virtual register in whose lanes `llc` has spilled SGPRs. Those
-/// writes ignore exec, so the register cannot be shared even with a value of other lanes.
-fn pin_lane_holders(function: &mut Function) -> Result<(), CompileError> {
+/// writes ignore exec, so the register cannot be shared even with a value of other lanes. In our own
+/// code, those of whole-wave mode do.
+fn pin_lane_holders(function: &mut Function, target: &Target) -> Result<(), CompileError> {
+    if matches!(function.producer, Producer::Wavesim(_)) {
+        return whole_wave::allocate(function, |function| Files::new(function, target));
+    }
     let spills = function.insts().filter(|inst| inst.is(Pseudo::SI_SPILL_S32_TO_VGPR));
     let holders: Vec<VReg> = spills.filter_map(|inst| inst.operands[0].vreg()).collect();
     if holders.is_empty() {

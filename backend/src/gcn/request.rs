@@ -12,14 +12,14 @@ use super::{Field, Machine, Opcode};
 
 #[derive(Clone)]
 pub(crate) struct Request {
-    pub machine: Machine,
+    pub opcode: Opcode,
     pub settings: Vec<(Field, i64)>,
 }
 
 impl Request {
     /// An operation in its most general form, or an opcode.
-    pub fn new(machine: impl Into<Machine>) -> Self {
-        Self { machine: machine.into(), settings: Vec::new() }
+    pub fn new(opcode: impl Into<Opcode>) -> Self {
+        Self { opcode: opcode.into(), settings: Vec::new() }
     }
 
     pub fn in_form(op: Op, form: Form) -> Self {
@@ -28,19 +28,19 @@ impl Request {
 
     /// The same with a setting, which is left out if it is zero and the instruction lacks it.
     pub fn with(mut self, field: Field, value: i64) -> Self {
-        if value != 0 || self.opcode().position(field).is_some() {
+        if value != 0 || self.opcode.position(field).is_some() {
             self.settings.push((field, value));
         }
         self
     }
 
-    pub(super) fn opcode(&self) -> Opcode {
-        self.machine.into()
-    }
-
     /// Makes an atomic give no result, and says whether it is one.
     pub(super) fn drop_old_value(&mut self) -> bool {
-        let Op::Memory(_, Access::Atomic(atomic)) = &mut self.machine.op else { return false };
+        let Opcode::Machine(Machine { op: Op::Memory(_, Access::Atomic(atomic)), .. }) =
+            &mut self.opcode
+        else {
+            return false;
+        };
         atomic.returns = false;
         for (_, bits) in self.settings.iter_mut().filter(|it| it.0 == Field::CachePolicy) {
             *bits &= !1;
@@ -57,10 +57,10 @@ impl Request {
     /// The request that `text` is, if it is a well-formed one.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut words = text.strip_prefix('@')?.split(' ');
-        let mut request = Self::new(Machine::from_name(words.next()?)?);
+        let mut request = Self::new(Opcode::from_name(words.next()?)?);
         for word in words {
             let (name, value) = word.split_once('=')?;
-            let mut settings = request.opcode().layout().into_iter().filter(|it| it.is_setting());
+            let mut settings = request.opcode.layout().into_iter().filter(|it| it.is_setting());
             let field = settings.find(|field| format!("{field:?}") == name)?;
             request.settings.push((field, value.parse().ok()?));
         }
@@ -70,7 +70,7 @@ impl Request {
 
 impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "@{}", self.machine)?;
+        write!(f, "@{}", self.opcode)?;
         self.settings.iter().try_for_each(|(field, value)| write!(f, " {field:?}={value}"))
     }
 }

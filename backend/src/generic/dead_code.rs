@@ -19,7 +19,7 @@ fn is_removable(inst: &Inst) -> bool {
     }
 }
 
-pub(super) fn remove_dead_code(function: &mut Function) {
+pub(crate) fn remove_dead_code(function: &mut Function) {
     let definitions = definitions(function);
     let mut live = vec![false; function.vregs.len()];
     let mut pending: Vec<&Inst> = function.insts().filter(|inst| !is_removable(inst)).collect();

@@ -34,6 +34,7 @@ mod ssa;
 mod uniformity;
 mod writer;
 
+pub(crate) use dead_code::remove_dead_code;
 pub(crate) use legalize::{copy_values_leaving_loops, may_loop};
 pub(crate) use optimize::fold_operations;
 pub(crate) use ssa::restore_ssa;

@@ -21,7 +21,7 @@ use super::edit::{operation, unexpected};
 use super::stack::Stack;
 use super::{
     Alu, Channel, Clause, Export, Fetch, FetchKind, Literal, Opcode, Operation, Pseudo, Structure,
-    consume_groups,
+    groups,
 };
 use crate::{Bug, CompileError, Context, Options, StackRule};
 use wavesim_mir::{CompileStage, Function, Inst, InstFlags, Line, Operand, RegOperand};
@@ -45,9 +45,18 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     if stage == Stage::Vertex {
         program.push(Cf::Other(Inst::new(Opcode::Cf(CfOp::CallFs), [])), Line::NONE);
     }
-    consume_groups(std::mem::take(&mut function[entry].insts), |group| {
-        program.add(function, group)
-    })?;
+    let mut insts = std::mem::take(&mut function[entry].insts);
+    let mut done = 0;
+    while done < insts.len() {
+        let length = groups(&insts[done..]).next().map_or(1, <[Inst]>::len);
+        let group = &mut insts[done..done + length];
+        program.add(function, group)?;
+        // The operands take most of a program's memory.
+        group.iter_mut().for_each(|inst| inst.operands = Default::default());
+        done += length;
+    }
+    drop(insts);
+
     program.finish_exports();
     function.info.cf_stack_size = Some(program.stack.size(stage));
     function[entry].insts = program.lay_out();

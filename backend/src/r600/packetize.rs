@@ -7,7 +7,7 @@ use wavesim_isa::r600::{AluKind, PredicateSelect};
 
 use super::edit::append;
 use super::group::Group;
-use super::{Alu, Dest, Value, consume_groups};
+use super::{Alu, Dest, Value, groups};
 use crate::{Bug, CompileError, Context};
 use wavesim_mir::{CompileStage, Function};
 
@@ -16,9 +16,18 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
     let generation = super::chip(context)?.generation;
     let entry = function.entry();
     let mut group = Group::new(generation);
-    let mut out = Vec::with_capacity(function[entry].insts.len());
+    let mut code = std::mem::take(&mut function[entry].insts);
+    // Packing adds no instruction, so what is finished takes the place of what has been read.
+    let mut out = Vec::new();
+    let (mut read, mut written) = (0, 0);
     let mut alus = Vec::new();
-    consume_groups(std::mem::take(&mut function[entry].insts), |insts| {
+    loop {
+        for inst in out.drain(..) {
+            code[written] = inst;
+            written += 1;
+        }
+        let Some(insts) = groups(&code[read..]).next() else { break };
+        read += insts.len();
         alus.clear();
         alus.extend(insts.iter().filter_map(Alu::of));
         if alus.is_empty() {
@@ -27,8 +36,9 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                 group.end_clause();
             }
             out.extend_from_slice(insts);
-            return Ok(());
+            continue;
         }
+
         let (op, line) = (alus[0].op, insts[0].line);
         if op.opcode(generation).is_none() {
             return Err(CompileError::refused(
@@ -44,9 +54,9 @@ pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), 
                 return Err(CompileError::invalid(line, message));
             }
         }
-        Ok(())
-    })?;
-    function[entry].insts = out;
+    }
+    code.truncate(written);
+    function[entry].insts = code;
     Ok(())
 }
 

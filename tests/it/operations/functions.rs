@@ -109,6 +109,63 @@ fn a_wave_matrix_product_sums_over_its_depth() {
 }
 
 #[test]
+fn whole_wave_mode_reads_inactive_lanes_and_leaves_their_values_alone() {
+    let body = "%own = trunc i64 %in0 to i32
+        %kept = mul i32 %own, 7
+        %odd = trunc i32 %item to i1
+        br i1 %odd, label %inside, label %after
+      inside:
+        %all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %own, i32 1000)
+        %next = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %all, i32 177, i32 15, i32 15, i1 false)
+        %pair = add i32 %all, %next
+        %far = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %pair, i32 27, i32 15, i32 15, i1 false)
+        %quad = add i32 %pair, %far
+        %sum = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %quad)
+        br label %after
+      after:
+        %result = phi i32 [%sum, %inside], [%kept, %0]\n";
+    let inputs: Vec<_> = (0..64).map(|lane| [lane * lane, 0, 0]).collect();
+    let result = |lane: usize| match lane % 2 {
+        0 => 7 * inputs[lane][0],
+        _ => 2000 + inputs[lane][0] + inputs[lane ^ 2][0],
+    };
+    let expected: Vec<_> = (0..64).map(|lane| vec![result(lane)]).collect();
+    for chip in ["fiji", "gfx942", "gfx1031", "gfx1201"] {
+        let mut kernel = Kernel { body: body.into(), ..Kernel::default() };
+        kernel.store("%result", 32);
+        kernel.check(chip, &inputs, &expected);
+    }
+}
+
+#[test]
+fn a_single_is_narrowed_in_each_direction() {
+    // Each with the halves below and above it.
+    let cases: [(f32, u64, u64); 6] = [
+        (1.0, 0x3c00, 0x3c00),
+        (1.0001, 0x3c00, 0x3c01),
+        (-1.0009, 0xbc01, 0xbc00),
+        (1e9, 0x7bff, 0x7c00),
+        (-1e-20, 0x8001, 0x8000),
+        (f32::INFINITY, 0x7c00, 0x7c00),
+    ];
+    let mut kernel = Kernel::default();
+    let bits = kernel.resize("%in0", 64, 32, "");
+    let single = kernel.value(&format!("bitcast i32 {bits} to float"));
+    for direction in ["downward", "upward", "towardzero"] {
+        let half = kernel.value(&format!(
+            "call half @llvm.fptrunc.round.f16.f32(float {single}, metadata !\"round.{direction}\")"
+        ));
+        let bits = kernel.value(&format!("bitcast half {half} to i16"));
+        kernel.store(&bits, 16);
+    }
+    let inputs = cases.map(|(number, ..)| [number.to_bits().into(), 0, 0]);
+    let expected = cases.map(|(_, below, above)| vec![below, above, below.min(above)]);
+    for chip in ["cayman", "tahiti", "gfx1031"] {
+        kernel.check(chip, &inputs, &expected);
+    }
+}
+
+#[test]
 fn integers_of_128_bits_are_divided() {
     let mut kernel = Kernel::default();
     kernel.body += "%high = zext i64 %in0 to i128

@@ -148,3 +148,40 @@ fn random_loops_agree_with_rust() {
         case.kernel().check(chip, &inputs, &expected);
     }
 }
+
+#[test]
+fn branches_reach_over_more_code_than_their_offsets_do() {
+    const STEPS: u32 = 12_000;
+    let key = |step: u32| step.wrapping_mul(0x9e37_79b9) >> 1 | 0x100;
+    let mut body = String::from(
+        "%own = trunc i64 %in0 to i32
+        br label %round
+      round:
+        %left = phi i32 [2, %0], [%less, %latch]
+        %x0 = phi i32 [%own, %0], [%next, %latch]
+        %odd = trunc i32 %item to i1
+        br i1 %odd, label %long, label %latch
+      long:\n",
+    );
+    for step in 0..STEPS {
+        let (key, next) = (key(step), step + 1);
+        writeln!(body, "%y{step} = xor i32 %x{step}, {key}").unwrap();
+        writeln!(body, "%x{next} = add i32 %y{step}, {key}").unwrap();
+    }
+    body += &format!(
+        "br label %latch
+      latch:
+        %next = phi i32 [%x{STEPS}, %long], [%x0, %round]
+        %less = add i32 %left, -1
+        %again = icmp ne i32 %less, 0
+        br i1 %again, label %round, label %done
+      done:\n"
+    );
+    let round = |start: u32| (0..STEPS).map(key).fold(start, |x, key| (x ^ key).wrapping_add(key));
+    let mut kernel = Kernel { body, ..Kernel::default() };
+    kernel.store("%next", 32);
+    let expected = [vec![5], vec![round(round(7)).into()]];
+    for chip in ["tahiti", "gfx1010"] {
+        kernel.check(chip, &[[5, 0, 0], [7, 0, 0]], &expected);
+    }
+}

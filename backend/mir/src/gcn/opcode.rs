@@ -22,7 +22,7 @@ impl Opcode {
     pub const END: Self = Self::Machine(Machine::new(Op::S_ENDPGM, Form::Plain));
 
     /// The opcode that MIR calls `name`.
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         let pseudo = || Pseudo::from_name(name).map(Self::Pseudo);
         Machine::from_name(name).map(Self::Machine).or_else(pseudo)
     }

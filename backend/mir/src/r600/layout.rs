@@ -208,24 +208,7 @@ pub(super) fn read_predicate(reader: &mut Reader<'_>) -> Result<PredicateSelect,
 /// Cuts instructions into ALU groups, with everything else on its own. LLVM marks a group as a
 /// bundle until the program is finalized, and by the `last` operand throughout.
 pub fn groups(insts: &[Inst]) -> impl Iterator<Item = &[Inst]> {
-    insts.chunk_by(is_grouped)
-}
-
-/// Hands each of the [`groups`] to `visit`, and then frees its operands, which take most of a
-/// program's memory.
-pub fn consume_groups<E>(
-    mut insts: Vec<Inst>,
-    mut visit: impl FnMut(&[Inst]) -> Result<(), E>,
-) -> Result<(), E> {
-    for group in insts.chunk_by_mut(is_grouped) {
-        visit(group)?;
-        group.iter_mut().for_each(|inst| inst.operands = Operands::new());
-    }
-    Ok(())
-}
-
-fn is_grouped(inst: &Inst, next: &Inst) -> bool {
-    next.is_bundled() || !ends_group(inst)
+    insts.chunk_by(|inst, next| next.is_bundled() || !ends_group(inst))
 }
 
 /// Looks only at `last`, which stands just before the `$pred_sel` operand.

@@ -21,7 +21,7 @@ mod verify;
 pub use alu::Alu;
 pub use clause::Clause;
 pub use function::{is_clause_marker, is_finalized, is_straight_line, is_wide, local_bytes};
-pub use layout::{consume_groups, groups};
+pub use layout::groups;
 pub use memory::GLOBAL_BUFFER;
 pub use memory::{Export, Fetch, FetchKind, Write, WriteTarget};
 pub(crate) use normalize::normalize;

@@ -4,6 +4,7 @@
 //! Each result is then copied to a VGPR, so that nothing depends on whether it is uniform.
 
 use smallvec::SmallVec;
+use wavesim_isa::chip::GcnChip;
 use wavesim_isa::gcn::Op;
 
 use super::Selector;
@@ -151,17 +152,44 @@ impl Selector<'_> {
         request: &Request,
         operands: &[(i64, Operand)],
     ) -> Result<Inst, CompileError> {
-        if !self.asm.has(request.machine.op) {
-            let message = format!("{} has no {}", self.target.name, request.machine.op);
-            return Err(CompileError::refused(self.asm.line, message));
+        if let Some(machine) = request.opcode.equivalent() {
+            self.check_chip(machine.op, operands.first().map(|it| it.1))?;
         }
+
         let explicit =
             operands.iter().map(|it| it.1).filter(|it| it.reg().is_none() || it.vreg().is_some());
-        let inst = request.opcode().build(self.asm.wave, explicit);
+        let inst = request.opcode.build(self.asm.wave, explicit);
         Ok(request.settings.iter().fold(inst, |inst, &(field, value)| match field {
             Field::CachePolicy => inst.with_setting(field, value & self.asm.traits.cache_bits),
             _ => inst.with_setting(field, value),
         }))
+    }
+
+    /// Refuses an operation that the chip lacks, or has only for another kind of `result`.
+    fn check_chip(&self, op: Op, result: Option<Operand>) -> Result<(), CompileError> {
+        let (chip, wave, line) = (&self.target.name, self.asm.wave, self.asm.line);
+        if !self.asm.has(op) {
+            return Err(CompileError::refused(line, format!("{chip} has no {op}")));
+        }
+        let (Op::Matrix(matrix), Some(ty), Some(Operand::Reg(result))) = (op, op.row().dst, result)
+        else {
+            return Ok(());
+        };
+        if matrix.shape().is_cdna()
+            && !self.target.gcn().is_some_and(GcnChip::has_unified_registers)
+        {
+            let what = format_args!("{op} on {chip}, where it needs AGPRs,");
+            return Err(CompileError::not_modelled(line, what));
+        }
+        let (wanted, found) = (ty.dwords(wave), query::dwords(&self.out, &result));
+        if wanted == u32::from(found) {
+            return Ok(());
+        }
+        let lanes = wave.lanes();
+        let message = format!(
+            "with {lanes} lanes {op} gives {wanted} dwords, not {found}; --wave chooses the other size"
+        );
+        Err(CompileError::refused(line, message))
     }
 
     fn group_dwords(&self, group: &[VReg]) -> u8 {

@@ -9,7 +9,7 @@ use crate::gcn::SourceBits;
 use crate::gcn::asm::MaskOp;
 use crate::gcn::query::half;
 use crate::generic::Opcode;
-use wavesim_mir::{Inst, Operand, RegClass, VReg};
+use wavesim_mir::{Inst, Operand, RegClass, VReg, encode_float};
 
 /// The classes of `v_cmp_class` other than NaNs and infinities.
 const FINITE: i64 = 0x1f8;
@@ -20,7 +20,7 @@ fn ops(opcode: Opcode) -> Option<[Option<Op>; 2]> {
     let both = |single, double| [Some(single), Some(double)];
     Some(match opcode {
         FAdd | FSub => both(Op::V_ADD_F32, Op::V_ADD_F64),
-        FMul => both(Op::V_MUL_F32, Op::V_MUL_F64),
+        FMul | FCanonicalize => both(Op::V_MUL_F32, Op::V_MUL_F64),
         Fma => both(Op::V_FMA_F32, Op::V_FMA_F64),
         FMinNum => both(Op::V_MIN_F32, Op::V_MIN_F64),
         FMaxNum => both(Op::V_MAX_F32, Op::V_MAX_F64),
@@ -89,6 +89,10 @@ impl Selector<'_> {
                     (Opcode::FSub, true) => {
                         sources[1] = negated(sources[1]);
                         self.compute(op, &sources)
+                    }
+                    (Opcode::FCanonicalize, _) => {
+                        let one = encode_float(1.0, if is_double { 64 } else { 32 });
+                        self.compute(op, &[sources[0], Operand::Imm(one as i64).into()])
                     }
                     (Opcode::FloatToHalf, _) if self.asm.generation.traits().keeps_high_half => {
                         let low = self.compute(op, &sources);

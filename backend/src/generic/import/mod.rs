@@ -14,6 +14,7 @@ mod intrinsics;
 mod launch;
 mod recursion;
 mod registers;
+mod rounding;
 mod spaces;
 
 pub(super) use spaces::address_operand;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use wavesim_isa::gcn::object::FloatMode;
 
 use super::launch::Segment;
-use super::{assembly, bfloat};
+use super::{assembly, bfloat, rounding};
 use crate::CompileError;
 use crate::generic::{Builder, Opcode, Values, verify};
 use wavesim_mir::{
@@ -90,6 +90,7 @@ fn raise_one(
                 );
             }
             "SI_TCRETURN" | "SI_TCRETURN_GFX" => return tail_call(build, written, &inst),
+            "G_INTRINSIC_FPTRUNC_ROUND" if rounding::expand(build, &inst) => return Ok(()),
             ir::UNREADABLE if let [Operand::Other(reason)] = inst.operands[..] => {
                 return Err(CompileError::invalid(
                     inst.line,

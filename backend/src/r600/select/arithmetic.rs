@@ -93,6 +93,10 @@ impl Selector<'_> {
             // A float instruction would flush a denormal.
             (G::FNeg, &[a]) => self.integer(result, AluOp::XorInt, a, SIGN_BIT),
             (G::FAbs, &[a]) => self.integer(result, AluOp::AndInt, a, !SIGN_BIT),
+            (G::FCanonicalize, &[a]) => {
+                let sources = [self.float(a, AluOp::MulIeee), Value::bits(1_f32.to_bits()).into()];
+                self.define(result, AluOp::MulIeee, sources);
+            }
             _ if let Some(op) = integer => {
                 let sources: SmallVec<[Value; 3]> =
                     operands.iter().map(|&a| self.value(a)).collect();
@@ -136,6 +140,7 @@ impl Selector<'_> {
             operands.iter().map(|&a| self.float(a, op)).collect();
         match opcode {
             G::FSub => sources[1].neg ^= true,
+
             G::SinTurns | G::CosTurns if self.generation.traits().takes_radians => {
                 let turn = Value::bits(std::f32::consts::TAU.to_bits());
                 sources[0] =

@@ -1,12 +1,13 @@
 //! The intrinsics that reach memory through a buffer resource, and those that are atomics.
 
 use wavesim_isa::gcn::{Access, Atomic, AtomicOp, Form, Op, Packing, Part, Space, Width};
-use wavesim_mir::gcn::Field;
+use wavesim_isa::image::packing_of_halves;
+use wavesim_mir::gcn::{Field, Machine, Tags};
 use wavesim_mir::{InstFlags, MemFlags, MemOperand, Ty, VReg};
 
 use super::Call;
 use crate::gcn::Request;
-use crate::generic::{Opcode, Values};
+use crate::generic::{Opcode, Values, one};
 
 const ATOMICS: [(&str, AtomicOp); 16] = [
     ("swap", AtomicOp::Swap),
@@ -44,19 +45,25 @@ impl Call<'_, '_> {
         let (addressing, kind) = name.split_once("buffer.")?;
         let has_index = match addressing.split('.').next()? {
             "make" => return Some([self.resource()?][..].into()),
-            "s" if kind == "load" => return self.scalar_buffer_load(),
+            "s" if kind.starts_with("load") => return self.scalar_buffer_load(),
             "raw" => false,
             "struct" => true,
             _ => return None,
         };
         let is_typed = addressing.ends_with('t');
-        let data: Values = match kind {
+        let mut data: Values = match kind {
             "load" | "load.format" => Values::new(),
             "atomic.cmpswap" => [self.value(0)?, self.value(1)?].into(),
             _ => [self.value(0)?][..].into(),
         };
         let ty = data.first().map(|&value| self.build.ty(value)).or(self.result_type(0))?;
         let op = Op::Memory(Space::Buffer, self.buffer_access(kind, is_typed, ty)?);
+        let is_spread = (is_typed || kind.ends_with("format"))
+            && ty.element_bits() == 16
+            && packing_of_halves(self.target) == Packing::Narrow;
+        if is_spread {
+            data.iter_mut().for_each(|value| *value = self.build.resize(*value, 32, Opcode::ZExt));
+        }
         let resource = self.value(data.len())?;
         let next = data.len() + 2 + usize::from(has_index);
         let address: Option<Values> =
@@ -74,15 +81,19 @@ impl Call<'_, '_> {
         let constraints =
             format!("{}{}s,s", "=v,".repeat(self.inst.results().len()), "v,".repeat(sources.len()));
         sources.extend([resource, self.value(next)?]);
+        if is_spread && data.is_empty() {
+            let words =
+                self.write(&request, &constraints, &sources, &[Ty::S32.vector(ty.elements())])?;
+            return Some(one(self.build.resize(words[0], 16, Opcode::ZExt)));
+        }
         self.request(request, &constraints, &sources)
     }
 
     fn buffer_access(&self, kind: &str, is_typed: bool, ty: Ty) -> Option<Access> {
         let components = u8::try_from(ty.elements()).ok().filter(|&count| count <= 4);
-        let pairs = Op::Memory(Space::Buffer, Access::LoadFormat(2, Packing::Pairs));
         let packing = match ty.element_bits() {
             32 => Some(Packing::Wide),
-            16 if self.has(pairs) => Some(Packing::Pairs),
+            16 => Some(packing_of_halves(self.target)),
             _ => None,
         };
         // A second result is the status of a partly resident texture.
@@ -121,20 +132,28 @@ impl Call<'_, '_> {
         Some(self.build.pack(&words, Ty::S32.vector(words.len() as u16)))
     }
 
-    /// The offset may differ between lanes, so this is a vector load too, of a word at a time.
+    /// In pieces that a vector load can do too, as it must where the offset differs between lanes.
     fn scalar_buffer_load(&mut self) -> Option<Values> {
         let ty = self.result_type(0)?;
-        let Width::Dwords(dwords) = width(ty)? else { return None };
-        let [resource, zero] = [self.value(0)?, self.build.constant(Ty::S32, 0)];
-        let offset = self.build.with_constant(Opcode::And, self.value(1)?, !3);
+        let [resource, offset] = [self.value(0)?, self.value(1)?];
+        let load = |width| {
+            let op = Op::Memory(Space::ScalarBuffer, Access::Load(width, Part::Whole));
+            Request::new(Machine::new(op, Form::Plain).with(Tags::SGPR))
+        };
+        let dwords = match width(ty)? {
+            Width::Dwords(dwords) => dwords,
+            narrow => return self.request(load(narrow), "=s,s,s", &[resource, offset]),
+        };
         let mut words = Values::new();
-        for dword in 0..i64::from(dwords) {
-            let op = Op::Memory(Space::Buffer, Access::Load(Width::Dwords(1), Part::Whole));
-            let request = Request::in_form(op, Form::Offen);
-            let request = request.with(Field::Offset, 4 * dword);
-            words.push(self.word(request, "=v,v,s,s", &[offset, resource, zero])?);
+        while let left @ 1.. = dwords - words.len() as u8 {
+            let count = 1 << left.min(4).ilog2();
+            let offset = self.build.with_constant(Opcode::Add, offset, 4 * words.len() as i64);
+            let piece = Ty::S32.vector(count.into());
+            let piece =
+                self.write(&load(Width::Dwords(count)), "=s,s,s", &[resource, offset], &[piece])?;
+            words.extend(self.build.unpack(piece[0], Ty::S32));
         }
-        Some([self.build.pack(&words, ty)][..].into())
+        Some(one(self.build.pack(&words, ty)))
     }
 
     /// `make.buffer.rsrc`: 48 bits of the base, the stride, the number of records, and the flags.

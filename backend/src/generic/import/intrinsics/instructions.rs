@@ -5,7 +5,7 @@
 
 use wavesim_isa::chip::GcnChip;
 use wavesim_isa::gcn::{Form, Op, Type};
-use wavesim_mir::gcn::{Field, SourceBits};
+use wavesim_mir::gcn::{Field, Pseudo, SourceBits};
 use wavesim_mir::{Operand, Ty, VReg};
 
 use super::Call;
@@ -54,6 +54,8 @@ const OTHERS: &[(&str, &[Op], &str)] = {
     &[
         ("ds.bpermute", &[DS_BPERMUTE_B32], "=v,v,v"),
         ("ds.permute", &[DS_PERMUTE_B32], "=v,v,v"),
+        ("global.load.tr.b64", &[GLOBAL_LOAD_TR_B64], "=v,v"),
+        ("global.load.tr.b128", &[GLOBAL_LOAD_TR_B128], "=v,v"),
         ("bitop3", &[V_BITOP3_B16, V_BITOP3_B32], "=v,v,v,v,i"),
         ("prng.b32", &[V_PRNG_B32], "=v,v"),
         ("s.bitreplicate", &[S_BITREPLICATE_B64_B32], "=s,r"),
@@ -118,6 +120,12 @@ impl Call<'_, '_> {
             "ds.consume" => self.request(Request::new(Op::DS_CONSUME), "=v,{m0}", &sources[..1]),
             "permlane64" => self.each_word([self.value(0)?], |this, words| {
                 this.word(Request::new(Op::V_PERMLANE64_B32), "=v,v", &words)
+            }),
+            "set.inactive" => self.each_word([self.value(0)?, self.value(1)?], |this, words| {
+                this.word(Request::new(Pseudo::V_SET_INACTIVE_B32), "=v,v,v", &words)
+            }),
+            "wwm" | "strict.wwm" => self.each_word([self.value(0)?], |this, words| {
+                this.word(Request::new(Pseudo::STRICT_WWM), "=v,v", &words)
             }),
             _ if name.contains("mfma") || name.contains("mma.") || name.starts_with("swmmac") => {
                 self.matrix_product()

@@ -11,14 +11,16 @@ fn letters(name: &str) -> String {
     name.replace(['.', '_'], "").to_ascii_lowercase()
 }
 
+/// Whether each sum fills half a register, and the other half keeps what C has there.
+fn keeps_halves(shape: MatrixShape) -> bool {
+    shape.kind == MatrixKind::ReplicatedWmma && shape.result.bits() == 16
+}
+
 impl Call<'_, '_> {
     /// The intrinsic's name is that of its instruction, which has more underscores in places, and
     /// then perhaps its types.
     pub(super) fn matrix_product(&mut self) -> Option<Values> {
         let name = self.full_name().strip_prefix("llvm.amdgcn.")?;
-        if name.contains(".tied") {
-            return None;
-        }
         let wanted = letters(name);
         let named = Op::all().filter_map(|op| {
             let Op::Matrix(matrix) = op else { return None };
@@ -41,7 +43,8 @@ impl Call<'_, '_> {
                 self.request(request, "=v,v,v,v,v", &sources)
             }
             MatrixKind::ReplicatedWmma => {
-                self.wave_product(spelled(format!("{op}_threeaddr_w{lanes}"))?, shape)
+                let form = if keeps_halves(shape) { "twoaddr" } else { "threeaddr" };
+                self.wave_product(spelled(format!("{op}_{form}_w{lanes}"))?, shape)
             }
             MatrixKind::Wmma => {
                 self.wave_product(spelled(format!("{op}_w{lanes}_threeaddr"))?, shape)
@@ -82,7 +85,11 @@ impl Call<'_, '_> {
             request =
                 request.with(Field::Src2Mods, (SourceBits::OP_SEL | SourceBits::OP_SEL_HI).bits());
         }
-        let constraints = if shape.is_sparse() { "=v,v,v,v,v" } else { "=&v,v,v,v" };
+        let constraints = match () {
+            () if shape.is_sparse() => "=v,v,v,v,v",
+            () if keeps_halves(shape) => "=v,v,v,0",
+            () => "=&v,v,v,v",
+        };
         self.request(request, constraints, &sources)
     }
 }

@@ -35,7 +35,7 @@ const FIRST_INT_PREDICATE: i64 = 32;
 pub(super) fn raise(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     let family = context.target.family();
     if !context.options.injects(Bug::MissingWholeQuadMode) {
-        quads::keep_helpers(function, family);
+        quads::keep_helpers(function, context.target);
     }
     let constants = constants(function);
     replace_each(function, |build, inst| {

@@ -5,10 +5,13 @@
 //! branch on it, and the helpers are killed before the shader ends. So no later pass has to know.
 
 use wavesim_isa::image::{Level, Operation};
-use wavesim_isa::{Family, Stage};
-use wavesim_mir::{AddressSpace, CallingConv, Function, Inst, MemFlags, Operand, Ty};
+use wavesim_isa::{Family, Stage, Target, WaveSize};
+use wavesim_mir::{
+    AddressSpace, CallingConv, Function, Inst, IntPredicate, MemFlags, Operand, Ty, VReg,
+};
 
-use crate::generic::{Opcode, intrinsic_stem, restore_ssa, write_each};
+use super::wave::quad_votes;
+use crate::generic::{Builder, Opcode, intrinsic_stem, restore_ssa, write_each};
 
 /// What an instruction has to do with helper lanes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +53,18 @@ fn role(function: &Function, inst: &Inst) -> Role {
     }
 }
 
-pub(super) fn keep_helpers(function: &mut Function, family: Family) {
+/// Ends each quad whose four lanes are here and have all been demoted, as it has no one to help.
+fn kill_dead_quads(build: &mut Builder<'_>, live: VReg, wave: WaveSize) {
+    let dead = build.with_constant(Opcode::Xor, live, -1);
+    let votes = quad_votes(build, dead, wave);
+    let others = build.with_constant(Opcode::Xor, votes, 0xf);
+    let none = build.constant(build.ty(votes), 0);
+    let is_deserted = build.compare(IntPredicate::Eq, others, none);
+    build.define(Opcode::Kill, &[], [is_deserted.into()]);
+}
+
+pub(super) fn keep_helpers(function: &mut Function, target: &Target) {
+    let family = target.family();
     let has = |wanted| function.insts().any(|inst| role(function, inst) == wanted);
     let is_pixel_shader = function.signature.convention == CallingConv::Shader(Stage::Pixel);
     // The R600 family sees to the helpers that a shader starts with.
@@ -74,7 +88,10 @@ pub(super) fn keep_helpers(function: &mut Function, family: Family) {
         let first_source = inst.sources().next();
         match (role(build.function, &inst), first_source) {
             (Role::Demotes, Some(stays)) => {
-                _ = build.define(Opcode::And, &[live], [live.into(), stays.into()])
+                build.define(Opcode::And, &[live], [live.into(), stays.into()]);
+                if family == Family::Gcn {
+                    kill_dead_quads(build, live, target.wave());
+                }
             }
             (Role::Asks, _) => inst.values().for_each(|result| build.copy(result, live)),
             (Role::Excludes, _) if has_helpers => writer.only_if(live, inst),

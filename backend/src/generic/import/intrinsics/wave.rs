@@ -1,11 +1,12 @@
 //! The intrinsics about the wavefront that plain operations and ballots can stand for.
 
+use wavesim_isa::WaveSize;
 use wavesim_isa::gcn::Op;
 use wavesim_mir::{AddressSpace, IntPredicate, Ty, VReg, encode_float};
 
 use super::Call;
 use crate::gcn::Request;
-use crate::generic::{Opcode, Values, one};
+use crate::generic::{Builder, Opcode, Values, one};
 
 /// The starts of the names of intrinsics that are only hints, to the hardware or to LLVM.
 const HINTS: [&str; 13] = [
@@ -28,6 +29,23 @@ pub(super) fn is_hint(stem: &str) -> bool {
     HINTS.iter().any(|start| stem.starts_with(start))
 }
 
+/// A lane's own number in its wavefront.
+fn own_lane(build: &mut Builder<'_>) -> VReg {
+    let [all, none] = [-1, 0].map(|bits| build.constant(Ty::S32, bits));
+    let low = build.op(Opcode::MbcntLo, Ty::S32, &[all, none]);
+    build.op(Opcode::MbcntHi, Ty::S32, &[all, low])
+}
+
+/// Four bits, for the active lanes of a lane's own quad in which `holds` does.
+pub(super) fn quad_votes(build: &mut Builder<'_>, holds: VReg, wave: WaveSize) -> VReg {
+    let mask = Ty::scalar(wave.lanes() as u16);
+    let votes = build.op(Opcode::Ballot, mask, &[holds]);
+    let lane = own_lane(build);
+    let quad = build.with_constant(Opcode::And, lane, !3);
+    let shifted = build.op(Opcode::LShr, mask, &[votes, quad]);
+    build.with_constant(Opcode::And, shifted, 0xf)
+}
+
 impl Call<'_, '_> {
     pub(super) fn wavefront(&mut self, name: &str) -> Option<Values> {
         let ty = self.result_type(0)?;
@@ -36,20 +54,17 @@ impl Call<'_, '_> {
             "is.shared" => self.points_into(AddressSpace::LOCAL)?,
             "is.private" => self.points_into(AddressSpace::PRIVATE)?,
             "inverse.ballot" => {
-                let (mask, lane) = (self.value(0)?, self.lane());
+                let (mask, lane) = (self.value(0)?, own_lane(self.build));
                 let shifted = self.build.op(Opcode::LShr, self.build.ty(mask), &[mask, lane]);
                 self.build.op(Opcode::Trunc, ty, &[shifted])
             }
             "wqm.vote" => {
-                let votes = self.ballot(self.value(0)?);
-                let lane = self.lane();
-                let quad = self.build.with_constant(Opcode::And, lane, !3);
-                let shifted = self.build.op(Opcode::LShr, self.build.ty(votes), &[votes, quad]);
-                let own = self.build.with_constant(Opcode::And, shifted, 0xf);
+                let holds = self.value(0)?;
+                let own = quad_votes(self.build, holds, self.target.wave());
                 self.is_set(own)
             }
             "mov.dpp8" => {
-                let lane = self.lane();
+                let lane = own_lane(self.build);
                 let place = self.build.with_constant(Opcode::And, lane, 7);
                 let shift = self.build.with_constant(Opcode::Mul, place, 3);
                 let choices = self.build.constant(Ty::S32, self.number(1)?);
@@ -66,7 +81,7 @@ impl Call<'_, '_> {
                 let wanted = self.build.op(Opcode::ReadFirstLane, Ty::S32, &[self.value(1)?]);
                 let last = self.target.wave().lanes() - 1;
                 let wanted = self.build.with_constant(Opcode::And, wanted, last.into());
-                let lane = self.lane();
+                let lane = own_lane(self.build);
                 let is_chosen = self.build.compare(IntPredicate::Eq, lane, wanted);
                 return self.each_word([self.value(0)?, self.value(2)?], |this, [new, old]| {
                     let new = this.build.op(Opcode::ReadFirstLane, Ty::S32, &[new]);
@@ -81,13 +96,6 @@ impl Call<'_, '_> {
         let high = *self.build.unpack(self.value(0)?, Ty::S32).get(1)?;
         let aperture = self.build.constant(Ty::S32, space.aperture()?.into());
         Some(self.build.compare(IntPredicate::Eq, high, aperture))
-    }
-
-    /// A lane's own number in its wavefront.
-    fn lane(&mut self) -> VReg {
-        let [all, none] = [-1, 0].map(|bits| self.build.constant(Ty::S32, bits));
-        let low = self.build.op(Opcode::MbcntLo, Ty::S32, &[all, none]);
-        self.build.op(Opcode::MbcntHi, Ty::S32, &[all, low])
     }
 
     fn ballot(&mut self, holds: VReg) -> VReg {

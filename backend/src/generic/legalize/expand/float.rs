@@ -119,8 +119,7 @@ impl Expander<'_> {
         let same =
             || a.folder.with_flags(flags, || a.folder.op(opcode, a.ty(), sources, Detail::None));
         Some(match (opcode, sources) {
-            (FAdd | FSub | FMul | FNeg | FAbs | Rcp | Rsq, _) => same(),
-            (FCanonicalize, _) => a.fmul(1.0),
+            (FAdd | FSub | FMul | FNeg | FAbs | Rcp | Rsq | FCanonicalize, _) => same(),
             (FMad, &[_, b, c]) => a.fmul(b).fadd(c),
             (Fma, _) if self.has(Features::FUSED_MULTIPLY_ADD) => same(),
             (Fma, &[_, b, c]) => self.multiply_add(a, b, c),
