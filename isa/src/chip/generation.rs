@@ -167,6 +167,17 @@ pub enum BufferFormats {
     Trimmed,
 }
 
+impl BufferFormats {
+    /// The bits of a resource's last dword that are all zero if it has no format.
+    pub fn data_format_bits(self) -> u32 {
+        match self {
+            Self::Split => 0xf << 15,
+            Self::Unified => 0x7f << 12,
+            Self::Trimmed => 0x3f << 12,
+        }
+    }
+}
+
 /// Whose rules for NaNs the float minimum and maximum follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MinMaxNans {

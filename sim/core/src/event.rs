@@ -126,6 +126,9 @@ pub struct Event {
     pub conditional_branch: bool,
     /// Whether what it does in one lane depends on other lanes.
     pub crosses_lanes: bool,
+    /// Whether a buffer resource or M0 would have stopped one of its accesses, were memory not
+    /// [unbounded](crate::Memory::unbounded).
+    pub passes_limit: bool,
     /// The lanes whose path now depends on an undefined value.
     pub undefined_control: LaneMask,
     /// Whether the wavefront now waits at a barrier or has ended.
@@ -225,6 +228,7 @@ impl Event {
         self.observed.clear();
         self.lane_masks.clear();
         (self.per_lane, self.conditional_branch, self.crosses_lanes) = (false, false, false);
+        self.passes_limit = false;
         self.undefined_control = 0;
         self.pause = None;
     }

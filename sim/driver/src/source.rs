@@ -277,6 +277,24 @@ impl Source {
         }
     }
 
+    /// Says that this IR was compiled as `compiled`, whose triple `llc` may have been given apart.
+    pub fn follow_triple_of(&mut self, compiled: &Self) {
+        let abi = match &compiled.code {
+            Code::Machine(object) => object.abi(),
+            Code::Mir(module) if module.hint.triple.is_some() => module.hint.abi(),
+            Code::Mir(_) => return,
+        };
+        if let Code::Mir(module) = &mut self.code
+            && module.functions.iter().all(|function| function.is_generic())
+            && self.target.family() == compiled.target.family()
+        {
+            module.hint.triple = Some(abi.triple().into());
+            if let Abi::Hsa(version) = abi {
+                module.hint.code_object = Some(version);
+            }
+        }
+    }
+
     /// Its name in messages.
     pub fn name(&self) -> &str {
         &self.name

@@ -5,20 +5,23 @@ use half::f16;
 use wavesim_mir::FloatFormat;
 
 /// Facts about an encoding, and conversions to and from it.
-pub(crate) trait Format: Copy {
+pub trait Format: Copy {
     /// The bits of a significand that are stored.
     fn fraction_bits(self) -> u32;
     /// The exponent of the largest finite value.
     fn max_exponent(self) -> i32;
+    /// The value of an encoding.
     fn decode(self, bits: u64) -> f64;
     /// The encoding of the nearest value, with ties to even.
     fn encode(self, value: f64) -> u64;
 
+    /// The nearest value that it has.
     #[inline]
     fn round(self, value: f64) -> f64 {
         self.decode(self.encode(value))
     }
 
+    /// The encoding of positive infinity.
     #[inline]
     fn infinity(self) -> u64 {
         (2 * self.max_exponent() as u64 + 1) << self.fraction_bits()
@@ -29,15 +32,18 @@ pub(crate) trait Format: Copy {
         self.infinity() | 1 << (self.fraction_bits() - 1)
     }
 
+    /// The largest finite value.
     fn largest(self) -> f64 {
         self.decode(self.infinity() - 1)
     }
 
+    /// The least positive value that is not denormal.
     #[inline]
     fn smallest_normal(self) -> f64 {
         f64::from_bits(((1024 - self.max_exponent()) as u64) << 52)
     }
 
+    /// Whether `value` lies between zero and the smallest normal value, of either sign.
     #[inline]
     fn is_denormal(self, value: f64) -> bool {
         value != 0.0 && value.abs() < self.smallest_normal()

@@ -25,6 +25,7 @@ mod wave;
 
 pub use assembly::{Assembler, Snippet};
 pub use follow::Follower;
+pub use format::Format;
 pub use launch::{Argument, Buffers, Invocation, View};
 pub use observer::{
     Access, AccessKind, Drift, Observer, Problem, ProblemKind, Shared, Shown, Site,

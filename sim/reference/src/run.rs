@@ -31,6 +31,8 @@ pub struct Report {
     pub longest: u64,
     /// Whether some result depended on another lane.
     pub crossed_lanes: bool,
+    /// Whether some chip might have kept an access from passing through its buffer resource.
+    pub passes_limit: bool,
 }
 
 /// Why the interpreter cannot tell what a launch does.
@@ -135,6 +137,7 @@ impl<'a> Run<'a> {
             steps: 0,
             longest: 0,
             crossed_lanes: false,
+            passes_limit: false,
         };
         let objects = Objects::new(prepared, launch);
         Self {

@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 /// A stream of random choices.
+#[derive(Clone)]
 pub(crate) struct Dice(Xoshiro256PlusPlus);
 
 impl Dice {

@@ -97,6 +97,10 @@ pub(crate) struct Log {
     pub leaves_variables: bool,
     /// Its first store beyond the local or scratch memory that it declares; on the engine only.
     pub overrun: Option<Access>,
+    /// Its first access that a buffer resource or M0 would have stopped, had not every address existed.
+    pub passes_limit: Option<Origin>,
+    /// Its first volatile loads from global memory; on the reference interpreter only.
+    pub volatile_loads: Vec<Access>,
     /// The instruction that killed each lane.
     pub kills: BTreeMap<Item, Origin>,
     /// When each warning, and then the fault, was raised; on the engine only.
@@ -147,6 +151,11 @@ impl Log {
         Self { history, stored, watched, sequenced: detail.sequenced, ..Self::default() }
     }
 
+    /// Whether no lane went its own way on an open value, or stored at an undefined address.
+    pub fn is_sound(&self) -> bool {
+        self.adrift.is_empty() && self.strays.is_empty()
+    }
+
     pub fn keeps_all_stores(&self) -> bool {
         self.sequenced == Sequenced::All
     }
@@ -193,6 +202,9 @@ impl Log {
             self.footprint.forget(Shared::Local(std::mem::replace(&mut self.last_group, group)));
         }
         self.footprint.note(&access);
+        if access.is_volatile && (access.kind, access.space) == (AccessKind::Load, Shared::Global) {
+            keep_few(&mut self.volatile_loads, access, KEPT_STORES);
+        }
         let most = match self.sequenced {
             Sequenced::Volatile if access.is_volatile => KEPT_STORES / 16,
             Sequenced::All => KEPT_STORES,

@@ -69,6 +69,52 @@ fn twins(text: &str, old: &str, new: &str, options: &str) -> Value {
 }
 
 #[test]
+fn a_volatile_load_must_be_made_although_nothing_uses_it() {
+    let body = "%other = getelementptr i32, ptr addrspace(1) %from, i32 100
+                %unused = load volatile i32, ptr addrspace(1) %other
+                %result = add i32 %x, 1";
+    let (text, load) = (kernel("i32", body), "load volatile i32, ptr addrspace(1) %other");
+    let status = |text: &str, old, new| against_edit("ll", text, old, new, "")["status"].take();
+    assert_eq!(status(&text, load, "add i32 0, 0"), "mismatch");
+    assert_eq!(status(&text, "volatile i32", "volatile i16"), "mismatch");
+    assert_eq!(status(&text.replace("volatile ", ""), "i32 100", "i32 101"), "ok");
+}
+
+#[test]
+fn chosen_inputs_reach_long_shifts_carries_of_addresses_and_exchanges_that_succeed() {
+    let shift = "define i128 @f(i128 %x, i128 %n) {
+                   %r = shl i128 %x, %n
+                   ret i128 %r
+                 }";
+    let carry = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+                   %at = ptrtoint ptr addrspace(1) %out to i64
+                   %next = add i64 %at, 64
+                   %slot = inttoptr i64 %next to ptr addrspace(1)
+                   store i32 1, ptr addrspace(1) %slot
+                   ret void
+                 }";
+    let exchange = "define amdgpu_kernel void @k(ptr addrspace(3) %at, i32 %old, i32 %new) {
+                      %pair = cmpxchg ptr addrspace(3) %at, i32 %old, i32 %new monotonic monotonic
+                      ret void
+                    }";
+    let in_one_dword = "%sum = add i64 %at, 64
+                        %low = and i64 %sum, 4294967295
+                        %high = and i64 %at, -4294967296
+                        %next = or i64 %low, %high";
+    for (text, old, new) in [
+        (shift, "%r = shl i128 %x, %n", "%m = and i128 %n, 63\n %r = shl i128 %x, %m"),
+        (carry, "%next = add i64 %at, 64", in_one_dword),
+        (exchange, "%old, i32 %new monotonic", "%new, i32 %old monotonic"),
+    ] {
+        assert_eq!(
+            against_edit("ll", text, old, new, "--chip gfx900")["status"],
+            "mismatch",
+            "{new}"
+        );
+    }
+}
+
+#[test]
 fn many_rounds_of_barriers_do_not_blind_the_comparison() {
     let rounds = kernel(
         "i32",

@@ -1,10 +1,11 @@
 //! Does `check` notice when one instruction of llc's code is made wrong?
 //!
-//! Only instructions whose results reach a store, an export, a return or a branch are changed. Some
-//! changes still leave the function as it was, so not every mutant can be caught.
+//! Only instructions whose results reach a store, an export, a return or a branch are changed,
+//! and only in functions whose behaviour is defined. Some changes still leave the function as it was, so not every mutant can be
+//! caught.
 //!
 //! `WAVESIM_MUTANTS` sets their number, and `WAVESIM_SUBJECTS` names a folder of `.ll` tests to take
-//! the functions from in place of ours. The survivors are printed.
+//! the functions from in place of ours. The survivors are printed, and kept as files.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,9 +14,11 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use wavesim_driver::{Input, InputKind, LaunchFile, Llc, Settings, Source};
-use wavesim_isa::gcn::{Op, Unit};
+use wavesim_isa::gcn::{Form, Op, Space, Unit};
 use wavesim_mir::gcn::{Field, Machine, Opcode, SiInst};
-use wavesim_mir::{Block, Function, Inst, Operand, PhysReg, Reg, RegFile};
+use wavesim_mir::{
+    AddressSpace, Block, Function, Inst, MemFlags, MemOperand, Operand, PhysReg, Reg, RegFile,
+};
 use wavesim_verify::{Policy, Verdict};
 
 use crate::common::setting;
@@ -45,8 +48,68 @@ fn dwords<'a>(operands: impl Iterator<Item = &'a wavesim_mir::RegOperand>) -> Dw
     registers.flat_map(|register| register.units().map(move |unit| (register.file, unit))).collect()
 }
 
+/// Whether the limits of accesses count among what they read.
+#[derive(Clone, Copy, PartialEq)]
+enum Limits {
+    Count,
+    Ignored,
+}
+
+/// What `inst` reads. A resource ends in its size, which a 64-bit address ignores, and its format.
+/// M0 limits local memory.
+fn inputs(inst: &Inst, limits: Limits) -> Dwords {
+    let mut read = dwords(inst.uses().filter(|used| !used.is_undef()));
+    let Some(Machine { op: Op::Memory(space, _), form, .. }) = inst.machine() else { return read };
+    let base = dwords(inst.field(Field::Base).and_then(Operand::reg).into_iter());
+    match (space, limits) {
+        (Space::Buffer | Space::ScalarBuffer, Limits::Ignored) => {
+            read = &read - &base.into_iter().skip(2).collect();
+        }
+        (Space::Buffer, Limits::Count) if form == Form::Addr64 => {
+            read = &read - &base.into_iter().skip(2).take(1).collect();
+        }
+        (Space::Lds, Limits::Ignored) => read.retain(|dword| dword.0 != RegFile::M0),
+        _ => {}
+    }
+    read
+}
+
+/// A function's own frame is observed only by its loads, and so is local memory that a kernel has
+/// for itself.
+fn is_observed_store(function: &Function, inst: &Inst) -> bool {
+    let is_own = |space| {
+        space == AddressSpace::PRIVATE
+            || space == AddressSpace::LOCAL && function.info.local_bytes > Some(0)
+    };
+    let is_observed = |store: &MemOperand| {
+        let is_load =
+            |load: &MemOperand| load.space == store.space && load.flags.contains(MemFlags::LOAD);
+        !is_own(store.space) || function.insts().flat_map(|inst| &inst.memory).any(is_load)
+    };
+    matches!(inst.op(), Some(Op::Memory(..)))
+        && inst.results().is_empty()
+        && inst.memory.iter().all(is_observed)
+}
+
+/// Whether the IR of function `name` names an address that is undefined or null, or takes a private
+/// one from a launch. After an access there, any code would be right.
+fn is_undefined(text: &str, name: &str) -> bool {
+    let definition = text
+        .split("\ndefine ")
+        .skip(1)
+        .find(|rest| rest.lines().next().is_some_and(|line| line.contains(&format!("@{name}("))));
+    let own = definition.and_then(|rest| rest.split("\n}").next()).unwrap_or_default();
+    let (header, body) = own.split_once('{').unwrap_or_default();
+    let is_nowhere = |line: &str| {
+        let pointers = [") undef", ") poison", ") null", "ptr undef", "ptr poison", "ptr null"];
+        line.contains("store ") && pointers.iter().any(|pointer| line.contains(pointer))
+    };
+    body.lines().any(is_nowhere)
+        || header.contains("amdgpu_kernel") && header.contains("addrspace(5)")
+}
+
 /// The instructions whose results reach something that is observed, as a fixed point backwards.
-fn telling(function: &Function) -> BTreeSet<(Block, usize)> {
+fn telling(function: &Function, limits: Limits) -> BTreeSet<(Block, usize)> {
     let mut needed_on_entry = vec![Dwords::new(); function.blocks.len()];
     let mut found = BTreeSet::new();
     let mut changed = true;
@@ -59,17 +122,14 @@ fn telling(function: &Function) -> BTreeSet<(Block, usize)> {
                 .collect();
             for (index, inst) in function[block].insts.iter().enumerate().rev() {
                 let written = dwords(inst.defs());
-                let is_store =
-                    matches!(inst.op(), Some(Op::Memory(..))) && inst.results().is_empty();
                 let is_export = inst.op().is_some_and(|op| op.row().class.unit() == Unit::Export);
                 if inst.opcode.is_terminator()
-                    || is_store
+                    || is_observed_store(function, inst)
                     || is_export
                     || !written.is_disjoint(&needed)
                 {
                     found.insert((block, index));
-                    needed = &(&needed - &written)
-                        | &dwords(inst.uses().filter(|used| !used.is_undef()));
+                    needed = &(&needed - &written) | &inputs(inst, limits);
                 }
             }
             let known = &mut needed_on_entry[block.as_u32() as usize];
@@ -113,15 +173,25 @@ fn with_other_operand(inst: &Inst, random: &mut Xoshiro256PlusPlus) -> Option<In
     Some(mutant)
 }
 
+/// A limit that is off by one stops nothing, so it becomes zero.
+fn with_no_limit(inst: &Inst) -> Option<Inst> {
+    let mut mutant = inst.clone();
+    let old = std::mem::replace(mutant.field_mut(Field::Src0)?, Operand::Imm(0));
+    (old != Operand::Imm(0)).then_some(mutant)
+}
+
 /// Changes or deletes one instruction, and says how.
 fn mutate(function: &mut Function, random: &mut Xoshiro256PlusPlus) -> Option<String> {
     let is_work = |inst: &Inst| inst.machine().is_some() && !inst.opcode.is_terminator();
-    let mut places = Vec::from_iter(telling(function));
+    let mut places = Vec::from_iter(telling(function, Limits::Count));
     places.retain(|&(block, index)| is_work(&function[block].insts[index]));
     let &(block, index) = places.choose(random)?;
     let inst = function[block].insts[index].clone();
     let mutant = match random.random_range(0..5) {
         0 => None,
+        _ if !telling(function, Limits::Ignored).contains(&(block, index)) => {
+            Some(with_no_limit(&inst)?)
+        }
         1 | 2 => Some(with_twin_operation(&inst, random)?),
         _ => Some(with_other_operand(&inst, random)?),
     };
@@ -144,7 +214,10 @@ fn try_mutant(path: &Path, random: &mut Xoshiro256PlusPlus) -> Option<(Verdict, 
 
     let mut launch = LaunchFile::default();
     let chosen = random.random_range(0..module.functions.len().max(1));
-    launch.launch.kernel = Some(module.functions.get(chosen)?.name.clone());
+    let name = launch.launch.kernel.insert(module.functions.get(chosen)?.name.clone());
+    if is_undefined(&std::fs::read_to_string(path).ok()?, name) {
+        return None;
+    }
     let mut settings = Settings::for_chip(&target.name);
     settings.target.wave = Some(target.wave());
     let verdict = |text: String| {
@@ -156,8 +229,19 @@ fn try_mutant(path: &Path, random: &mut Xoshiro256PlusPlus) -> Option<(Verdict, 
     }
     let function = &mut module.functions[chosen];
     let change = (0..20).find_map(|_| mutate(function, random))?;
-    let description = format!("{}: {}: {change}", path.display(), function.name);
-    Some((verdict(module.to_string())?.verdict(), description))
+    let (name, text) = (function.name.clone(), module.to_string());
+    let verdict = verdict(text.clone())?.verdict();
+    let kept = Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join(format!("{}.mir", crc32fast::hash(text.as_bytes())));
+    if verdict < Verdict::Fault {
+        std::fs::write(&kept, text).unwrap();
+    }
+    let (path, kept, chip, wave) =
+        (path.display(), kept.display(), &target.name, target.wave().lanes());
+    Some((
+        verdict,
+        format!("sim check {path} {kept} --chip {chip} --wave {wave} --kernel {name}\n  {change}"),
+    ))
 }
 
 #[test]

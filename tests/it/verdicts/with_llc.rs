@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use super::{case, llc, with_cases};
+use super::{case, kernel, llc, with_cases};
 use crate::common::Sandbox;
 
 #[test]
@@ -49,6 +49,59 @@ fn right_code_is_compared_from_first_form_to_last() {
     for (file, version) in table {
         let command = format!("check $ROOT/tests/verdicts/{file} --compiler llc-{version}");
         Sandbox::new(&[]).sim(&command).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn ir_takes_the_triple_of_the_listing_that_llc_made_of_it() {
+    let text = kernel("i32", "%result = add i32 %x, %id")
+        + "define amdgpu_ps float @ps(float inreg %a, float %b) {
+             %sum = fadd float %a, %b
+             ret float %sum
+           }";
+    let sandbox = Sandbox::new(&[("k.ll", &text)]);
+    for triple in ["amdgcn", "amdgcn--", "amdgcn-mesa-mesa3d", "amdgcn-amd-amdpal"] {
+        for (version, chip) in [(19, "gfx1100"), (22, "gfx1100"), (22, "tahiti")] {
+            llc(&sandbox, &format!("llc-{version} -mtriple={triple} -mcpu={chip} k.ll -o k.s"));
+            sandbox.sim("check k.ll k.s").exits(0);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_register_that_nothing_wrote_does_not_pass_for_zero() {
+    let text = "define <2 x i16> @f(<2 x i16> %x) {
+                  %r = call <2 x i16> @llvm.smax.v2i16(<2 x i16> %x, <2 x i16> zeroinitializer)
+                  ret <2 x i16> %r
+                }";
+    let sandbox = Sandbox::new(&[("k.ll", text)]);
+    llc(&sandbox, "llc-19 -mtriple=amdgcn-- -mcpu=fiji k.ll -o k.s");
+    sandbox.sim("check k.ll k.s").exits(0);
+    let right = fs::read_to_string(sandbox.path("k.s")).unwrap();
+    fs::write(sandbox.path("k.s"), right.replace("v_mov_b32_e32 v2, 0", "")).unwrap();
+    sandbox.sim("check k.ll k.s").exits(1);
+}
+
+#[test]
+#[ignore = "needs LLVM"]
+fn a_resource_or_limit_that_would_stop_an_access_is_found() {
+    let text = "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(3) %in) {
+                  %x = load i32, ptr addrspace(3) %in
+                  %slot = getelementptr i32, ptr addrspace(1) %out, i32 2
+                  store i32 %x, ptr addrspace(1) %slot
+                  ret void
+                }";
+    let sandbox = Sandbox::new(&[("k.ll", text)]);
+    llc(&sandbox, "llc-19 -mtriple=amdgcn-- -mcpu=tahiti k.ll -o k.s");
+    sandbox.sim("check k.ll k.s").exits(0);
+    let right = fs::read_to_string(sandbox.path("k.s")).unwrap();
+    for (old, new) in [("s2, -1", "s2, 8"), ("s3, 0xf000", "s3, 0"), ("m0, -1", "m0, 4")] {
+        assert!(right.contains(old), "{old} in {right}");
+        fs::write(sandbox.path("k.s"), right.replace(old, new)).unwrap();
+        let report = sandbox.sim("check k.ll k.s --json").exits(1).json();
+        assert_eq!(report["witness"]["kind"], "out-of-bounds", "{new}");
     }
 }
 

@@ -238,7 +238,7 @@ impl Object {
             if let Some(&mode) = modes.get(function.name.as_str()) {
                 let entry = function.entry.insert(shared.clone());
                 entry.config.mode = mode;
-                padding::settle_user_sgprs(entry, &function.code, &self.target);
+                padding::settle_user_sgprs(entry, &function.code, &self.target, self.abi);
             }
         }
     }

@@ -357,8 +357,8 @@ impl Reader<'_> {
                 return Err(ObjectError::LongFunction(name.clone()));
             }
             let code = words_of(bytes);
-            if let (Abi::Bare | Abi::Pal, Some(entry)) = (self.object.abi, &mut entry) {
-                super::padding::settle_user_sgprs(entry, &code, &target);
+            if let (abi @ (Abi::Bare | Abi::Pal), Some(entry)) = (self.object.abi, &mut entry) {
+                super::padding::settle_user_sgprs(entry, &code, &target, abi);
             }
             let before = |end: u32| text.relocations.partition_point(|r| r.offset < end);
             let own = &text.relocations[before(offset)..before(offset + bytes.len() as u32)];

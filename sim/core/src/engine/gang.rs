@@ -96,7 +96,7 @@ impl Gang {
             )
         };
         Gang {
-            registers: file(&setup.scalars, 0, undeclared_word),
+            registers: file(&setup.scalars, Setup::blank(setup.is_unbounded), undeclared_word),
             shadow: setup.undefined.as_ref().map(|undefined| file(undefined, u32::MAX, |_| 0)),
             known_defined: Vec::new(),
             shape,

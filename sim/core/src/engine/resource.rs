@@ -55,7 +55,7 @@ impl Resource {
     }
 
     /// Whether each lane's number is added to its index.
-    fn adds_lane(self) -> bool {
+    pub(crate) fn adds_lane(self) -> bool {
         self.0[3] >> 23 & 1 != 0
     }
 
@@ -125,6 +125,12 @@ impl Resource {
             RangeCheck::RecordsIfIndexed => has_record,
             _ => has_record && (index.is_none() || offset < stride),
         }
+    }
+
+    /// Whether it has a format. AMD documents for RDNA 3 that one without is taken for no buffer at
+    /// all, even by an access that converts nothing. Compilers give one on every generation.
+    pub(crate) fn is_bound(self, generation: GcnGeneration) -> bool {
+        self.0[3] & generation.traits().buffer_formats.data_format_bits() != 0 || self.adds_lane()
     }
 
     /// The size of an element in the buffer's format; 0 if it has none.

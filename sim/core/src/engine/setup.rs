@@ -65,6 +65,13 @@ impl Setup {
         }
     }
 
+    /// What a register holds before anything writes it. Where every address exists, code is being
+    /// judged, and must not be right because it happens to find zero.
+    pub(crate) fn blank(is_unbounded: bool) -> u32 {
+        // As a descriptor this is of no image, and of a buffer that is not swizzled.
+        if is_unbounded { 0x0b1a_4c3d } else { 0 }
+    }
+
     /// Roughly the host memory that one wavefront takes.
     pub(crate) fn wavefront_bytes(&self) -> u64 {
         let rows = u64::from(self.rows() + self.declared_scratch_bytes / 4);

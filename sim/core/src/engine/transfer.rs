@@ -265,11 +265,13 @@ impl Port<'_, '_> {
         let base =
             resource.base() + u64::from(self.gang.registers.slot(buffer.scalar_offset, self.wave));
         if buffer.addr64 {
+            self.note_limit(|| whole.lanes != 0 && !resource.is_bound(generation));
             let base = resource.addr64_base(base + u64::from(offset));
             let addresses = Addresses { base, offset: 0, ..whole.addresses };
             return self.access(&LaneAccess { addresses, ..*whole }, 0);
         }
         if resource.base() >> 32 == u64::from(resources.scratch) {
+            self.note_limit(|| whole.lanes != 0 && !resource.adds_lane());
             // The scalar offset counts the bytes of all lanes.
             let frame = base as u32 / self.cx.setup.routine.wave_lanes;
             let addresses = Addresses { offset: offset.wrapping_add(frame), ..whole.addresses };
@@ -293,6 +295,12 @@ impl Port<'_, '_> {
             index: indices.as_ref().map(|row| row[lane]),
             offset: low[lane].wrapping_add(offset).saturating_add(start),
         };
+        self.note_limit(|| {
+            lanes(whole.lanes & whole.addresses.defined).any(|lane| {
+                !resource.is_bound(generation)
+                    || !resource.holds(position(lane, 0), whole.bytes, generation)
+            })
+        });
         let in_range = |start: u32, bytes: u32| {
             // An undefined address goes on, to be reported.
             whole.lanes & !whole.addresses.defined
@@ -320,13 +328,26 @@ impl Port<'_, '_> {
         Ok(())
     }
 
+    /// Tells the stepper's caller if an access to unbounded memory `passes` a limit.
+    fn note_limit(&mut self, passes: impl FnOnce() -> bool) {
+        if self.cx.memory.is_unbounded()
+            && let Some(event) = &mut self.cx.event
+        {
+            event.passes_limit |= passes();
+        }
+    }
+
     /// An access to local memory by the lanes that stay below `limit`. The others are reported.
     fn local(&mut self, access: &LaneAccess, limit: u32) -> Result<(), Stop> {
-        // Where every address exists, M0 may be any chosen number. Only zero suits no address.
-        if limit >= UNLIMITED_LDS || self.cx.memory.is_unbounded() && limit != 0 {
+        if limit >= UNLIMITED_LDS {
             return self.access(access, 0);
         }
         let beyond = lanes_where(access.lanes, |lane| access.addresses.lane(lane) >= limit.into());
+        // Where every address exists, M0 may be any chosen number. Only zero suits no address.
+        if self.cx.memory.is_unbounded() && limit != 0 {
+            self.note_limit(|| beyond & access.addresses.defined != 0);
+            return self.access(access, 0);
+        }
         if beyond != 0 {
             let message = || {
                 format!("an access to local memory is out of bounds: M0 limits it to {limit} bytes")

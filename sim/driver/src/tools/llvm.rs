@@ -47,7 +47,7 @@ impl<'a> Assembly<'a> {
         let target = target?.split('"').nth(1)?;
         let (triple, _) = target.split_once("-gfx")?;
         let processor = &target[triple.len() + 1..];
-        Some(Self { text, triple: triple.strip_suffix('-').unwrap_or(triple), processor })
+        Some(Self { text, triple: triple.trim_end_matches('-'), processor })
     }
 
     /// The object file. The assembler must be told the wavefront size, which only kernels state.

@@ -57,7 +57,8 @@ impl Accessor<'_, '_> {
         scalar_offset: Scalar,
         bytes: u32,
     ) -> Result<Pointer, Stop> {
-        let GenerationTraits { swizzled_element, range_check, .. } = *self.generation()?.traits();
+        let GenerationTraits { swizzled_element, range_check, buffer_formats, .. } =
+            *self.generation()?.traits();
         let record = index.unwrap_or(Scalar::exact(32, 0));
         let (stride, limit) = (resource[1].field(16, 14), resource[2]);
         let swizzle_bits = if swizzled_element == SwizzledElement::EnableBits { 2 } else { 1 };
@@ -72,6 +73,9 @@ impl Accessor<'_, '_> {
             scatters,
             resource[3].field(28, 2),
         ]);
+        let is_bound = resource[3].bits as u32 & buffer_formats.data_format_bits() != 0;
+        self.run.report.passes_limit |=
+            !is_bound || !resource[3].is_exact() || doubt.is_some() || scatters.bits != 0;
         if doubt >= Some(Why::Undefined) {
             return Ok(Pointer::to(Holder::Unknown, Some(Why::Undefined)));
         } else if scatters.bits != 0 {
@@ -98,6 +102,7 @@ impl Accessor<'_, '_> {
             }
         };
         let readings = [reading(0), reading(scalar_offset.bits + u64::from(bytes) - 1)].concat();
+        self.run.report.passes_limit |= readings.contains(&false);
         // Where no access is out of bounds, no resource has limits either.
         let is_inside =
             self.run.buffers.undeclared(0).is_some() || readings.iter().all(|&holds| holds);

@@ -102,6 +102,7 @@ impl Translation<'_, '_> {
             self.steps.push(Action::Branch(lowered, label));
             return Ok(());
         }
+        self.forget_undefined_address(inst, &mut lowered.address);
         let result = inst.field(Field::Dst);
         if let Some(mask) = result.filter(|_| row.dst == Some(Type::Mask)) {
             self.check_mask(mask)?;
@@ -149,6 +150,21 @@ impl Translation<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    /// The allocator may put anything in a physical register that an address calls `undef`.
+    fn forget_undefined_address(&mut self, inst: &Inst, address: &mut isa::Address) {
+        for (field, part) in
+            [(Field::VectorAddress, &mut address.vector), (Field::Base, &mut address.base)]
+        {
+            if let Some(reg) = inst.field(field).and_then(mir::Operand::reg)
+                && let Some(tuple) = reg.reg.physical()
+                && reg.is_undef()
+                && self.function.has_vregs()
+            {
+                *part = self.undefined(Bank::of(self.function, reg.reg), tuple.dwords.into());
+            }
+        }
     }
 
     /// Gives no value to what an instruction that does nothing claims to write. A register that it

@@ -32,7 +32,7 @@ pub(crate) use print::module;
 pub use shape::Shape;
 pub(crate) use shape::{Abilities, Shapes};
 pub(crate) use shrink::{shrink, slices};
-pub(crate) use terms::special_words;
+pub(crate) use terms::{special_input, special_words};
 use ty::{Literal, Type};
 
 /// Words of output that each work-item owns.

@@ -74,8 +74,8 @@ fn is_beyond_the_host(line: &str) -> bool {
     let has = |words: &[&str]| words.iter().any(|word| line.contains(word));
     let is_short_float = has(&["half", "bfloat"]);
     (has(&["bfloat"]) && has(&["double"]) && has(&["fptrunc"]))
-                // It rounds these twice.
-        || (is_short_float && has(&["@llvm.fma."]))
+        // It rounds the first twice, and cannot select the second.
+        || (is_short_float && has(&["@llvm.fma.", "@llvm.canonicalize."]))
 }
 
 /// `text` for a machine with one address space.

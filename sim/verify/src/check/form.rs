@@ -254,6 +254,15 @@ impl Form {
         is_translation.then(|| Convention::new(signature, abi, &self.target, self.compiler))
     }
 
+    /// Whether it is the IR of a shader that hands its results to code which follows it.
+    pub fn returns_to_epilog(&self) -> bool {
+        let is_shader =
+            |own: &Function| matches!(own.signature.convention, mir::CallingConv::Shader(_));
+        self.function().is_some_and(is_shader)
+            && self.target.gcn().is_some()
+            && self.convention().is_some_and(|convention| !convention.results.is_empty())
+    }
+
     /// Whether it is an ordinary function under LLVM's usual convention.
     pub fn is_ordinary(&self) -> bool {
         self.function().is_some_and(|function| {

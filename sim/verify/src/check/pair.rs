@@ -30,6 +30,9 @@ pub fn check_pair(
         files.iter_mut().for_each(|file| file.compilation.compiler = Compiler::SelectionDag);
     }
     let [earlier, later] = &mut files;
+    if certainty(&later.source) != TargetCertainty::None {
+        earlier.source.follow_triple_of(&later.source);
+    }
     later.source.declare_like(&earlier.source);
     let [earlier, later] = &files;
     let scope = if is_opencl { Scope::Entries } else { Scope::All };

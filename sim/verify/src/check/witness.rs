@@ -78,9 +78,9 @@ fn kind(subject: &Subject) -> &'static str {
         Subject::Fault(fault) => fault.kind.name(),
         Subject::Value { .. } => "wrong-value",
         Subject::Killed { .. } => "wrong-kill",
-        Subject::Clobbered(_) => "wrong-value",
+        Subject::Clobbered(_) | Subject::NoLoad(_) => "wrong-value",
         Subject::Visits { .. } | Subject::NoTrap | Subject::BadReturn => "wrong-path",
-        Subject::Overrun(..) => FaultKind::OutOfBounds.name(),
+        Subject::Overrun(..) | Subject::Limit => FaultKind::OutOfBounds.name(),
     }
 }
 
@@ -114,6 +114,10 @@ fn describe(trial: &Trial, subject: &Subject) -> String {
         Subject::BadReturn => "it does not return with the lanes that called it".to_owned(),
         Subject::Overrun(space, address) => {
             format!("it stores to {}, beyond what it declares", location(trial, space, address))
+        }
+        Subject::Limit => "its buffer resource or M0 does not let an access through".to_owned(),
+        Subject::NoLoad(address) => {
+            format!("a volatile load of {} is not made", location(trial, Shared::Global, address))
         }
         Subject::NoTrap => "it runs to its end, and should trap".to_owned(),
         Subject::Clobbered(ref name) => format!("${name} is callee-saved, and is not restored"),

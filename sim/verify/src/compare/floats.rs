@@ -7,7 +7,7 @@ use wavesim_mir::FloatFormat;
 use super::{Pair, Place};
 use crate::inputs::Kind;
 use crate::trace::{Observable, Shared};
-use wavesim_reference::{Scalar, low_bits};
+use wavesim_reference::{Format, Scalar, low_bits};
 
 /// What is known of the floats in the earlier form.
 #[derive(Clone, Default)]
@@ -65,7 +65,7 @@ impl Pair<'_> {
             let found = Scalar::exact(actual.width, actual.bits);
             elements(kind, expected, found).is_some_and(|mut pairs| {
                 pairs.all(|pair| {
-                    let [a, b] = pair.map(|bits| kind.decode(bits));
+                    let [a, b] = pair.map(|bits| format.decode(bits));
                     let slack = if format.bits() == 16 { 0.25 } else { 1e-3 };
                     // Two denormals are more likely to be small integers.
                     let are_counts = pair.iter().all(|&bits| bits != 0 && kind.is_denormal(bits));

@@ -161,6 +161,10 @@ pub(crate) enum Subject {
     BadReturn,
     /// It stores beyond the local or scratch memory that it declares.
     Overrun(Shared, u64),
+    /// An access is beyond what its buffer resource or M0 allows.
+    Limit,
+    /// It does not read this byte of global memory, which a volatile load does.
+    NoLoad(u64),
     /// This callee-saved register is not restored.
     Clobbered(String),
     Visits {
@@ -203,8 +207,7 @@ pub(crate) fn unfinished(expected: &Trace) -> Option<Doubt> {
 /// Whether `expected` ends in a trap that the later form must have too.
 pub(crate) fn must_trap(expected: &Trace, terms: &Terms) -> bool {
     let Trace { outcome, log, .. } = expected;
-    let is_sound = log.adrift.is_empty()
-        && log.strays.is_empty()
+    let is_sound = log.is_sound()
         && log.wild.is_empty()
         && !log.has_undefined_control
         && !log.footprint.sharing.races
@@ -363,6 +366,8 @@ impl<'a> Pair<'a> {
         }
         self.volatile_stores()?;
         self.observations()?;
+        self.volatile_loads()?;
+        self.limits()?;
         self.preserved_registers()?;
         self.declared_memory()?;
         self.visits()
@@ -458,9 +463,8 @@ impl<'a> Pair<'a> {
     }
 
     fn preserved_registers(&self) -> Judged {
-        let Log { clobbered, adrift, strays, .. } = &self.expected.log;
         // A store through `undef` may hit the place where a register was saved.
-        let is_sound = clobbered.is_none() && adrift.is_empty() && strays.is_empty();
+        let is_sound = self.expected.log.clobbered.is_none() && self.expected.log.is_sound();
         let must_return = self.terms.returns && self.expected.log.bad_return.is_none();
         let (subject, origin) = match (self.actual.log.bad_return, &self.actual.log.clobbered) {
             (Some(origin), _) if is_sound && must_return => (Subject::BadReturn, origin),
@@ -470,10 +474,22 @@ impl<'a> Pair<'a> {
         Err(Box::new(Difference { item: None, subject, origin: Some(origin) }))
     }
 
+    /// Where every address exists, nothing else would show that a resource or M0 is wrong.
+    fn limits(&self) -> Judged {
+        let earlier = &self.expected.log;
+        let is_within =
+            earlier.passes_limit.is_none() && earlier.is_sound() && earlier.wild.is_empty();
+        match self.actual.log.passes_limit {
+            origin @ Some(_) if is_within => {
+                Err(Box::new(Difference { item: None, subject: Subject::Limit, origin }))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Where every address exists, nothing else would show that a segment is too small.
     fn declared_memory(&self) -> Judged {
-        let Log { leaves_variables, adrift, strays, .. } = &self.expected.log;
-        let is_sound = !leaves_variables && adrift.is_empty() && strays.is_empty();
+        let is_sound = !self.expected.log.leaves_variables && self.expected.log.is_sound();
         match self.actual.log.overrun {
             Some(store) if is_sound && self.terms.declares_memory => Err(Box::new(Difference {
                 item: Some(store.item),
@@ -507,7 +523,7 @@ impl<'a> Pair<'a> {
 /// Whether `actual` may stand for `expected`: it has the bits that are fixed, and not by luck.
 fn refines(expected: Scalar, actual: Scalar) -> bool {
     let is_lucky = match expected.why() {
-        Some(Why::Rounding) => actual.is_poison(),
+        Some(Why::Rounding) => !actual.says_something() && actual.why() >= Some(Why::Undefined),
         _ => expected.is_exact() && !actual.says_something(),
     };
     expected.allows(actual.bits) && !is_lucky

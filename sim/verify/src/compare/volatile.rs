@@ -1,11 +1,11 @@
-//! Compares the volatile stores that something later overwrites.
+//! Compares the volatile accesses that final memory does not show.
 //!
 //! Tests keep several values alive by storing them through one pointer. Final memory shows only the
-//! last, but a compiler must make every such store, and in order.
+//! last, but a compiler must make every such store, and in order. Nor may it drop a load that is volatile.
 
 use rustc_hash::FxHashMap;
 
-use super::{Judged, Pair, Place, Values, refines};
+use super::{Difference, Judged, Pair, Place, Subject, Values, refines};
 use crate::trace::{Access, KEPT_STORES, Log, Shared};
 use wavesim_reference::Scalar;
 
@@ -31,6 +31,20 @@ impl Log {
 }
 
 impl Pair<'_> {
+    pub(super) fn volatile_loads(&self) -> Judged {
+        let later = self.actual.log.footprint.region(Shared::Global);
+        let is_dropped = |&address: &u64| later.is_none_or(|later| !later.was_read(address));
+        for load in &self.expected.log.volatile_loads {
+            if let Some(address) = load.span().addresses().find(is_dropped)
+                && self.expected.log.is_sound()
+            {
+                let (item, subject) = (Some(load.item), Subject::NoLoad(address));
+                return Err(Box::new(Difference { item, subject, origin: None }));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn volatile_stores(&mut self) -> Judged {
         let [earlier, later] = [&self.expected.log, &self.actual.log];
         if !later.keeps_all_stores() {

@@ -150,6 +150,11 @@ impl Region {
         self.writes.whole(span.address).filter(|write| span.bytes == 4 && write.span() == span)
     }
 
+    /// Whether the byte at `address` was loaded.
+    pub fn was_read(&self, address: u64) -> bool {
+        self.reads.get(address).is_some()
+    }
+
     /// Whether every byte of `span` was written.
     pub fn covers(&self, span: Span) -> bool {
         span.addresses().all(|address| self.last_write(address).is_some())

@@ -13,12 +13,11 @@ use wavesim_mir::convention::{lane_register, uniform_register};
 use super::Session;
 use super::batch::{Outcome, compare_each, module};
 use super::pipeline::Pipeline;
-use crate::case::{Abilities, Case, INPUT_WORDS, INPUTS, Kind, Shapes, slices, special_words};
+use crate::case::{Abilities, Case, INPUT_WORDS, INPUTS, Kind, Shapes, slices, special_input};
 use crate::check::{
     Effort, Finding, FunctionReport, MACHINE_CODE, Witness, check_function, compiler_failure,
     for_target,
 };
-use crate::dice::Dice;
 use crate::folder::gist;
 
 /// The name of a case's function.
@@ -144,13 +143,8 @@ impl<'a> Trial<'a> {
             .iter()
             .map(|&value| Spec::Value(Element::U32, Fill::List(vec![value.into()])));
         if case.kind == Kind::Kernel {
-            let special = || {
-                special_words(&mut Dice::new(case.input_seed, 0), INPUT_WORDS)
-                    .into_iter()
-                    .map(Into::into)
-            };
             let words = if case.has_special_inputs {
-                Fill::List(special().collect())
+                Fill::List(special_input(case.input_seed).iter().map(|&word| word.into()).collect())
             } else {
                 Fill::Random(None)
             };

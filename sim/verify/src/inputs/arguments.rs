@@ -65,6 +65,13 @@ impl Arguments<'_, '_> {
                 if self.row.is_some() && self.filler.wants_null() {
                     return Spec::Null;
                 }
+                // No buffer lies where its offsets carry into the upper dword.
+                if let Some(param) = param
+                    && self.filler.target.gcn().is_some()
+                    && (self.filler.style, self.filler.turn % 4) == (Style::Special, 1)
+                {
+                    return self.bytes(param);
+                }
                 let is_stated = param.is_some_and(|param| param.type_name.is_some());
                 self.buffer(is_stated.then_some(*element))
             }

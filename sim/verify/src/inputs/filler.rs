@@ -95,6 +95,10 @@ impl Filler<'_> {
             Content::Bits(bits) if is_plain && self.turn % 3 != 2 => {
                 Meaning::Small(Kind::Int(bits.min(64)))
             }
+            // It may be a count, such as that of a shift, whose other operand is not small.
+            Content::Bits(65..) if self.style == Style::Mixed && self.values.dice.chance(40) => {
+                Meaning::Small(Kind::Int(64))
+            }
             Content::Bits(bits) => Meaning::Packed(
                 self.kind_among(&survey.kinds, bits).unwrap_or(Kind::Int(bits.min(64))),
             ),
@@ -193,7 +197,8 @@ impl Filler<'_> {
             _ if bits < 64 => 0x4000_0000 + (column % 16) * 0x0200_0000 + lane * 0x4_0000,
             // Small offsets from these carry into the upper dword.
             _ if self.style == Style::Special => {
-                ((0x300 + 4 * column) << 32) + (lane << 42) - 0x100
+                let room = if self.turn % 4 < 2 { alignment.max(16) } else { 0x100 };
+                ((0x300 + 4 * column) << 32) + (lane << 42) - room
             }
             _ => ((0x100 + 4 * column) << 32) + lane * 0x40_0000,
         };

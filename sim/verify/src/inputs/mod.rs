@@ -6,6 +6,7 @@
 //! exists, so that no index or pointer has to be valid.
 
 mod arguments;
+mod echoes;
 mod filler;
 mod registers;
 mod resources;
@@ -21,10 +22,11 @@ use wavesim_mir::{CallingConv, Function, PhysReg, Signature};
 use crate::check::Form;
 use crate::dice::Dice;
 use crate::trace::Trace;
+pub(crate) use echoes::echoes;
 pub(crate) use filler::CHOSEN_PRIVATE;
 use filler::Filler;
 use registers::Slot;
-pub(crate) use registers::{echoes, only_lanes};
+pub(crate) use registers::only_lanes;
 pub(crate) use survey::Survey;
 use textures::Textures;
 pub(crate) use values::Kind;
@@ -77,9 +79,9 @@ const STYLES_OF_FEW: [Style; 8] = {
 };
 
 /// Those of the sets beyond the usual ones.
-const FURTHER_STYLES: [Style; 5] = {
+const FURTHER_STYLES: [Style; 8] = {
     use Style::*;
-    [Mixed, Related, Random, Special, Mixed]
+    [Mixed, Related, UpTo(1), Random, Special, Sparse, Mixed, UpTo(127)]
 };
 
 /// The work-items of a launch.

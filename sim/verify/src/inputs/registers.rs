@@ -216,7 +216,13 @@ pub(super) fn choose(
             let anything = || (0..count).map(|_| filler.values.dice.word()).collect();
             registers.entry(register).or_insert_with(anything);
         }
+        // Some operations want the same in every lane, such as the number of a lane to read.
+        let is_shared = filler.style == Style::Mixed && filler.values.dice.chance(20);
+        let first_dice = is_shared.then(|| filler.values.dice.clone());
         for lane in 0..count {
+            if let Some(dice) = &first_dice {
+                filler.values.dice = dice.clone();
+            }
             let index = |values: &[u32]| lane as usize % values.len();
             value.clear();
             value.extend(
@@ -245,24 +251,6 @@ pub(super) fn choose(
         Spec::Value(Element::U32, Fill::List(values.into_iter().map(Number::from).collect()))
     };
     registers.into_iter().map(|(register, values)| (register.to_string(), spec(values))).collect()
-}
-
-/// Copies of `launch` in each of which one register, or two neighbours, hold the `words` that it
-/// finds in memory. No drawn value would ever equal those, and so let an exchange succeed.
-pub(crate) fn echoes(launch: &LaunchFile, words: [u32; 2]) -> Vec<LaunchFile> {
-    const MOST_REGISTERS: usize = 16;
-    let names = launch.launch.regs.keys();
-    let registers: BTreeSet<_> = names.filter_map(|name| PhysReg::from_name(name)).collect();
-    let echo = |(first, dwords): (PhysReg, u8)| {
-        let mut echo = launch.clone();
-        for (register, word) in (PhysReg { dwords, ..first }).each_dword().zip(words) {
-            *echo.launch.regs.get_mut(&register.to_string())? =
-                Spec::Value(Element::U32, Fill::List(vec![word.into()]));
-        }
-        Some(echo)
-    };
-    let places = registers.into_iter().take(MOST_REGISTERS);
-    places.flat_map(|first| [(first, 1), (first, 2)]).filter_map(echo).collect()
 }
 
 /// `launch` with only these lanes, renumbered from 0, if it lists each lane's registers.

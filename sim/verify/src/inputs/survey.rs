@@ -18,8 +18,8 @@ const LICENCES: InstFlags = InstFlags::NNAN
     .union(InstFlags::NSW)
     .union(InstFlags::NUW);
 
-/// A half, a single and a double. They are tried only where they must be made quiet, since IR lets
-/// most operations take them for quiet ones.
+/// A half, a single and a double. They are tried only where they must be made quiet or told apart,
+/// since IR lets most operations take them for quiet ones.
 const SIGNALLING_NANS: [u64; 3] = [0x7c02, 0x7f80_0002, 0x7ff0_0000_0000_0002];
 
 #[derive(Clone, Debug, Default)]
@@ -134,7 +134,7 @@ impl Survey {
         self.grows_stack |= matches!(opcode, G::Call | G::SiCall);
         self.steers_wavefront |= opcode == G::Assembly
             || is_one_of(&["endpgm", "exec", "kill", "demote", "write_register", "chain"]);
-        if opcode == G::FCanonicalize {
+        if matches!(opcode, G::FCanonicalize | G::IsFpClass) || is_one_of(&["amdgcn.class"]) {
             constants.extend(SIGNALLING_NANS);
         }
     }

@@ -4,11 +4,10 @@
 //! the borders between the bytes and halves that a compiler packs, and next to the constants that it
 //! has folded; often only when two operands are special at once.
 
-use half::{bf16, f16};
-use wavesim_mir::FloatFormat::{self, BFloat, Double, Half, Single};
+use wavesim_mir::FloatFormat::{self, Double, Half, Single};
 
 use crate::dice::Dice;
-use wavesim_reference::low_bits;
+use wavesim_reference::{Format, low_bits};
 
 /// How many values of each kind are crossed with each other in full. It is a prime.
 pub(super) const CROSSED: u32 = 7;
@@ -39,6 +38,8 @@ pub(super) enum Style {
     Special,
     /// Any integer, and floats of everyday size.
     Random,
+    /// Few bits are set, so that sums and products seldom overflow.
+    Sparse,
     /// Multiples of 256, which serve as addresses whatever their type.
     Aligned,
     /// The values of one row are nearly equal, or are multiples of each other.
@@ -90,21 +91,7 @@ impl Kind {
     fn encode(self, value: f64) -> u64 {
         match self {
             Self::Int(_) => value as i64 as u64,
-            Self::Float(Half) => f16::from_f64(value).to_bits().into(),
-            Self::Float(BFloat) => bf16::from_f64(value).to_bits().into(),
-            Self::Float(Single) => (value as f32).to_bits().into(),
-            Self::Float(Double) => value.to_bits(),
-        }
-    }
-
-    /// The number that `bits` are.
-    pub fn decode(self, bits: u64) -> f64 {
-        match self {
-            Self::Int(_) => bits as f64,
-            Self::Float(Half) => f16::from_bits(bits as u16).into(),
-            Self::Float(BFloat) => bf16::from_bits(bits as u16).into(),
-            Self::Float(Single) => f32::from_bits(bits as u32).into(),
-            Self::Float(Double) => f64::from_bits(bits),
+            Self::Float(format) => format.encode(value),
         }
     }
 
@@ -225,6 +212,7 @@ impl<'a> Values<'a> {
             Style::Special if kind.is_float() => kind.special_float(dice),
             Style::Special => kind.special_integer(dice),
             Style::Random => kind.random(dice),
+            Style::Sparse => dice.bits() & dice.bits() & dice.bits(),
             Style::Related => {
                 let root = kind.random(&mut Dice::new(self.seed, cell.row.into()));
                 let factor = dice.between(2..=255).into();
@@ -239,7 +227,8 @@ impl<'a> Values<'a> {
             Style::Aligned => u64::from(dice.between(1..=63)) << 8,
             Style::Mixed => {
                 use Style::{Random, Special, UpTo};
-                let style = dice.pick(&[UpTo(3), UpTo(40), Special, Special, Random, Random]);
+                let small = UpTo(dice.pick(&[3, 3, 40, 130]));
+                let style = dice.pick(&[small, Special, Random]);
                 self.draw(kind, style, cell)
             }
         };

@@ -166,6 +166,9 @@ impl Recorder<'_> {
         log.steps = log.steps.max(wave.steps);
         log.executed[event.op.as_u32() as usize..][..event.op_count as usize].fill(true);
         log.crossed_lanes |= event.crosses_lanes;
+        if event.passes_limit {
+            log.passes_limit.get_or_insert(origin);
+        }
         log.has_undefined_control |= event.undefined_control != 0;
         for (_, item) in items(event, event.undefined_control & wave.present) {
             log.set_adrift(item, Why::Undefined);

@@ -42,6 +42,7 @@ pub(crate) fn trace(
     launch.conclude(&report, &mut outcome);
     log.steps = report.longest;
     log.crossed_lanes = report.crossed_lanes;
+    log.passes_limit = report.passes_limit.then(Origin::default);
     Ok(Trace { outcome, memory, log })
 }
 

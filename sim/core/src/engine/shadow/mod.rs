@@ -117,6 +117,10 @@ impl Gang {
             Micro::ExecWritten => {
                 let undefined = gang.undefined_in_mask(EXEC, wave);
                 gang.set_mask(EXEC, wave, gang.registers.mask(EXEC, wave));
+                // No work-item is at fault for a lane that has none, but a branch on EXEC may see it.
+                if let Some(event) = &mut cx.event {
+                    event.undefined_control |= undefined & !gang.present_in(wave);
+                }
                 cx.require_defined_control(
                     gang.present_in(wave) & !gang.killed_in(wave),
                     !undefined,

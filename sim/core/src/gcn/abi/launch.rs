@@ -11,7 +11,7 @@ use super::{
 };
 use crate::dispatch::Dispatch;
 use crate::engine::micro::after;
-use crate::engine::slots::{EXEC, MODE};
+use crate::engine::slots::{EXEC, MODE, VCC};
 use crate::engine::{Identity, Origin, Resources, Setup};
 use crate::fault::RunError;
 use crate::gcn::code::Code;
@@ -43,7 +43,7 @@ pub(in crate::gcn) fn launch(
         _ if memory.is_unbounded() => segment.values.local_bytes,
         _ => lds_limit,
     };
-    let [scalars, undefined] = initial_scalars(code, &segment);
+    let [scalars, undefined] = initial_scalars(code, &segment, Setup::blank(memory.is_unbounded()));
     map(code, &segment, local_bytes, dispatch, memory);
     Ok(Setup {
         routine: Arc::clone(&code.routine),
@@ -71,8 +71,9 @@ pub(in crate::gcn) fn launch(
 }
 
 /// The scalar file that every wavefront starts with, and its undefined bits.
-fn initial_scalars(code: &Code, segment: &Segment) -> [Vec<u32>; 2] {
+fn initial_scalars(code: &Code, segment: &Segment, blank: u32) -> [Vec<u32>; 2] {
     let mut scalars = vec![0; code.routine.first_constant as usize];
+    scalars[..VCC as usize].fill(blank);
     let mut undefined = vec![u32::MAX; scalars.len()];
     let mut set = |register, value| {
         if let Register::Scalar(slot) = register {

@@ -326,6 +326,9 @@ impl Binder<'_> {
                 .map(|pieces| pieces.iter().flat_map(|piece| piece.registers()).collect())
                 .collect());
         }
+        if self.source.target().gcn().is_none() {
+            return Ok(Vec::new());
+        }
         let program = self.source.program(Some(kernel))?;
         let Some(code) = program.code::<wavesim_core::gcn::Code>() else { return Ok(Vec::new()) };
         let mut tuples = Vec::new();

@@ -1,8 +1,11 @@
 //! Constants and inputs, which are often at the end of some range.
 
+use std::sync::LazyLock;
+
 use wavesim_mir::{Element, FloatFormat, encode_float};
 use wavesim_reference::low_bits;
 
+use crate::case::INPUT_WORDS;
 use crate::dice::Dice;
 
 /// The floats that the chips have as inline constants, and those at which conversions change.
@@ -75,6 +78,15 @@ fn float(dice: &mut Dice, format: FloatFormat) -> u64 {
         _ => encoded(format, dice.pick(&FLOATS)),
     };
     magnitude | u64::from(dice.chance(35)) << (format.bits() - 1)
+}
+
+/// The input of a case. To draw each anew would take a twentieth of a small case's time, so they are
+/// windows on one long run of [`special_words`].
+pub(crate) fn special_input(seed: u64) -> &'static [u32] {
+    const WINDOWS: u32 = 1 << 14;
+    static WORDS: LazyLock<Vec<u32>> =
+        LazyLock::new(|| special_words(&mut Dice::new(0, 0), 2 * WINDOWS + INPUT_WORDS));
+    &WORDS[2 * (seed % u64::from(WINDOWS)) as usize..][..INPUT_WORDS as usize]
 }
 
 /// `count` words, an even number, made of integers and floats of every size.

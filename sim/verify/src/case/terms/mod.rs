@@ -14,7 +14,7 @@ mod vector;
 
 use wavesim_mir::{Element, FloatFormat};
 
-pub(crate) use constants::special_words;
+pub(crate) use constants::{special_input, special_words};
 #[cfg(test)]
 pub(super) use table::{Parameter, ROWS};
 

@@ -26,8 +26,8 @@ impl Effort {
     pub(super) const OF_A_LAUNCH: u64 = 1000;
 
     /// The share of one of so many `functions`: a file takes a few tenths of a second more, or a
-    /// few hundredths as one of a batch.
+    /// quarter of that as one of a batch.
     pub fn share(functions: usize, policy: &Policy) -> Self {
-        Self(if policy.is_batch { 100_000 } else { 1_000_000 } / functions.max(1) as u64)
+        Self(if policy.is_batch { 250_000 } else { 1_000_000 } / functions.max(1) as u64)
     }
 }

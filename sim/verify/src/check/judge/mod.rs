@@ -210,10 +210,11 @@ impl<'a> Judge<'a> {
     /// Runs of one lane of `trial`, in which some input is what its first atomic finds.
     fn echoes(&self, trial: &Trial) -> Vec<Trial> {
         let loads = self.loads(trial, Some(0));
-        let atomic = loads.iter().find(|access| access.kind == AccessKind::Atomic);
-        let Some((atomic, launch)) = atomic.zip(inputs::only_lanes(&trial.launch, &[0])) else {
+        let Some(atomic) = loads.iter().find(|access| access.kind == AccessKind::Atomic) else {
             return Vec::new();
         };
+        let launch =
+            inputs::only_lanes(&trial.launch, &[0]).unwrap_or_else(|| trial.launch.clone());
         let words = [0, 4].map(|offset| undeclared_word(atomic.address.wrapping_add(offset) & !3));
         let run = |launch| {
             self.standard.trial(&self.file.source, launch, Some(trial.options.max_steps)).ok()
@@ -377,11 +378,17 @@ impl<'a> Judge<'a> {
         };
         let (terms, mut spent, mut probes, mut telling) = (self.terms(form), 0, 0, None);
         for choice in chooser.further(&latest.launch) {
-            let Ok(trial) = self.standard.trial(source, choice.launch, Some(choice.steps)) else {
+            if spent >= effort.0 {
                 break;
+            }
+            spent += Effort::OF_A_LAUNCH;
+            let Ok(trial) = self.standard.trial(source, choice.launch, Some(choice.steps)) else {
+                // It may have run for long before it met what is not modelled.
+                spent += choice.steps * LEAST_ITEMS;
+                continue;
             };
             probes += 1;
-            spent += Effort::OF_A_LAUNCH + trial.expected.log.steps * trial.items();
+            spent += trial.expected.log.steps * trial.items();
             match self.contrast(&trial, form, &terms, &mut seen) {
                 Ok(Comparison::Agree(counts)) => tally += counts,
                 Ok(Comparison::Unknown(doubt)) => {
@@ -390,7 +397,7 @@ impl<'a> Judge<'a> {
                 Ok(Comparison::Differ(_)) => telling = Some(trial),
                 Err(_) => tally.leave_out(Omission::NotModelled, trial.expected.results()),
             }
-            if telling.is_some() || spent >= effort.0 {
+            if telling.is_some() {
                 break;
             }
         }
@@ -426,7 +433,7 @@ impl<'a> Judge<'a> {
             keeps_traps: matches!(self.trials, Trials::Chosen(_))
                 && *manner != Baseline::LanesAlone
                 && (form.convention().is_some() || self.file.has_trap_handler()),
-            returns: earlier.is_ordinary()
+            returns: (earlier.is_ordinary() || earlier.returns_to_epilog())
                 && !self.survey.steers_wavefront
                 && *manner != Baseline::LanesAlone,
             declares_memory: earlier.convention().is_some()
