@@ -93,8 +93,9 @@ fn for_the_host(text: &str) -> String {
     text
 }
 
-/// The output of each case in turn, after the host has run it on `input`.
-fn on_the_host(text: &str, cases: &[Case], input: &[u8]) -> Vec<u8> {
+/// The output of each case in turn, after the host has run it on `input`. None if the host's
+/// compiler crashes, as it does on a few vectors of odd types.
+fn on_the_host(text: &str, cases: &[Case], input: &[u8]) -> Option<Vec<u8>> {
     let bytes: String = input.iter().map(|byte| format!("\\{byte:02x}")).collect();
     let mut program = format!(
         "{}{HOST_LIBRARY}@in = constant [{INPUT_BYTES} x i8] c\"{bytes}\", align 32\n",
@@ -126,13 +127,12 @@ fn on_the_host(text: &str, cases: &[Case], input: &[u8]) -> Vec<u8> {
         .arg(file.path())
         .output()
         .unwrap();
-    assert!(
-        output.status.success(),
-        "{:?}: {}",
-        file.keep().unwrap().1,
-        String::from_utf8_lossy(&output.stderr)
-    );
-    output.stdout
+    let errors = String::from_utf8_lossy(&output.stderr);
+    if errors.contains("Running pass") {
+        return None;
+    }
+    assert!(output.status.success(), "{:?}: {errors}", file.keep().unwrap().1);
+    Some(output.stdout)
 }
 
 struct Memory(Vec<u8>);
@@ -213,6 +213,7 @@ fn in_the_interpreter(prepared: &Prepared, case: &Case, input: &[u8]) -> Option<
 
 #[derive(Default)]
 struct Counts {
+    functions: u64,
     stored: usize,
     compared: usize,
     disagreements: Vec<String>,
@@ -250,7 +251,10 @@ fn compare_with_the_host(seed: u64, counts: &mut Counts) {
         }
     }
     let text = module("", &listings);
-    let native = on_the_host(text.split_once('\n').unwrap().1, &cases, &input);
+    let Some(native) = on_the_host(text.split_once('\n').unwrap().1, &cases, &input) else {
+        return;
+    };
+    counts.functions += CASES_IN_A_RUN;
     let mut rest = &native[..];
     for ((case, listing), Stores(stores)) in cases.iter().zip(&listings).zip(expected) {
         let output = rest.split_off(..4 * case.output_words() as usize).unwrap();
@@ -277,20 +281,22 @@ fn compare_with_the_host(seed: u64, counts: &mut Counts) {
 fn random_functions_compute_what_they_do_on_the_host() {
     let setting =
         |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
-    let first = setting("WAVESIM_SEED", 0);
+    let (first, wanted) = (setting("WAVESIM_SEED", 0), setting("WAVESIM_CASES", 1000));
     let mut counts = Counts::default();
-    for seed in first..first + setting("WAVESIM_CASES", 1000).div_ceil(CASES_IN_A_RUN) {
-        compare_with_the_host(seed, &mut counts);
+    for seed in first..first + 2 * wanted.div_ceil(CASES_IN_A_RUN) {
+        if counts.functions < wanted {
+            compare_with_the_host(seed, &mut counts);
+        }
     }
-    let Counts { stored, compared, disagreements } = counts;
-    println!("{compared} of {stored} values were compared");
+    let Counts { functions, stored, compared, disagreements } = counts;
+    println!("{compared} of {stored} values of {functions} functions were compared");
     assert!(
         disagreements.is_empty(),
         "{} functions disagree:\n{}",
         disagreements.len(),
         disagreements.join("\n")
     );
-    assert!(compared > stored * 3 / 4);
+    assert!(functions >= wanted && compared > stored * 3 / 4);
 }
 
 /// A function for each intrinsic of the target, and for each value of its immediates.

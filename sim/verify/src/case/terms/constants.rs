@@ -81,16 +81,22 @@ fn float(dice: &mut Dice, format: FloatFormat) -> u64 {
 }
 
 /// The input of a case. To draw each anew would take a twentieth of a small case's time, so they are
-/// windows on one long run of [`special_words`].
+/// windows on one long run. Its last third has nothing but extremes, so that two of them often meet.
 pub(crate) fn special_input(seed: u64) -> &'static [u32] {
-    const WINDOWS: u32 = 1 << 14;
-    static WORDS: LazyLock<Vec<u32>> =
-        LazyLock::new(|| special_words(&mut Dice::new(0, 0), 2 * WINDOWS + INPUT_WORDS));
+    const WINDOWS: u32 = 12_000;
+    static WORDS: LazyLock<Vec<u32>> = LazyLock::new(|| {
+        let (dice, third) = (&mut Dice::new(0, 0), WINDOWS * 2 / 3);
+        [special_words(dice, 2 * third), words_of(dice, third + 2 * INPUT_WORDS, extreme)].concat()
+    });
     &WORDS[2 * (seed % u64::from(WINDOWS)) as usize..][..INPUT_WORDS as usize]
 }
 
 /// `count` words, an even number, made of integers and floats of every size.
 pub(crate) fn special_words(dice: &mut Dice, count: u32) -> Vec<u32> {
+    words_of(dice, count, piece)
+}
+
+fn words_of(dice: &mut Dice, count: u32, piece: fn(&mut Dice, u32) -> u64) -> Vec<u32> {
     let mut words = Vec::new();
     for _ in 0..count / 2 {
         let bits = dice.weighted(&[(2, 8), (4, 16), (10, 32), (4, 64)]);
@@ -100,6 +106,12 @@ pub(crate) fn special_words(dice: &mut Dice, count: u32) -> Vec<u32> {
         words.extend([pair as u32, (pair >> 32) as u32]);
     }
     words
+}
+
+/// An end of the signed or the unsigned range, or one.
+fn extreme(dice: &mut Dice, bits: u32) -> u64 {
+    let sign = 1 << (bits - 1);
+    dice.pick(&[0, 1, u64::MAX, u64::MAX, sign, sign, sign - 1]) & low_bits(bits)
 }
 
 fn piece(dice: &mut Dice, bits: u32) -> u64 {
