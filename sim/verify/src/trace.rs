@@ -77,6 +77,8 @@ pub(crate) struct Log {
     pub returns_from_atomic: bool,
     /// What work-items stored at undefined addresses, which spoils only their stores.
     pub strays: BTreeMap<Item, Vec<Scalar>>,
+    /// Whether one loaded from such an address; on the reference interpreter only.
+    pub loads_astray: bool,
     /// All that each work-item stored, wherever, if that was asked for.
     pub stored: Option<FxHashMap<Item, Vec<Scalar>>>,
     /// The first dwords that it touched at null or at addresses that no chip has, each with whether it wrote.

@@ -115,6 +115,31 @@ fn chosen_inputs_reach_long_shifts_carries_of_addresses_and_exchanges_that_succe
 }
 
 #[test]
+fn a_load_whose_index_overflows_is_no_fault_of_a_pass() {
+    let text = "@table = addrspace(4) constant [4 x i32] [i32 1, i32 2, i32 3, i32 4]
+                define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+                  %at = getelementptr inbounds [4 x i32], ptr addrspace(4) @table, i32 0, i32 %n
+                  %x = load i32, ptr addrspace(4) %at
+                  store i32 %x, ptr addrspace(1) %out
+                  ret void
+                }";
+    Sandbox::new(&[("k.ll", text)]).sim("check k.ll --chip cypress --grid 8").exits(0);
+}
+
+#[test]
+fn every_work_item_that_stores_to_one_place_is_held_to_its_value() {
+    let text = "define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+                  %id = call i32 @llvm.amdgcn.workitem.id.x()
+                  %odd = icmp eq i32 %id, 20
+                  %x = select i1 %odd, i32 5, i32 %id
+                  store i32 %x, ptr addrspace(1) %out
+                  ret void
+                }";
+    let report = against_edit("ll", text, "i32 5", "i32 6", "--grid 64 --arg u32:1");
+    assert_eq!((&report["status"], &report["witness"]["lane"]), (&"mismatch".into(), &20.into()));
+}
+
+#[test]
 fn many_rounds_of_barriers_do_not_blind_the_comparison() {
     let rounds = kernel(
         "i32",

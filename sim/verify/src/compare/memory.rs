@@ -1,8 +1,8 @@
 //! Compares what two runs left in memory.
 //!
 //! Stores may be split, merged and reordered, so only the last write to each byte counts. Where
-//! work-items store different values to one byte in no fixed order, any of them may come last: the
-//! one that did so in the later form is held to what it stored in the earlier.
+//! work-items store different values to one byte in no fixed order, any of them may come last, so
+//! each that stores there in the later form is held to what it stored in the earlier.
 
 use std::collections::BTreeSet;
 
@@ -27,6 +27,12 @@ impl<'a> Pair<'a> {
             }
             for (span, write) in actual.last_writes().filter(|w| w.0.address >= first_result) {
                 self.unless_written(&regions, span, write)?;
+            }
+            // What a work-item stores after a race is open anyway.
+            if !footprints[0].sharing.races {
+                for write in expected.overtaken().filter(|write| write.address >= first_result) {
+                    self.overtaken(&regions, write)?;
+                }
             }
         }
         Ok(())
@@ -68,6 +74,27 @@ impl<'a> Pair<'a> {
         }
         span.addresses()
             .try_for_each(|address| self.judge_span(regions, Span { address, bytes: 1 }))
+    }
+
+    /// Judges what would have been left had the work-item behind `write` come last.
+    fn overtaken(&mut self, regions: &Regions, write: &Write) -> Judged {
+        let (span, item) = (write.span(), write.item());
+        let own = |region: &Region| {
+            let write_at = |address| region.last_write_of(item, address);
+            let is_whole = span.addresses().all(|address| write_at(address).is_some());
+            self.contents(regions.space, span, write_at).filter(|_| is_whole)
+        };
+        let (expected @ Some(_), actual @ Some(_)) = (own(regions.expected), own(regions.actual))
+        else {
+            return Ok(());
+        };
+        self.judge(Values {
+            place: Place::Memory(regions.space, span.address),
+            expected,
+            actual,
+            items: [Some(item); 2],
+            origin: regions.actual.last_write_of(item, span.address).map(|found| found.origin),
+        })
     }
 
     /// The value that `span` is a part of, if all of it is still there. A float with some slack is

@@ -262,7 +262,9 @@ pub(crate) fn compare(expected: &Trace, actual: &Trace, terms: &Terms, start: St
     }
     // A stray lane may take the whole wavefront anywhere.
     let is_astray = !earlier.adrift.is_empty() || earlier.has_undefined_control;
-    let strays = (is_astray || !earlier.strays.is_empty()).then_some(Doubt::UndefinedBehaviour);
+    let misses = earlier.loads_astray && report.kind == FaultKind::OutOfBounds;
+    let strays =
+        (is_astray || misses || !earlier.strays.is_empty()).then_some(Doubt::UndefinedBehaviour);
     let is_inexcusable = match report.kind {
         // Such as a jump through an undefined register.
         FaultKind::IllegalCode => !is_astray,

@@ -165,6 +165,11 @@ impl Region {
         self.writes.iter()
     }
 
+    /// The plain stores that another work-item overwrote in no fixed order.
+    pub fn overtaken(&self) -> impl Iterator<Item = &Write> {
+        self.overtaken.values()
+    }
+
     /// What the byte at `address` would have been left with if `item` had come last.
     pub fn last_write_of(&self, item: Item, address: u64) -> Option<&Write> {
         let last = self.last_write(address)?;

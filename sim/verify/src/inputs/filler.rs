@@ -58,6 +58,8 @@ pub(super) struct Filler<'a> {
     pub takes_addresses: bool,
     /// Whether the pointers into one address space are all the same.
     pub aliases: bool,
+    /// Whether there is a caller, whose local and private memory a flat pointer may lead to.
+    pub has_caller: bool,
 }
 
 impl Filler<'_> {
@@ -169,7 +171,7 @@ impl Filler<'_> {
             Style::UpTo(15) if !self.survey.has_atomics => AddressSpace::PRIVATE,
             _ => AddressSpace::GLOBAL,
         };
-        let is_flat = space == AddressSpace::FLAT && bits == 64 && !self.aliases;
+        let is_flat = space == AddressSpace::FLAT && bits == 64 && self.has_caller && !self.aliases;
         match segment.aperture() {
             Some(high) if is_flat => {
                 u64::from(high) << 32 | self.pointer(segment, 32, column, lane)

@@ -288,6 +288,9 @@ impl<'a> Chooser<'a> {
             turn: if style == Style::Crossed && crowd == Crowd::Few { 0 } else { turn },
             takes_addresses: !self.next.is_multiple_of(4),
             aliases: crowd == Crowd::Aliased,
+            has_caller: self.signature.is_some_and(|own| {
+                matches!(own.convention, CallingConv::Callable | CallingConv::Fragment)
+            }),
         };
         let launch = &mut file.launch;
         self.textures.choose(launch, self.next);

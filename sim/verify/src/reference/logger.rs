@@ -111,7 +111,7 @@ impl Observer for Logger<'_> {
         }
         match drift {
             // What it loads is open already, and only a wild address can make a later form fault.
-            Drift::Load if self.is_unbounded || !is_wild => {}
+            Drift::Load if self.is_unbounded || !is_wild => self.log.loads_astray |= is_wild,
             Drift::Store(value) if self.is_unbounded && is_wild => {
                 self.log.store(site.item, value);
                 self.log.store_astray(site.item, value);

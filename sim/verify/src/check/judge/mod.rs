@@ -207,19 +207,20 @@ impl<'a> Judge<'a> {
         Ok(())
     }
 
-    /// Runs of one lane of `trial`, in which some input is what its first atomic finds.
+    /// Runs of one lane of `trial`, in which some input is what one of its first atomics finds.
     fn echoes(&self, trial: &Trial) -> Vec<Trial> {
         let loads = self.loads(trial, Some(0));
-        let Some(atomic) = loads.iter().find(|access| access.kind == AccessKind::Atomic) else {
-            return Vec::new();
-        };
         let launch =
             inputs::only_lanes(&trial.launch, &[0]).unwrap_or_else(|| trial.launch.clone());
-        let words = [0, 4].map(|offset| undeclared_word(atomic.address.wrapping_add(offset) & !3));
+        let echoes = |atomic: &Access| {
+            let word = |offset| undeclared_word(atomic.address.wrapping_add(offset) & !3);
+            inputs::echoes(&launch, [0, 4].map(word))
+        };
         let run = |launch| {
             self.standard.trial(&self.file.source, launch, Some(trial.options.max_steps)).ok()
         };
-        inputs::echoes(&launch, words).into_iter().filter_map(run).collect()
+        let atomics = loads.iter().filter(|access| access.kind == AccessKind::Atomic);
+        atomics.flat_map(echoes).filter_map(run).collect()
     }
 
     /// The first loads and atomics of a work-item in the baseline.
