@@ -2,12 +2,14 @@
 //!
 //! `cargo bench --bench engine [-- WORD...]`, where a word is one of [`SECTIONS`] or of [`CHIPS`].
 //! Without any, it runs the first [`USUAL`] sections on every chip.
-//! `WAVESIM_BINARY` names another `sim` to time. Needs Linux, LLVM 19 with clang and libclc, a C
+//! `WAVESIM_BINARY` names another `sim` to time, and `WAVESIM_BASELINE` the one that the section
+//! `exact` compares it with. Needs Linux, LLVM 19 with clang and libclc, a C
 //! compiler, PoCL, Oclgrind and GNU time.
 
 mod measure;
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -27,26 +29,31 @@ const MANY_RUNS: u32 = 50;
 /// Oclgrind gets this fraction of the grid.
 const OCLGRIND_SHARE: u64 = 256;
 
-/// The launches of `launches.tsv`, which come before those of `wide.tsv`.
-const FOUR: usize = 4;
+/// The sets of launches, with their tables.
+const FOUR: (&str, &str) = ("The four", include_str!("kernels/launches.tsv"));
+const WIDE: (&str, &str) = ("The wide set", include_str!("kernels/wide.tsv"));
+const OTHERS: (&str, &str) = ("The others", include_str!("kernels/others.tsv"));
 
 type Section = (&'static str, fn(&Bench));
 
 /// The ways to run that are timed, by their options.
 const MODES: [&str; 3] = ["--no-timing", "", "--no-timing --sanitize"];
 
-const SECTIONS: [Section; 9] = [
-    ("untimed", |bench| beside_pocl(bench, MODES[0], RUNS)),
+const SECTIONS: [Section; 12] = [
+    ("untimed", |bench| beside_pocl(bench, &[FOUR, WIDE], MODES[0], RUNS)),
+    ("others", |bench| beside_pocl(bench, &[OTHERS], MODES[0], RUNS)),
     ("avx2", with_avx2),
-    ("timed", |bench| beside_pocl(bench, MODES[1], 1)),
-    ("sanitized", |bench| beside_pocl(bench, MODES[2], 1)),
+    ("timed", |bench| beside_pocl(bench, &[FOUR, WIDE], MODES[1], 1)),
+    ("sanitized", |bench| beside_pocl(bench, &[FOUR, WIDE], MODES[2], 1)),
     ("threads", two_threads),
     ("grid", ten_times_the_grid),
+    ("memory", large_buffers),
     ("start", small_kernel),
     ("sampling", sampled_and_exact),
+    ("exact", beside_baseline),
     ("oclgrind", beside_oclgrind),
 ];
-const USUAL: usize = 7;
+const USUAL: usize = 9;
 
 /// A line of one of the tables in `kernels/`.
 #[derive(Clone)]
@@ -62,6 +69,10 @@ struct Launch {
 }
 
 impl Launch {
+    fn all_of((_, table): (&str, &str)) -> Vec<Launch> {
+        table.lines().skip(1).map(Launch::parse).collect()
+    }
+
     fn parse(line: &str) -> Launch {
         let fields: Vec<_> = line.split('\t').collect();
         let sizes = |text: &str| {
@@ -96,10 +107,10 @@ impl Launch {
 
 struct Bench {
     folder: TempDir,
-    /// `hash` comes first.
+    /// The four and the wide set. `hash` comes first.
     launches: Vec<Launch>,
-    /// PoCL's seconds for each.
-    native: OnceCell<Vec<f64>>,
+    /// PoCL's seconds, by kernel.
+    native: RefCell<BTreeMap<String, f64>>,
     chips: Vec<&'static str>,
 }
 
@@ -139,11 +150,9 @@ fn checksum(path: &Path) -> String {
 
 impl Bench {
     fn new(chips: Vec<&'static str>) -> Bench {
-        let tables = [include_str!("kernels/launches.tsv"), include_str!("kernels/wide.tsv")];
-        let launches =
-            tables.iter().flat_map(|table| table.lines().skip(1)).map(Launch::parse).collect();
+        let launches = [FOUR, WIDE].map(Launch::all_of).concat();
         let bench =
-            Bench { folder: TempDir::new().unwrap(), launches, native: OnceCell::new(), chips };
+            Bench { folder: TempDir::new().unwrap(), launches, native: RefCell::default(), chips };
         let host = format!("{ROOT}/benches/opencl_host.c");
         output_of(
             Command::new("cc").args(["-O2", &host, "-lOpenCL", "-o"]).arg(bench.path("host")),
@@ -211,19 +220,19 @@ impl Bench {
     }
 }
 
-fn beside_pocl(bench: &Bench, mode: &str, runs: u32) {
+fn beside_pocl(bench: &Bench, sets: &[(&str, &str)], mode: &str, runs: u32) {
     let on_pocl = |launch: &Launch| {
         let (seconds, checksum) = bench.opencl(Command::new(bench.path("host")), launch);
         assert_eq!(checksum, launch.checksum, "{} on PoCL", launch.kernel);
         seconds
     };
-    let native = bench.native.get_or_init(|| bench.launches.iter().map(on_pocl).collect());
-    let native: Vec<_> = bench.launches.iter().zip(native).collect();
+    let mut known = bench.native.borrow_mut();
     let columns = [&["Kernel", "PoCL"][..], &bench.chips].concat();
     heading(&format!("`sim run {mode}`, over PoCL's kernel time"), &columns);
-    for (name, set) in [("The four", &native[..FOUR]), ("The wide set", &native[FOUR..])] {
+    for &set @ (name, _) in sets {
         let mut logarithms = vec![Vec::new(); bench.chips.len()];
-        for &(launch, native) in set {
+        for launch in &Launch::all_of(set) {
+            let native = *known.entry(launch.kernel.clone()).or_insert_with(|| on_pocl(launch));
             print!("| `{}` | {:.0} ms |", launch.kernel, 1e3 * native);
             for (chip, logarithms) in bench.chips.iter().zip(&mut logarithms) {
                 if launch.runs_on(chip) {
@@ -245,7 +254,7 @@ fn beside_pocl(bench: &Bench, mode: &str, runs: u32) {
 
 fn with_avx2(bench: &Bench) {
     if Simd::available().iter().any(|&(name, _)| name == "avx2") {
-        beside_pocl(bench, "--no-timing --simd avx2", 1);
+        beside_pocl(bench, &[FOUR, WIDE], "--no-timing --simd avx2", 1);
     }
 }
 
@@ -274,6 +283,36 @@ fn sampled_and_exact(bench: &Bench) {
             };
             println!("| `{}` | {chip} | {error} | {each:.0} ns |", launch.kernel);
         }
+    }
+}
+
+fn beside_baseline(bench: &Bench) {
+    let baseline = std::env::var_os("WAVESIM_BASELINE").expect("a `sim` in WAVESIM_BASELINE");
+    heading(
+        "`--exact-timing`, beside a plain run of the baseline",
+        &["Kernel", "Chip", "Time", "Times as fast"],
+    );
+    for launch in &Launch::all_of(FOUR) {
+        for chip in &bench.chips {
+            let mut theirs = Command::new(&baseline);
+            theirs.args(bench.run(launch, chip, "", 1).get_args());
+            let [ours, theirs] = fastest(1, [bench.run(launch, chip, "--exact-timing", 1), theirs]);
+            println!("| `{}` | {chip} | {ours:.2} s | {:.1} |", launch.kernel, theirs / ours);
+        }
+    }
+}
+
+fn large_buffers(bench: &Bench) {
+    const ITEMS: u64 = 32 << 20;
+    let scan = bench.launches.iter().find(|launch| launch.kernel == "scan").unwrap();
+    let mut launch = scan.resized(ITEMS);
+    launch.arguments[1] = format!("u32:{ITEMS}=iota");
+    let buffers = ((8 * ITEMS) >> 20) as f64;
+    let columns = [&["Chip"][..], &MODES].concat();
+    heading(&format!("Peak memory beyond the {buffers:.0} MB of buffers, on scan"), &columns);
+    for chip in &bench.chips {
+        let beyond = MODES.map(|mode| peak_megabytes(&bench.run(&launch, chip, mode, 1)) - buffers);
+        println!("| {chip} | {} |", beyond.map(|bytes| format!("{bytes:.0} MB")).join(" | "));
     }
 }
 

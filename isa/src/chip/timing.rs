@@ -143,6 +143,10 @@ pub struct Architecture {
     /// cache also waits for a line to arrive before it replaces it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request_backlog: Option<Latency>,
+    /// The requests of one SIMD that may be stalled like that, before its other wavefronts can
+    /// make none. There is no limit if it is not given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request_slots: Option<Count>,
     /// The first cache of scalar loads, or the kcache.
     pub constant_cache: Cache,
     /// From one atomic operation on a line to the next.
@@ -294,7 +298,7 @@ pub struct Cache {
     pub name: String,
     /// The size of one copy.
     pub kibibytes: Figure<1, 1_048_576>,
-    /// The lines in a set.
+    /// The lines in a set. The model takes more than 16 as further sets.
     pub ways: Count,
     /// The SIMDs that use one copy, unless the whole chip does.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -139,12 +139,6 @@ pub struct Event {
     pub(crate) omits_registers: bool,
 }
 
-/// Is shown each step of a wavefront that runs ahead.
-pub(crate) trait Observer {
-    /// Returns whether it wants another.
-    fn observe(&mut self, event: &Event) -> bool;
-}
-
 impl Event {
     /// An event that is quicker to fill, for a caller that looks at no register and runs no
     /// sanitizer.

@@ -311,7 +311,7 @@ impl Grid {
             races: self.races.as_ref(),
             tally,
             event: None,
-            journal: None,
+            recording: None,
             seats,
             wave: 0,
             op: OpId::default(),

@@ -27,6 +27,7 @@ mod program;
 pub mod r600;
 mod row;
 mod runner;
+mod script;
 mod simd;
 mod source;
 pub mod timing;

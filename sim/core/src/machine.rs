@@ -8,11 +8,11 @@ use std::sync::Arc;
 use cranelift_entity::{PrimaryMap, entity_impl};
 
 use crate::dispatch::Dispatch;
-use crate::engine::{Context, Seat, WaveState};
-use crate::event::{Event, Observer, Pause};
+use crate::engine::{Seat, WaveState};
+use crate::event::{Event, Pause};
 use crate::fault::{Fault, RunError, Stop, WaveId};
 use crate::grid::{Arrival, Grid};
-use crate::memory::{Journal, LocalMemory, Memory, PageTracker, Snapshot};
+use crate::memory::{LocalMemory, Memory, PageTracker, Snapshot};
 use crate::options::{Options, Sanitize};
 use crate::outcome::{Counts, Outcome, Tally};
 use crate::program::Program;
@@ -104,7 +104,6 @@ pub struct Machine {
     grid: Arc<Grid>,
     memory: Memory,
     pages: PageTracker,
-    journal: Option<Journal>,
     state: State,
     #[expect(clippy::vec_box, reason = "they are large, and move in and out of work-groups")]
     spare: Vec<Box<WaveState>>,
@@ -124,7 +123,7 @@ impl Machine {
 
     pub(crate) fn on_grid(grid: Grid, memory: Memory) -> Machine {
         let (pages, state) = Default::default();
-        Machine { grid: Arc::new(grid), memory, pages, journal: None, state, spare: Vec::new() }
+        Machine { grid: Arc::new(grid), memory, pages, state, spare: Vec::new() }
     }
 
     pub(crate) fn grid(&self) -> &Grid {
@@ -188,11 +187,6 @@ impl Machine {
             return None;
         }
         self.state.next_group += 1;
-        Some(self.admit_group(number))
-    }
-
-    /// Starts any work-group of the grid.
-    pub(crate) fn admit_group(&mut self, number: u64) -> GroupSlot {
         let grid = &self.grid;
         let start = |seat| {
             let mut state = match self.spare.pop() {
@@ -209,13 +203,11 @@ impl Machine {
         let waves: Vec<_> = self.grid.seats(number).map(start).collect();
         let local = self.grid.new_local_memory(&self.memory);
         let group = Group { ready: waves.len(), waves, local };
-        match self.state.free_slots.pop() {
-            Some(slot) => {
-                self.state.groups[slot] = group;
-                slot
-            }
-            None => self.state.groups.push(group),
-        }
+        let Some(slot) = self.state.free_slots.pop() else {
+            return Some(self.state.groups.push(group));
+        };
+        self.state.groups[slot] = group;
+        Some(slot)
     }
 
     /// Whether every wavefront of a work-group has ended.
@@ -264,44 +256,15 @@ impl Machine {
     ///
     /// After an error the state can still be inspected, and every further step repeats the error.
     pub fn step(&mut self, slot: WaveSlot, event: &mut Event) -> Result<(), Stop> {
-        let result = self.execute(slot, event, WaveState::step);
-        event.accesses.iter().for_each(|access| self.pages.note(&self.memory, access));
-        result
-    }
-
-    /// Takes many steps, for an observer that looks at no register. Those that nothing will read
-    /// are not kept right.
-    pub(crate) fn run_ahead(
-        &mut self,
-        slot: WaveSlot,
-        event: &mut Event,
-        observer: &mut impl Observer,
-    ) -> Result<(), Stop> {
-        self.pages = PageTracker::default();
-        let grid = Arc::clone(&self.grid);
-        let routine = grid.program.tapes.pruned(&grid.setup.routine);
-        self.execute(slot, event, |wave, cx| wave.run_ahead(routine, observer, cx))
-    }
-
-    fn execute(
-        &mut self,
-        slot: WaveSlot,
-        event: &mut Event,
-        steps: impl FnOnce(&mut WaveState, &mut Context<'_>) -> Result<Option<Pause>, Stop>,
-    ) -> Result<(), Stop> {
         if let Some(stop) = &self.state.stop {
             return Err(stop.clone());
         }
-        self.try_execute(slot, event, steps)
-            .inspect_err(|stop| self.state.stop = Some(stop.clone()))
+        let result = self.execute(slot, event);
+        event.accesses.iter().for_each(|access| self.pages.note(&self.memory, access));
+        result.inspect_err(|stop| self.state.stop = Some(stop.clone()))
     }
 
-    fn try_execute(
-        &mut self,
-        slot: WaveSlot,
-        event: &mut Event,
-        steps: impl FnOnce(&mut WaveState, &mut Context<'_>) -> Result<Option<Pause>, Stop>,
-    ) -> Result<(), Stop> {
+    fn execute(&mut self, slot: WaveSlot, event: &mut Event) -> Result<(), Stop> {
         let group = &mut self.state.groups[slot.group];
         let wave = &mut group.waves[slot.index as usize];
         debug_assert_eq!(wave.status, WaveStatus::Ready);
@@ -309,9 +272,8 @@ impl Machine {
         let mut cx =
             self.grid.context(&self.memory, std::slice::from_mut(&mut group.local), tally, seat);
         cx.event = Some(event);
-        cx.journal = self.journal.as_mut();
-        event.pause = steps(&mut wave.state, &mut cx)
-            .map_err(|stop| stop.with_frames(|| wave.state.frames()))?;
+        event.pause =
+            wave.state.step(&mut cx).map_err(|stop| stop.with_frames(|| wave.state.frames()))?;
         wave.status = match event.pause {
             None => return Ok(()),
             Some(Pause::End) => {
@@ -395,20 +357,6 @@ impl Machine {
     /// What has been executed so far.
     pub fn counts(&self) -> Counts {
         self.state.tally.counts
-    }
-
-    pub(crate) fn longest_wavefront(&self) -> u64 {
-        self.state.tally.longest_wavefront
-    }
-
-    /// Lets `work` step a machine that has not been stepped yet, and then makes it as it was.
-    pub(crate) fn rehearse<R>(&mut self, work: impl FnOnce(&mut Machine) -> R) -> R {
-        let undeclared = self.memory.undeclared.clone();
-        self.journal = Some(Journal::default());
-        let result = work(self);
-        self.journal.take().unwrap_or_default().undo(&self.memory);
-        (self.state, self.memory.undeclared) = (State::default(), undeclared);
-        result
     }
 
     /// The warnings so far. The list only grows.

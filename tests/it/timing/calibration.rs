@@ -10,7 +10,7 @@ use wavesim_isa::chip::timing::Timing;
 use super::Case;
 use crate::common::Sandbox;
 
-/// How far predictions may lie from their measurements: on average, and before they are misses.
+/// How far predictions may lie from their measurements: on average, and at worst.
 const MEAN_ERROR: f64 = 0.10;
 const WORST_ERROR: f64 = 0.25;
 
@@ -46,12 +46,10 @@ impl Table {
         self.rows.push(row);
     }
 
-    /// Checks that there are just so many `misses`, which the page explains, that the other errors
-    /// are small, and that the page has the rows as they are.
-    fn check(self, misses: usize) {
-        let met: Vec<_> = self.errors.iter().filter(|&&error| error < WORST_ERROR).collect();
-        assert_eq!(self.errors.len() - met.len(), misses);
-        assert!(met.iter().copied().sum::<f64>() < MEAN_ERROR * met.len() as f64);
+    /// Checks that the errors are small, and that the page has the rows as they are.
+    fn check(self) {
+        assert!(self.errors.iter().all(|&error| error < WORST_ERROR));
+        assert!(self.errors.iter().sum::<f64>() < MEAN_ERROR * self.errors.len() as f64);
         let page = include_str!("../../../docs/timing.md");
         for row in self.rows {
             assert!(page.contains(&row), "docs/timing.md lacks {row}");
@@ -176,7 +174,7 @@ fn arithmetic_rates_match_clpeak() {
         let device = Device::of_clpeak(chip);
         table.row(chip, &types, &measured, |ty| device.arithmetic(ty));
     }
-    table.check(0);
+    table.check();
 }
 
 #[test]
@@ -195,7 +193,7 @@ fn read_bandwidth_matches_clpeak() {
         let device = Device::of_clpeak(chip);
         table.row(chip, &["float", "float4", "float16"], &measured, |ty| device.bandwidth(ty));
     }
-    table.check(4);
+    table.check();
 }
 
 #[test]
@@ -211,7 +209,7 @@ fn load_latencies_match_a_pointer_chase() {
         let device = Device::new(chip, |_| {});
         table.row(chip, &kibibytes, &measured, |kibibytes| device.latency(kibibytes));
     }
-    table.check(0);
+    table.check();
 }
 
 #[test]
@@ -237,5 +235,5 @@ fn bandwidth_grows_with_occupancy_as_measured() {
             device.at_occupancy(kernel, occupancy)
         });
     }
-    table.check(0);
+    table.check();
 }

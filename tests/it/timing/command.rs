@@ -39,6 +39,7 @@ fn timing_changes_no_result_and_threads_change_no_cycle() {
         let launch = format!("$ROOT/programs/histogram.mir --chip {chip}");
         let timed = run(&sandbox, &format!("{launch} --threads 1"));
         assert_eq!(run(&sandbox, &format!("{launch} --threads 3")), timed);
+        assert_eq!(run(&sandbox, &format!("{launch} --simd plain"))["timing"], timed["timing"]);
         let plain = run(&sandbox, &format!("{launch} --no-timing"));
         assert!(cycles(&timed) > 0 && plain["cycles"].is_null());
         assert_eq!(plain["buffers"], timed["buffers"]);

@@ -43,8 +43,8 @@ fn a_stride_wastes_the_rest_of_each_line() {
     assert_eq!(bytes, [4 * ITEMS, 32 * ITEMS, 64 * ITEMS]);
     assert_ratio(sparse.cycles, half.cycles, 2.0);
     assert!(sparse.cycles > 8 * dense.cycles);
-    // The bus gives nine tenths of 64 GB/s.
-    assert_ratio(64 * ITEMS, sparse.cycles, 0.9 * 64_000.0 / 775.0);
+    // The bus gives 77% of 64 GB/s.
+    assert_ratio(64 * ITEMS, sparse.cycles, 0.77 * 64_000.0 / 775.0);
 }
 
 #[test]

@@ -66,3 +66,39 @@ fn one_work_group_that_outlasts_all_others_is_not_missed() {
         false,
     );
 }
+
+#[test]
+fn large_buffers_are_sampled_in_place_and_keep_their_results() {
+    // Adds one to each of so many dwords, in a buffer of 32 MiB.
+    let listing = ".kernel main|s_load_dwordx2 s[4:5], s[0:1], 0x0|s_waitcnt lgkmcnt(0)|\
+                   s_lshl_b32 s6, s2, 8|v_add_lshl_u32 v2, s6, v0, 2|\
+                   global_load_dword v1, v2, s[4:5]|s_waitcnt vmcnt(0)|v_add_nc_u32 v1, 1, v1|\
+                   s_mov_b32 s8, 3|again:|s_sub_u32 s8, s8, 1|s_cbranch_scc0 again|\
+                   global_store_dword v2, v1, s[4:5]|s_endpgm";
+    for (items, is_sampled) in [(1 << 12, false), (1 << 23, true)] {
+        let mut case = Case::new("gfx1010", listing).grid(items, 256).arg("u32:8388608=iota");
+        let exact = case.cycles();
+        case.options.exact_timing = false;
+        let mut workload = case.workload();
+        let report = workload.run_timed(&case.source, &case.options, None).unwrap().report.unwrap();
+        assert_eq!(report.sampled, is_sampled);
+        let slack = if is_sampled { exact * 3 / 100 } else { 0 };
+        assert!(report.cycles.abs_diff(exact) <= slack, "{} cycles, not {exact}", report.cycles);
+        let dwords = workload.memory.dwords(workload.buffer("0").unwrap().id);
+        assert!((0..).zip(dwords).all(|(n, dword)| dword == n + u32::from(n < items)));
+    }
+}
+
+#[test]
+fn work_groups_that_draw_tickets_share_the_work() {
+    // Each draws from 2,000 tickets, and works for a while on each that it gets.
+    let listing = format!(
+        ".kernel main|s_load_dwordx2 s[4:5], s[0:1], 0x0|s_mov_b32 exec_lo, 1|v_mov_b32 v1, 0|\
+         v_mov_b32 v2, 1|s_waitcnt lgkmcnt(0)|again:|global_atomic_add v3, v1, v2, s[4:5] glc|\
+         s_waitcnt vmcnt(0)|{}v_cmp_gt_u32 vcc_lo, 2000, v3|s_cbranch_vccnz again|s_endpgm",
+        "v_mul_lo_u32 v4, v4, v0|".repeat(150)
+    );
+    let cycles =
+        |groups: u32| Case::new("gfx1031", &listing).grid(32 * groups, 32).arg("u32:1").cycles();
+    super::assert_ratio(cycles(1), cycles(10), 10.0);
+}

@@ -6,6 +6,7 @@ use crate::fault::{FaultKind, Stop};
 use crate::memory::{Addresses, Buffer, LaneAccess, Location};
 use crate::options::OutOfBounds;
 use crate::row::{LaneMask, MAX_LANES, Row, Value, lanes, lanes_where};
+use crate::script::Sweep;
 use crate::simd::specialise;
 
 impl Context<'_> {
@@ -101,7 +102,9 @@ impl Context<'_> {
     }
 
     pub(super) fn save(&mut self, access: &LaneAccess) {
-        if let (Some(journal), Space::Global) = (&mut self.journal, access.space) {
+        if let (Some(recording), Space::Global) = (&mut self.recording, access.space)
+            && let Some(journal) = &mut recording.recorder.journal
+        {
             journal.save(self.memory, access);
         }
     }
@@ -149,7 +152,7 @@ impl Context<'_> {
         Ok(old_defined & access.addresses.defined)
     }
 
-    /// Adds an access to the event, if there is one, and checks that its addresses are defined.
+    /// Adds an access to the event or the script, if there is one, and checks that its addresses are defined.
     #[inline]
     pub(crate) fn record(
         &mut self,
@@ -166,6 +169,13 @@ impl Context<'_> {
                 .extend(data.iter().zip(defined).map(|(&row, defined)| Value { row, defined }));
             let data = start..event.data.len();
             specialise!(self.simd, _ => event.add_access(kind, access, data));
+        }
+        // A scalar load serves several wavefronts, and is recorded where those are known.
+        if let Some(recording) = &mut self.recording
+            && access.space != Space::Constant
+        {
+            let wave = self.wave;
+            specialise!(self.simd, _ => recording.access(wave, &Sweep::of(kind, access)));
         }
         self.require_defined(access.lanes, access.addresses.defined, "an address")
     }

@@ -6,10 +6,11 @@ use super::races::RaceDetector;
 use super::setup::{Seat, Setup};
 use crate::event::{Event, ExportEvent};
 use crate::fault::{Fault, FaultKind, Place, RunError, Stop};
-use crate::memory::{Journal, LocalMemory, Memory};
+use crate::memory::{LocalMemory, Memory};
 use crate::options::{Options, Sanitize};
 use crate::outcome::{ExportTarget, Tally};
 use crate::row::{LaneMask, Value, lanes};
+use crate::script::Recording;
 use crate::simd::Simd;
 use crate::source::{OpId, Provenance};
 
@@ -27,8 +28,8 @@ pub(crate) struct Context<'a> {
     pub(crate) tally: &'a mut Tally,
     /// The event to fill, when stepping. Accesses and exports record themselves.
     pub(crate) event: Option<&'a mut Event>,
-    /// Where to save what is overwritten in `memory`, when stepping.
-    pub(crate) journal: Option<&'a mut Journal>,
+    /// The scripts to write, when running for the cycle model.
+    pub(crate) recording: Option<Recording<'a>>,
     /// For each wavefront of the gang.
     pub(crate) seats: &'a [Seat],
     /// The wavefront and the instruction to blame in a report.

@@ -9,6 +9,7 @@ use super::sequencer::Sequencer;
 use super::setup::Identity;
 use super::slots::Slot;
 use crate::fault::{FaultKind, Stop};
+use crate::script::Then;
 use crate::simd::{Piece, Vectors, ones, specialise};
 use crate::source::Register;
 
@@ -24,8 +25,18 @@ impl Gang {
         cx: &mut Context<'_>,
     ) -> Flow {
         match *control {
-            Control::Barrier => Flow::Barrier,
+            Control::Record(ref ops) => {
+                if let Some(recording) = &mut cx.recording {
+                    recording.enter(cx.simd, self, ops);
+                }
+                Flow::Next
+            }
+            Control::Barrier => {
+                self.record_pause(Then::Barrier, cx);
+                Flow::Barrier
+            }
             Control::End | Control::Return => {
+                self.record_pause(Then::End, cx);
                 sequencer.end(matches!(control, Control::Return), self, cx);
                 Flow::End
             }
@@ -39,6 +50,12 @@ impl Gang {
                 });
                 Flow::Next
             }
+        }
+    }
+
+    fn record_pause(&self, then: Then, cx: &mut Context<'_>) {
+        if let Some(recording) = &mut cx.recording {
+            recording.pause(self.cohort, then);
         }
     }
 

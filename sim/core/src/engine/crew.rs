@@ -19,7 +19,10 @@ use crate::source::OpId;
 
 /// A wavefront lets the others of its work-group go on after this many instructions, at its next
 /// jump. One that spins until another has done something then does not wait for ever.
-pub(crate) const YIELD_STEPS: u64 = 1 << 16;
+pub(super) const YIELD_STEPS: u64 = 1 << 16;
+
+/// The same while scripts are written, which should not get far ahead of their time.
+pub(super) const RECORDED_YIELD_STEPS: u64 = 128;
 
 /// Wavefronts that are at the same entry.
 #[derive(Clone, Copy, Debug)]
@@ -115,9 +118,9 @@ impl Crew {
     pub(crate) fn begin(&mut self, waves: WaveMask, tape: &Tape, max_steps: u64) {
         self.dismiss(WaveMask::MAX);
         (self.ended, self.turns, self.yields_at) =
-            (0, [WaveMask::MAX, 0, 0], [YIELD_STEPS; PIECE_LANES]);
+            (0, [WaveMask::MAX, 0, 0], [tape.yield_steps; PIECE_LANES]);
         (self.before_round, self.beginning) = Default::default();
-        self.enqueue(waves, 0, YIELD_STEPS.min(max_steps), tape);
+        self.enqueue(waves, 0, tape.yield_steps.min(max_steps), tape);
     }
 
     pub(crate) fn is_ready(&self) -> bool {
@@ -397,7 +400,7 @@ impl Crew {
             let steps = self.gang.meter.steps(self.gang.shape, wave);
             self.gang.meter.bank(self.gang.shape, wave);
             if steps >= self.yields_at[wave] {
-                self.yields_at[wave] = steps + YIELD_STEPS;
+                self.yields_at[wave] = steps + tape.yield_steps;
                 yielding |= 1 << wave;
             }
             headroom = headroom.min(self.yields_at[wave].min(cx.options.max_steps) - steps);

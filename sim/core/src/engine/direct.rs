@@ -16,6 +16,7 @@ use super::resource::Position;
 use super::slots::{M0, RowIndex, ZERO_ROW};
 use crate::event::{AccessKind, Space};
 use crate::memory::{Addresses, LaneAccess, Location, byte_mask};
+use crate::script::Sweep;
 use crate::simd::{Piece, Strip, Vectors, Walk, ones, specialise};
 use crate::source::Register;
 
@@ -26,36 +27,57 @@ impl Gang {
         specialise!(cx.simd, vectors => self.transfer_runs(vectors, transfer, cx))
     }
 
-    /// The same in a gang of one, for an event that wants the addresses and none of the data.
+    /// The same, and adds it to the wavefronts' scripts.
     #[inline(never)]
     pub(super) fn transfer_on_record(&mut self, transfer: &Transfer, cx: &mut Context<'_>) -> u32 {
-        let pieces = self.selected.pieces;
-        let (Some(route), 1..) = (self.route(transfer, 0, cx), pieces) else { return pieces };
+        let Some(recording) = &mut cx.recording else { return self.selected.pieces };
+        // The access may overwrite its addresses, so they are worked out first.
+        let mut planned = std::mem::take(&mut recording.recorder.planned);
+        planned.resize(self.shape.waves as usize, Sweep::NONE);
+        specialise!(cx.simd, _ => {
+            let waves = self.shape.waves_of(self.selected.pieces);
+            for wave in ones(waves) {
+                self.plan(transfer, wave, &mut planned[wave], cx);
+            }
+            let left = self.transfer_directly(transfer, cx);
+            let Some(recording) = &mut cx.recording else { return left };
+            for wave in ones(waves) {
+                planned[wave].lanes &= !self.shape.lanes_of_pieces(left, wave);
+                if planned[wave].lanes != 0 {
+                    recording.access(wave, &planned[wave]);
+                }
+            }
+            recording.recorder.planned = planned;
+            left
+        })
+    }
+
+    /// Works out one wavefront's part of an access, and saves what that would overwrite.
+    #[inline(always)]
+    fn plan(&self, transfer: &Transfer, wave: usize, sweep: &mut Sweep, cx: &mut Context<'_>) {
+        let Some(Route { space, base, high, low, offset, .. }) = self.route(transfer, wave, cx)
+        else {
+            return sweep.lanes = 0;
+        };
         let kind = match transfer.direction {
             Direction::Load(_) => AccessKind::Load,
             Direction::Atomic { op: AtomicOp::MaskOr, output: None, .. }
-                if route.space == Space::Global =>
+                if space == Space::Global =>
             {
                 AccessKind::Store
             }
             Direction::Atomic { .. } => AccessKind::Atomic,
             Direction::Store(_) => AccessKind::Store,
         };
-        specialise!(cx.simd, _ => {
-            let low = &self.registers.row(route.low, 0);
-            let high = &self.registers.row(route.high.unwrap_or(ZERO_ROW), 0);
-            let addresses = Addresses { base: route.base, high: Some(high), offset: route.offset, ..Addresses::new(low) };
-            let access = LaneAccess { space: route.space, addresses, lanes: self.selected_in(0), bytes: transfer.bytes };
-            if kind != AccessKind::Load {
-                cx.save(&access);
-            }
-            let left = self.transfer_directly(transfer, cx);
-            let lanes = access.lanes & !self.shape.lanes_of_pieces(left, 0);
-            if let (Some(event), 1..) = (&mut cx.event, lanes) {
-                event.add_access(kind, &LaneAccess { lanes, ..access }, 0..0);
-            }
-            left
-        })
+        let low = &self.registers.row(low, wave);
+        let high = Some(&self.registers.row(high.unwrap_or(ZERO_ROW), wave));
+        let addresses = Addresses { base, high, offset, ..Addresses::new(low) };
+        let access =
+            LaneAccess { space, addresses, lanes: self.selected_in(wave), bytes: transfer.bytes };
+        if kind != AccessKind::Load {
+            cx.save(&access);
+        }
+        *sweep = Sweep::of(kind, &access);
     }
 
     #[inline(always)]
@@ -275,6 +297,7 @@ impl Gang {
         let mut mover = Mover {
             file: &mut self.registers,
             patterns: &mut self.patterns,
+            trails: &mut self.trails,
             selected: &self.selected,
             route,
             reach,
@@ -290,6 +313,11 @@ impl Gang {
             }
             _ => (0, None),
         };
+        if let Some(edition) = reach.edition
+            && !matches!(transfer.direction, Direction::Load(_))
+        {
+            edition.note_write();
+        }
         if let (Some(shadow), Some(output)) = (&mut self.shadow, output) {
             for piece in ones(done) {
                 shadow.fill(
@@ -322,6 +350,7 @@ impl Gang {
                 bias: route.offset,
                 last: route.limit.min(buffer.len - bytes),
                 is_shared: false,
+                edition: None,
             });
         }
         let lane = self.selected.masks[piece].trailing_zeros() as usize;
@@ -342,7 +371,8 @@ impl Gang {
         let (words, bias) =
             (&buffer.words[first as usize..], offset.wrapping_sub(low).wrapping_sub(4 * first));
         let last = highest.checked_sub(4 * first)?;
-        Some(Reach { storage: Storage::One(words), bias, last, is_shared: cx.shares_memory })
+        let (is_shared, edition) = (cx.shares_memory, buffer.edition());
+        Some(Reach { storage: Storage::One(words), bias, last, is_shared, edition })
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::layout::{Layout, Shape, WaveMask};
 use super::meter::Meter;
 use super::micro::Lanes;
-use super::mover::Patterns;
+use super::mover::{Patterns, Trails};
 use super::registers::{Blank, RegisterFile};
 use super::routine::StepIndex;
 use super::setup::{Identity, Setup};
@@ -73,6 +73,7 @@ pub(crate) struct Gang {
     /// The rows that an index has chosen to write lie within these.
     pub(super) indexed_rows: Range<RowIndex>,
     pub(super) patterns: Patterns,
+    pub(super) trails: Trails,
     pub(crate) meter: Meter,
     /// The first wavefront that cannot go on, and why. It and those after it have left the cohort.
     pub(crate) failure: Option<(usize, Stop)>,
@@ -111,6 +112,7 @@ impl Gang {
             modes_vary: false,
             indexed_rows: 0..0,
             patterns: Patterns::default(),
+            trails: Trails::default(),
             meter: Meter::default(),
             failure: None,
         }

@@ -86,6 +86,7 @@ impl Shape {
     }
 
     /// The lanes of one wavefront that lie in some `pieces`.
+    #[inline(always)]
     pub(crate) fn lanes_of_pieces(self, pieces: u32, wave: usize) -> LaneMask {
         let half = |lane: usize| {
             LaneMask::from((pieces >> self.piece(wave, lane) & 1).wrapping_neg()) << lane

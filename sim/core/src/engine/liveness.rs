@@ -20,6 +20,8 @@ pub(crate) struct TapeKind {
     /// Whether anything looks at a scalar register after the end.
     pub(crate) shows_scalars: bool,
     pub(crate) sanitizes: bool,
+    /// Whether it writes [scripts](crate::script).
+    pub(crate) records: bool,
 }
 
 /// If liveness has not settled after this many rounds, everything is live at every back edge.

@@ -238,6 +238,8 @@ pub(crate) enum Control {
     /// Makes a scalar, or the active lanes of a row, undefined.
     Undefine(Register),
     Observe(Register),
+    /// Adds the instructions with these indices to the wavefront's script. Only a tape has this.
+    Record(Range<u32>),
 }
 
 impl Control {

@@ -33,7 +33,7 @@ mod tape;
 mod transfer;
 
 pub(crate) use context::Context;
-pub(crate) use crew::{Crew, Wait, YIELD_STEPS};
+pub(crate) use crew::{Crew, Wait};
 pub(crate) use gang::{Flow, Gang};
 pub(crate) use layout::{Layout, Shape, WaveMask};
 pub(crate) use liveness::TapeKind;

@@ -170,7 +170,7 @@ impl Context<'_> {
         let first = access.addresses.lane(access.lanes.trailing_zeros() as usize);
         let buffer = self.memory.locate(first).map(|(buffer, _)| buffer);
         let was_full = races.shadow.is_full();
-        let race = races.shadow.access(&actor, kind, buffer, access, data);
+        let race = races.shadow.access(self.memory, &actor, kind, buffer, access, data);
         if !was_full && races.shadow.is_full() {
             self.warn(FaultKind::Race, 0, || {
                 let limit = MAX_SHADOW_BYTES >> 20;

@@ -11,7 +11,7 @@ use super::routine::{Routine, Step, StepIndex, Traits};
 use super::sequencer::{LaneState, Sequencer};
 use super::setup::Setup;
 use super::slots::{EXEC, VCC};
-use crate::event::{Event, Observer, Pause};
+use crate::event::{Event, Pause};
 use crate::fault::Stop;
 use crate::row::{LaneMask, Row, Value};
 use crate::simd::{Simd, Vectors, specialise};
@@ -117,24 +117,6 @@ impl WaveState {
         let routine = &*cx.setup.routine;
         let describes = cx.event.as_ref().is_some_and(|event| !event.omits_registers);
         specialise!(cx.simd, vectors => self.take_step(vectors, routine, describes, cx))
-    }
-
-    /// Steps along the [pruned](super::Tapes::pruned) `routine` up to a pause, or until `observer`
-    /// has seen enough. The event must omit the registers.
-    pub(crate) fn run_ahead(
-        &mut self,
-        routine: &Routine,
-        observer: &mut impl Observer,
-        cx: &mut Context<'_>,
-    ) -> Result<Option<Pause>, Stop> {
-        specialise!(cx.simd, vectors => loop {
-            let pause = self.take_step(vectors, routine, false, cx)?;
-            let Some(event) = &mut cx.event else { return Ok(pause) };
-            event.pause = pause;
-            if !observer.observe(event) || pause.is_some() {
-                return Ok(pause);
-            }
-        })
     }
 
     #[inline(always)]

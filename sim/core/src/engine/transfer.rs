@@ -11,6 +11,7 @@ use wavesim_isa::gcn::AtomicOp;
 
 use super::context::Context;
 use super::gang::Gang;
+use super::layout::WaveMask;
 use super::micro::{Addressing, Buffer, Direction, Transfer};
 use super::registers::RegisterFile;
 use super::resource::{Position, Resource};
@@ -414,14 +415,11 @@ impl Gang {
             return specialise!(cx.simd, vectors => self.load_scalars(vectors, transfer, output, cx));
         }
         let mut left = self.selected.pieces;
-        if !cx.simd.is_plain() && !self.is_watched(transfer, cx) {
-            match &cx.event {
-                None => left = self.transfer_directly(transfer, cx),
-                Some(event) if event.omits_registers => {
-                    left = self.transfer_on_record(transfer, cx)
-                }
-                Some(_) => {}
-            }
+        if !cx.simd.is_plain() && cx.event.is_none() && !self.is_watched(transfer, cx) {
+            left = match cx.recording {
+                None => self.transfer_directly(transfer, cx),
+                Some(_) => self.transfer_on_record(transfer, cx),
+            };
         }
         self.for_each_wave(self.shape.waves_of(left), cx, |gang, wave, cx| {
             let lanes = gang.selected_in(wave) & gang.shape.lanes_of_pieces(left, wave);
@@ -501,7 +499,7 @@ impl Gang {
             waves &= !run;
             cx.wave = leader;
             let defined = self.address_defined(transfer.addressing, leader) != 0;
-            let values = match self.load_uniform(transfer, leader, defined, cx) {
+            let values = match self.load_uniform(transfer, run, defined, cx) {
                 Ok(values) => values,
                 Err(stop) => return self.fail(leader, stop),
             };
@@ -517,11 +515,11 @@ impl Gang {
     fn load_uniform(
         &self,
         transfer: &Transfer,
-        wave: usize,
+        waves: WaveMask,
         defined: bool,
         cx: &mut Context<'_>,
     ) -> Result<SmallVec<[u32; 16]>, Stop> {
-        let file = &self.registers;
+        let (file, wave) = (&self.registers, waves.trailing_zeros() as usize);
         let (address, bytes) = match transfer.addressing {
             Addressing::Uniform { base, offset } => {
                 let base = file.slots(base, 2, wave).wrapping_add(file.slot(offset, wave).into());
@@ -547,6 +545,9 @@ impl Gang {
             let address = address & !(u64::from(bytes.min(4)) - 1);
             cx.load_uniform(address, defined, bytes, &mut values[..bytes.div_ceil(4) as usize])?;
             cx.watch_uniform(address, bytes, self.exec_of(wave))?;
+            if let Some(recording) = &mut cx.recording {
+                recording.load_uniform(waves, address, bytes);
+            }
         }
         Ok(values)
     }

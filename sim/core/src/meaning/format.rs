@@ -60,6 +60,30 @@ impl<T: FloatBits> Format for Bits<T> {
     }
 }
 
+/// The same as a result, in two forms. The first is the second or else a NaN, and takes less work.
+/// Kernels compute only that, and leave the lanes in which it is a NaN to be computed singly.
+pub(crate) struct Picked<T>(T);
+
+impl<T: FloatBits> Format for Picked<T> {
+    const TYPE: Type = T::TYPE;
+    type Value = [T; 2];
+
+    #[inline(always)]
+    fn decode(bits: u64) -> [T; 2] {
+        [T::truncate(bits); 2]
+    }
+
+    #[inline(always)]
+    fn encode([_, exact]: [T; 2]) -> u64 {
+        exact.into()
+    }
+
+    #[inline(always)]
+    fn number([quick, _]: [T; 2], _: FloatMode) -> u64 {
+        quick.into()
+    }
+}
+
 impl Format for bool {
     const TYPE: Type = Type::U32;
     const IS_TRUTH: bool = true;

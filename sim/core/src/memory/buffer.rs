@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::LocalMemory;
 
@@ -18,6 +18,32 @@ pub(crate) struct Buffer {
     pub(crate) words: Words,
     /// The size that it had, once it has been freed and is empty.
     pub(crate) freed_len: Option<u32>,
+    edition: Edition,
+}
+
+/// Tells whoever has copied from a buffer whether it has been written since. It is odd while
+/// somebody watches, and only then does a write change it, so threads do not fight over it.
+#[derive(Debug, Default)]
+pub(crate) struct Edition(AtomicU32);
+
+impl Edition {
+    /// It must precede the copy.
+    pub(crate) fn watch(&self) -> u32 {
+        self.0.fetch_or(1, SeqCst) | 1
+    }
+
+    #[inline(always)]
+    pub(crate) fn is(&self, watched: u32) -> bool {
+        self.0.load(Relaxed) == watched
+    }
+
+    /// It must follow each write.
+    #[inline(always)]
+    pub(crate) fn note_write(&self) {
+        if self.0.load(Relaxed) % 2 == 1 {
+            self.0.update(SeqCst, Relaxed, |edition| edition.wrapping_add(edition % 2));
+        }
+    }
 }
 
 /// The storage of a buffer.
@@ -67,13 +93,24 @@ impl Buffer {
         last[..rest.len()].copy_from_slice(rest);
         let dwords = whole.iter().chain((!rest.is_empty()).then_some(&last));
         let words = dwords.map(|&dword| AtomicU32::new(u32::from_le_bytes(dword))).collect();
-        Buffer { name: name.to_owned(), base, len: bytes.len() as u32, words, freed_len: None }
+        Buffer::of(name, base, bytes.len() as u32, words)
     }
 
     pub(crate) fn zeros(name: &str, base: u64, len: u32) -> Buffer {
         // Made this way, the host's pages stay untouched until they are used.
         let words = vec![0; len.div_ceil(4) as usize].into_iter().map(AtomicU32::new).collect();
-        Buffer { name: name.to_owned(), base, len, words, freed_len: None }
+        Buffer::of(name, base, len, words)
+    }
+
+    pub(super) fn of(name: &str, base: u64, len: u32, words: Words) -> Buffer {
+        let edition = Edition::default();
+        Buffer { name: name.to_owned(), base, len, words, freed_len: None, edition }
+    }
+
+    /// There is none if a host program may write it unseen.
+    #[inline(always)]
+    pub(crate) fn edition(&self) -> Option<&Edition> {
+        matches!(self.words, Words::Own(_)).then_some(&self.edition)
     }
 
     pub(super) fn free(&mut self) {
@@ -114,6 +151,7 @@ impl Buffer {
         (offset + 4 * dwords.len() as u32..)
             .zip(rest)
             .for_each(|(offset, &byte)| self.write(offset, 1, byte.into()));
+        self.edition.note_write();
     }
 
     pub(crate) fn dwords(&self) -> impl ExactSizeIterator<Item = u32> {
@@ -149,7 +187,8 @@ impl Buffer {
     pub(crate) fn write(&self, offset: u32, bytes: u32, value: u32) {
         let (index, skipped) = (offset as usize / 4, offset % 4);
         if (skipped, bytes) == (0, 4) {
-            return self.words[index].store(value, Relaxed);
+            self.words[index].store(value, Relaxed);
+            return self.edition.note_write();
         }
         let mask = u64::from(byte_mask(bytes)) << (8 * skipped);
         let value = u64::from(value) << (8 * skipped) & mask;
@@ -157,6 +196,7 @@ impl Buffer {
         if skipped + bytes > 4 {
             self.merge(index + 1, (mask >> 32) as u32, (value >> 32) as u32);
         }
+        self.edition.note_write();
     }
 
     /// Replaces some bits of a dword whose other bytes may belong to another work-group.

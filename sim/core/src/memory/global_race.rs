@@ -5,6 +5,7 @@
 //! is there already by another's store does not count. Whichever of two racing accesses runs second
 //! finds the other, so threads may share the shadow in any order.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
@@ -12,9 +13,11 @@ use std::sync::{Mutex, PoisonError};
 use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
-use super::{BufferId, LaneAccess, Memory, byte_mask};
+use super::packed::{Packed, Record};
+use super::{BufferId, LaneAccess, Location, Memory, byte_mask};
 use crate::event::AccessKind;
 use crate::row::{Row, lanes};
+use crate::script::scramble;
 use crate::source::OpId;
 
 /// The most host memory that the shadow takes. Pages first touched after that are not watched.
@@ -28,6 +31,11 @@ const PAGE_BYTES: u64 = 1024;
 /// Pages are shared out among this many locks.
 const SHARDS: usize = 256;
 
+/// A page takes five times its size or more, so all but the latest few of each shard are packed.
+const OPEN_PAGES: usize = 8;
+/// One that has had to be unpacked this often is left as it is.
+const MAX_REOPENINGS: u8 = 6;
+
 /// One access by one work-item.
 #[derive(Clone, Copy, Debug, Default)]
 struct Touch {
@@ -35,6 +43,16 @@ struct Touch {
     /// One more than the barriers that its work-group had passed; 0 if there was no access.
     epoch: u32,
     op: OpId,
+}
+
+impl Touch {
+    fn record(self, is_store: bool) -> Record {
+        [self.item, self.epoch, self.op.as_u32(), is_store.into()]
+    }
+
+    fn of([item, epoch, op, _]: Record) -> Touch {
+        Touch { item, epoch, op: OpId::from_u32(op) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -94,6 +112,7 @@ pub(crate) struct GlobalRace {
 #[derive(Debug, Default)]
 struct Page {
     is_split: bool,
+    reopenings: u8,
     writes: Vec<Write>,
     /// Two loads, such that a write that races with any load so far races with one of them.
     loads: Vec<[Touch; 2]>,
@@ -166,6 +185,101 @@ impl Page {
     }
 }
 
+/// Reads the cells of one page from memory.
+fn cell_reader(memory: &Memory, page: u64, cell_bytes: u32) -> impl FnMut(usize) -> u32 {
+    let mut location = Location::Nowhere;
+    move |cell| {
+        let address = page * PAGE_BYTES + cell as u64 * u64::from(cell_bytes);
+        let nearby = location.moved_to(address, cell_bytes);
+        location = nearby.unwrap_or_else(|| memory.location(address, cell_bytes));
+        location.read(cell_bytes)
+    }
+}
+
+/// A page without the values that were stored, which are those in memory.
+#[derive(Debug)]
+struct PackedPage {
+    is_split: bool,
+    reopenings: u8,
+    writes: Packed,
+    loads: Packed,
+}
+
+impl PackedPage {
+    /// There is none while a store has yet to reach memory, or if it would save little.
+    fn new(page: &Page, number: u64, memory: &Memory) -> Option<PackedPage> {
+        let mut held = cell_reader(memory, number, page.cell_bytes());
+        let is_in_memory =
+            |(cell, write): (usize, &Write)| write.value.is_none_or(|value| value == held(cell));
+        if page.reopenings >= MAX_REOPENINGS || !page.writes.iter().enumerate().all(is_in_memory) {
+            return None;
+        }
+        let writes = page.writes.iter().map(|write| write.by.record(write.value.is_some()));
+        let loads = |nth: usize| page.loads.iter().map(move |loads| loads[nth].record(false));
+        let packed = PackedPage {
+            is_split: page.is_split,
+            reopenings: page.reopenings,
+            writes: Packed::new(&writes.collect::<Vec<_>>()),
+            loads: Packed::new(&loads(0).chain(loads(1)).collect::<Vec<_>>()),
+        };
+        (2 * packed.bytes() < page.bytes()).then_some(packed)
+    }
+
+    fn bytes(&self) -> usize {
+        self.writes.bytes() + self.loads.bytes()
+    }
+
+    fn unpacked(&self, number: u64, memory: &Memory) -> Page {
+        let mut page =
+            Page { is_split: self.is_split, reopenings: self.reopenings + 1, ..Page::default() };
+        let mut held = cell_reader(memory, number, page.cell_bytes());
+        for (cell, record @ [.., is_store]) in self.writes.records().into_iter().enumerate() {
+            let value = (is_store != 0).then(|| held(cell));
+            page.writes.push(Write { by: Touch::of(record), value });
+        }
+        let loads = self.loads.records();
+        let (firsts, seconds) = loads.split_at(loads.len() / 2);
+        page.loads.extend(firsts.iter().zip(seconds).map(|(&a, &b)| [a, b].map(Touch::of)));
+        page
+    }
+}
+
+/// The pages under one lock, by number.
+#[derive(Debug, Default)]
+struct Shard {
+    open: FxHashMap<u64, Page>,
+    packed: FxHashMap<u64, PackedPage>,
+    /// The open pages that are yet to be offered for packing, oldest first.
+    recent: VecDeque<u64>,
+}
+
+impl Shard {
+    fn has(&self, number: u64) -> bool {
+        self.open.contains_key(&number) || self.packed.contains_key(&number)
+    }
+
+    /// Opens a page, at the expense of the oldest. `bytes` counts the memory that pages take.
+    fn page(&mut self, number: u64, memory: &Memory, bytes: &AtomicUsize) -> &mut Page {
+        if !self.open.contains_key(&number) {
+            if let Some(packed) = self.packed.remove(&number) {
+                let page = packed.unpacked(number, memory);
+                bytes.fetch_add(page.bytes() - packed.bytes(), Relaxed);
+                self.open.insert(number, page);
+            }
+            self.recent.push_back(number);
+            if self.recent.len() > OPEN_PAGES
+                && let Some(oldest) = self.recent.pop_front()
+                && let Some(packed) = PackedPage::new(&self.open[&oldest], oldest, memory)
+                && let Some(page) = self.open.remove(&oldest)
+            {
+                bytes.fetch_sub(page.bytes() - packed.bytes(), Relaxed);
+                self.packed.insert(oldest, packed);
+            }
+        }
+        self.open.entry(number).or_default()
+    }
+}
+
 /// How one buffer has been used.
 #[derive(Debug, Default)]
 struct Usage {
@@ -176,7 +290,7 @@ struct Usage {
 /// The shadow of one launch.
 #[derive(Debug)]
 pub(crate) struct GlobalShadow {
-    shards: Vec<Mutex<FxHashMap<u64, Page>>>,
+    shards: Vec<Mutex<Shard>>,
     /// By [`BufferId`].
     usages: Vec<Usage>,
     bytes: AtomicUsize,
@@ -205,6 +319,7 @@ impl GlobalShadow {
     /// Records an access that starts in `buffer`, if in any. `data` has the dwords of a store.
     pub(crate) fn access(
         &self,
+        memory: &Memory,
         actor: &Actor,
         kind: AccessKind,
         buffer: Option<BufferId>,
@@ -236,13 +351,13 @@ impl GlobalShadow {
         while let Some(&(_, _, address)) = pieces.peek() {
             let number = address / PAGE_BYTES;
             let run = std::iter::from_fn(|| pieces.next_if(|next| next.2 / PAGE_BYTES == number));
-            let shard = &self.shards[number as usize % SHARDS];
+            let shard = &self.shards[(scramble(number) >> 16) as usize % SHARDS];
             let mut pages = shard.lock().unwrap_or_else(PoisonError::into_inner);
-            if self.is_full() && !pages.contains_key(&number) {
+            if self.is_full() && !pages.has(number) {
                 run.for_each(drop);
                 continue;
             }
-            let page = pages.entry(number).or_default();
+            let page = pages.page(number, memory, &self.bytes);
             let before = page.bytes();
             page.prepare(kind, is_aligned);
             if page.bytes() != before {
@@ -272,5 +387,44 @@ impl GlobalShadow {
             }
         }
         if actor.is_synchronised { None } else { found }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::Space;
+    use crate::memory::Addresses;
+
+    #[test]
+    fn packed_pages_take_little_room_and_still_show_races() {
+        const DWORDS: u32 = 4 << 20;
+        let mut memory = Memory::new();
+        let buffer = memory.add_zeros("out", 4 * u64::from(DWORDS)).unwrap();
+        let (shadow, base) = (GlobalShadow::new(&memory), memory.address(buffer));
+        // A work-group of 64 stores to the dwords from `first` on their numbers plus `added`.
+        let store = |first_item: u32, first: u32, added: u32| {
+            let low = &Row::from_fn(|lane| 4 * (first + lane as u32));
+            let data = Row::from_fn(|lane| first + lane as u32 + added);
+            let addresses = Addresses { base, ..Addresses::new(low) };
+            let access = LaneAccess { space: Space::Global, addresses, lanes: u64::MAX, bytes: 4 };
+            let actor = Actor {
+                first_item,
+                group_start: first_item,
+                group_size: 64,
+                in_step: 1,
+                barriers: 0,
+                is_synchronised: false,
+                op: OpId::new(added as usize),
+            };
+            let race =
+                shadow.access(&memory, &actor, AccessKind::Store, Some(buffer), &access, &[data]);
+            memory.write(base + 4 * u64::from(first), &crate::memory::bytes_of(&data.0)).unwrap();
+            race.map(|race| race.earlier_item)
+        };
+        (0..DWORDS).step_by(64).for_each(|item| assert_eq!(store(item, item, 0), None));
+        assert!(shadow.bytes.load(Relaxed) < 12 << 20);
+        assert_eq!(store(DWORDS, 640, 0), None);
+        assert_eq!(store(DWORDS, 6400, 1), Some(6400));
     }
 }

@@ -4,16 +4,22 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
 
-use super::{LaneAccess, Location, Memory};
+use super::{LaneAccess, Location, Memory, Undeclared};
 use crate::row::lanes;
 
 const PAGE_BYTES: u32 = 1024;
 
-/// The pages that have been written, by address, as they were before. Undeclared memory is left out.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Journal(FxHashMap<u64, Box<[u32]>>);
+pub(crate) struct Journal {
+    /// The pages that have been written, by address, as they were before.
+    pages: FxHashMap<u64, Box<[u32]>>,
+    undeclared: Option<Undeclared>,
+}
 
 impl Journal {
+    pub(crate) fn new(memory: &Memory) -> Journal {
+        Journal { pages: FxHashMap::default(), undeclared: memory.undeclared.clone() }
+    }
+
     /// Saves what `access` is about to write.
     pub(crate) fn save(&mut self, memory: &Memory, access: &LaneAccess) {
         let mut saved = 0..0;
@@ -27,7 +33,7 @@ impl Journal {
                         buffer.words[start as usize / 4..].iter().take(PAGE_BYTES as usize / 4);
                     saved = buffer.base + u64::from(start)
                         ..buffer.base + u64::from(buffer.len.min(start + PAGE_BYTES));
-                    self.0
+                    self.pages
                         .entry(saved.start)
                         .or_insert_with(|| words.map(|word| word.load(Relaxed)).collect());
                 }
@@ -36,7 +42,10 @@ impl Journal {
     }
 
     pub(crate) fn undo(self, memory: &Memory) {
-        for (address, page) in self.0 {
+        if let (Some(now), Some(before)) = (&memory.undeclared, self.undeclared) {
+            *now.written() = std::mem::take(&mut *before.written());
+        }
+        for (address, page) in self.pages {
             if let Location::Buffer(buffer, offset) = memory.location(address, 1) {
                 buffer.words[offset as usize / 4..]
                     .iter()

@@ -8,6 +8,7 @@ mod global_race;
 mod journal;
 mod lanes;
 mod location;
+mod packed;
 mod race;
 mod snapshot;
 mod space;
@@ -21,7 +22,7 @@ use thiserror::Error;
 use wavesim_isa::Target;
 use wavesim_isa::gcn::object::Image;
 
-pub(crate) use buffer::{Buffer, byte_mask};
+pub(crate) use buffer::{Buffer, Edition, byte_mask};
 pub(crate) use global_race::{Actor, GlobalShadow, MAX_SHADOW_BYTES};
 pub(crate) use journal::Journal;
 pub(crate) use lanes::{Addresses, LaneAccess};

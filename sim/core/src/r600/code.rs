@@ -164,7 +164,7 @@ pub struct Code {
     pub(super) local_bytes: u32,
     /// The contents of the fetch buffer for constant data.
     pub(super) constant_data: Vec<u8>,
-    pub(super) routine: Arc<Routine>,
+    pub(crate) routine: Arc<Routine>,
     /// For each instruction, how its step issues, and the first instruction of that.
     pub(super) issues: Vec<(Issue, OpId)>,
     pub(super) orders: Vec<Order>,

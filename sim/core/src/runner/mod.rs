@@ -3,6 +3,7 @@
 //! The grid is cut into batches that threads claim in order. Their tallies are merged in that
 //! order up to the first fault, so the outcome does not depend on the number of threads.
 
+mod feed;
 mod team;
 
 use std::sync::LazyLock;
@@ -19,6 +20,7 @@ use crate::memory::Memory;
 use crate::options::{Options, Progress, Sanitize};
 use crate::outcome::{Outcome, Tally};
 use crate::program::Program;
+pub(crate) use feed::{Author, Feed, Halt, Plan};
 use team::{Team, crew_size, team_size};
 
 /// Enough batches to balance the threads, and few enough that their tallies take no room.
@@ -46,9 +48,13 @@ pub fn run(
     let kind = TapeKind {
         shows_scalars: grid.shows_scalars(),
         sanitizes: options.sanitize != Sanitize::Off,
+        records: false,
     };
-    let tape =
-        program.tapes.get(&grid.setup.routine, kind, Layout::new(&grid.setup, crew_size(&grid)));
+    let tape = program.tapes.get(
+        &grid.setup.routine,
+        kind,
+        Layout::new(&grid.setup, crew_size(&grid, team_size(&grid))),
+    );
     let (tally, stop) = run_batches(&grid, &tape, memory);
     memory.unmap_segments();
     grid.outcome(tally, stop)
@@ -93,7 +99,7 @@ fn run_batches(grid: &Grid, tape: &Tape, memory: &Memory) -> (Tally, Option<Stop
         done: AtomicU64::new(0),
     };
     let threads = thread_count(grid, tape).min(grid.group_count.div_ceil(queue.batch_size));
-    let work = || queue.drain(grid, Team::new(grid, tape, memory, threads > 1));
+    let work = || queue.drain(grid, Team::new(grid, tape, memory, team_size(grid), threads > 1));
     let mut batches = std::thread::scope(|scope| {
         // If the host refuses a thread, the others take its share.
         let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();

@@ -6,12 +6,13 @@
 
 use std::ops::Range;
 
-use crate::engine::{Context, Crew, Gang, Seat, Shape, Tape, Turn, Wait, WaveMask, YIELD_STEPS};
-use crate::fault::Stop;
+use crate::engine::{Context, Crew, Gang, Seat, Shape, Tape, Turn, Wait, WaveMask};
+use crate::fault::{Stop, WaveId};
 use crate::grid::{Arrival, Grid};
 use crate::memory::{LocalMemory, Memory};
 use crate::options::Sanitize;
 use crate::outcome::Tally;
+use crate::script::Recording;
 use crate::simd::ones;
 
 /// A gang takes further work-groups only while its registers stay below this size.
@@ -60,10 +61,9 @@ pub(super) fn team_size(grid: &Grid) -> u64 {
     (by_lanes.min(by_bytes) / u64::from(grid.waves_per_group)).clamp(1, grid.group_count)
 }
 
-/// How many wavefronts each gang has room for.
-pub(super) fn crew_size(grid: &Grid) -> u32 {
-    (team_size(grid) as u32 * grid.waves_per_group)
-        .min(Shape::most_waves(grid.setup.routine.wave_lanes))
+/// How many wavefronts each gang has room for, in a team of so many work-groups.
+pub(super) fn crew_size(grid: &Grid, groups: u64) -> u32 {
+    (groups as u32 * grid.waves_per_group).min(Shape::most_waves(grid.setup.routine.wave_lanes))
 }
 
 /// Each crew that has some of `seats`, and its wavefronts among them.
@@ -84,9 +84,10 @@ impl<'a> Team<'a> {
         grid: &'a Grid,
         tape: &'a Tape,
         memory: &'a Memory,
+        groups: u64,
         shares_memory: bool,
     ) -> Team<'a> {
-        let (groups, crew_size) = (team_size(grid) as u32, crew_size(grid));
+        let (groups, crew_size) = (groups as u32, crew_size(grid, groups));
         let waves = groups * grid.waves_per_group;
         let crew = |_| Crew::new(Gang::new(&grid.setup, crew_size), grid.new_sequencer());
         let crews: Vec<_> = (0..waves.div_ceil(crew_size)).map(crew).collect();
@@ -105,22 +106,39 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// Runs at most [`team_size`] work-groups to their end, or to the first fault.
+    /// Runs as many work-groups as it has room for, or fewer, to their end or to the first fault.
     pub(super) fn run(&mut self, groups: Range<u64>, tally: &mut Tally) -> Result<(), Stop> {
         self.admit(groups);
-        loop {
-            for number in 0..self.crews.len() {
-                if self.crews[number].is_ready() {
-                    self.run_crew(number, tally);
-                }
-            }
-            if !self.schedule(tally) {
-                return self.retire(tally);
-            }
-        }
+        while self.advance(tally, None) {}
+        self.retire(tally)
     }
 
-    fn admit(&mut self, groups: Range<u64>) {
+    /// Runs until every wavefront waits. Returns whether some can then go on.
+    pub(super) fn advance(
+        &mut self,
+        tally: &mut Tally,
+        mut scripts: Option<Recording<'_>>,
+    ) -> bool {
+        for number in 0..self.crews.len() {
+            if self.crews[number].is_ready() {
+                let first = number * self.crew_size;
+                self.run_crew(number, tally, scripts.as_mut().map(|all| all.starting_at(first)));
+            }
+        }
+        // Scripts are wanted of all work-groups alike.
+        self.schedule(tally, scripts.is_none())
+    }
+
+    pub(super) fn wave_ids(&self) -> impl Iterator<Item = WaveId> {
+        self.seats.iter().map(|seat| seat.id)
+    }
+
+    /// Each work-group's part of those.
+    pub(super) fn seats_by_group(&self) -> impl Iterator<Item = Range<usize>> {
+        self.groups.iter().map(|group| group.seats.clone())
+    }
+
+    pub(super) fn admit(&mut self, groups: impl Iterator<Item = u64>) {
         let (grid, tape) = (self.grid, self.tape);
         self.seats.clear();
         self.groups.clear();
@@ -158,17 +176,19 @@ impl<'a> Team<'a> {
         &mut self,
         number: usize,
         tally: &mut Tally,
+        scripts: Option<Recording<'_>>,
         work: impl FnOnce(&mut Crew, &mut Context<'_>) -> R,
     ) -> R {
         let seats = &self.seats[number * self.crew_size..];
         let mut cx = self.grid.context(self.memory, &mut self.locals, tally, seats);
         cx.shares_memory = self.shares_memory;
+        cx.recording = scripts.map(|Recording { recorder, drafts }| Recording { recorder, drafts });
         work(&mut self.crews[number], &mut cx)
     }
 
-    fn run_crew(&mut self, number: usize, tally: &mut Tally) {
+    fn run_crew(&mut self, number: usize, tally: &mut Tally, scripts: Option<Recording<'_>>) {
         let tape = self.tape;
-        self.with_crew(number, tally, |crew, cx| crew.run(tape, cx));
+        self.with_crew(number, tally, scripts, |crew, cx| crew.run(tape, cx));
         if let Some((wave, stop)) = self.crews[number].gang.failure.take() {
             let seat = number * self.crew_size + wave;
             self.fail(Failure { seat, last_run: seat, stop });
@@ -185,7 +205,7 @@ impl<'a> Team<'a> {
     }
 
     /// With no wavefront left that can run, releases those that may go on. Says whether any did.
-    fn schedule(&mut self, tally: &mut Tally) -> bool {
+    fn schedule(&mut self, tally: &mut Tally, holds_back: bool) -> bool {
         // Whether the work-groups so far have ended, or are about to from the entry `shared`.
         let (mut is_first, mut shared) = (true, None);
         for index in 0..self.groups.len() {
@@ -201,8 +221,8 @@ impl<'a> Team<'a> {
                 is_first &=
                     self.give_turn(&seats, is_first, &mut shared) && round_ends_in.is_none();
             } else if let Some(reason) = round_ends_in {
-                let is_slow =
-                    self.groups[index].round * YIELD_STEPS > self.grid.options.max_steps / PATIENCE;
+                let steps = self.groups[index].round * self.tape.yield_steps;
+                let is_slow = holds_back && steps > self.grid.options.max_steps / PATIENCE;
                 if !has_failed && (is_first || reason == Wait::Barrier || !is_slow) {
                     self.next_round(index, reason, tally);
                 }
@@ -279,7 +299,7 @@ impl<'a> Team<'a> {
         let Some(absence) = Arrival::absence(seats.clone().map(arrival)) else { return Ok(()) };
         let (seat, last_run) = (seats.start + absence.witness, seats.end - 1);
         let own = std::mem::replace(&mut self.seats[seat].moment.2, u32::MAX);
-        let result = self.with_crew(seat / size, tally, |_, cx| {
+        let result = self.with_crew(seat / size, tally, None, |_, cx| {
             cx.wave = seat % size;
             absence.report(cx)
         });
@@ -288,7 +308,7 @@ impl<'a> Team<'a> {
     }
 
     /// Adds to the tally what the stepper would have got through.
-    fn retire(&mut self, tally: &mut Tally) -> Result<(), Stop> {
+    pub(super) fn retire(&mut self, tally: &mut Tally) -> Result<(), Stop> {
         let failure = self.failure.take();
         let last_run = failure.as_ref().map_or(usize::MAX, |failure| failure.last_run);
         let begun = self.groups.iter().take_while(|group| group.seats.start <= last_run);

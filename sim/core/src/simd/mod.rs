@@ -84,3 +84,10 @@ impl Simd {
 pub(crate) fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
+
+/// Has the host fetch `value` into its cache, if it can do that without waiting.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_value: &T) {
+    #[cfg(target_arch = "x86_64")]
+    windows::prefetch(_value);
+}

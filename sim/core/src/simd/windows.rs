@@ -42,6 +42,12 @@ pub(super) trait Windows: Simd {
     }
 }
 
+#[inline(always)]
+pub(super) fn prefetch<T>(value: &T) {
+    // SAFETY: Every x86-64 host has SSE, and the instruction changes nothing that a program sees.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()) }
+}
+
 /// The first active lane of each half of a piece. If one half has none, that of the other will do.
 #[inline(always)]
 fn leaders(mask: u32) -> [usize; 2] {

@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use bitvec::vec::BitVec;
 
-use super::memory::is_scratch;
 use crate::memory::Memory;
+use crate::script::SCRATCH;
 
 /// How far from one the users of an average line may be, for it to count as having one.
 const SLACK: f64 = 0.03;
@@ -129,7 +129,7 @@ impl Company {
         let Some(region) = self.regions.get_mut(index).filter(|region| region.lines.start <= line)
         else {
             // Outside the buffers lie the arguments and the constants, which all units use.
-            let is_present = outlook == Outlook::Best && !is_scratch(line * self.line_bytes);
+            let is_present = outlook == Outlook::Best && line * self.line_bytes < SCRATCH;
             return is_present.then_some(Help::Present);
         };
         match (region.users, outlook) {

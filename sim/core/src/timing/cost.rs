@@ -4,7 +4,7 @@ use wavesim_isa::chip::timing::{Pipeline, Timing};
 use wavesim_isa::gcn::Counter;
 
 use super::report::Activity;
-use super::{Untimed, gcn, r600};
+use super::{Cycle, Untimed, gcn, r600};
 use crate::program::Program;
 
 /// A part of a SIMD that serves one instruction at a time. Different ports work side by side.
@@ -27,16 +27,30 @@ pub(super) enum Port {
 }
 
 impl Port {
-    pub(super) const COUNT: usize = Port::Export as usize + 1;
-}
+    pub(super) const ALL: [Port; 9] = [
+        Port::None,
+        Port::VectorAlu,
+        Port::Transcendental,
+        Port::Matrix,
+        Port::Scalar,
+        Port::Sequencer,
+        Port::VectorMemory,
+        Port::LocalMemory,
+        Port::Export,
+    ];
+    pub(super) const COUNT: usize = Port::ALL.len();
 
-/// Places in a wavefront's scoreboard. They come in fours, filled up with a place that does not
-/// matter, so that the loop over them nearly always takes one trip and is predicted.
-pub(super) type Operands = Box<[[u16; 4]]>;
+    /// What waiting for it counts as.
+    pub(super) fn queueing(self) -> Activity {
+        if self == Port::VectorMemory { Activity::Memory } else { Activity::Contention }
+    }
+}
 
 /// The cost of one instruction or ALU group. The default costs nothing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Cost {
+    /// The instructions that issue together, from this one on.
+    pub(super) slots: u32,
     pub(super) port: Port,
     /// The cycles for which it keeps other wavefronts from the port.
     pub(super) busy: u32,
@@ -50,8 +64,9 @@ pub(super) struct Cost {
     pub(super) taken: u32,
     /// The cycles until `writes` can be read.
     pub(super) latency: u32,
-    pub(super) reads: Operands,
-    pub(super) writes: Operands,
+    /// Places in the wavefront's scoreboard.
+    pub(super) reads: Box<[u16]>,
+    pub(super) writes: Box<[u16]>,
     /// Before it issues, each of these counters must have fallen to the value beside it.
     pub(super) waits: Vec<(Counter, u8)>,
     /// The counters that count it until it completes.
@@ -73,10 +88,12 @@ impl Cost {
 /// The costs of a program, and the registers that it declares.
 #[derive(Debug, Default)]
 pub(super) struct Costs {
-    /// By `OpId`, and then a free one for running off the end.
+    /// By `OpId`, and then a free one.
     pub(super) instructions: Vec<Cost>,
     /// The places that `reads` and `writes` name.
     pub(super) scoreboard_size: usize,
+    /// That of any instruction.
+    pub(super) longest_latency: u32,
     /// A wavefront issues only on multiples of this.
     pub(super) cadence: u64,
     pub(super) vector_registers: u32,
@@ -86,6 +103,17 @@ pub(super) struct Costs {
 }
 
 impl Costs {
+    /// The first moment from `time` on at which a wavefront can issue.
+    #[inline(always)]
+    pub(super) fn next_turn(&self, time: Cycle) -> Cycle {
+        // This spares every built-in chip a division.
+        if self.cadence.is_power_of_two() {
+            (time + self.cadence - 1) & self.cadence.wrapping_neg()
+        } else {
+            time.next_multiple_of(self.cadence)
+        }
+    }
+
     pub(super) fn new(program: &Program, timing: &Timing) -> Result<Costs, Untimed> {
         if program.sources().values().all(|source| source.address.is_none()) {
             return Err(Untimed::Mir);
@@ -97,6 +125,10 @@ impl Costs {
         };
         let mut costs = costs.ok_or_else(|| Untimed::Chip(program.target().name.clone()))?;
         costs.instructions.push(Cost::default());
+        for cost in &mut costs.instructions {
+            cost.slots = cost.slots.max(1);
+            costs.longest_latency = costs.longest_latency.max(cost.latency);
+        }
         Ok(costs)
     }
 }

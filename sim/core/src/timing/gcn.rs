@@ -8,18 +8,13 @@ use wavesim_isa::chip::GcnGeneration;
 use wavesim_isa::chip::timing::{Architecture, GcnPipeline, Speed};
 use wavesim_isa::gcn::{Class, Counter, Element, Inst, MatrixShape, Op};
 
-use super::cost::{Cost, Costs, Operands, Port};
+use super::cost::{Cost, Costs, Port};
 use super::report::Activity;
 use crate::gcn::Code;
 use crate::program::Program;
 
 /// The cycles in one unit of `s_sleep`'s operand.
 const SLEEP_CYCLES: u32 = 64;
-
-/// The scoreboard's first places are padding.
-const NEVER_WRITTEN: u16 = 0;
-const NEVER_READ: u16 = 1;
-const FIRST_REGISTER: u16 = 2;
 
 struct Pricing<'a> {
     pipeline: &'a GcnPipeline,
@@ -48,6 +43,7 @@ pub(super) fn costs(
     Some(Costs {
         instructions,
         scoreboard_size,
+        longest_latency: 0,
         cadence: pipeline.cadence.wide(),
         vector_registers: code.config().vgprs,
         scalar_registers: code.config().sgprs,
@@ -66,21 +62,16 @@ fn add_operands(program: &Program, code: &Code, instructions: &mut [Cost]) -> us
     let mut places = FxHashMap::default();
     for (cost, [_, writes]) in instructions.iter_mut().zip(&used) {
         let unfinished = writes.iter().filter(|_| is_slow(cost)).map(|register| {
-            let next = FIRST_REGISTER + places.len() as u16;
+            let next = places.len() as u16;
             *places.entry(register).or_insert(next)
         });
-        cost.writes = in_fours(unfinished.collect(), NEVER_READ);
+        cost.writes = unfinished.collect();
     }
     for (cost, [reads, _]) in instructions.iter_mut().zip(&used) {
         let awaited = reads.iter().filter_map(|register| places.get(register).copied());
-        cost.reads = in_fours(awaited.collect(), NEVER_WRITTEN);
+        cost.reads = awaited.collect();
     }
-    usize::from(FIRST_REGISTER) + places.len()
-}
-
-fn in_fours(mut places: Vec<u16>, padding: u16) -> Operands {
-    places.resize(places.len().max(1).next_multiple_of(4), padding);
-    places.as_chunks().0.into()
+    places.len()
 }
 
 impl Pricing<'_> {

@@ -1,14 +1,15 @@
-//! The time of one wavefront: what each step waits for, and how long it takes.
+//! The time of one wavefront: what each block waits for, and how long it takes.
 
 use std::collections::VecDeque;
 
 use wavesim_isa::gcn::Counter;
 
 use super::Cycle;
+use super::block::Block;
 use super::cost::{Cost, Costs, Port};
-use super::memory::{MemorySystem, Request};
+use super::memory::MemorySystem;
 use super::report::Activity;
-use super::script::{Step, Then};
+use crate::script::{Request, Traffic};
 
 /// A number of cycles for each [`Port`].
 pub(super) type PortTimes = [u64; Port::COUNT];
@@ -22,6 +23,8 @@ pub(super) struct Ports {
     pub(super) free: PortTimes,
     /// How long each has been busy.
     pub(super) busy: PortTimes,
+    /// When the vector cache takes each of the latest requests, oldest first.
+    pub(super) requests: VecDeque<Cycle>,
 }
 
 impl Ports {
@@ -30,9 +33,21 @@ impl Ports {
         self.free[port as usize] = self.free[port as usize].max(from) + cycles;
         self.busy[port as usize] += cycles;
     }
+
+    /// Keeps a request in one of so many `slots` until it is `accepted`. The next needs a free one.
+    #[inline]
+    fn hold_request(&mut self, accepted: Cycle, slots: usize) {
+        self.requests.push_back(accepted);
+        if self.requests.len() >= slots
+            && let Some(oldest) = self.requests.pop_front()
+        {
+            let free = &mut self.free[Port::VectorMemory as usize];
+            *free = oldest.max(*free);
+        }
+    }
 }
 
-/// Is told what every cycle of a wavefront was spent on.
+/// Is told of the cycles that a wavefront spends between its blocks, other than on contention.
 pub(super) trait Ledger {
     fn charge(&mut self, op: u32, activity: Activity, from: Cycle, to: Cycle);
 }
@@ -41,7 +56,7 @@ pub(super) trait Ledger {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Clock {
     pub(super) now: Cycle,
-    /// The step that issued last, and what it adds if it turns out to have branched.
+    /// Of the block that issued last: its last instruction, and what that adds if it has branched.
     last: (u32, u32),
     /// When each operation on a counter completes, oldest first, and what a wait for it counts as.
     counters: [VecDeque<(Cycle, Activity)>; Counter::ALL.len()],
@@ -52,7 +67,7 @@ pub(super) struct Clock {
 impl Clock {
     /// Starts a wavefront, in the storage of one that has ended or never ran.
     pub(super) fn start(&mut self, costs: &Costs, now: Cycle) {
-        (self.now, self.last) = (now.next_multiple_of(costs.cadence), (0, 0));
+        (self.now, self.last) = (costs.next_turn(now), (0, 0));
         self.scoreboard.clear();
         self.scoreboard.resize(costs.scoreboard_size, 0);
     }
@@ -71,7 +86,7 @@ impl Clock {
         self.pass(self.last.0, Activity::Barrier, now, ledger);
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn wait(
         &mut self,
         op: u32,
@@ -83,98 +98,112 @@ impl Clock {
             && let Some((done, activity)) = self.counters[counter as usize].pop_front()
         {
             if done > self.now {
-                self.pass(op, activity, done.next_multiple_of(costs.cadence), ledger);
+                self.pass(op, activity, costs.next_turn(done), ledger);
             }
         }
     }
 
-    /// Advances to when `step` needs only its port, which it returns.
+    /// Advances to when `block` needs only its port.
     #[inline(always)]
-    pub(super) fn prepare(&mut self, step: &Step, costs: &Costs, ledger: &mut impl Ledger) -> Port {
-        let cost = &costs.instructions[step.op as usize];
+    pub(super) fn prepare(&mut self, block: &Block, costs: &Costs, ledger: &mut impl Ledger) {
         let (last, taken) = self.last;
-        if taken != 0 && step.op != last + 1 {
+        if taken != 0 && block.first != last + 1 {
             self.pass(last, Activity::ControlFlow, self.now + u64::from(taken), ledger);
         }
-        cost.waits.iter().for_each(|&wait| self.wait(step.op, wait, costs, ledger));
-        for places in &cost.reads {
-            let ready = |index: usize| self.scoreboard[usize::from(places[index])];
-            self.pass(
-                step.op,
-                Activity::Dependency,
-                ready(0).max(ready(1)).max(ready(2).max(ready(3))),
-                ledger,
-            );
+        if block.waits {
+            for &wait in &costs.instructions[block.first as usize].waits {
+                self.wait(block.first, wait, costs, ledger);
+            }
         }
-        cost.port
+        if !block.reads.is_empty() {
+            let ready = |&(place, needed): &(u16, u32)| {
+                self.scoreboard[usize::from(place)].saturating_sub(needed.into())
+            };
+            let ready = block.reads.iter().map(ready).fold(0, Cycle::max);
+            self.pass(block.first, Activity::Dependency, ready, ledger);
+        }
     }
 
-    /// Issues the step that has been prepared, as soon as its port is free.
-    #[inline]
-    pub(super) fn issue(
+    /// Issues the block that has been prepared as soon as its port is free, and returns when.
+    #[inline(always)]
+    pub(super) fn issue(&mut self, block: &Block, ports: &mut Ports) -> Cycle {
+        let start = self.now.max(ports.free[block.port as usize]);
+        ports.occupy(block.port, start, block.busy.into());
+        for &(port, busy) in &block.other_ports {
+            ports.occupy(port, start, busy.into());
+        }
+        for &(place, ready) in &block.writes {
+            self.scoreboard[usize::from(place)] = start + u64::from(ready);
+        }
+        self.now = start + u64::from(block.duration);
+        self.last = (block.last, block.taken);
+        start
+    }
+
+    /// Makes the accesses of the block that has just issued.
+    #[inline(always)]
+    pub(super) fn access(
         &mut self,
-        (step, lines): (&Step, &[u64]),
+        block: &Block,
+        (traffic, lines): (Traffic, &[u64]),
         costs: &Costs,
         ports: &mut Ports,
         memory: &mut MemorySystem,
         ledger: &mut impl Ledger,
     ) {
-        let cost = &costs.instructions[step.op as usize];
-        self.pass(step.op, Activity::Contention, ports.free[cost.port as usize], ledger);
-        let start = self.now;
-        let halve = u32::from(cost.skips_idle_half & step.has_idle_half);
-        let [busy, hold] = [cost.busy, cost.hold].map(|cycles| u64::from(cycles >> halve));
-        ports.occupy(cost.port, start, busy);
-        if matches!(cost.port, Port::Transcendental | Port::Matrix) {
-            ports.occupy(Port::VectorAlu, start, hold);
-        }
-        for places in &cost.writes {
-            let ready = start + u64::from(cost.latency);
-            places.iter().for_each(|&place| self.scoreboard[usize::from(place)] = ready);
-        }
-        self.pass(step.op, cost.activity, start + hold, ledger);
-        self.last = (step.op, cost.taken);
-
-        if !cost.counters.is_empty() {
-            self.send(step, lines, cost, (ports.simd, start), memory);
-            if !lines.is_empty() && step.request != Request::Constant {
-                let accepted = memory.accepts_at(ports.simd).next_multiple_of(costs.cadence);
-                self.pass(step.op, Activity::Memory, accepted, ledger);
+        let (op, start) = (block.first, self.now - u64::from(block.duration));
+        if block.is_counted {
+            let cost = &costs.instructions[op as usize];
+            self.send((traffic, lines), cost, (ports.simd, start), memory);
+            if traffic.request != Request::Constant {
+                let accepted = costs.next_turn(memory.accepts_at(ports.simd));
+                self.pass(op, Activity::Memory, accepted, ledger);
+                if let Some(slots) = memory.request_slots {
+                    ports.hold_request(accepted, slots);
+                }
             }
-            for &counter in cost.counters.iter().filter(|_| cost.blocks) {
-                self.wait(step.op, (counter, 0), costs, ledger);
+            if cost.blocks {
+                cost.counters
+                    .iter()
+                    .for_each(|&counter| self.wait(op, (counter, 0), costs, ledger));
             }
-        } else if step.bank_passes != 0 {
+        } else if traffic.bank_passes != 0 {
             // Local memory that no counter covers is part of the ALU pipeline, and stalls it.
-            memory.local(ports.simd, start, step.bank_passes);
-            let stall = u64::from(step.bank_passes).saturating_sub(busy);
-            ports.free[cost.port as usize] += stall;
-            self.pass(step.op, Activity::LocalMemory, self.now + stall, ledger);
-        }
-        if step.then == Then::End {
-            Counter::ALL
-                .into_iter()
-                .for_each(|counter| self.wait(step.op, (counter, 0), costs, ledger));
+            memory.local(ports.simd, start, traffic.bank_passes);
+            let stall = u64::from(traffic.bank_passes).saturating_sub(block.busy.into());
+            ports.free[block.port as usize] += stall;
+            self.pass(op, Activity::LocalMemory, self.now + stall, ledger);
         }
     }
 
-    /// Sends a step's requests to memory, and notes on its counters when they complete.
+    /// Waits for all that is in flight, as a wavefront does at its end.
+    pub(super) fn drain(&mut self, costs: &Costs, ledger: &mut impl Ledger) {
+        for counter in Counter::ALL {
+            self.wait(self.last.0, (counter, 0), costs, ledger);
+        }
+    }
+
+    /// Sends an instruction's requests to memory, and notes on its counters when they complete.
+    #[inline(always)]
     fn send(
         &mut self,
-        step: &Step,
-        lines: &[u64],
+        (traffic, lines): (Traffic, &[u64]),
         cost: &Cost,
         (simd, start): (usize, Cycle),
         memory: &mut MemorySystem,
     ) {
         let mut completion = (start + u64::from(cost.busy), Activity::Memory);
-        if step.bank_passes != 0 || cost.port == Port::LocalMemory {
+        if traffic.bank_passes != 0 || cost.port == Port::LocalMemory {
             completion =
-                (memory.local(simd, start, step.bank_passes.max(1)), Activity::LocalMemory);
+                (memory.local(simd, start, traffic.bank_passes.max(1)), Activity::LocalMemory);
         }
+        let (lines, lookups) = match &cost.constant_lines[..] {
+            [] => (lines, traffic.lookups),
+            constants => (constants, constants.len() as u16),
+        };
         if !lines.is_empty() {
-            let done = memory.global(simd, start, step.request, lines, step.lookups);
-            let constant = step.request == Request::Constant;
+            let done = memory.global(simd, start, traffic.request, lines, lookups);
+            let constant = traffic.request == Request::Constant;
             let activity = if constant { Activity::Constants } else { Activity::Memory };
             completion = (done.max(completion.0), activity);
         }

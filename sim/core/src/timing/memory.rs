@@ -11,6 +11,7 @@ use super::cache::{Lookup, Tags};
 use super::company::{Company, Help, Outlook};
 use super::dram::Dram;
 use super::report::CacheUse;
+use crate::script::Request;
 
 /// A queue counts in this fraction of a cycle, since several lines may pass in one.
 pub(super) const TICKS_PER_CYCLE: u64 = 1 << 16;
@@ -21,25 +22,6 @@ const BURST_CYCLES: f64 = 512.0;
 /// Where the model puts a dword of a constant buffer, clear of all real addresses.
 pub(super) fn constant_buffer_address(buffer: u32, dword: u32) -> u64 {
     1 << 62 | u64::from(buffer) << 40 | u64::from(dword) << 2
-}
-
-/// Where it puts a byte of one wavefront's scratch memory.
-pub(super) fn scratch_address(seat: u32, offset: u64) -> u64 {
-    1 << 63 | u64::from(seat) << 40 | offset
-}
-
-pub(super) fn is_scratch(address: u64) -> bool {
-    address >= scratch_address(0, 0)
-}
-
-/// What a wavefront asks of global memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Request {
-    /// A load through the constant cache.
-    Constant,
-    Load,
-    Store,
-    Atomic,
 }
 
 /// Something that serves one request after another.
@@ -80,10 +62,9 @@ fn mean_busy(queues: &[Queue]) -> f64 {
     ticks / TICKS_PER_CYCLE as f64 / queues.len() as f64
 }
 
-/// Whether a cache has room for all that is shared, and for other lines to pass by. Atomic
-/// operations wait for each other even so.
+/// Whether a cache has room for all that is shared, and for other lines to pass by.
 pub(super) fn holds(cache: &Cache, company: &Company) -> bool {
-    !company.has_atomics && company.shared_bytes() <= cache.kibibytes.wide() * 1024 / 4 * 3
+    company.shared_bytes() <= cache.kibibytes.wide() * 1024 / 4 * 3
 }
 
 /// Every copy of one cache.
@@ -150,7 +131,7 @@ impl Trip<'_> {
         self.look_up::<false>(level, rest, line, served)
     }
 
-    #[inline]
+    #[inline(always)]
     fn look_up<const WAITS_FOR_ROOM: bool>(
         &mut self,
         level: &mut Level,
@@ -243,6 +224,7 @@ pub(super) struct MemorySystem {
     atomic_cycles: u64,
     /// See [`Architecture::request_backlog`](wavesim_isa::chip::timing::Architecture).
     request_backlog: Option<u64>,
+    pub(super) request_slots: Option<usize>,
     banks: Vec<Queue>,
     /// The banks that each SIMD uses.
     banks_of: Vec<u16>,
@@ -272,6 +254,7 @@ impl MemorySystem {
             line_bytes,
             atomic_cycles: architecture.atomic_cycles.wide(),
             request_backlog: architecture.request_backlog.map(Figure::wide),
+            request_slots: architecture.request_slots.map(|slots| slots.get() as usize),
             banks: vec![Queue::default(); simds.div_ceil(lds.shared_by.get()) as usize],
             banks_of: (0..simds).map(|simd| (simd / lds.shared_by.get()) as u16).collect(),
             local_latency: lds.latency.wide(),
@@ -304,9 +287,7 @@ impl MemorySystem {
         }
         let slowdown = of_units / units as f64;
         memory.dram.slow_down(slowdown);
-        if outlook != Outlook::Best {
-            memory.atomic_cycles = slowed(memory.atomic_cycles, slowdown);
-        }
+        memory.atomic_cycles = slowed(memory.atomic_cycles, slowdown);
         MemorySystem { slowdown: Some(slowdown), company, ..memory }
     }
 
@@ -381,13 +362,19 @@ impl MemorySystem {
         let mut trip =
             Trip { dram: &mut self.dram, company: &mut self.company, simd, now, has_room: 0 };
         let waits_for_room = self.request_backlog.is_some();
-        let complete = |&line: &u64| match request {
-            Request::Load if waits_for_room => trip.look_up::<true>(first, outer, line, served),
-            Request::Constant | Request::Load => trip.look_up::<false>(first, outer, line, served),
-            Request::Store => served.max(trip.write(outer, line)) + outer[home].latency,
-            Request::Atomic => trip.update(&mut outer[home..], line, served, self.atomic_cycles),
-        };
-        let done = lines.iter().map(complete).max().unwrap_or(now);
+        let mut done = now;
+        for &line in lines {
+            done = done.max(match request {
+                Request::Load if waits_for_room => trip.look_up::<true>(first, outer, line, served),
+                Request::Constant | Request::Load => {
+                    trip.look_up::<false>(first, outer, line, served)
+                }
+                Request::Store => served.max(trip.write(outer, line)) + outer[home].latency,
+                Request::Atomic => {
+                    trip.update(&mut outer[home..], line, served, self.atomic_cycles)
+                }
+            });
+        }
         // Requests are taken in order, so all wait while one has no way to put its line in.
         first.serve(simd, trip.has_room, 0);
         done

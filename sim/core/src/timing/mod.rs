@@ -1,16 +1,17 @@
 //! The cycle model: how long a launch takes on a whole chip, and why.
 //!
-//! The model steps a [`Machine`] in an order of its own, so it is given a copy of the inputs and
-//! no result is taken from it. `docs/timing.md` describes the hardware that it stands for.
+//! The model has the runner execute the launch for it, in an order of its own, so no result is
+//! taken from that. `docs/timing.md` describes the hardware that it stands for.
 //!
 //! - `r600` and `gcn` say what each instruction costs, in the terms of `cost`. Nothing else knows
 //!   the families apart.
-//! - `script` runs a wavefront a little ahead of its time, and keeps what its steps touched.
-//! - `issue` times one step against its SIMD's ports and the `memory` system.
+//! - `block` cuts the [scripts](crate::script) of wavefronts into what issues in one go.
+//! - `issue` times one block against its SIMD's ports and the `memory` system.
 //! - `unit` picks the wavefront that issues next, and `launch` deals out work-groups as far as
 //!   `occupancy` allows.
 //! - `sample` estimates a large launch from a part of it, with `company` in place of the rest.
 
+mod block;
 mod cache;
 mod company;
 mod cost;
@@ -23,7 +24,6 @@ mod occupancy;
 mod r600;
 mod report;
 mod sample;
-mod script;
 mod stopwatch;
 mod trace;
 mod unit;
@@ -36,13 +36,17 @@ use wavesim_isa::chip::timing::Timing;
 
 pub use occupancy::{Limit, Occupancy};
 pub use report::{Activity, CacheUse, Profile, Report, Tally, Times};
-pub use sample::Effort;
+pub use sample::{Effort, Estimate};
 pub use stopwatch::Stopwatch;
 pub use trace::Trace;
 
-use crate::machine::Machine;
+use crate::dispatch::Dispatch;
+use crate::grid::Grid;
+use crate::memory::Memory;
 use crate::options::{Options, Sanitize};
 use crate::program::Program;
+use crate::runner::Plan;
+use block::Blocks;
 use cost::Costs;
 use issue::PortTimes;
 use launch::TimedLaunch;
@@ -61,8 +65,8 @@ pub enum Untimed {
     /// The program was made from MIR, which has neither registers nor a schedule to time.
     #[error("only machine code is timed, and this ran as MIR")]
     Mir,
-    /// The machine's options do not suit the model.
-    #[error("a machine that sanitizes, or runs each lane alone, is not timed")]
+    /// The options do not suit the model.
+    #[error("a run in which each lane goes alone is not timed")]
     Options,
     /// The run stopped at a fault.
     #[error("the kernel faulted")]
@@ -86,8 +90,37 @@ fn figures(target: &Target) -> Result<&Timing, Untimed> {
 struct Kernel {
     program: Program,
     costs: Arc<Costs>,
+    blocks: Blocks,
     /// For each entry of `costs`.
     tallies: Vec<Tally>,
+}
+
+impl Kernel {
+    fn new(program: &Program, costs: Arc<Costs>) -> Kernel {
+        let tallies = vec![Tally::default(); costs.instructions.len()];
+        Kernel { program: program.clone(), blocks: Blocks::new(&costs), costs, tallies }
+    }
+}
+
+/// One launch that is to be timed.
+#[derive(Clone, Copy)]
+pub struct Submission<'a> {
+    /// The kernel.
+    pub program: &'a Program,
+    /// Its grid and arguments.
+    pub dispatch: &'a Dispatch,
+    /// How to execute it. The sanitizers are left out.
+    pub options: &'a Options,
+}
+
+/// A submission that is ready to run, as often as need be.
+struct Job<'a> {
+    grid: Grid,
+    memory: &'a Memory,
+    plan: Plan,
+    /// Its index in [`Model::kernels`].
+    kernel: usize,
+    occupancy: Occupancy,
 }
 
 /// A chip that runs launches one after another. Its write-back caches stay warm between them.
@@ -134,28 +167,41 @@ impl Model {
         self.kernel(program).map(drop)
     }
 
-    /// Runs a machine that has not been stepped yet to the end of its grid.
+    /// Runs a whole launch, and leaves in `memory` what it has stored.
     pub fn launch(
         &mut self,
-        machine: &mut Machine,
+        submission: Submission<'_>,
+        memory: &mut Memory,
         trace: Option<&mut Trace<'_>>,
     ) -> Result<(), Untimed> {
-        let (kernel, occupancy) = self.prepare(machine)?;
-        let lap = TimedLaunch::new(self, kernel, machine, occupancy, None, trace)?.run()?;
-        self.finish(lap.end, occupancy, lap.instructions);
-        Ok(())
+        self.with_job(submission, memory, |model, job| {
+            let lap = TimedLaunch::new(model, job.kernel, job, None, trace)?.run()?;
+            model.finish(lap.end, job.occupancy, lap.instructions);
+            Ok(())
+        })?
     }
 
-    /// Makes the chip ready for a launch. Returns its kernel, and how far that fills a unit.
-    fn prepare(&mut self, machine: &Machine) -> Result<(usize, Occupancy), Untimed> {
-        let Options { sanitize, lanes_alone, .. } = machine.grid().options;
-        if lanes_alone || sanitize != Sanitize::Off {
+    /// Makes the chip and the memory ready for a launch, for as long as `work` takes.
+    fn with_job<R>(
+        &mut self,
+        Submission { program, dispatch, options }: Submission<'_>,
+        memory: &mut Memory,
+        work: impl FnOnce(&mut Model, &Job<'_>) -> R,
+    ) -> Result<R, Untimed> {
+        if options.lanes_alone {
             return Err(Untimed::Options);
         }
-        let kernel = self.kernel(machine.program())?;
-        let occupancy = Occupancy::new(&self.timing, &self.kernels[kernel].costs, machine);
+        let kernel = self.kernel(program)?;
+        let options = Options { sanitize: Sanitize::Off, ..options.clone() };
+        let grid = Grid::new(program, dispatch, memory, &options)
+            .map_err(|error| Untimed::Interleaved(error.to_string()))?;
+        let occupancy = Occupancy::new(&self.timing, &self.kernels[kernel].costs, &grid);
         self.memory.invalidate_read_only_caches();
-        Ok((kernel, occupancy))
+        let plan =
+            Plan::new(&grid, self.timing.units.wide() * u64::from(occupancy.groups_per_unit));
+        let result = work(self, &Job { plan, grid, memory, kernel, occupancy });
+        memory.unmap_segments();
+        Ok(result)
     }
 
     fn finish(&mut self, end: Cycle, occupancy: Occupancy, instructions: u64) {
@@ -172,8 +218,7 @@ impl Model {
             return Ok(index);
         }
         let costs = Costs::new(program, &self.timing)?;
-        let tallies = vec![Tally::default(); costs.instructions.len()];
-        self.kernels.push(Kernel { program: program.clone(), costs: costs.into(), tallies });
+        self.kernels.push(Kernel::new(program, costs.into()));
         Ok(self.kernels.len() - 1)
     }
 }

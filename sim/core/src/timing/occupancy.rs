@@ -5,6 +5,7 @@ use std::fmt;
 use wavesim_isa::chip::timing::{Pipeline, Timing};
 
 use super::cost::Costs;
+use crate::grid::Grid;
 use crate::machine::Machine;
 
 /// A resource that wavefronts on a unit share.
@@ -68,11 +69,11 @@ impl Occupancy {
     /// That of the launch which `machine` is about to run.
     pub fn of(machine: &Machine) -> Result<Occupancy, super::Untimed> {
         let timing = super::figures(machine.program().target())?;
-        Ok(Occupancy::new(timing, &Costs::new(machine.program(), timing)?, machine))
+        Ok(Occupancy::new(timing, &Costs::new(machine.program(), timing)?, machine.grid()))
     }
 
-    pub(super) fn new(timing: &Timing, costs: &Costs, machine: &Machine) -> Occupancy {
-        let (architecture, grid) = (&timing.architecture, machine.grid());
+    pub(super) fn new(timing: &Timing, costs: &Costs, grid: &Grid) -> Occupancy {
+        let architecture = &timing.architecture;
         let target = grid.program.target();
         let waves_per_group = grid.seats(0).count().max(1) as u32;
         let simds = architecture.simds.get();
@@ -96,7 +97,7 @@ impl Occupancy {
             (Limit::Stack, timing.stack_entries.map(|pool| share(pool.get(), stack_size, 1))),
         ];
         let lds = architecture.lds;
-        let local_bytes = costs.local_bytes.unwrap_or(machine.local_bytes());
+        let local_bytes = costs.local_bytes.unwrap_or(grid.setup.local_bytes);
         let by_lds = share(lds.kibibytes.get() * 1024, local_bytes, lds.granule_bytes.get());
         let by_unit = [
             (Limit::GroupSlots, needs_group_slot.then(|| architecture.group_slots.get())),

@@ -44,6 +44,11 @@ pub(super) fn costs(
         Issue::Pseudo => Cost::default(),
     };
     let mut instructions: Vec<_> = issues.iter().enumerate().map(cost).collect();
+    for step in code.routine.steps.iter().filter(|step| step.op_count != 0) {
+        let group = &mut instructions[step.op.index()..][..step.op_count as usize];
+        group[0].slots = step.op_count;
+        group[1..].fill(Cost::default());
+    }
     for (head, lines) in kcache_lines(code, &issues, architecture.line_bytes.wide()) {
         let cost = &mut instructions[head.index()];
         (cost.counters, cost.blocks) = (&[Counter::Lgkm], true);

@@ -7,7 +7,6 @@ use wavesim_isa::chip::Isa;
 
 use super::cost::Port;
 use super::occupancy::Occupancy;
-use super::script::Step;
 use super::{Kernel, Model};
 use crate::program::Program;
 use crate::source::OpId;
@@ -122,27 +121,15 @@ pub struct Tally {
     pub transactions: u64,
     /// The extra passes through local memory that it took because lanes met in one bank.
     pub bank_conflicts: u64,
-    /// The instructions that issue with it, itself included.
-    slots: u8,
 }
 
 impl Tally {
-    #[inline]
-    pub(super) fn count(&mut self, step: &Step) {
-        self.executions += 1;
-        self.active_lanes += u64::from(step.active_lanes);
-        self.transactions += u64::from(step.lines);
-        self.bank_conflicts += u64::from(step.bank_conflicts);
-        self.slots = step.slots;
-    }
-
     pub(super) fn add_scaled(&mut self, sample: &Tally, scaled: impl Fn(u64) -> u64) {
         self.executions += scaled(sample.executions);
         self.active_lanes += scaled(sample.active_lanes);
         self.times += Times(sample.times.0.map(&scaled));
         self.transactions += scaled(sample.transactions);
         self.bank_conflicts += scaled(sample.bank_conflicts);
-        self.slots = self.slots.max(sample.slots);
     }
 }
 
@@ -257,8 +244,8 @@ impl Model {
         let width = chip.generation.traits().slots as u64;
         let steps = self.kernels.iter().flat_map(|k| k.costs.instructions.iter().zip(&k.tallies));
         let groups = steps.filter(|(cost, _)| cost.port == Port::VectorAlu);
-        let (filled, all) = groups.fold((0, 0), |(filled, all), (_, tally)| {
-            (filled + tally.executions * u64::from(tally.slots), all + tally.executions * width)
+        let (filled, all) = groups.fold((0, 0), |(filled, all), (cost, tally)| {
+            (filled + tally.executions * u64::from(cost.slots), all + tally.executions * width)
         });
         (all > 0).then(|| filled as f64 / all as f64)
     }
@@ -266,12 +253,7 @@ impl Model {
 
 impl Kernel {
     fn profile(&self) -> Profile {
-        let mut tallies = self.tallies[..self.program.sources().len()].to_vec();
-        for (first, tally) in self.tallies.iter().enumerate() {
-            let others = tallies.iter_mut().skip(first).take(tally.slots.into()).skip(1);
-            let Tally { executions, active_lanes, .. } = *tally;
-            others.for_each(|slot| *slot = Tally { executions, active_lanes, ..Tally::default() });
-        }
-        Profile { program: self.program.clone(), tallies: tallies.into_iter().collect() }
+        let tallies = &self.tallies[..self.program.sources().len()];
+        Profile { program: self.program.clone(), tallies: tallies.iter().copied().collect() }
     }
 }

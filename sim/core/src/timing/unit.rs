@@ -5,11 +5,12 @@
 //! again, so that none is left to finish alone.
 
 use super::Cycle;
+use super::block::BlockId;
 use super::cost::Port;
 use super::issue::{Clock, Ports};
-use super::script::Script;
 use super::trace::Track;
-use crate::machine::WaveSlot;
+use crate::runner::Author;
+use crate::script::{Passage, Script};
 
 /// Later than anything happens.
 const NEVER: Cycle = Cycle::MAX >> POSITION_BITS;
@@ -19,8 +20,16 @@ const NEVER: Cycle = Cycle::MAX >> POSITION_BITS;
 const POSITION_BITS: u32 = 8;
 
 /// A wavefront on a SIMD.
+#[derive(Default)]
 pub(super) struct Wave {
-    pub(super) slot: WaveSlot,
+    /// What is left of the passage that it is in, and the first block of that. None at its end.
+    pub(super) passage: Passage,
+    pub(super) block: Option<BlockId>,
+    /// Whether other units could notice what it does next.
+    pub(super) reaches_out: bool,
+    /// The place of its work-group on the chip.
+    pub(super) group: usize,
+    pub(super) author: Author,
     pub(super) track: Track,
     pub(super) started: Cycle,
     /// The steps that it has taken since it was the youngest.
@@ -44,8 +53,11 @@ impl Bid {
 #[derive(Default)]
 pub(super) struct Simd {
     pub(super) ports: Ports,
+    /// Those that it has issued.
+    pub(super) instructions: u64,
     /// Oldest first.
-    pub(super) waves: Vec<Wave>,
+    #[expect(clippy::vec_box, reason = "they are large, and change places")]
+    pub(super) waves: Vec<Box<Wave>>,
     /// For each of `waves`.
     bids: Vec<Bid>,
     /// The winning bid's time, above its position.
@@ -61,13 +73,13 @@ impl Simd {
     }
 
     /// Takes a new wavefront, and returns its position. It has yet to bid.
-    pub(super) fn add(&mut self, wave: Wave) -> usize {
+    pub(super) fn add(&mut self, wave: Box<Wave>) -> usize {
         self.waves.push(wave);
         self.bids.push(Bid::NONE);
         self.waves.len() - 1
     }
 
-    pub(super) fn remove(&mut self, position: usize) -> Wave {
+    pub(super) fn remove(&mut self, position: usize) -> Box<Wave> {
         self.bids.remove(position);
         self.arbitrate();
         self.waves.remove(position)
@@ -99,18 +111,28 @@ pub(super) struct Unit {
     pub(super) number: usize,
     pub(super) simds: Vec<Simd>,
     pub(super) groups: u32,
+    /// The work-groups that it may still take before it must run empty: at first, its even share.
+    /// Those of one length end in bunches, so a unit that is a moment ahead would otherwise take
+    /// all that are left.
+    pub(super) quota: u64,
     /// The SIMD that was given a wavefront last.
     last_filled: usize,
 }
 
 impl Unit {
-    pub(super) fn new(number: usize, simds: usize) -> Unit {
+    pub(super) fn new(number: usize, simds: usize, quota: u64) -> Unit {
         let simd = |index| Simd {
             ports: Ports { simd: number * simds + index, ..Ports::default() },
             winner: u64::MAX,
             ..Simd::default()
         };
-        Unit { number, simds: (0..simds).map(simd).collect(), groups: 0, last_filled: simds - 1 }
+        Unit {
+            number,
+            simds: (0..simds).map(simd).collect(),
+            groups: 0,
+            quota,
+            last_filled: simds - 1,
+        }
     }
 
     pub(super) fn waves(&self) -> u32 {
@@ -138,5 +160,49 @@ impl Unit {
         let in_turn = (1..=count).map(|step| (self.last_filled + step) % count);
         self.last_filled = in_turn.min_by_key(|&simd| self.simds[simd].waves.len()).unwrap_or(0);
         &mut self.simds[self.last_filled]
+    }
+}
+
+/// When each unit goes on, as a tournament that finds the earliest with no branch to predict.
+pub(super) struct Agenda {
+    /// The leaves are the second half, and every other node has the least of its two children. Each
+    /// is a time above the number of a unit.
+    nodes: Vec<u64>,
+}
+
+impl Agenda {
+    const UNIT_BITS: u32 = 10;
+
+    /// One in which so many units go on at `start`.
+    pub(super) fn new(units: usize, start: Cycle) -> Agenda {
+        let mut agenda = Agenda { nodes: vec![u64::MAX; 2 * units.next_power_of_two()] };
+        (0..units).for_each(|unit| agenda.set(unit, Some(start)));
+        agenda
+    }
+
+    /// The unit that is furthest behind, and when the first of the others goes on.
+    #[inline]
+    pub(super) fn first(&self) -> Option<(usize, Cycle)> {
+        if self.nodes[1] == u64::MAX {
+            return None;
+        }
+        let unit = self.nodes[1] as usize % (1 << Agenda::UNIT_BITS);
+        let (mut node, mut second) = (self.nodes.len() / 2 + unit, u64::MAX);
+        while node > 1 {
+            second = second.min(self.nodes[node ^ 1]);
+            node /= 2;
+        }
+        Some((unit, second >> Agenda::UNIT_BITS))
+    }
+
+    #[inline]
+    pub(super) fn set(&mut self, unit: usize, time: Option<Cycle>) {
+        let mut least = time.map_or(u64::MAX, |time| time << Agenda::UNIT_BITS | unit as u64);
+        let mut node = self.nodes.len() / 2 + unit;
+        while node > 0 {
+            self.nodes[node] = least;
+            least = least.min(self.nodes[node ^ 1]);
+            node /= 2;
+        }
     }
 }

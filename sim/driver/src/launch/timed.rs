@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use wavesim_core::timing::{Effort, Model, Report, Trace, Untimed};
-use wavesim_core::{Dispatch, Machine, Memory, Options, Outcome, Program, RunError, Sanitize};
+use wavesim_core::timing::{Effort, Estimate, Model, Report, Submission, Trace, Untimed};
+use wavesim_core::{Dispatch, Memory, Options, Outcome, Program, Sanitize};
 
 use crate::{Error, Source, Workload, files};
 
@@ -12,6 +12,17 @@ use crate::{Error, Source, Workload, files};
 /// this many times the instructions of the plain run, and this many more.
 const SPINNING_FACTOR: u64 = 4;
 const SPINNING_INSTRUCTIONS: u64 = 50_000_000;
+
+/// Buffers of more than this size are not copied for the model, if it can do without.
+const MAX_COPIED_BYTES: u64 = 24 << 20;
+
+/// What the model goes by, once the launches have run.
+enum Basis {
+    /// A copy of the memory that they started from.
+    Inputs(Box<Memory>),
+    /// What it made of the only launch beforehand.
+    Foreseen(Box<Estimate>),
+}
 
 /// The results of a run, and its time.
 #[derive(Clone, Debug)]
@@ -42,7 +53,7 @@ pub struct LaunchTime {
 }
 
 impl Workload {
-    /// Like [`Self::run`], and times the launches on a copy of the inputs, so that neither can
+    /// Like [`Self::run`], and times the launches in a run of their own, so that neither can
     /// change the other. If they can be timed, writes a timeline to `trace`. Without one, a large
     /// launch is timed by a sample unless the options say otherwise.
     pub fn run_timed(
@@ -55,7 +66,14 @@ impl Workload {
         let model = Model::new(source.target()).and_then(|mut model| {
             programs.values().try_for_each(|p| model.load(p)).map(|()| model)
         });
-        let start = model.map(|model| (model, self.memory.clone()));
+        let start = model.map(|mut model| {
+            let may_sample = !options.exact_timing && trace.is_none();
+            let foreseen = may_sample.then(|| self.foresee(&mut model, &programs, options));
+            match foreseen.flatten() {
+                Some(estimate) => (model, Basis::Foreseen(Box::new(estimate))),
+                None => (model, Basis::Inputs(Box::new(self.memory.clone()))),
+            }
+        });
         let mut efforts = Vec::new();
         let outcome = self.run_programs(&programs, source, options, |outcome| {
             let wave_instructions = outcome.counts.instructions;
@@ -66,10 +84,10 @@ impl Workload {
         let report = match start {
             Err(why) => Err(why),
             Ok(_) if outcome.fault.is_some() => Err(Untimed::Faulted),
-            Ok((mut model, inputs)) => {
+            Ok((mut model, basis)) => {
                 allow_for(&mut model, &outcome);
                 let time = |trace: Option<&mut Trace<'_>>| {
-                    self.time(model, &programs, &mut efforts, inputs, options, trace)
+                    self.time(model, &programs, &mut efforts, basis, options, trace)
                 };
                 match trace {
                     None => time(None),
@@ -90,37 +108,58 @@ impl Workload {
         Ok(Timed { outcome, report, trace_is_cut, launches })
     }
 
+    fn foresee(
+        &mut self,
+        model: &mut Model,
+        programs: &BTreeMap<String, Program>,
+        options: &Options,
+    ) -> Option<Estimate> {
+        let bytes: u64 = self.memory.buffers().map(|id| u64::from(self.memory.size(id))).sum();
+        match &self.launches[..] {
+            [(kernel, dispatch)] if bytes > MAX_COPIED_BYTES => {
+                let submission = Submission { program: &programs[kernel], dispatch, options };
+                model.foresee(submission, &mut self.memory)
+            }
+            _ => None,
+        }
+    }
+
     fn time(
         &self,
         mut model: Model,
         programs: &BTreeMap<String, Program>,
         efforts: &mut [(Effort, LaunchTime)],
-        mut memory: Memory,
+        basis: Basis,
         options: &Options,
         mut trace: Option<&mut Trace<'_>>,
     ) -> Result<Report, Untimed> {
-        let options = &unsanitized(options);
+        let (mut memory, mut estimate) = match basis {
+            Basis::Inputs(memory) => (*memory, None),
+            Basis::Foreseen(estimate) => (Memory::new(), Some(*estimate)),
+        };
         for (index, (effort, time)) in efforts.iter_mut().enumerate() {
             let (kernel, dispatch) = &self.launches[index];
+            let submission = Submission { program: &programs[kernel], dispatch, options };
             let (cycles_before, bytes_before) = model.totals();
-            let mut machine =
-                Machine::new(&programs[kernel], dispatch, memory, options).map_err(unrepeatable)?;
-            let is_sampled = !options.exact_timing
-                && trace.is_none()
-                && model.estimate(&mut machine, *effort, self.launches.len() == 1);
-            if !is_sampled {
-                model.launch(&mut machine, trace.as_deref_mut())?;
+            if estimate.is_none() && !options.exact_timing && trace.is_none() {
+                let is_only_launch = self.launches.len() == 1;
+                estimate = model.estimate(submission, &mut memory, *effort, is_only_launch);
             }
-            memory = machine.into_memory();
+            if let Some(estimate) = estimate.take() {
+                model.accept(estimate, *effort);
+                // The next launch needs all of this one's results.
+                if index + 1 < self.launches.len() {
+                    let options = &Options { sanitize: Sanitize::Off, ..options.clone() };
+                    wavesim_core::run(submission.program, dispatch, &mut memory, options)
+                        .map_err(|error| Untimed::Interleaved(error.to_string()))?;
+                }
+            } else {
+                model.launch(submission, &mut memory, trace.as_deref_mut())?;
+            }
             let (cycles, bytes) = model.totals();
             time.kernel.clone_from(kernel);
             time.cycles = cycles - cycles_before;
             time.dram_bytes = bytes - bytes_before;
-            // The next launch needs all of this one's results.
-            if is_sampled && index + 1 < self.launches.len() {
-                wavesim_core::run(&programs[kernel], dispatch, &mut memory, options)
-                    .map_err(unrepeatable)?;
-            }
         }
         Ok(model.report())
     }
@@ -131,26 +170,16 @@ pub fn time_launch(
     model: &mut Model,
     program: &Program,
     dispatch: &Dispatch,
-    inputs: Memory,
+    mut inputs: Memory,
     options: &Options,
     outcome: &Outcome,
 ) -> Result<u64, Untimed> {
     let (start, _) = model.totals();
     allow_for(model, outcome);
-    let mut machine =
-        Machine::new(program, dispatch, inputs, &unsanitized(options)).map_err(unrepeatable)?;
-    model.launch(&mut machine, None)?;
+    model.launch(Submission { program, dispatch, options }, &mut inputs, None)?;
     Ok(model.totals().0 - start)
 }
 
 fn allow_for(model: &mut Model, plain: &Outcome) {
     model.limit_instructions(SPINNING_FACTOR * plain.counts.instructions + SPINNING_INSTRUCTIONS);
-}
-
-fn unsanitized(options: &Options) -> Options {
-    Options { sanitize: Sanitize::Off, ..options.clone() }
-}
-
-fn unrepeatable(error: RunError) -> Untimed {
-    Untimed::Interleaved(error.to_string())
 }

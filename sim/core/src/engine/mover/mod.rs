@@ -1,5 +1,6 @@
 //! Moves the data of whole pieces between rows and one buffer, for `direct.rs`.
 
+mod ahead;
 mod regular;
 
 use std::sync::atomic::AtomicU32;
@@ -7,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wavesim_isa::gcn::AtomicOp;
 
+pub(super) use ahead::Trails;
 pub(super) use regular::Patterns;
 
 use super::layout::Shape;
@@ -15,7 +17,7 @@ use super::setup::Seat;
 use super::slots::RowIndex;
 use crate::event::Space;
 use crate::meaning::atomic::atomic;
-use crate::memory::{LocalMemory, byte_mask};
+use crate::memory::{Edition, LocalMemory, byte_mask};
 use crate::simd::{
     PIECE_LANES, Piece, PieceIndex, Selection, Simd, Spots, Strip, Vectors, Walk, ones, specialise,
 };
@@ -81,6 +83,8 @@ pub(super) struct Reach<'a> {
     pub(super) last: u32,
     /// Whether another thread may write other bytes of the same dwords.
     pub(super) is_shared: bool,
+    /// That of the buffer, if it is global and only kernels write it.
+    pub(super) edition: Option<&'a Edition>,
 }
 
 /// Whether the lanes of `mask` all have offsets up to `last` that suit an access of so many bytes.
@@ -103,6 +107,7 @@ pub(super) fn are_usable(
 pub(super) struct Mover<'a> {
     pub(super) file: &'a mut RegisterFile,
     pub(super) patterns: &'a mut Patterns,
+    pub(super) trails: &'a mut Trails,
     pub(super) selected: &'a Selection,
     pub(super) route: &'a Route,
     pub(super) reach: Reach<'a>,
@@ -208,7 +213,7 @@ impl Mover<'_> {
     #[inline(never)]
     fn gather(&mut self, simd: Simd, output: RowIndex, pieces: u32) -> u32 {
         specialise!(simd, vectors => {
-            let (layout, bytes, mut done) = (self.file.layout, self.bytes, 0);
+            let (layout, bytes, mut done) = (self.file.layout, self.bytes, 0u32);
             let (places, staged) = (layout.spare(0), layout.spare(2));
             for piece in ones(pieces) {
                 let Some(offsets) = self.offsets(vectors, piece) else { continue };
@@ -219,6 +224,9 @@ impl Mover<'_> {
                 done |= 1 << piece;
             }
             let output = self.file.first_piece(output);
+            if done.count_ones() > 4 && self.load_ahead(simd, places, output, done) {
+                return done;
+            }
             if bytes > 4 || bytes == 4 && self.selected.is_whole {
                 self.load_lanes(places, output, done, PIECE_LANES as u32 - 1);
                 return done;
@@ -285,11 +293,16 @@ impl Mover<'_> {
                     let spots = Spots { words: &words[..whole], offsets: file.piece(self.route.low, piece), bias, bytes };
                     if bytes != 4 || !vectors.store_in_order(spots, first, mask) {
                         let Some(offsets) = self.offsets(vectors, piece) else { break };
+                        let row = |dword| file.piece(data + dword, piece);
                         match bytes {
                             1 if is_packed(vectors, &offsets, mask, 1) => store_packed::<4>(words, offsets[0], first),
                             2 if is_packed(vectors, &offsets, mask, 2) => store_packed::<2>(words, offsets[0], first),
                             ..4 => scatter_parts(Words { words, is_shared }, &offsets, mask, bytes, first),
-                            _ => scatter(words, &offsets, mask, bytes / 4, file, data, piece),
+                            4 => scatter(words, &offsets, mask, [first]),
+                            8 => scatter(words, &offsets, mask, [first, row(1)]),
+                            12 => scatter(words, &offsets, mask, [first, row(1), row(2)]),
+                            16 => scatter(words, &offsets, mask, [first, row(1), row(2), row(3)]),
+                            _ => break,
                         }
                     }
                     done |= 1 << piece;
@@ -356,29 +369,15 @@ fn store_packed<const PARTS: usize>(words: &[AtomicU32], offset: u32, data: &Pie
 }
 
 #[inline(never)]
-fn scatter(
-    words: &[AtomicU32],
-    offsets: &Piece,
-    mask: u32,
-    dwords: u32,
-    file: &RegisterFile,
-    data: RowIndex,
-    piece: usize,
-) {
-    if dwords == 1 {
-        let row = file.piece(data, piece);
-        return ones(mask)
-            .for_each(|lane| words[offsets[lane] as usize / 4].store(row[lane], Relaxed));
-    }
-    let (rows, stride) =
-        (&file.pieces[file.first_piece(data) as usize + piece..], file.shape.stride as usize);
-    for lane in ones(mask) {
-        for (dword, word) in
-            words[offsets[lane] as usize / 4..][..dwords as usize].iter().enumerate()
-        {
-            word.store(rows[dword * stride][lane], Relaxed);
+fn scatter<const N: usize>(words: &[AtomicU32], offsets: &Piece, mask: u32, data: [&Piece; N]) {
+    let store = |lane: usize| {
+        let first = offsets[lane] as usize / 4;
+        let words = &words[first..first + N];
+        for dword in 0..N {
+            words[dword].store(data[dword][lane], Relaxed);
         }
-    }
+    };
+    if mask == u32::MAX { (0..PIECE_LANES).for_each(store) } else { ones(mask).for_each(store) }
 }
 
 /// Stores one or two bytes for each lane. Neighbours that share a dword store it together.

@@ -3,11 +3,14 @@
 
 mod chains;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
 
+use cranelift_entity::EntityRef;
 use smallvec::{SmallVec, smallvec};
 use wavesim_isa::gcn::AtomicOp;
 
+use super::crew::{RECORDED_YIELD_STEPS, YIELD_STEPS};
 use super::fusion::{Fused, fuse, wide_sum};
 use super::layout::Layout;
 use super::liveness::{Liveness, TapeKind};
@@ -75,13 +78,14 @@ pub(crate) struct Tape {
     pub(super) writes_mode: bool,
     pub(crate) has_global_atomics: bool,
     pub(crate) uses_local_memory: bool,
+    /// See [`YIELD_STEPS`].
+    pub(crate) yield_steps: u64,
 }
 
 /// The tapes of one routine, each made when it is first needed.
 #[derive(Default)]
 pub(crate) struct Tapes {
     tapes: Mutex<Vec<Arc<Tape>>>,
-    pruned: OnceLock<Routine>,
 }
 
 impl Tapes {
@@ -91,25 +95,6 @@ impl Tapes {
             return Arc::clone(known);
         }
         Arc::clone(tapes.push_mut(Tape::new(routine, kind, layout).into()))
-    }
-
-    /// The same steps with no more micro-operations than a tape would have, for a stepper whose
-    /// registers nobody looks at.
-    pub(crate) fn pruned(&self, routine: &Routine) -> &Routine {
-        self.pruned.get_or_init(|| {
-            let liveness =
-                Liveness::of(routine, TapeKind { shows_scalars: true, sanitizes: false });
-            let mut pruned = Routine { steps: routine.steps.clone(), ..Routine::default() };
-            let mut micros = Vec::new();
-            for step in &mut pruned.steps {
-                needed_micros(routine, step, &liveness, &mut micros);
-                step.micros =
-                    pruned.micros.len() as u32..(pruned.micros.len() + micros.len()) as u32;
-                pruned.owners.extend(micros.iter().map(|fused| fused.op));
-                pruned.micros.extend(micros.drain(..).map(|fused| fused.micro));
-            }
-            pruned
-        })
     }
 }
 
@@ -141,7 +126,41 @@ fn jump_targets(routine: &Routine) -> Vec<bool> {
     is_target
 }
 
+/// For each step, the instructions that a wavefront is sure to execute from there on, if they are
+/// not among those of the step before. Only the last of them may change lanes or use memory.
+fn stretches(routine: &Routine, is_target: &[bool]) -> Vec<Range<u32>> {
+    let is_last = |micro: &Micro| match micro {
+        Micro::Control(control) => !matches!(**control, Control::Wait(_)),
+        Micro::Memory(_) | Micro::Branch { .. } | Micro::Order(_) | Micro::ExecWritten => true,
+        _ => false,
+    };
+    let mut stretches = vec![0..0; routine.steps.len()];
+    let mut open = None;
+    for (index, step) in routine.steps.iter().enumerate() {
+        if is_target[index] {
+            open = None;
+        }
+        if step.op_count != 0 {
+            let op = step.op.index() as u32;
+            let first = *open.get_or_insert_with(|| {
+                stretches[index].start = op;
+                index
+            });
+            stretches[first].end = op + step.op_count;
+        }
+        if routine.micros_of(step).iter().any(is_last) {
+            open = None;
+        }
+    }
+    stretches
+}
+
 impl Tape {
+    /// Whether the order of work-groups shows in their atomic operations.
+    pub(crate) fn orders_groups(&self) -> bool {
+        self.entries.iter().any(|entry| entry.turn == Turn::InGrid)
+    }
+
     fn new(routine: &Routine, kind: TapeKind, layout: Layout) -> Tape {
         let (liveness, is_target) = (Liveness::of(routine, kind), jump_targets(routine));
         let mut tape = Tape {
@@ -155,13 +174,19 @@ impl Tape {
             writes_mode: false,
             has_global_atomics: false,
             uses_local_memory: false,
+            yield_steps: if kind.records { RECORDED_YIELD_STEPS } else { YIELD_STEPS },
         };
         // An instruction with nothing left to do is counted by the next entry.
         let (mut count, mut within, mut op) = (Count::default(), Lanes::Active, OpId::default());
         let mut micros = Vec::new();
         let added = |micro, op| Fused { micro, op, parts: SmallVec::new() };
+        let stretches = if kind.records { stretches(routine, &is_target) } else { Vec::new() };
         for (index, step) in routine.steps.iter().enumerate() {
             needed_micros(routine, step, &liveness, &mut micros);
+            if let Some(ops) = stretches.get(index).filter(|ops| !ops.is_empty()) {
+                let record = Micro::Control(Box::new(Control::Record(ops.clone())));
+                micros.insert(0, added(record, step.op));
+            }
             count += step.count();
             op = step.op;
             let is_dead =

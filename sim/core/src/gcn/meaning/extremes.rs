@@ -5,7 +5,7 @@ use wavesim_isa::gcn::Op::{self, *};
 use wavesim_isa::gcn::Type;
 use wavesim_isa::gcn::object::FloatMode;
 
-use super::format::Bits;
+use super::format::{Bits, Picked};
 use super::nan::FloatBits;
 use super::{Denormals, Meaning};
 
@@ -20,6 +20,21 @@ enum Nans {
     Lose,
     /// `v_minimum` and `v_maximum`.
     Win,
+}
+
+/// The choices between two that are no NaNs.
+mod numbers {
+    use super::FloatBits;
+
+    #[inline(always)]
+    pub(super) fn min<T: FloatBits>(a: T, b: T) -> T {
+        if a.rank() < b.rank() { a } else { b }
+    }
+
+    #[inline(always)]
+    pub(super) fn max<T: FloatBits>(a: T, b: T) -> T {
+        if a.rank() > b.rank() { a } else { b }
+    }
 }
 
 /// How operands are picked.
@@ -55,12 +70,12 @@ impl Picker {
 
     #[inline(always)]
     fn min<T: FloatBits>(self, a: T, b: T) -> T {
-        self.pick(a, b, if a.rank() < b.rank() { a } else { b })
+        self.pick(a, b, numbers::min(a, b))
     }
 
     #[inline(always)]
     fn max<T: FloatBits>(self, a: T, b: T) -> T {
-        self.pick(a, b, if a.rank() > b.rank() { a } else { b })
+        self.pick(a, b, numbers::max(a, b))
     }
 
     /// Drops the first operand that equals the greatest, where the two zeros are equal.
@@ -90,8 +105,10 @@ macro_rules! of_two {
         }
     };
     ($constructor:ident, $T:ty, $nans:ident, $pick:ident) => {
-        $constructor!(|a: Bits<$T>, b: Bits<$T>, mode: u32| -> Bits<$T> {
-            Picker(Nans::$nans, FloatMode(mode)).$pick(a, b)
+        $constructor!(|a: Bits<$T>, b: Bits<$T>, mode: u32| -> Picked<$T> {
+            let number = numbers::$pick(a, b);
+            let quick = if a.is_nan() | b.is_nan() { <$T>::MAX } else { number };
+            [quick, Picker(Nans::$nans, FloatMode(mode)).$pick(a, b)]
         })
     };
 }

@@ -49,3 +49,47 @@ fn an_endless_loop_in_every_work_group_is_the_first_ones_fault() {
     let fault = case.with(|options| options.max_steps = 300_000).fault();
     assert_eq!((fault.kind, fault.place.wave), (FaultKind::StepLimit, WaveId::default()));
 }
+
+/// Each work-item goes along its own row of 67 dwords, with `access` at the offset in `v1`.
+fn walking(step: u32, access: &str) -> Vec<u32> {
+    let lines = format!(
+        "s_load_dwordx2 s[4:5], s[0:1], 0x0; v_mul_u32_u24 v1, 268, v0; v_mov_b32 v2, 0
+         s_mov_b32 s6, {}; s_waitcnt lgkmcnt(0)
+         again:; {access}; s_waitcnt vmcnt(0); v_mad_u32_u24 v2, v2, 3, v3
+         v_add_nc_u32 v1, {step}, v1; s_sub_u32 s6, s6, 1; s_cbranch_scc0 again",
+        256 / step - 1
+    );
+    kernel(RDNA2, &lines).grid(512, 512).buffer(&rows()).result("vgpr2")
+}
+
+fn rows() -> Vec<u32> {
+    (0..512 * 67u32).map(|index| index.wrapping_mul(0x9e37_79b9)).collect()
+}
+
+#[test]
+fn lanes_that_walk_along_their_own_rows_see_what_is_there_now() {
+    let rows = rows();
+    let folded = |values: &dyn Fn(&[u32]) -> Vec<u32>| -> Vec<u32> {
+        let fold = |sum: u32, value: u32| ((sum & 0xff_ffff) * 3).wrapping_add(value);
+        rows.chunks(67).map(|row| values(row).into_iter().fold(0, fold)).collect()
+    };
+    assert_eq!(walking(4, "global_load_dword v3, v1, s[4:5]"), folded(&|row| row[..64].to_vec()));
+    assert_eq!(
+        walking(1, "global_load_ubyte v3, v1, s[4:5]"),
+        folded(&|row| crate::case::bytes_of(&row[..64]).into_iter().map(u32::from).collect())
+    );
+    assert_eq!(
+        walking(12, "global_load_dwordx2 v[2:3], v1, s[4:5] offset:8"),
+        rows.chunks(67)
+            .map(|row| ((row[62] & 0xff_ffff) * 3).wrapping_add(row[63]))
+            .collect::<Vec<_>>()
+    );
+    // Each trip stores the offset where the next one loads.
+    let overwriting =
+        "global_store_dword v1, v1, s[4:5] offset:4; global_load_dword v3, v1, s[4:5]";
+    let expected = (0..512).map(|item| {
+        let offsets = (0..63).map(|trip| 268 * item + 4 * trip);
+        offsets.fold(rows[67 * item as usize], |sum, value| (sum & 0xff_ffff) * 3 + value)
+    });
+    assert_eq!(walking(4, overwriting), expected.collect::<Vec<_>>());
+}

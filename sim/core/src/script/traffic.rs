@@ -1,179 +1,211 @@
-//! What a wavefront is about to do, as far as time depends on it.
-//!
-//! No value depends on time, so a wavefront executes a few dozen steps at once, while its registers
-//! are in the host's cache, and the steps are timed later. Each access is reduced here to the lines
-//! that it touches or the passes that it takes through the banks of local memory.
+//! Reduces an access to the cache lines that it touches, or to its passes through the banks of
+//! local memory.
 
-use cranelift_entity::EntityRef;
-use wavesim_isa::chip::timing::Architecture;
+use std::ops::{AddAssign, Range};
 
-use super::cost::Costs;
-use super::memory::{Request, scratch_address};
-use crate::event::{Access, AccessKind, Event, Observer, Pause, Space};
+use wavesim_isa::chip::timing::{Architecture, Pipeline};
+
+use crate::event::{AccessKind, Space};
+use crate::memory::LaneAccess;
 use crate::row::{LaneMask, MAX_LANES, first_lanes, lanes};
 
-/// A script is long enough once it has this many steps, or this many lines.
-const MAX_STEPS: usize = 64;
-const MAX_LINES: usize = 192;
+/// Where the model puts a wavefront's scratch memory, clear of all real addresses.
+pub(crate) const SCRATCH: u64 = 1 << 63;
 
-/// What becomes of a wavefront after a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Then {
-    Continue,
-    Barrier,
-    End,
+/// What a wavefront asks of global memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Request {
+    /// A load through the constant cache.
+    #[default]
+    Constant,
+    Load,
+    Store,
+    Atomic,
 }
 
-/// One instruction or ALU group, as it was executed.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
-    /// Its index in [`Costs::instructions`].
-    pub(super) op: u32,
-    /// The instructions in it.
-    pub(super) slots: u8,
-    pub(super) active_lanes: u8,
-    /// Whether one half of the wavefront had no active lane.
-    pub(super) has_idle_half: bool,
-    pub(super) then: Then,
-    /// The cycles for which it occupies the banks of local memory.
-    pub(super) bank_passes: u16,
-    /// Those of them that it would not need if its addresses were spread evenly over the banks.
-    pub(super) bank_conflicts: u16,
-    pub(super) request: Request,
+/// What the accesses of one instruction come to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Traffic {
+    pub(crate) request: Request,
     /// The lines that it requests.
-    pub(super) lines: u16,
+    pub(crate) lines: u16,
     /// The times that the first cache is asked for one of them.
-    pub(super) lookups: u16,
+    pub(crate) lookups: u16,
+    /// The cycles for which it occupies the banks of local memory.
+    pub(crate) bank_passes: u16,
 }
 
-/// Steps that have been executed and are yet to be timed.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Script {
-    steps: Vec<Step>,
-    lines: Vec<u64>,
-    next_step: usize,
-    next_line: usize,
-}
-
-impl Script {
+impl Traffic {
     #[inline(always)]
-    pub(super) fn is_full(&self) -> bool {
-        self.steps.len() >= MAX_STEPS || self.lines.len() >= MAX_LINES
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.steps.clear();
-        self.lines.clear();
-        (self.next_step, self.next_line) = (0, 0);
-    }
-
-    #[inline]
-    pub(super) fn peek(&self) -> Option<&Step> {
-        self.steps.get(self.next_step)
-    }
-
-    /// Takes the next step, with its lines.
-    #[inline]
-    pub(super) fn take(&mut self) -> Option<(&Step, &[u64])> {
-        let step = self.steps.get(self.next_step)?;
-        let lines = &self.lines[self.next_line..][..step.lines.into()];
-        self.next_step += 1;
-        self.next_line += lines.len();
-        Some((step, lines))
+    pub(crate) fn is_none(self) -> bool {
+        self.lines | self.bank_passes == 0
     }
 }
 
-/// Turns events into steps.
-#[derive(Clone, Debug)]
-pub(super) struct Recorder {
+impl AddAssign for Traffic {
+    #[inline(always)]
+    fn add_assign(&mut self, other: Traffic) {
+        self.request = self.request.max(other.request);
+        self.lines += other.lines;
+        self.lookups += other.lookups;
+        self.bank_passes += other.bank_passes;
+    }
+}
+
+/// One access by some lanes of a wavefront, without its data.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sweep {
+    pub(crate) kind: AccessKind,
+    pub(crate) space: Space,
+    pub(crate) lanes: LaneMask,
+    pub(crate) bytes: u32,
+    pub(crate) addresses: [u64; MAX_LANES],
+}
+
+impl Sweep {
+    pub(crate) const NONE: Sweep = Sweep {
+        kind: AccessKind::Load,
+        space: Space::Global,
+        lanes: 0,
+        bytes: 0,
+        addresses: [0; MAX_LANES],
+    };
+
+    #[inline(always)]
+    pub(crate) fn of(kind: AccessKind, access: &LaneAccess) -> Sweep {
+        let LaneAccess { space, lanes, bytes, addresses } = *access;
+        Sweep { kind, space, lanes, bytes, addresses: addresses.all() }
+    }
+}
+
+/// An instruction's last access, and what it came to. The next is mostly the same but for a number
+/// of whole lines, or in local memory of dwords.
+pub(super) struct Memo {
+    /// Its addresses and its lines count from the start of the first lane's line.
+    sweep: Sweep,
+    lines: Vec<u64>,
+    reduced: (Traffic, u16),
+}
+
+impl Memo {
+    pub(super) fn new() -> Box<Memo> {
+        Box::new(Memo { sweep: Sweep::NONE, lines: Vec::new(), reduced: Default::default() })
+    }
+
+    /// See [`Geometry::reduce`].
+    #[inline(always)]
+    pub(super) fn reduce(
+        &mut self,
+        geometry: &Geometry,
+        sweep: &Sweep,
+        lines: &mut Vec<u64>,
+    ) -> (Traffic, u16) {
+        let is_global = matches!(sweep.space, Space::Global | Space::Constant);
+        let shift = if is_global { geometry.line_shift } else { 2 };
+        let origin = sweep.addresses[sweep.lanes.trailing_zeros() as usize % MAX_LANES] >> shift;
+        let first_line = match sweep.space {
+            Space::Local => 0,
+            Space::Private => geometry.scratch_address(origin, 0) >> geometry.line_shift,
+            _ => origin,
+        };
+        let (known, mut strays) = (&mut self.sweep, 0);
+        for lane in 0..MAX_LANES {
+            let distance = sweep.addresses[lane].wrapping_sub(origin << shift);
+            strays |= u64::from(distance != known.addresses[lane]) << lane;
+            known.addresses[lane] = distance;
+        }
+        let is_alike = known.kind == sweep.kind
+            && known.space == sweep.space
+            && known.bytes == sweep.bytes
+            && known.lanes == sweep.lanes;
+        if is_alike && strays & sweep.lanes == 0 {
+            lines.extend(self.lines.iter().map(|line| line.wrapping_add(first_line)));
+            return self.reduced;
+        }
+        (known.kind, known.space) = (sweep.kind, sweep.space);
+        (known.bytes, known.lanes) = (sweep.bytes, sweep.lanes);
+        let start = lines.len();
+        self.reduced = geometry.reduce(sweep, lines);
+        self.lines.clear();
+        self.lines.extend(lines[start..].iter().map(|line| line.wrapping_sub(first_line)));
+        self.reduced
+    }
+}
+
+/// How a chip takes the lanes of an access apart.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Geometry {
     wave_lanes: u32,
-    line_shift: u32,
+    pub(crate) line_shift: u32,
     address_lanes: u32,
     banks: u32,
     bank_lanes: u32,
+    pub(super) skips_idle_half: bool,
 }
 
-impl Recorder {
-    pub(super) fn new(architecture: &Architecture, wave_lanes: u32) -> Recorder {
-        Recorder {
+impl Geometry {
+    pub(crate) fn new(architecture: &Architecture, wave_lanes: u32) -> Geometry {
+        Geometry {
             wave_lanes,
             line_shift: architecture.line_bytes.get().ilog2(),
             address_lanes: architecture.address_lanes.get(),
             banks: architecture.lds.banks.get(),
             bank_lanes: architecture.lds.lanes.get(),
+            skips_idle_half: wave_lanes > 32
+                && matches!(architecture.pipeline, Pipeline::Gcn(gcn) if gcn.skips_idle_half),
         }
     }
 
-    /// Appends what `event` describes. `seat` tells this wavefront's scratch memory from that of
-    /// the others on the chip.
+    /// The lines that some bytes lie in.
     #[inline(always)]
-    pub(super) fn record(&self, event: &Event, costs: &Costs, seat: u32, script: &mut Script) {
-        let free = costs.instructions.len() - 1;
-        let op = if event.op_count == 0 { free } else { event.op.index().min(free) };
-        let half = self.wave_lanes / 2;
-        script.steps.push(Step {
-            op: op as u32,
-            slots: event.op_count as u8,
-            active_lanes: event.active.count_ones() as u8,
-            has_idle_half: event.active >> half == 0 || event.active & first_lanes(half) == 0,
-            then: match event.pause {
-                None => Then::Continue,
-                Some(Pause::Barrier(_)) => Then::Barrier,
-                Some(Pause::End) => Then::End,
-            },
-            bank_passes: 0,
-            bank_conflicts: 0,
-            request: Request::Constant,
-            lines: 0,
-            lookups: 0,
-        });
-        let constant_lines = &costs.instructions[op].constant_lines;
-        if (!constant_lines.is_empty() || !event.accesses.is_empty())
-            && let Some(step) = script.steps.last_mut()
-        {
-            let first_line = script.lines.len();
-            script.lines.extend_from_slice(constant_lines);
-            step.lookups = constant_lines.len() as u16;
-            for access in &event.accesses {
-                self.access(access, seat, step, &mut script.lines);
-            }
-            step.lines = (script.lines.len() - first_line) as u16;
-        }
+    pub(super) fn lines_of(&self, address: u64, bytes: u32) -> Range<u64> {
+        let last = address.saturating_add(u64::from(bytes) - 1);
+        address >> self.line_shift..(last >> self.line_shift) + 1
     }
 
+    /// Each dword of the lanes' frames lies beside the same dword of the others.
     #[inline(always)]
-    fn access(&self, access: &Access, seat: u32, step: &mut Step, lines: &mut Vec<u64>) {
-        let Access { kind, space, lanes: mask, bytes, ref addresses, .. } = *access;
+    fn scratch_address(&self, dword: u64, lane: u64) -> u64 {
+        SCRATCH | (4 * (u64::from(dword as u32) * u64::from(self.wave_lanes) + lane))
+    }
+
+    /// Appends the lines that an access requests. Also returns the passes through local memory
+    /// that it would not need if its addresses were spread evenly over the banks.
+    #[inline(always)]
+    pub(crate) fn reduce(&self, sweep: &Sweep, lines: &mut Vec<u64>) -> (Traffic, u16) {
+        let Sweep { kind, space, lanes: mask, bytes, ref addresses } = *sweep;
+        let (mut traffic, mut conflicts) = (Traffic::default(), 0);
         if space == Space::Local {
             for group in self.lane_groups(mask, self.bank_lanes) {
-                let passes = self.passes(access, group);
+                let passes = self.passes(sweep, group);
                 let fewest = (group.count_ones() * bytes.div_ceil(4)).div_ceil(self.banks);
-                step.bank_passes += passes;
-                step.bank_conflicts += passes.saturating_sub(fewest as u16);
+                traffic.bank_passes += passes;
+                conflicts += passes.saturating_sub(fewest as u16);
             }
-            return;
+            return (traffic, conflicts);
         }
-        step.request = match kind {
+        traffic.request = match kind {
             AccessKind::Load if space == Space::Constant => Request::Constant,
             AccessKind::Load => Request::Load,
             AccessKind::Store => Request::Store,
             AccessKind::Atomic => Request::Atomic,
         };
+        let start = lines.len();
         if space == Space::Private {
-            // Each dword of the lanes' frames lies beside the same dword of the others.
             for dword in 0..bytes.div_ceil(4) {
                 let mut swizzled = *addresses;
                 for (lane, address) in (0..).zip(&mut swizzled) {
-                    let row = u64::from(*address as u32 / 4 + dword);
-                    *address = scratch_address(seat, 4 * (row * u64::from(self.wave_lanes) + lane));
+                    *address = self.scratch_address(*address / 4 + u64::from(dword), lane);
                 }
-                step.lookups += self.coalesce(&swizzled, mask, 4, lines);
+                traffic.lookups += self.coalesce(&swizzled, mask, 4, lines);
             }
         } else if kind == AccessKind::Atomic {
-            step.lookups += self.serialise(addresses, mask, lines);
+            traffic.lookups = self.serialise(addresses, mask, lines);
         } else {
-            step.lookups += self.coalesce(addresses, mask, bytes, lines);
+            traffic.lookups = self.coalesce(addresses, mask, bytes, lines);
         }
+        traffic.lines = (lines.len() - start) as u16;
+        (traffic, conflicts)
     }
 
     /// The lanes of `mask` in runs of `width`, without the runs that have none.
@@ -254,7 +286,7 @@ impl Recorder {
     /// The passes that lanes which are served together need: the most dwords in any one bank.
     /// Lanes that load or store the same dword share a pass, but atomic operations take turns.
     #[inline(always)]
-    fn passes(&self, access: &Access, group: LaneMask) -> u16 {
+    fn passes(&self, access: &Sweep, group: LaneMask) -> u16 {
         let atomic = access.kind == AccessKind::Atomic;
         let (first, last) = (group.trailing_zeros() as usize, group.ilog2() as usize);
         let base = access.addresses[first] & !3;
@@ -269,7 +301,7 @@ impl Recorder {
     }
 
     #[inline(never)]
-    fn deepest_bank(&self, access: &Access, group: LaneMask) -> u16 {
+    fn deepest_bank(&self, access: &Sweep, group: LaneMask) -> u16 {
         let (atomic, dwords) = (access.kind == AccessKind::Atomic, access.bytes.div_ceil(4));
         let mut depths = [0u16; MAX_LANES];
         let mut served = [0u32; MAX_LANES];
@@ -291,20 +323,10 @@ impl Recorder {
     }
 }
 
-/// Fills one wavefront's script.
-pub(super) struct Scribe<'a> {
-    pub(super) recorder: &'a Recorder,
-    pub(super) costs: &'a Costs,
-    pub(super) seat: u32,
-    pub(super) script: &'a mut Script,
-}
-
-impl Observer for Scribe<'_> {
-    #[inline(always)]
-    fn observe(&mut self, event: &Event) -> bool {
-        self.recorder.record(event, self.costs, self.seat, self.script);
-        !self.script.is_full()
-    }
+/// Spreads numbers that lie close together, or a power of two apart, over all 32 bits.
+#[inline]
+pub(crate) fn scramble(number: u64) -> u32 {
+    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
 /// A Bloom filter that spares most searches for a line or dword that has not been seen.
@@ -315,7 +337,7 @@ impl Filter {
     /// Returns whether `key` may have been inserted before.
     #[inline]
     fn insert(&mut self, key: u64) -> bool {
-        let hash = super::cache::scramble(key) >> 22;
+        let hash = scramble(key) >> 22;
         let (word, bit) = (&mut self.0[hash as usize / 64], 1 << (hash % 64));
         std::mem::replace(word, *word | bit) & bit != 0
     }
