@@ -364,7 +364,7 @@ impl<'a, 'out> TimedLaunch<'a, 'out> {
             wave.track = trace.map(|trace| trace.new_track(unit.number)).unwrap_or_default();
             (wave.author, wave.group) = (self.authors[index], group);
             (wave.started, wave.age) = (wave.clock.now, 0);
-            let simd = unit.emptiest_simd();
+            let simd = unit.simd_for(index, self.authors.len());
             let position = simd.add(wave);
             self.bid(simd, position)?;
         }
@@ -418,7 +418,7 @@ impl<'a, 'out> TimedLaunch<'a, 'out> {
             unit.quota = unit.quota.max(self.job.occupancy.groups_per_unit.into());
         }
         while unit.quota != 0
-            && self.job.occupancy.has_room(unit.groups, unit.waves())
+            && self.job.occupancy.has_room(unit)
             && self.dispatch(unit, now, delay)?
         {}
         Ok(())

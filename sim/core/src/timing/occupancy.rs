@@ -5,6 +5,7 @@ use std::fmt;
 use wavesim_isa::chip::timing::{Pipeline, Timing};
 
 use super::cost::Costs;
+use super::unit::Unit;
 use crate::grid::Grid;
 use crate::machine::Machine;
 
@@ -122,10 +123,15 @@ impl Occupancy {
         }
     }
 
-    /// Whether a unit that holds so many work-groups and wavefronts takes another work-group.
-    pub(super) fn has_room(&self, groups: u32, waves: u32) -> bool {
-        groups == 0
-            || (groups < self.most_groups && waves + self.waves_per_group <= self.most_waves)
+    /// Whether a unit takes another work-group. Each SIMD needs room for its even part of that.
+    pub(super) fn has_room(&self, unit: &Unit) -> bool {
+        let simds = unit.simds.len() as u32;
+        let waves = || unit.simds.iter().map(|simd| simd.waves.len() as u32);
+        unit.groups == 0
+            || unit.groups < self.most_groups
+                && waves().sum::<u32>() + self.waves_per_group <= self.most_waves
+                && waves()
+                    .all(|held| held + self.waves_per_group / simds <= self.most_waves / simds)
     }
 }
 

@@ -135,10 +135,6 @@ impl Unit {
         }
     }
 
-    pub(super) fn waves(&self) -> u32 {
-        self.simds.iter().map(|simd| simd.waves.len() as u32).sum()
-    }
-
     /// When the next wavefront issues, its SIMD, and its position there.
     #[inline]
     pub(super) fn next(&self) -> Option<(Cycle, usize, usize)> {
@@ -154,9 +150,13 @@ impl Unit {
         (time != NEVER).then_some((time, simd, position))
     }
 
-    /// The SIMD for another wavefront. Those that are level take turns.
-    pub(super) fn emptiest_simd(&mut self) -> &mut Simd {
+    /// The SIMD for the wavefront with this index among so many of a work-group. Each gets its even
+    /// part of them, and the emptiest get the rest. Those that are level take turns.
+    pub(super) fn simd_for(&mut self, index: usize, waves: usize) -> &mut Simd {
         let count = self.simds.len();
+        if index < waves / count * count {
+            return &mut self.simds[index % count];
+        }
         let in_turn = (1..=count).map(|step| (self.last_filled + step) % count);
         self.last_filled = in_turn.min_by_key(|&simd| self.simds[simd].waves.len()).unwrap_or(0);
         &mut self.simds[self.last_filled]
