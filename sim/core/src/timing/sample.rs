@@ -23,8 +23,9 @@ use crate::script::scramble;
 /// A launch of up to so many instructions is modelled in full.
 const SMALL_LAUNCH: u64 = 3_000_000;
 
-/// The instructions that a sample aims at.
+/// The instructions that a sample aims at, and the most of one unit's share that it takes.
 const SAMPLE_INSTRUCTIONS: f64 = 1_200_000.0;
+const UNIT_INSTRUCTIONS: f64 = 3_000_000.0;
 
 /// A sample fills its units at least this often: to warm up, to keep pace, and to drain.
 const LEAST_ROUNDS: u64 = 3;
@@ -174,7 +175,7 @@ impl Sampler<'_> {
     fn share(&self) -> Option<(Part, u64)> {
         let share = self.groups.div_ceil(self.units);
         let for_each =
-            self.sample_size(share, self.job.occupancy.groups_per_unit.into(), SAMPLE_INSTRUCTIONS);
+            self.sample_size(share, self.job.occupancy.groups_per_unit.into(), UNIT_INSTRUCTIONS);
         let units = ((SAMPLE_INSTRUCTIONS / (share as f64 * self.mean())) as u64)
             .clamp(1, self.units.div_ceil(8));
         let groups = (self.groups * units).div_ceil(self.units);
