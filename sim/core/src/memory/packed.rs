@@ -78,7 +78,8 @@ mod tests {
 
     #[test]
     fn records_come_back_and_patterns_take_little_room() {
-        let patterns: [(fn(u32) -> Record, usize); 4] = [
+        type Pattern = fn(u32) -> Record;
+        let patterns: [(Pattern, usize); 4] = [
             (|cell| [700 + cell, 1, 9, 1], 2),
             (|cell| [700 + cell / 4, 1, 9 + cell % 4, 1], 4),
             (|cell| [cell % 16 + cell / 16 * 256, 1 + cell / 16, 9, 1], 4),
