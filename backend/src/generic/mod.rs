@@ -159,6 +159,15 @@ pub(crate) const PASSES: &[Pass] = &[
         run: |function, context| optimize::simplify(function, Capabilities::of(context.target)),
     },
     Pass {
+        name: "hoist-loads",
+        summary: "Move loads above the branches that every lane passes on its way to them",
+        needed: |function, context| function.layout.len() > 2 && is_neutral(function, context),
+        run: |function, _| {
+            optimize::hoist_loads(function);
+            Ok(())
+        },
+    },
+    Pass {
         name: "combine",
         summary: "Fold constants into addresses, join accesses, and fuse operations",
         needed: is_neutral,

@@ -3,7 +3,7 @@
 //! Registers are allocated already, so the flag takes a channel that the function leaves alone.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use wavesim_isa::r600::AluOp;
+use wavesim_isa::r600::{AluKind, AluOp, PredicateSelect};
 
 use super::edit::{operation, unexpected};
 use super::frame::SpareChannels;
@@ -15,6 +15,8 @@ use wavesim_mir::{Block, CompileStage, Function, Inst, Line};
 
 /// The most ALU instructions in a block that is cheaper to run than to guard with the flag.
 const LIGHT_BLOCK: usize = 3;
+/// The most ALU instructions that are cheaper to predicate than to branch around.
+const PREDICATED_BODY: usize = 12;
 
 pub(super) fn run(function: &mut Function, context: &Context<'_>) -> Result<(), CompileError> {
     function.stage.insert(CompileStage::STRUCTURED);
@@ -166,6 +168,33 @@ impl Emitter<'_> {
         self.push(test.to_inst());
         self.push(Inst::new(Pseudo::If, [Special::PredicateBit.into()]));
     }
+
+    /// Replaces the open `if` by a predicate, where its body is short and accesses local memory.
+    /// Other short bodies have become selects.
+    fn predicate_body(&mut self) -> Option<()> {
+        let recent = self.out.iter().rev().take(PREDICATED_BODY + 1);
+        let length = recent.take_while(|inst| inst.alu_op().is_some()).count();
+        let branch = self.out.len().checked_sub(length + 1)?;
+        let body = &self.out[branch + 1..];
+        let is_local = |op: AluOp| matches!(op.kind(), AluKind::Lds | AluKind::LdsReturn);
+        if !self.out[branch].is(Pseudo::If) || !body.iter().filter_map(Inst::alu_op).any(is_local) {
+            return None;
+        }
+        let is_plain = |alu: &Alu| {
+            (alu.op.kind() == AluKind::Plain || is_local(alu.op))
+                && alu.predicate == PredicateSelect::Off
+        };
+        let body = body.iter().map(|inst| Alu::of(inst).filter(is_plain));
+        let body: Vec<Alu> = body.collect::<Option<_>>()?;
+        let test = Alu::of(&self.out[branch - 1])?;
+        let test = Alu { update_exec: false, update_pred: true, ..test };
+        let body = body.into_iter().map(|alu| Alu { predicate: PredicateSelect::One, ..alu });
+        self.out.remove(branch);
+        for (inst, alu) in self.out[branch - 1..].iter_mut().zip([test].into_iter().chain(body)) {
+            inst.operands = alu.to_inst().operands;
+        }
+        Some(())
+    }
 }
 
 impl Hooks for Emitter<'_> {
@@ -211,7 +240,9 @@ impl Hooks for Emitter<'_> {
     }
 
     fn end_if(&mut self) {
-        self.structure(Pseudo::EndIf);
+        if self.predicate_body().is_none() {
+            self.structure(Pseudo::EndIf);
+        }
     }
 
     fn begin_loop(&mut self) {

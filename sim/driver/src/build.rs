@@ -176,7 +176,9 @@ impl Source {
             }
         })?;
         self.compiled().extend(object.resources(kernel).map(|found| (kernel.to_owned(), found)));
-        let mut program = object.program(kernel, &self.target)?;
+        let callable = module.function(kernel).filter(|function| function.is_callable());
+        let signature = callable.map(|function| &function.signature);
+        let mut program = object.declared_program(kernel, &self.target, signature)?;
         returned.iter().for_each(|names| program.set_returned(names));
         Ok(program)
     }

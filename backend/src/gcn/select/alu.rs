@@ -252,6 +252,14 @@ impl<'a> Selector<'a> {
                 let op = if opcode == Opcode::UBfx { Op::S_BFE_U32 } else { Op::S_BFE_I32 };
                 self.bit_field(op, whole, offset.imm()?, width.imm()?)
             }
+            (_, Opcode::FShr, &[high, low, by]) => {
+                let by = match by.imm() {
+                    Some(by) => Operand::Imm(by & 31),
+                    None => self.compute_scalar(Op::S_AND_B32, &[by, Operand::Imm(31)]),
+                };
+                let both = self.tuple(RegClass::Sgpr, &[Some(low), Some(high)]);
+                half(self.compute_scalar(Op::S_LSHR_B64, &[both, by]), 0)
+            }
             _ => self.compute_scalar(scalar_op(opcode)?, inputs),
         })
     }

@@ -20,8 +20,8 @@ use crate::gcn::{Pseudo, abi, asm};
 use crate::generic::{self, Opcode};
 use wavesim_mir::convention::PARAMETER_VGPRS;
 use wavesim_mir::{
-    AddressSpace, CallingConv, CompileStage, EntryInput, EntryValue, Inst, Operand, PhysReg,
-    Producer, RegClass, RegFile, StackKind, StackObject,
+    AddressSpace, CallingConv, Common, CompileStage, EntryInput, EntryValue, Inst, Operand,
+    PhysReg, Producer, RegClass, RegFile, StackKind, StackObject,
 };
 
 /// The ABI of every kernel that we compile.
@@ -83,11 +83,7 @@ impl<'a> Selector<'a> {
             };
             self.alias(inst.value(0), received).ok_or_else(|| self.unsupported(inst))?;
         }
-        for pointer in
-            [EntryValue::Arguments, EntryValue::HiddenArguments, EntryValue::DispatchPacket]
-        {
-            self.load_pieces(pointer, &pieces)?;
-        }
+        self.receive_pieces(&pieces)?;
         let is_local =
             |inst: &Inst| inst.memory.iter().any(|memory| memory.space == AddressSpace::LOCAL);
         if self.asm.generation.traits().m0_limits_lds && function.insts().any(is_local) {
@@ -207,18 +203,52 @@ impl<'a> Selector<'a> {
         vreg.into()
     }
 
-    /// Covers the pieces behind `pointer` with few loads, and cuts each piece out.
-    fn load_pieces(
+    /// Issues the loads of all pieces together, and then cuts each piece out.
+    fn receive_pieces(&mut self, pieces: &[(&Inst, Piece)]) -> Result<(), CompileError> {
+        let mut loaded = Vec::new();
+        let mut words = Vec::new();
+        for pointer in
+            [EntryValue::Arguments, EntryValue::HiddenArguments, EntryValue::DispatchPacket]
+        {
+            words.push((pointer, self.load_words(pointer, pieces, &mut loaded)?));
+        }
+        // A load that took the register of an earlier one's unused word would have to wait for it.
+        loaded.pop();
+        if !loaded.is_empty() {
+            self.asm.push(Inst::new(Common::Kill, loaded));
+        }
+        for (pointer, words) in words {
+            for (inst, piece) in pieces.iter().filter(|(_, piece)| piece.pointer == pointer) {
+                let Piece { offset, bytes, .. } = *piece;
+                let word = words[&(offset / 4)].map(|word| match bytes {
+                    4 => word,
+                    _ => self.bit_field(
+                        Op::S_BFE_U32,
+                        word,
+                        (offset % 4 * 8).into(),
+                        (bytes * 8).into(),
+                    ),
+                });
+                self.alias(inst.value(0), word);
+            }
+        }
+        Ok(())
+    }
+
+    /// Covers the pieces behind `pointer` with few loads, whose results it adds to `loaded`.
+    /// Returns the words by their index.
+    fn load_words(
         &mut self,
         pointer: EntryValue,
         pieces: &[(&Inst, Piece)],
-    ) -> Result<(), CompileError> {
+        loaded: &mut Vec<Operand>,
+    ) -> Result<BTreeMap<u32, Option<Operand>>, CompileError> {
         let pieces = pieces.iter().filter(|(_, piece)| piece.pointer == pointer);
-        let Some((first, _)) = pieces.clone().next() else { return Ok(()) };
+        let Some((first, _)) = pieces.clone().next() else { return Ok(BTreeMap::new()) };
         let base = self.out.info.input(pointer).ok_or_else(|| self.unsupported(first))?;
         let base = self.receive(base);
         let mut words: BTreeMap<u32, Option<Operand>> =
-            pieces.clone().map(|(_, piece)| (piece.offset / 4, None)).collect();
+            pieces.map(|(_, piece)| (piece.offset / 4, None)).collect();
         let mut from = 0;
         while let Some((&first, _)) = words.range(from..).next() {
             let last = words
@@ -234,18 +264,10 @@ impl<'a> Selector<'a> {
             for (&word, slot) in words.range_mut(start..=last) {
                 *slot = Some(if dwords == 1 { data } else { half(data, (word - start) as u8) });
             }
+            loaded.push(data);
             from = last + 1;
         }
-        for (inst, Piece { offset, bytes, .. }) in pieces {
-            let word = words[&(offset / 4)].map(|word| match bytes {
-                4 => word,
-                _ => {
-                    self.bit_field(Op::S_BFE_U32, word, (offset % 4 * 8).into(), (bytes * 8).into())
-                }
-            });
-            self.alias(inst.value(0), word);
-        }
-        Ok(())
+        Ok(words)
     }
 
     pub(super) fn interface(&mut self, inst: &'a Inst) -> Option<()> {

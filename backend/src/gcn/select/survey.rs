@@ -94,7 +94,7 @@ fn has_scalar_form(function: &Function, inst: &Inst, set: InstructionSet) -> boo
     match opcode {
         Constant | ImplicitDef | GlobalValue | FrameIndex | Argument | GroupId | GroupSize
         | GridSize | GlobalOffset | WorkDim | UniformInput | MergeValues | UnmergeValues
-        | Select | FNeg | FAbs | UBfx | SBfx | Freeze => true,
+        | Select | FNeg | FAbs | UBfx | SBfx | FShr | Freeze => true,
         ICmp => conditions::scalar_compare(function, inst, set).is_some(),
         LoadWords => memory::may_be_scalar(inst),
         _ => {

@@ -135,7 +135,11 @@ fn elementwise<'f>(old: Old<'f, '_>) -> Vals<'f> {
     if !old.ty(0).is_vector() {
         return one(0);
     }
-    let each: Vec<Vals<'f>> = (0..old.ty(0).elements().into()).map(one).collect();
+    let mut each: Vec<Vals<'f>> = (0..old.ty(0).elements().into()).map(one).collect();
+    if matches!(old.opcode, UDiv | SDiv | URem | SRem | FpToSi | FpToUi) {
+        // An element without a value must not spoil those with which it is packed later.
+        each.iter_mut().for_each(|results| results[0] = results[0].unary(Freeze));
+    }
     (0..types.len()).flat_map(|result| each.iter().map(move |results| results[result])).collect()
 }
 

@@ -3,12 +3,14 @@
 mod accesses;
 mod combine;
 mod control;
+mod early_loads;
 mod hoist;
 mod promote;
 mod unroll;
 mod unwritten;
 
 pub(super) use combine::combine;
+pub(super) use early_loads::hoist_loads;
 pub(super) use hoist::hoist_invariants;
 pub(super) use promote::promote_private;
 pub(super) use unroll::unroll_loops;

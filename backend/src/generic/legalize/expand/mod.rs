@@ -65,6 +65,7 @@ impl Expander<'_> {
         let mut sources = Vals::new();
         old.sources().for_each(|source| sources.push(old.get(source).defined()));
         let single = match old.opcode {
+            Opcode::Freeze => Some(sources[0]),
             Opcode::UDiv | Opcode::SDiv | Opcode::URem | Opcode::SRem => Some(
                 divide::divide(old.opcode, sources[0], sources[1])
                     .ok_or_else(|| old.not_modelled())?,
