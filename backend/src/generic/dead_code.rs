@@ -4,14 +4,14 @@ use cranelift_entity::EntityRef;
 
 use super::Class;
 use super::definitions;
-use wavesim_mir::{self as mir, Function, Inst, MemFlags};
+use wavesim_mir::{self as mir, Function, Inst, MemOperand};
 
 /// Whether an instruction may go if nothing reads its results.
 fn is_removable(inst: &Inst) -> bool {
     match inst.opcode {
         mir::Opcode::PHI | mir::Opcode::COPY => inst.values().next().is_some(),
         mir::Opcode::Generic(opcode) => match opcode.class() {
-            Class::Load => !inst.memory.iter().any(|m| m.flags.contains(MemFlags::VOLATILE)),
+            Class::Load => !inst.memory.iter().any(MemOperand::is_ordered),
             Class::Effect | Class::Control => false,
             _ => true,
         },

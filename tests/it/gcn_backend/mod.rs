@@ -2,6 +2,7 @@
 
 mod limits;
 mod loops;
+mod ordering;
 mod pseudos;
 mod shaders;
 mod sink;

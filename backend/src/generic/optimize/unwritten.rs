@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use crate::generic::Opcode;
 use crate::generic::origin::{Origin, Root, Roots, roots};
-use wavesim_mir::{AddressSpace, Block, Function, Inst, MemFlags, VReg};
+use wavesim_mir::{AddressSpace, Block, Function, Inst, MemFlags, MemOperand, VReg};
 
 pub(in crate::generic) fn mark_unwritten(function: &mut Function) {
     // Nothing is known of what a caller writes.
@@ -46,9 +46,16 @@ fn written_pointer(inst: &Inst) -> Option<VReg> {
     inst.sources().nth(inst.is(Opcode::Store).into())
 }
 
-/// What other work-items store can be seen after a barrier or a fence.
+/// Whether `inst` is an atomic that orders other accesses.
+fn synchronises(inst: &Inst) -> bool {
+    let ordering = |access: &MemOperand| access.flags & (MemFlags::ATOMIC | MemFlags::RELAXED);
+    inst.memory.iter().any(|access| ordering(access) == MemFlags::ATOMIC)
+}
+
+/// What other work-items store can be seen after a barrier, a fence or an atomic that acquires.
 fn clobbers(inst: &Inst) -> bool {
     written_pointer(inst).is_some()
+        || synchronises(inst)
         || matches!(inst.generic(), Some(Opcode::Barrier | Opcode::Fence | Opcode::Assembly))
 }
 
@@ -87,7 +94,9 @@ impl Written {
         let pointers = function.insts().filter_map(written_pointer);
         let mut arguments: FxHashSet<_> =
             pointers.map(|pointer| argument(&roots, pointer)).collect();
-        if function.insts().any(|inst| inst.is(Opcode::Assembly)) {
+        // A load that acquires may wait for what the host or another kernel writes.
+        let acquires = |inst: &Inst| inst.loads_through_pointer() && synchronises(inst);
+        if function.insts().any(|inst| inst.is(Opcode::Assembly) || acquires(inst)) {
             arguments.insert(None);
         }
         let reaches_others =

@@ -119,7 +119,10 @@ impl Reaches {
 
     fn of(&self, function: &Function, inst: &Inst) -> Reach {
         let reaches = inst.defs().filter_map(|def| Some(self.of_register[def.reg.virtual_reg()?]));
-        let has_lanes = || inst.regs().any(|reg| Bank::of(function, reg.reg) == Bank::Vector);
+        let has_lanes = || {
+            inst.regs().any(|reg| Bank::of(function, reg.reg) == Bank::Vector)
+                || inst.uses().any(|used| used.reg.overlaps(PhysReg::EXEC.into()))
+        };
         let is_widened = |_: &Reach| is_arithmetic(inst) && !sets_inactive(inst) && has_lanes();
         reaches.max().filter(|&reach| reach != Reach::Active).filter(is_widened).unwrap_or_default()
     }
