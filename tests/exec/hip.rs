@@ -32,6 +32,8 @@ fn a_program_uses_the_runtime_prints_faults_and_is_captured() {
     assert!(
         ended.stdout.ends_with("hipErrorAssert\n") && ended.stderr.contains("threadIdx.x < limit")
     );
+    // The second launch is made as the program exits, and its assertion fails.
+    assert!(run("-- ./host twice").exits(1).stderr.contains("threadIdx.x < limit"));
     let ended = run("-- ./host freed").exits(1);
     assert_eq!(ended.stdout, "hipErrorIllegalAddress\n");
     assert!(ended.stderr.contains("of allocation 2, which has been freed"), "{ended:?}");

@@ -32,6 +32,8 @@ fn images_agree_with_pocl() {
         let ended = sandbox.exec(&format!("--chip {chip} -- ./images compare pocl.bin")).exits(0);
         assert!(!ended.stdout.contains(" 0 results"), "{}", ended.stdout);
     }
+    let ended = sandbox.exec("--chip cypress --capture c -- ./images compare pocl.bin").exits(0);
+    assert!(ended.stderr.contains("it takes an image"), "{ended:?}");
 }
 
 #[test]

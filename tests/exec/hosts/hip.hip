@@ -129,6 +129,7 @@ int main(int, char **words) {
   int *freed;
   if (!strcmp(words[1], "api")) return api(), boxes(), 0;
   if (!strcmp(words[1], "speak")) speak<<<1, 64>>>(atoi(words[2]));
+  else if (!strcmp(words[1], "twice")) speak<<<1, 1>>>(1), atexit([] { speak<<<1, 64>>>(63); });
   else if (strcmp(words[1], "freed")) from_module(words[1]);
   else if (!hipMalloc(&freed, 256) && !hipFree(freed)) add_up<<<1, 64>>>(freed);
   printf("%s\n", hipGetErrorName(hipDeviceSynchronize()));

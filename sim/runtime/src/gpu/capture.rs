@@ -53,6 +53,11 @@ impl Gpu {
         if !self.session.captures(name) {
             return None;
         }
+        let is_image = |ty: &String| ty.starts_with("image") && ty.ends_with("_t");
+        if kernel.params.iter().any(|param| param.type_name.as_ref().is_some_and(is_image)) {
+            note(format_args!("error: cannot capture `{name}`: it takes an image"));
+            return None;
+        }
         let capture = Capture {
             code: &kernel.code,
             original: kernel.source.original(),

@@ -1,6 +1,8 @@
 //! The calls that run a kernel.
 
 use std::cell::RefCell;
+use std::collections::LinkedList;
+use std::mem::ManuallyDrop;
 
 use wavesim_core::{Argument, Dispatch, FaultKind, RunError};
 use wavesim_isa::abi::ArgumentLayout;
@@ -135,9 +137,13 @@ fn run(gpu: &Gpu, function: Host, configuration: Configuration, arguments: Argum
     })
 }
 
+type Pushed = (Dim3, Dim3, usize, Stream);
+
 thread_local! {
     /// What `<<<...>>>` has pushed, for the kernel's stub to pop. Its arguments may launch others.
-    static PENDING: RefCell<Vec<(Dim3, Dim3, usize, Stream)>> = const { RefCell::new(Vec::new()) };
+    /// It has no destructor, since `atexit` handlers launch after those have run.
+    static PENDING: RefCell<ManuallyDrop<LinkedList<Pushed>>> =
+        const { RefCell::new(ManuallyDrop::new(LinkedList::new())) };
 }
 
 #[unsafe(no_mangle)]
@@ -148,7 +154,7 @@ pub extern "C" fn __hipPushCallConfiguration(
     stream: Stream,
 ) -> Code {
     status(|_| {
-        PENDING.with_borrow_mut(|pending| pending.push((blocks, block, shared_bytes, stream)));
+        PENDING.with_borrow_mut(|pending| pending.push_back((blocks, block, shared_bytes, stream)));
         Ok(())
     })
 }
@@ -161,7 +167,9 @@ pub extern "C" fn __hipPopCallConfiguration(
     stream: Out<Stream>,
 ) -> Code {
     status(|_| {
-        let pushed = PENDING.with_borrow_mut(Vec::pop).ok_or(Code::MissingConfiguration)?;
+        let pushed = PENDING
+            .with_borrow_mut(|pending| pending.pop_back())
+            .ok_or(Code::MissingConfiguration)?;
         blocks.set(pushed.0);
         block.set(pushed.1);
         shared_bytes.set(pushed.2);

@@ -150,7 +150,9 @@ pub fn compile(
 /// user has named may be a script, or have libraries that are being worked on.
 fn front_end_entry(gpu: &Gpu, source: &str, options: &str) -> Option<Entry> {
     let is_volatile = |word: &&str| source.contains(word) || options.contains(word);
-    if env::var_os("WAVESIM_CLANG").is_some() || VOLATILE.iter().any(is_volatile) {
+    // `@FILE` has clang read more options.
+    let reads_options = options.contains('@');
+    if env::var_os("WAVESIM_CLANG").is_some() || reads_options || VOLATILE.iter().any(is_volatile) {
         return None;
     }
     let [clang, libclc] = opencl::tools(&gpu.target);
