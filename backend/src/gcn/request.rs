@@ -6,7 +6,8 @@
 
 use std::fmt;
 
-use wavesim_isa::gcn::{Access, Form, Op};
+use wavesim_isa::gcn::{Access, Form, Op, Space};
+use wavesim_mir::{AddressSpace, MemFlags, MemOperand};
 
 use super::{Field, Machine, Opcode};
 
@@ -32,6 +33,18 @@ impl Request {
             self.settings.push((field, value));
         }
         self
+    }
+
+    /// The access of a load that goes past the caches. It may be volatile, so it is taken to be.
+    pub(super) fn coherent_load(&self) -> Option<MemOperand> {
+        let is_load = matches!(
+            self.opcode,
+            Opcode::Machine(Machine { op: Op::Memory(Space::Buffer, Access::Load(..)), .. })
+        );
+        let is_coherent =
+            self.settings.iter().any(|it| it.0 == Field::CachePolicy && it.1 & 1 != 0);
+        let (flags, space) = (MemFlags::LOAD | MemFlags::VOLATILE, AddressSpace::GLOBAL);
+        (is_load && is_coherent).then_some(MemOperand { flags, bits: 0, align: 1, space })
     }
 
     /// Makes an atomic give no result, and says whether it is one.

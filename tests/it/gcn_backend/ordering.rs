@@ -35,3 +35,22 @@ fn a_ballot_in_whole_wave_mode_counts_the_inactive_lanes_after_every_pass() {
     let report = sandbox.sim("run k.ll --chip tahiti --grid 8 --arg u32:1 --json").exits(0).json();
     assert_eq!(report["buffers"][0]["values"][0], 0xffff_ff00_u32);
 }
+
+#[test]
+fn a_volatile_load_through_a_buffer_pointer_stays_and_poison_keeps_to_its_element() {
+    let volatile = "%fat = addrspacecast ptr addrspace(8) %buffer to ptr addrspace(7)
+                    %unused = load volatile i32, ptr addrspace(7) %fat
+                    store i32 1, ptr addrspace(1) %out";
+    let poison = "%bytes = load <4 x i8>, ptr addrspace(1) %out
+                  %counts = call <4 x i8> @llvm.ctlz.v4i8(<4 x i8> %bytes, i1 true)
+                  store <4 x i8> %counts, ptr addrspace(1) %out";
+    for body in [volatile, poison] {
+        let text = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(8) %buffer) {{
+               {body}
+               ret void
+             }}"
+        );
+        Sandbox::new(&[("k.ll", &text)]).sim("check k.ll --chip gfx942 --grid 1").exits(0);
+    }
+}

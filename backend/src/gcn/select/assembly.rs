@@ -116,7 +116,11 @@ impl Selector<'_> {
             ));
         }
         let selected = match request {
-            Some(request) => self.requested(&request, &operands)?,
+            Some(request) => {
+                let mut selected = self.requested(&request, &operands)?;
+                selected.memory.extend(request.coherent_load());
+                selected
+            }
             None => {
                 let text = self.out.symbols.intern(&format!("&{}", &function[text]));
                 let head = [Operand::Other(text), Operand::Imm(HAS_SIDE_EFFECTS)];

@@ -136,7 +136,10 @@ fn elementwise<'f>(old: Old<'f, '_>) -> Vals<'f> {
         return one(0);
     }
     let mut each: Vec<Vals<'f>> = (0..old.ty(0).elements().into()).map(one).collect();
-    if matches!(old.opcode, UDiv | SDiv | URem | SRem | FpToSi | FpToUi) {
+    if matches!(
+        old.opcode,
+        UDiv | SDiv | URem | SRem | FpToSi | FpToUi | CtlzZeroUndef | CttzZeroUndef
+    ) {
         // An element without a value must not spoil those with which it is packed later.
         each.iter_mut().for_each(|results| results[0] = results[0].unary(Freeze));
     }
